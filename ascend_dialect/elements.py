@@ -1,0 +1,63 @@
+"""Element types, and what MLIR, NumPy and CANN call them."""
+
+from dataclasses import dataclass
+
+BLOCK_BYTES = 32
+"""The unit of alignment and of most copies."""
+FRACTAL_ROWS = 16
+FRACTAL_BYTES = FRACTAL_ROWS * BLOCK_BYTES
+
+
+@dataclass(frozen=True)
+class Element:
+    name: str
+    size: int
+    """Bytes in memory; an `i1` takes a whole one."""
+    numpy_name: str
+    c_type: str
+    cann_name: str
+    cann_code: int
+
+    @property
+    def c0(self) -> int:
+        """Elements in a 32-byte block, which is one line of a fractal."""
+        return BLOCK_BYTES // self.size
+
+    @property
+    def is_float(self) -> bool:
+        return "float" in self.numpy_name
+
+    @property
+    def is_unsigned(self) -> bool:
+        return self.name.startswith("ui") or self.name == "i1"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+ELEMENTS = {
+    element.name: element
+    for element in (
+        Element("f16", 2, "float16", "half", "DT_FLOAT16", 1),
+        Element("bf16", 2, "bfloat16", "bfloat16_t", "DT_BF16", 27),
+        Element("f32", 4, "float32", "float", "DT_FLOAT", 0),
+        Element("f64", 8, "float64", "double", "DT_DOUBLE", 11),
+        Element("f8E5M2", 1, "float8_e5m2", "fp8_e5m2_t", "DT_FLOAT8_E5M2", 35),
+        Element("f8E4M3FN", 1, "float8_e4m3fn", "fp8_e4m3fn_t", "DT_FLOAT8_E4M3FN", 36),
+        Element("i1", 1, "bool", "bool", "DT_BOOL", 12),
+        Element("i8", 1, "int8", "int8_t", "DT_INT8", 2),
+        Element("i16", 2, "int16", "int16_t", "DT_INT16", 6),
+        Element("i32", 4, "int32", "int32_t", "DT_INT32", 3),
+        Element("i64", 8, "int64", "int64_t", "DT_INT64", 9),
+        Element("ui8", 1, "uint8", "uint8_t", "DT_UINT8", 4),
+        Element("ui16", 2, "uint16", "uint16_t", "DT_UINT16", 7),
+        Element("ui32", 4, "uint32", "uint32_t", "DT_UINT32", 8),
+        Element("ui64", 8, "uint64", "uint64_t", "DT_UINT64", 10),
+    )
+}
+
+F16, BF16, F32 = ELEMENTS["f16"], ELEMENTS["bf16"], ELEMENTS["f32"]
+I8, I16, I32, I64 = ELEMENTS["i8"], ELEMENTS["i16"], ELEMENTS["i32"], ELEMENTS["i64"]
+
+ACCUMULATORS = {F16: F32, BF16: F32, F32: F32, I8: I32}
+"""The types that the cube multiplies, and the type that it sums each in."""

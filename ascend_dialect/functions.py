@@ -1,0 +1,162 @@
+"""The functions of a module: their names for things, and the signature of one on tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr, TensorType
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import SSAValue
+from xdsl.utils.exceptions import VerifyException
+
+from ascend_dialect.attributes import check_type, element_of, layout_of, shape_of
+from ascend_dialect.errors import CompileError, Location
+from ascend_dialect.ops.operator import Operator
+from ascend_dialect.ops.operators import NonzeroOp
+from ascend_dialect.shapes import Shape, ShapeRules
+from ascend_dialect.signature import Signature, TensorSpec, size_symbol
+
+NAME = "ascend.name"
+
+
+def functions_of(module: ModuleOp) -> dict[str, FuncOp]:
+    """Those that have a body, by name."""
+    functions = (op for op in module.ops if isinstance(op, FuncOp) and op.body.blocks)
+    return {function.sym_name.data: function for function in functions}
+
+
+def is_public(function: FuncOp) -> bool:
+    return function.sym_visibility is None or function.sym_visibility.data == "public"
+
+
+def works_on_tensors(function: FuncOp) -> bool:
+    types = (*function.function_type.inputs, *function.function_type.outputs)
+    return any(isinstance(type, TensorType) for type in types)
+
+
+def unique_name(name: str, taken: Iterable[str]) -> str:
+    used = set(taken)
+    return next(n for n in (f"{name}{number or ''}" for number in count()) if n not in used)
+
+
+def name_attributes(names: Iterable[str]) -> ArrayAttr[DictionaryAttr]:
+    return ArrayAttr(DictionaryAttr({NAME: StringAttr(name)}) for name in names)
+
+
+def written_names(attributes: ArrayAttr[DictionaryAttr] | None, total: int) -> list[str | None]:
+    names = [entry.data.get(NAME) for entry in attributes or ()] + [None] * total
+    return [name.data if isinstance(name, StringAttr) else None for name in names[:total]]
+
+
+def _completed(
+    names: Sequence[str | None], hints: Sequence[str], taken: Sequence[str] = ()
+) -> list[str]:
+    result: list[str] = []
+    for name, hint in zip(names, hints):
+        result.append(name or unique_name(hint, [*taken, *filter(None, names), *result]))
+    return result
+
+
+def argument_names(function: FuncOp) -> list[str]:
+    hints = [argument.name_hint or f"arg{argument.index}" for argument in function.args]
+    return _completed(written_names(function.arg_attrs, len(hints)), hints)
+
+
+@dataclass(frozen=True)
+class TensorProgram:
+    """A function at the `ops` stage, with the shape of each value in terms of its size symbols."""
+
+    operators: list[Operator]
+    returned: Sequence[SSAValue]
+    shapes: dict[SSAValue, Shape]
+    signature: Signature
+
+    @staticmethod
+    def of(function: FuncOp) -> TensorProgram:
+        operators, returned = _straight_line(function)
+        numbers = count()
+        shapes: dict[SSAValue, Shape] = {
+            argument: tuple(
+                size_symbol(next(numbers)) if n is None else n for n in shape_of(argument)
+            )
+            for argument in function.args
+        }
+        rules = ShapeRules()
+        for op in operators:
+            rules.location = Location.of(op)
+            if any(isinstance(operand.owner, NonzeroOp) for operand in op.inputs):
+                message = (
+                    "the shape of an ascend.nonzero depends on the data, so it can only be returned"
+                )
+                raise CompileError(message, op)
+            try:
+                shapes[op.output] = op.result_shape([shapes[x] for x in op.inputs], rules)
+            except VerifyException as error:
+                raise CompileError(f"{op.name}: {error}", op) from None
+
+        def spec(name: str, value: SSAValue) -> TensorSpec:
+            is_data_dependent = isinstance(value.owner, NonzeroOp)
+            return TensorSpec(
+                name, element_of(value), shapes[value], layout_of(value), is_data_dependent
+            )
+
+        inputs = tuple(map(spec, argument_names(function), function.args))
+        results = tuple(map(spec, _result_names(function, operators, returned), returned))
+        signature = Signature(inputs, results, tuple(rules.deferred))
+        return TensorProgram(operators, returned, shapes, signature)
+
+
+def _straight_line(function: FuncOp) -> tuple[list[Operator], Sequence[SSAValue]]:
+    name = function.sym_name.data
+    if len(function.body.blocks) != 1:
+        raise CompileError(f"@{name} works on tensors, so it must have one block", function)
+    for argument in function.args:
+        try:
+            check_type(argument)
+            if not isinstance(argument.type, TensorType):
+                raise VerifyException(f"expected a tensor, but got {argument.type}")
+        except VerifyException as error:
+            raise CompileError(f"argument {argument.index} of @{name}: {error}", function) from None
+    *body, last = function.body.block.ops
+    for op in body:
+        if not isinstance(op, Operator) or op.result is None:
+            note = "a function on tensors may hold only ascend operators"
+            raise CompileError(f"cannot lower or run '{op.name}'", op, [note])
+    if not isinstance(last, ReturnOp):
+        raise CompileError(f"cannot lower or run '{last.name}'", last)
+    return [op for op in body if isinstance(op, Operator)], last.operands
+
+
+def _result_names(
+    function: FuncOp, operators: Sequence[Operator], returned: Sequence[SSAValue]
+) -> list[str]:
+    """An output named like an input updates it in place, and is called `NAME_ref`."""
+    inputs = dict(zip(argument_names(function), function.args))
+    if len(inputs) < len(function.args):
+        raise CompileError(f"two arguments have the same {NAME}", function)
+    names = written_names(function.res_attrs, len(returned))
+    for position, (name, value) in enumerate(zip(names, returned)):
+        if name is not None and name in inputs:
+            _check_in_place(function, operators, name, inputs[name], value)
+            names[position] = f"{name}_ref"
+    hints = [value.name_hint or "result" for value in returned]
+    result = _completed(names, hints, list(inputs))
+    if len({*result, *inputs}) < len(result) + len(inputs):
+        raise CompileError(f"two results have the same {NAME}", function)
+    return result
+
+
+def _check_in_place(
+    function: FuncOp, operators: Sequence[Operator], name: str, old: SSAValue, new: SSAValue
+) -> None:
+    op, problem = new.owner, f"result '{name}' is named like an input, so it is updated in place"
+    if not isinstance(op, Operator) or not op.IS_ELEMENTWISE or old not in op.inputs:
+        note = "only an elementwise op on that input can do so; give the result another name"
+        raise CompileError(problem, op if isinstance(op, Operator) else function, [note])
+    later = operators[operators.index(op) + 1 :]
+    for use in old.uses:
+        user = use.operation
+        if user in later or not isinstance(user, Operator) or user.name == "ascend.reshape":
+            raise CompileError(f"{problem}, but the old value is still needed here", user)

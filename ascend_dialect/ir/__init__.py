@@ -1,0 +1,1 @@
+"""Reading and building IR in terms of `Index` expressions."""

@@ -1,0 +1,1 @@
+"""The ops of the `ascend` dialect, a module for each level."""

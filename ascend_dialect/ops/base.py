@@ -1,0 +1,139 @@
+"""What many ops share: integers that may be literals or SSA values, and small checks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar, Self, TypeAlias
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, MemRefType, i1, i64
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import IRDLOperation, prop_def, var_operand_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from ascend_dialect.attributes import check_type, element_of
+from ascend_dialect.elements import Element
+from ascend_dialect.index import INT64_MAX, INT64_MIN
+
+Mixed: TypeAlias = int | SSAValue
+"""An integer in an op: a literal, or an `index` value."""
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise VerifyException(message)
+
+
+def either(options: Iterable[object]) -> str:
+    *others, last = map(str, options)
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def require_element(value: SSAValue | Attribute, role: str, allowed: Iterable[Element]) -> Element:
+    element, allowed = element_of(value), list(dict.fromkeys(allowed))
+    if element not in allowed:
+        raise VerifyException(f"{role} must be {either(allowed)}, but it is {element}")
+    return element
+
+
+def require_buffer(value: SSAValue, role: str) -> None:
+    if not isinstance(value.type, MemRefType):
+        raise VerifyException(f"{role} must be a memref, but it is {value.type}")
+    check_type(value)
+
+
+def _parse_optional_value(parser: Parser) -> SSAValue | None:
+    """A value whose type is not written, and so must be defined by now."""
+    operand = parser.parse_optional_unresolved_operand()
+    if operand is None:
+        return None
+    values = parser.ssa_values.get(operand.operand_name, ())
+    if operand.index >= len(values):
+        parser.raise_error(f"%{operand.operand_name} is used before it is defined", operand.span)
+    return values[operand.index]
+
+
+def parse_value(parser: Parser) -> SSAValue:
+    return parser.expect(lambda: _parse_optional_value(parser), "expected an SSA value")
+
+
+def parse_values(
+    parser: Parser, brackets: Parser.Delimiter = Parser.Delimiter.NONE
+) -> list[SSAValue]:
+    return parser.parse_comma_separated_list(brackets, lambda: parse_value(parser))
+
+
+def parse_word(parser: Parser, what: str) -> str:
+    return parser.expect(parser.parse_optional_identifier, f"expected {what}")
+
+
+def parse_mixed(parser: Parser) -> Mixed:
+    if (value := _parse_optional_value(parser)) is not None:
+        return value
+    start = parser.pos
+    number = int(parser.parse_integer(context_msg=" or an SSA value"))
+    if not INT64_MIN < number <= INT64_MAX:
+        parser.raise_error("this integer does not fit in 64 bits", start)
+    return number
+
+
+def print_mixed(printer: Printer, value: Mixed) -> None:
+    if isinstance(value, int):
+        printer.print_string(str(value))
+    else:
+        printer.print_ssa_value(value)
+
+
+def parse_attributes(parser: Parser, op: IRDLOperation) -> None:
+    op.attributes.update(parser.parse_optional_attr_dict())
+
+
+class MixedOp(IRDLOperation):
+    """An op on some buffers and a list of `Mixed` integers.
+
+    As in MLIR's `memref.subview`, literals are kept in one array, where a sentinel stands for the
+    next operand. Operand types stay out of the custom syntax, to keep lines short.
+    """
+
+    BUFFERS: ClassVar[tuple[str, ...]] = ()
+    """What its buffers are called."""
+
+    arguments = var_operand_def()
+    literals = prop_def(DenseArrayBase.constr(i64))
+
+    @classmethod
+    def assemble(
+        cls,
+        buffers: Sequence[SSAValue],
+        integers: Sequence[Mixed],
+        result_types: Sequence[Attribute] = (),
+        properties: Mapping[str, Attribute] | None = None,
+    ) -> Self:
+        literals = [x if isinstance(x, int) else DYNAMIC_INDEX for x in integers]
+        return cls.create(
+            operands=[*buffers, *(x for x in integers if not isinstance(x, int))],
+            result_types=result_types,
+            properties={"literals": DenseArrayBase.from_list(i64, literals), **(properties or {})},
+        )
+
+    @property
+    def buffers(self) -> Sequence[SSAValue]:
+        return self.operands[: len(self.BUFFERS)]
+
+    @property
+    def integers(self) -> list[Mixed]:
+        values = iter(self.operands[len(self.BUFFERS) :])
+        return [next(values) if x == DYNAMIC_INDEX else x for x in self.literals.get_values()]
+
+    def verify_integers(self, count: int, also: Sequence[Attribute] = ()) -> None:
+        literals = self.literals.get_values()
+        require(len(literals) == count, f"expected {count} integers, but got {len(literals)}")
+        operands = len(self.BUFFERS) + literals.count(DYNAMIC_INDEX)
+        given = len(self.operands)
+        require(given == operands, f"expected {operands} operands, but got {given}")
+        for position, buffer in enumerate(self.buffers):
+            require_buffer(buffer, f"operand {position}")
+        for value in self.operands[len(self.BUFFERS) :]:
+            if not isinstance(value.type, IndexType) and value.type not in (i1, *also):
+                raise VerifyException(f"expected an index, but got {value.type}")

@@ -1,0 +1,1 @@
+"""Queues, as Ascend C programmers write them."""

@@ -1,0 +1,93 @@
+"""Checking a whole module, with located errors.
+
+Beyond each op's own verifier, this checks what xDSL does not: that values are defined before they
+are used, that sizes are within the limits, and that each op is in a function where it can run.
+"""
+
+from __future__ import annotations
+
+from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl.dominance import DominanceInfo
+from xdsl.traits import IsolatedFromAbove
+from xdsl.utils.exceptions import VerifyException
+
+from ascend_dialect.errors import AscendError, CompileError
+from ascend_dialect.kernel_rules import verify_placement
+from ascend_dialect.limits import MAX_ELEMENTS, MAX_RANK
+from ascend_dialect.target import check_format, chip_of
+
+
+def verify(module: ModuleOp) -> None:
+    """Raise `CompileError` at the first fault of `module`."""
+    check_format(module)
+    chip_of(module)
+    _verify_dominance(module, set())
+    # Operands' definitions come first, so that each verifier may rely on theirs.
+    for op in module.walk(region_first=True):
+        _verify_op(op)
+    verify_placement(module)
+
+
+def _verify_op(op: Operation) -> None:
+    try:
+        op.verify(verify_nested_ops=False)
+    except AscendError:
+        raise
+    # xDSL's verifiers raise many types, and append the whole module to their message.
+    except Exception as error:
+        cause: BaseException = error
+        while isinstance(cause.__cause__, VerifyException):
+            cause = cause.__cause__
+        reason = str(cause).strip().split("\n\n")[0].replace("\n", " ")[:400]
+        reason = reason.removeprefix("Operation does not verify: ")
+        raise CompileError(f"{op.name}: {reason or 'this op is malformed'}", op) from None
+
+
+def check_type_limits(type: Attribute) -> None:
+    if not isinstance(type, TensorType | MemRefType):
+        return
+    shape = type.get_shape()
+    if len(shape) > MAX_RANK:
+        raise VerifyException(f"rank {len(shape)} is over the limit of {MAX_RANK}")
+    count = 1
+    for size in shape:
+        count *= max(size, 1)
+    # A buffer of bytes may hold that many of the widest elements.
+    is_bytes = isinstance(type, MemRefType) and len(shape) == 1
+    if count > MAX_ELEMENTS * (8 if is_bytes else 1):
+        raise VerifyException("this type is over the limit of 2^40 elements")
+
+
+def _verify_dominance(op: Operation, visible: set[SSAValue]) -> None:
+    for operand in op.operands:
+        if operand not in visible:
+            name = f"%{operand.name_hint}" if operand.name_hint else "an operand"
+            raise CompileError(f"{name} is used before it is defined", op)
+    for region in op.regions:
+        inner: set[SSAValue] = set() if op.has_trait(IsolatedFromAbove) else visible
+        if len(region.blocks) > 1 and isinstance(op, FuncOp):
+            _verify_blocks(op)
+            continue
+        for block in region.blocks:
+            defined: list[SSAValue] = list(block.args)
+            inner.update(defined)
+            for child in block.ops:
+                _verify_dominance(child, inner)
+                defined += child.results
+                inner.update(child.results)
+            inner.difference_update(defined)
+
+
+def _verify_blocks(function: FuncOp) -> None:
+    """A value may be used in the blocks that its own block dominates."""
+    dominance = DominanceInfo(function.body)
+    for block in function.body.blocks:
+        visible: set[SSAValue] = set(block.args)
+        for other in function.body.blocks:
+            if dominance.strictly_dominates(other, block):
+                visible.update(other.args, *(op.results for op in other.ops))
+        for op in block.ops:
+            _verify_dominance(op, visible)
+            visible.update(op.results)

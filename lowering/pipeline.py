@@ -1,0 +1,100 @@
+"""The whole pipeline, in order. Each pass leaves alone what is already past it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from importlib import import_module
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ascend_dialect.dialect import make_context
+from ascend_dialect.errors import CompileError, unknown_name
+from ascend_dialect.stages import Stage, stage_of
+from ascend_dialect.target import set_chip
+from ascend_dialect.verification import verify
+
+PASSES: dict[str, tuple[Stage, str]] = {
+    "convert-linalg-to-ascend": (Stage.OPS, "passes.from_linalg:ConvertLinalgToAscendPass"),
+    "ascend-fold-layouts": (Stage.GRID, "passes.fold_layouts:FoldLayoutsPass"),
+    "ascend-fuse-dequant": (Stage.GRID, "passes.fuse_dequant:FuseDequantPass"),
+    "ascend-pad": (Stage.GRID, "passes.pad:PadPass"),
+    "ascend-bufferize": (Stage.GRID, "passes.bufferize:BufferizePass"),
+    "ascend-tile-grid": (Stage.GRID, "passes.tile_grid:TileGridPass"),
+    "ascend-lower-queues": (Stage.INSTRUCTIONS, "passes.lower_queues:LowerQueuesPass"),
+    "ascend-tile-l1": (Stage.INSTRUCTIONS, "passes.tile_l1:TileL1Pass"),
+    "convert-ascend-to-instructions": (
+        Stage.INSTRUCTIONS,
+        "lowering.instructions:ConvertToInstructionsPass",
+    ),
+    "ascend-plan-memory": (Stage.INSTRUCTIONS, "passes.plan_memory:PlanMemoryPass"),
+    "ascend-insert-sync": (Stage.INSTRUCTIONS, "passes.sync:InsertSyncPass"),
+    "convert-ascend-to-loops": (Stage.LOOPS, "lowering.loops:ConvertToLoopsPass"),
+}
+"""Each pass with the stage that it works towards. They are imported only when used."""
+
+
+def pass_named(name: str) -> type[ModulePass]:
+    module, _, attribute = PASSES[name][1].partition(":")
+    return getattr(import_module(f"ascend_dialect.{module}"), attribute)
+
+
+@dataclass(frozen=True)
+class LowerPass(ModulePass):
+    """Run the pipeline from whatever stage the module is at, up to stage `to`.
+
+    `chip` and `cores` override the module's attributes. Every other option goes to the pass that
+    has one of that name. A hand-written kernel keeps its own flags, right or wrong.
+    """
+
+    name = "ascend-lower"
+
+    to: str = "loops"
+    chip: str | int | None = None
+    cores: int | None = None
+    pad_mode: str | None = None
+    shape_flag_bit: int | None = None
+    transpose_scratch: int | None = None
+    saturate: bool | None = None
+    vector_width: int | None = None
+
+    def prepare(self, module: ModuleOp) -> list[ModulePass]:
+        """Apply `chip` and `cores`, and list the passes that `module` still needs."""
+        target, reached = Stage.named(self.to), stage_of(module)
+        if target < reached:
+            message = f"this module is already at the {reached} stage, past {target}"
+            raise CompileError(message, module)
+        set_chip(module, None if self.chip is None else str(self.chip), self.cores)
+        options = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) is not None}
+        options["only_in_order"] = True
+        kinds = [
+            pass_named(name) for name, (stage, _) in PASSES.items() if reached <= stage <= target
+        ]
+        return [
+            kind(**{f.name: options[f.name] for f in fields(kind) if f.name in options})
+            for kind in kinds
+        ]
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for step in self.prepare(op):
+            step.apply(ctx, op)
+
+
+def lower(
+    module: ModuleOp,
+    to: str = "loops",
+    chip: str | None = None,
+    cores: int | None = None,
+    **options: Any,
+) -> ModuleOp:
+    """A copy of `module` at stage `to`. `options` are those of `ascend-lower`."""
+    known = [field.name for field in fields(LowerPass)]
+    for name in options:
+        if name not in known:
+            raise CompileError(unknown_name("option", name, known))
+    lowered = module.clone()
+    verify(lowered)
+    LowerPass(to, chip, cores, **options).apply(make_context(), lowered)
+    return lowered
