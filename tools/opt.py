@@ -1,0 +1,227 @@
+"""`ascend-opt`: `xdsl-opt` with located errors, full verification and a safe `-o`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from io import BytesIO
+from typing import Any, TypeVar
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass, PassPipeline
+from xdsl.utils.arg_spec import ArgSpec, ArgSpecConvertible, parse_pipeline
+from xdsl.utils.diagnostic import Diagnostic
+from xdsl.utils.exceptions import ArgSpecParseError, ShrinkException
+from xdsl.xdsl_opt_main import xDSLOptMain
+
+from ascend_dialect.errors import AscendError, CompileError, InputError, Location, unknown_name
+from ascend_dialect.limits import MAX_SOURCE_BYTES
+from ascend_dialect.lowering.pipeline import PASSES, LowerPass
+from ascend_dialect.parsing import decode_source, parse_unverified
+from ascend_dialect.tools.common import (
+    STANDARD_STREAM,
+    CommandParser,
+    gist,
+    read_program,
+    run_command,
+    version_text,
+    write_atomically,
+)
+from ascend_dialect.tools.universe import UNIVERSE
+from ascend_dialect.verification import verify
+
+__all__ = ["main"]
+
+Configured = TypeVar("Configured", bound=ArgSpecConvertible)
+
+_SEPARATOR = "// -----"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command(lambda: AscendOpt(argv).execute())
+
+
+class AscendOpt(xDSLOptMain):
+    """Takes its flags, registries and printers from `xdsl-opt`, and drives them itself."""
+
+    def __init__(self, argv: Sequence[str] | None = None) -> None:
+        self.ctx = Context()
+        self.available_frontends, self.available_passes, self.available_targets = {}, {}, {}
+        self.register_all_dialects()
+        self.register_all_frontends()
+        self.register_all_passes()
+        self.register_all_targets()
+        self.args = self.argument_parser().parse_args(argv)
+        self.ctx.allow_unregistered = self.args.allow_unregistered_dialect
+        Diagnostic.colored = self.args.syntax_highlight
+        self.pipeline = PassPipeline(
+            tuple(_configure("pass", self.args.passes, self.available_passes))
+        )
+        registries: Any = {"target": self.available_targets, "frontend": self.available_frontends}
+        for what, registry in registries.items():
+            text = getattr(self.args, what)
+            if text is not None and len(_configure(what, text, registry)) != 1:
+                raise InputError(f"--{what} takes one name, but got '{text}'")
+
+    def argument_parser(self) -> argparse.ArgumentParser:
+        parser = CommandParser(
+            prog="ascend-opt",
+            description="Lower, transform and export Ascend IR.",
+            conflict_handler="resolve",
+        )
+        self.register_all_arguments(parser)
+        ours = ", ".join([LowerPass.name, *PASSES])
+        parser.add_argument(
+            "-p",
+            "--passes",
+            default="",
+            help=f"passes to run, as 'ascend-lower{{to=grid}},cse': {ours}, or any of xDSL's",
+        )
+        parser.add_argument("-v", "--version", action="version", version=version_text(parser.prog))
+        return parser
+
+    def execute(self) -> int:
+        source, name = read_program(self.args.input_file)
+        chunks = _split(source) if self.args.split_input_file else [source]
+        try:
+            text = f"{_SEPARATOR}\n".join([self._compile(chunk, name) for chunk in chunks])
+        except ShrinkException:
+            print("Success, can shrink")
+            return 0
+        write_atomically(self.args.output_file or STANDARD_STREAM, text.encode(errors="replace"))
+        if self.args.shrink:
+            print("Failure, can't shrink")
+        return int(self.args.shrink)
+
+    def _compile(self, source: str | bytes, name: str) -> str:
+        is_expected = self.args.verify_diagnostics or self.args.parsing_diagnostics
+        try:
+            module = self._parse(source, name)
+            is_expected = self.args.verify_diagnostics
+            self.apply_passes(module)
+            is_ours = self.args.target.partition("{")[0] in UNIVERSE.all_targets
+            with _reporting(f"target '{self.args.target}'", module, is_ours):
+                return self.output_resulting_program(module)
+        except CompileError as error:
+            if not is_expected:
+                raise
+            if self.args.output_file in (None, STANDARD_STREAM):
+                return f"{error}\n"
+            print(error)
+            return ""
+
+    def _parse(self, source: str | bytes, name: str) -> ModuleOp:
+        extension = os.path.splitext(name)[1].removeprefix(".")
+        frontend = self.args.frontend or extension
+        if frontend.partition("{")[0] not in self.available_frontends.keys() - {"mlir"}:
+            module = parse_unverified(source, name, self.ctx)
+            if self.args.no_implicit_module and not _is_written_out(module):
+                raise CompileError("expected one builtin.module around everything", module)
+            return module
+        with _reporting(f"frontend '{frontend}'", None, is_ours=False):
+            data = source if isinstance(source, bytes) else source.encode()
+            return self.parse_chunk(BytesIO(data), extension) or ModuleOp([])
+
+    def apply_passes(self, prog: ModuleOp) -> None:
+        self._verify(prog)
+        previous: ModulePass | None = None
+        for step in self._steps(prog):
+            if previous is not None and self.args.print_between_passes:
+                print(f"IR after {previous.name}:\n{prog}\n\n\n")
+            start = time.perf_counter()
+            with _reporting(f"pass '{step.name}'", prog, step.name in UNIVERSE.all_passes):
+                step.apply(self.ctx, prog)
+            if self.args.time_passes:
+                print(f"Pass {step.name} took {time.perf_counter() - start} seconds")
+            self._verify(prog, after=step)
+            previous = step
+
+    def _steps(self, module: ModuleOp) -> Iterator[ModulePass]:
+        """The passes, with `ascend-lower` opened up for one who wants to look between them."""
+        is_watched = self.args.print_between_passes or self.args.time_passes
+        for step in self.pipeline.passes:
+            yield from (
+                step.prepare(module) if is_watched and isinstance(step, LowerPass) else [step]
+            )
+
+    def _verify(self, module: ModuleOp, after: ModulePass | None = None) -> None:
+        if self.args.disable_verify:
+            return
+        try:
+            verify(module)
+        except CompileError as error:
+            if after is not None:
+                error.notes += (f"in the output of {after.name}",)
+            raise
+
+
+def _configure(
+    what: str, text: str, registry: Mapping[str, Callable[[], type[Configured]]]
+) -> list[Configured]:
+    """The passes, targets or frontends that `text` names, with their options."""
+    try:
+        specs = list(parse_pipeline(text.strip()))
+    except ArgSpecParseError as error:
+        reason = str(error).strip().split("\n")[-1].strip()
+        note = "write it as name{option=value other=value},name"
+        raise InputError(f"cannot read the {what} '{text[:200]}': {reason}", None, [note]) from None
+    except ValueError as error:
+        raise InputError(f"cannot read the {what} '{text[:200]}': {gist(error)}") from None
+    for spec in specs:
+        if spec.name not in registry:
+            raise InputError(unknown_name(what, spec.name, registry))
+    return [_with_options(registry[spec.name](), spec) for spec in specs]
+
+
+def _with_options(kind: type[Configured], spec: ArgSpec) -> Configured:
+    known = [field.name for field in fields(kind)]
+    for option in spec.normalize_parameter_names().parameters:
+        if option not in known:
+            hint = "" if known else "; it has no options"
+            raise InputError(f"{spec.name}: {unknown_name('option', option, known)}{hint}")
+    try:
+        return kind.from_spec(spec)
+    except ValueError as error:
+        raise InputError(f"bad option in '{spec}': {gist(error)}") from None
+
+
+@contextmanager
+def _reporting(what: str, module: ModuleOp | None, is_ours: bool) -> Generator[None]:
+    """xDSL's own parts refuse their input with any type of exception."""
+    try:
+        yield
+    except (AscendError, ShrinkException):
+        raise
+    except Exception as error:
+        if is_ours:
+            raise
+        raise CompileError(f"{what} failed: {gist(error) or repr(error)}", module) from None
+
+
+def _split(source: bytes) -> Iterator[str | bytes]:
+    """Each chunk behind enough blank lines to keep its line numbers."""
+    if len(source) > MAX_SOURCE_BYTES:
+        yield source
+        return
+    lines = 0
+    for chunk in decode_source(source).removeprefix("\ufeff").split(_SEPARATOR):
+        yield "\n" * lines + chunk
+        lines += chunk.count("\n")
+
+
+def _is_written_out(module: ModuleOp) -> bool:
+    """Whether the source opens a module itself, at the place where `module` is said to be."""
+    where = Location.of(module)
+    written = "" if where is None else where.text[where.column - 1 :]
+    is_its_own = all(Location.of(op) != where for op in module.ops)
+    return is_its_own and written.startswith(("module", "builtin.module", '"builtin.module"'))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
