@@ -5,9 +5,9 @@ from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect, Operation
 
 from ascend_dialect.attributes import LayoutAttr, SpaceAttr
-from ascend_dialect.ops import buffers, cube, dma, launch, matmul, operators, sync, vector
+from ascend_dialect.ops import buffers, cube, dma, launch, matmul, operators, queues, sync, vector
 
-OP_MODULES = (operators, matmul, launch, buffers, dma, cube, vector, sync)
+OP_MODULES = (operators, matmul, launch, buffers, dma, cube, vector, sync, queues)
 
 
 def _ops_in(module: object) -> list[type[Operation]]:
@@ -22,7 +22,9 @@ def _ops_in(module: object) -> list[type[Operation]]:
 
 
 ASCEND = Dialect(
-    "ascend", [op for module in OP_MODULES for op in _ops_in(module)], [LayoutAttr, SpaceAttr]
+    "ascend",
+    [op for module in OP_MODULES for op in _ops_in(module)],
+    [LayoutAttr, SpaceAttr, queues.QueueType],
 )
 
 

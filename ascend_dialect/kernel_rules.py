@@ -31,6 +31,7 @@ from ascend_dialect.ops.launch import (
     ThreadNumOp,
 )
 from ascend_dialect.ops.operator import Operator
+from ascend_dialect.ops.queues import QueueAccess, QueueOp
 from ascend_dialect.ops.sync import CrossCoreSetOp, CrossCoreWaitOp, FlagOp, PipeBarrierOp
 from ascend_dialect.ops.vector import ScalarInstruction, ThreadCopyOp
 from ascend_dialect.stages import LOWERED
@@ -137,16 +138,25 @@ def _verify_in_kernel(op: Operation, kernel: FuncOp) -> None:
         require(op.pipes in EVENTS[core], f"{where} has no event {op.event.data}")
     elif isinstance(op, AllocOp):
         _verify_alloc(op, kind)
+    elif isinstance(op, QueueOp):
+        _verify_memory(op.position.space, kind)
+    elif isinstance(op, QueueAccess):
+        needed, position = op.queue.position.core, op.queue.position_name.data
+        require(needed is core, f"{position} needs a {needed.value} core, but this is on {where}")
     elif isinstance(op, GetTilingDataOp):
         _verify_tiling_read(op, kernel)
     if isinstance(op, PipeBarrierOp | CrossCoreSetOp):
         require(op.pipe in _PIPES[core], f"{where} has no pipe {op.pipe.name}")
 
 
-def _verify_alloc(op: AllocOp, kind: KernelKind) -> None:
-    space, chip = op.space, chip_of(op)
+def _verify_memory(space: Space, kind: KernelKind) -> None:
     owner = KernelKind.VECTOR if space is Space.UB else KernelKind.CUBE
     require(kind in (owner, KernelKind.MIX), f"a {kind.value} kernel has no {space.name}")
+
+
+def _verify_alloc(op: AllocOp, kind: KernelKind) -> None:
+    space, chip = op.space, chip_of(op)
+    _verify_memory(space, kind)
     if op.address is not None:
         alignment, capacity = chip.family.alignment(space), chip.capacity(space)
         message = f"address {op.address} is not a multiple of {space.name}'s {alignment} bytes"

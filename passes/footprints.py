@@ -1,0 +1,85 @@
+"""The bytes that instructions touch, for the passes that place buffers and order pipes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+
+from ascend_dialect.chips import Chip
+from ascend_dialect.errors import CompileError
+from ascend_dialect.functions import functions_of, works_on_tensors
+from ascend_dialect.index import Index, lower_bound
+from ascend_dialect.ir.tracer import Tracer
+from ascend_dialect.kernels import KERNEL, kernels_of
+from ascend_dialect.ops.buffers import TileOp
+from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.ops.operator import Operator
+from ascend_dialect.ops.operators import ConfusionTransposeOp
+from ascend_dialect.ops.queues import QueueOp
+from ascend_dialect.stages import LOWERED
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """Strided bytes from `start` to `end` of copy number `slot` of `root`."""
+
+    root: SSAValue
+    slot: Index
+    start: Index
+    end: Index
+    axes: tuple[tuple[Index, Index], ...]
+    """Each is a count and a stride in bytes. The last runs over one element's bytes."""
+    writes: bool
+
+    @property
+    def solid_bytes(self) -> Index:
+        """How many bytes from `start` on are all known to be touched."""
+        span: Index = 1
+        axes = [(n, stride) for n, stride in self.axes if n != 1]
+        while axis := next((axis for axis in axes if axis[1] == span), None):
+            axes.remove(axis)
+            span = span * axis[0]
+        return span if all(lower_bound(count) >= 1 for count, _ in axes) else 0
+
+
+def footprints(op: Instruction, tracer: Tracer, chip: Chip) -> list[Footprint]:
+    places = [tracer.place(buffer) for buffer in op.buffers]
+    offsets, elements = op.offsets, op.elements
+    found: list[Footprint] = []
+    for access in op.accesses(tracer.fields(op), chip):
+        if access.is_nonempty == 0:
+            continue
+        stream = access.stream
+        place, size = places[stream.buffer], elements[stream.buffer].size
+        base = place.byte_offset + tracer.trace(offsets[stream.buffer]) * size
+        axes = (*zip(access.counts, (stride * size for stride in stream.strides)), (size, 1))
+        start, end = base + stream.offset * size, base + access.end * size
+        found.append(Footprint(place.root, place.slot, start, end, axes, access.writes))
+    return found
+
+
+def instruction_kernels(module: ModuleOp, pass_name: str) -> list[FuncOp]:
+    """The kernels that are not yet loops. It is an error if any is not yet instructions."""
+    for function in functions_of(module).values():
+        if LOWERED not in function.attributes:
+            for op in function.walk():
+                if missing := _pass_that_removes(op, function):
+                    message = f"{pass_name} works on instructions; run {missing} first"
+                    raise CompileError(message, op)
+    return [kernel for kernel in kernels_of(module) if LOWERED not in kernel.attributes]
+
+
+def _pass_that_removes(op: Operation, function: FuncOp) -> str | None:
+    if isinstance(op, Operator) and KERNEL not in function.attributes:
+        return "ascend-bufferize" if works_on_tensors(function) else "ascend-tile-grid"
+    if isinstance(op, QueueOp):
+        return "ascend-lower-queues"
+    if isinstance(op, Operator):
+        is_tiled = isinstance(op, ConfusionTransposeOp) and op.is_in_ub
+        return "convert-ascend-to-instructions" if is_tiled else "ascend-tile-l1"
+    if isinstance(op, TileOp) and KERNEL in function.attributes:
+        return "convert-ascend-to-instructions"
+    return None

@@ -1,0 +1,223 @@
+"""Giving each on-chip buffer an address."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from xdsl.context import Context
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from ascend_dialect.attributes import element_of, shape_of
+from ascend_dialect.chips import Space
+from ascend_dialect.errors import CompileError, format_bytes
+from ascend_dialect.index import at_most, round_up
+from ascend_dialect.ir.tracer import Tracer
+from ascend_dialect.kernels import IN_ORDER
+from ascend_dialect.ops.buffers import AllocOp
+from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.ops.launch import TilingKeyIsOp
+from ascend_dialect.ops.sync import FlagOp
+from ascend_dialect.passes.footprints import Footprint, footprints, instruction_kernels
+from ascend_dialect.target import chip_of
+
+
+@dataclass(frozen=True)
+class PlanMemoryPass(ModulePass):
+    """Give an aligned address to each `ascend.alloc` that has none.
+
+    Variants under different tiling keys share their space. Other buffers lie apart while there is
+    room, because sharing costs flags. When there is not, buffers share if their lifetimes allow,
+    unless the kernel has flags of its own, which were not written for that.
+    """
+
+    name = "ascend-plan-memory"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for kernel in instruction_kernels(op, self.name):
+            allocs = [alloc for alloc in kernel.walk() if isinstance(alloc, AllocOp)]
+            if unplanned := {alloc.space: None for alloc in allocs if alloc.address is None}:
+                usage = _Usage(kernel)
+                for space in unplanned:
+                    _plan([_Buffer(a, usage) for a in allocs if a.space is space], space, kernel)
+
+
+def _around(op: Operation) -> Iterator[tuple[Operation, Operation]]:
+    """Each op that holds `op`, innermost first, with its child on the way there."""
+    while (parent := op.parent_op()) is not None:
+        yield parent, op
+        op = parent
+
+
+class _Usage:
+    """Which instructions use each buffer, and where they stand in program order."""
+
+    def __init__(self, kernel: FuncOp) -> None:
+        self.chip, self.tracer = chip_of(kernel), Tracer()
+        self.position = {op: number for number, op in enumerate(kernel.walk())}
+        self.users: dict[SSAValue, list[Instruction]] = defaultdict(list)
+        for op in self.position:
+            if isinstance(op, Instruction):
+                for root in {self.tracer.place(buffer).root for buffer in op.buffers}:
+                    self.users[root].append(op)
+
+    def span(self, op: Operation) -> tuple[int, int]:
+        last = next(op.walk(reverse=True, region_first=True))
+        return self.position[op], self.position[last]
+
+    def carries(self, loop: Operation, root: SSAValue) -> bool:
+        """Whether the buffer may hold data that is needed when an iteration begins."""
+        written: list[tuple[Instruction, Footprint]] = []
+        for op in self.users[root]:
+            if not loop.is_ancestor(op):
+                return True
+            touched = [f for f in footprints(op, self.tracer, self.chip) if f.root is root]
+            sure = [f for writer, f in written if writer.parent and writer.parent.is_ancestor(op)]
+            if not all(f.writes or any(_covers(w, f) for w in sure) for f in touched):
+                return True
+            written += [(op, f) for f in touched if f.writes]
+        return False
+
+
+def _covers(write: Footprint, read: Footprint) -> bool:
+    return (
+        write.slot == read.slot
+        and at_most(write.start, read.start) == 1
+        and at_most(read.end, write.start + write.solid_bytes) == 1
+    )
+
+
+class _Buffer:
+    def __init__(self, alloc: AllocOp, usage: _Usage) -> None:
+        self.alloc, self._usage = alloc, usage
+        self.size = alloc.copy_bytes * alloc.copy_count
+        self._users = usage.users[alloc.result]
+        keys = {_tiling_key(op) for op in self._users or [alloc]}
+        self.key = keys.pop() if len(keys) == 1 else None
+        """The only tiling key under which it is used."""
+
+    @cached_property
+    def lifetime(self) -> range:
+        usage = self._usage
+        loops = {p for op in self._users for p, _ in _around(op) if isinstance(p, scf.ForOp)}
+        spans = [usage.span(loop) for loop in loops if usage.carries(loop, self.alloc.result)]
+        points = [*(usage.position[op] for op in self._users), *(p for s in spans for p in s)]
+        return range(min(points), max(points) + 1) if points else range(0)
+
+    def runs_with(self, other: _Buffer) -> bool:
+        return self.key is None or other.key is None or self.key == other.key
+
+    def lives_with(self, other: _Buffer) -> bool:
+        ours, theirs = self.lifetime, other.lifetime
+        return self.runs_with(other) and max(ours.start, theirs.start) < min(ours.stop, theirs.stop)
+
+    def __str__(self) -> str:
+        value, alloc = self.alloc.result, self.alloc
+        type = "x".join(map(str, (*shape_of(value), element_of(value))))
+        count = f"{alloc.copy_count} buffer{'s' * (alloc.copy_count > 1)}"
+        fixed = "" if alloc.address is None else f", fixed at {alloc.address}"
+        name = f"%{value.name_hint} " if value.name_hint else ""
+        return f"{name}{type} = {format_bytes(alloc.copy_bytes)} x {count}{fixed}"
+
+
+def _tiling_key(op: Operation) -> int | None:
+    for parent, child in _around(op):
+        if isinstance(parent, scf.IfOp) and child.parent_region() is parent.true_region:
+            test = parent.cond.owner
+            if isinstance(test, TilingKeyIsOp):
+                return test.key.value.data
+    return None
+
+
+_Clash = Callable[[_Buffer, _Buffer], bool]
+
+
+def _plan(buffers: list[_Buffer], space: Space, kernel: FuncOp) -> None:
+    chip = chip_of(kernel)
+    capacity, alignment = chip.capacity(space), chip.family.buffer_alignment(space)
+    may_share = IN_ORDER in kernel.attributes or not any(
+        isinstance(op, FlagOp) for op in kernel.walk()
+    )
+    apart, shared = _Buffer.runs_with, _Buffer.lives_with
+
+    def attempts() -> Iterator[tuple[list[_Buffer], list[_Clash]]]:
+        largest_first = sorted(buffers, key=lambda buffer: -buffer.size)
+        yield buffers, [apart]
+        yield largest_first, [apart]
+        if may_share:
+            yield largest_first, [apart, shared]
+            yield largest_first, [shared]
+            yield sorted(buffers, key=lambda buffer: -len(buffer.lifetime)), [shared]
+            yield sorted(buffers, key=lambda buffer: buffer.lifetime.start), [shared]
+
+    for order, rules in attempts():
+        addresses = _first_fit(order, rules, capacity, alignment)
+        if addresses is not None:
+            for buffer, address in addresses.items():
+                buffer.alloc.at = IntegerAttr(address, i64)
+            return
+    raise _overflow(buffers, space, may_share)
+
+
+def _first_fit(
+    buffers: Sequence[_Buffer], rules: Sequence[_Clash], capacity: int, alignment: int
+) -> dict[_Buffer, int] | None:
+    """Put each buffer as low as the first rule that leaves it room allows."""
+    placed = {b: b.alloc.address for b in buffers if b.alloc.address is not None}
+
+    def lowest(buffer: _Buffer, clashes: _Clash) -> int:
+        address = 0
+        for start, size in sorted((at, b.size) for b, at in placed.items() if clashes(buffer, b)):
+            if address + buffer.size > start:
+                address = max(address, round_up(start + size, alignment))
+        return address
+
+    for buffer in buffers:
+        if buffer not in placed:
+            options = (lowest(buffer, rule) for rule in rules)
+            address = next((at for at in options if at + buffer.size <= capacity), None)
+            if address is None:
+                return None
+            placed[buffer] = address
+    return placed
+
+
+def _overflow(buffers: list[_Buffer], space: Space, may_share: bool) -> CompileError:
+    def total(group: Sequence[_Buffer]) -> int:
+        return sum(buffer.size for buffer in group)
+
+    def at_peak(group: list[_Buffer]) -> list[_Buffer]:
+        live = (
+            [b for b in group if b is first or first.lifetime.start in b.lifetime]
+            for first in group
+        )
+        return max(live, key=total)
+
+    keys = dict.fromkeys(buffer.key for buffer in buffers)
+    variants = [[b for b in buffers if b.key in (key, None)] for key in keys]
+    variant = max(variants, key=lambda group: total(at_peak(group) if may_share else group))
+    needed = at_peak(variant) if may_share else variant
+    culprit = max(needed, key=lambda buffer: buffer.size).alloc
+    chip = chip_of(culprit)
+    capacity = chip.capacity(space)
+    need, room = format_bytes(total(needed)), format_bytes(capacity)
+    message = f"the buffers need {need} of {space.name} at once, but {chip.name} has {room}"
+    notes = [f"{b}{'' if b in needed else ', not live at the peak'}" for b in variant]
+    if total(needed) <= capacity:
+        message = (
+            f"the buffers need {need} of {space.name} at once, "
+            f"but no way was found to pack them into the {room} of {chip.name}"
+        )
+        notes.append("make a buffer smaller, or place the buffers yourself with `at`")
+    elif not may_share and total(at_peak(variant)) <= capacity:
+        notes.append(
+            "buffers never share space in a kernel that has its own flags; "
+            f"mark it {IN_ORDER} to let them, with the flags that this needs added"
+        )
+    return CompileError(message, culprit, notes)
