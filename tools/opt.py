@@ -12,14 +12,15 @@ from dataclasses import fields
 from io import BytesIO
 from typing import Any, TypeVar
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass, PassPipeline
+from xdsl.universe import Universe
 from xdsl.utils.arg_spec import ArgSpec, ArgSpecConvertible, parse_pipeline
 from xdsl.utils.diagnostic import Diagnostic
 from xdsl.utils.exceptions import ArgSpecParseError, ShrinkException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
+from ascend_dialect.dialect import make_context
 from ascend_dialect.errors import AscendError, CompileError, InputError, Location, unknown_name
 from ascend_dialect.limits import MAX_SOURCE_BYTES
 from ascend_dialect.lowering.pipeline import PASSES, LowerPass
@@ -51,7 +52,7 @@ class AscendOpt(xDSLOptMain):
     """Takes its flags, registries and printers from `xdsl-opt`, and drives them itself."""
 
     def __init__(self, argv: Sequence[str] | None = None) -> None:
-        self.ctx = Context()
+        self.ctx = make_context()
         self.available_frontends, self.available_passes, self.available_targets = {}, {}, {}
         self.register_all_dialects()
         self.register_all_frontends()
@@ -68,6 +69,13 @@ class AscendOpt(xDSLOptMain):
             text = getattr(self.args, what)
             if text is not None and len(_configure(what, text, registry)) != 1:
                 raise InputError(f"--{what} takes one name, but got '{text}'")
+
+    def register_all_dialects(self) -> None:
+        """Add other plugins' dialects to ours and xDSL's."""
+        ours = set(self.ctx.registered_dialect_names)
+        for name, factory in Universe.get_multiverse().all_dialects.items():
+            if name not in ours:
+                self.ctx.register_dialect(name, factory)
 
     def argument_parser(self) -> argparse.ArgumentParser:
         parser = CommandParser(

@@ -1,0 +1,75 @@
+# Each target installs what it needs into $(VENV), so only Python 3.11+ and make are required.
+
+PYTHON ?= python3
+VENV ?= .venv
+JOBS ?= 2
+FUZZ_CASES ?= 20000
+FUZZ_SEED ?= 1
+
+BIN := $(VENV)/bin
+RUN := $(BIN)/ascend-run
+
+# The outside checkers: upstream MLIR, and the vendor's compiler, which has a venv of its own.
+MLIR_PACKAGE := mlir-22-tools
+MLIR_BIN ?= /usr/lib/llvm-22/bin
+VENDOR_PACKAGE := ascendnpu-ir==1.2.0
+VENDOR_VENV ?= .venv-vendor
+CHECKERS = $(MLIR_BIN):$$PATH:$$(echo "$(abspath $(VENDOR_VENV))"/lib/*/site-packages/ascendnpuir/bin)
+
+.PHONY: demo install test test-external lint format docs fuzz bench clean
+
+demo: $(VENV)/.core
+	$(RUN) examples/gather.mlir
+	$(RUN) examples/gather.mlir --engine native
+	$(RUN) examples/confusion_transpose.mlir
+	$(RUN) examples/confusion_transpose.mlir --engine native
+	$(RUN) examples/matmul.mlir
+	$(RUN) examples/matmul.mlir --engine native
+
+install: $(VENV)/.plot
+
+test: $(VENV)/.dev
+	$(BIN)/lit -sv -j $(JOBS) tests/filecheck
+	$(BIN)/pytest -q -n $(JOBS)
+
+test-external: $(VENV)/.dev
+	@export PATH="$(CHECKERS)"; \
+	command -v mlir-runner >/dev/null || { \
+	  echo "mlir-runner is missing: install $(MLIR_PACKAGE), or set MLIR_BIN" >&2; exit 1; }; \
+	command -v bishengir-opt >/dev/null || { \
+	  $(PYTHON) -m venv $(VENDOR_VENV) && $(VENDOR_VENV)/bin/pip install -q '$(VENDOR_PACKAGE)'; }
+	PATH="$(CHECKERS)" $(BIN)/lit -sv -j $(JOBS) tests/external
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/basedpyright --pythonpath $(BIN)/python
+
+format: $(VENV)/.dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+docs: $(VENV)/.core
+	$(BIN)/python docs/make_reference.py docs/reference.md
+
+fuzz: $(VENV)/.dev
+	PYTHONPATH=tests $(BIN)/python -m fuzzer --cases $(FUZZ_CASES) --seed $(FUZZ_SEED) --jobs $(JOBS)
+
+# Those two variables would hold OpenBLAS to another CPU's kernels, and flatter us.
+bench: $(VENV)/.bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks
+
+clean:
+	rm -rf build dist *.egg-info .hypothesis .pytest_cache .ruff_cache
+	find tests \( -name Output -o -name .lit_test_times.txt \) -prune -exec rm -rf {} +
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q --disable-pip-version-check -e .
+	@touch $@
+
+$(VENV)/.plot $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[$*]'
+	@touch $@ $(VENV)/.core
