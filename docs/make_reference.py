@@ -1,0 +1,145 @@
+"""Write the op and pass reference from the definitions: `make docs`."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import MISSING, fields
+from itertools import groupby
+from pathlib import Path
+
+from xdsl.ir import Operation
+from xdsl.utils.arg_spec import ArgSpecConvertible
+
+from ascend_dialect.chips import CHIPS
+from ascend_dialect.dialect import ASCEND
+from ascend_dialect.index import INT64_MAX
+from ascend_dialect.lowering.pipeline import PASSES
+from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.tools.universe import UNIVERSE
+
+INTRODUCTION = """\
+# Op and pass reference
+
+Every pass, target, attribute and op, generated from its definition by `make docs`. To change an
+entry, edit the docstring of its class."""
+
+
+def reference() -> str:
+    return "\n\n".join(_paragraphs()) + "\n"
+
+
+def _paragraphs() -> Iterator[str]:
+    groups = [(module, list(ops)) for module, ops in groupby(ASCEND.operations, _module_of)]
+    yield INTRODUCTION
+    yield _table(
+        ["Kind", "Entries"],
+        [
+            ("Passes", _links(UNIVERSE.all_passes)),
+            ("Targets", _links(UNIVERSE.all_targets)),
+            ("Attributes", _links(f"#{attribute.name}" for attribute in ASCEND.attributes)),
+            *((_title(module), _links(op.name for op in ops)) for module, ops in groups),
+        ],
+    )
+    yield "## Passes"
+    yield "Give options as `-p 'name{option=value other=value}'`. `ascend-lower` runs, in order:"
+    yield _table(
+        ["Pass", "Works towards"], [(_links([n]), f"`{s}`") for n, (s, _) in PASSES.items()]
+    )
+    for factory in UNIVERSE.all_passes.values():
+        yield from _configurable(factory())
+    yield "## Targets"
+    for factory in UNIVERSE.all_targets.values():
+        yield from _configurable(factory())
+    yield "## Attributes"
+    for attribute in ASCEND.attributes:
+        yield from _entry(f"#{attribute.name}", attribute)
+    for module, ops in groups:
+        yield f"## {_title(module)}"
+        yield from _prose(sys.modules[module].__doc__ or "")
+        for op in ops:
+            yield from _entry(op.name, op)
+            if issubclass(op, Instruction):
+                yield from _instruction(op)
+
+
+def _module_of(op: type[Operation]) -> str:
+    return op.__module__
+
+
+def _title(module: str) -> str:
+    name = module.rpartition(".")[2].replace("_", " ")
+    return f"Ops: {'DMA' if name == 'dma' else name}"
+
+
+def _links(names: Iterable[str]) -> str:
+    return ", ".join(f"[`{name}`](#{re.sub(r'[.#]', '', name)})" for name in names)
+
+
+def _table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = ("| " + " | ".join(map(str, row)) + " |" for row in (heading, *rows))
+    return "\n".join([next(lines), "|---" * len(heading) + "|", *lines])
+
+
+def _entry(name: str, definition: type) -> Iterator[str]:
+    text = vars(definition).get("__doc__")
+    # A dataclass without a docstring is given its signature as one.
+    if not text or text.startswith(f"{definition.__name__}("):
+        raise ValueError(f"{definition.__name__} needs a docstring, which is its entry")
+    yield f"### `{name}`"
+    yield from _prose(text)
+
+
+def _prose(docstring: str) -> Iterator[str]:
+    """Paragraphs that are indented, or begin as IR does, become code blocks."""
+    for paragraph in inspect.cleandoc(docstring).split("\n\n"):
+        is_code = paragraph.startswith(("    ", "%", "ascend."))
+        yield f"```mlir\n{textwrap.dedent(paragraph)}\n```" if is_code else paragraph
+
+
+def _configurable(kind: type[ArgSpecConvertible]) -> Iterator[str]:
+    yield from _entry(kind.name, kind)
+    rows: list[tuple[str, str, str]] = []
+    for field in fields(kind):
+        types = str(getattr(field.type, "__name__", field.type)).split(" | ")
+        default = str(field.default).lower() if isinstance(field.default, bool) else field.default
+        shown = "required" if default is MISSING else "unset" if default is None else f"`{default}`"
+        rows.append((f"`{field.name}`", " or ".join(t for t in types if t != "None"), shown))
+    if rows:
+        yield _table(["Option", "Type", "Default"], rows)
+
+
+def _instruction(op: type[Instruction]) -> Iterator[str]:
+    places = ", ".join(f"({', '.join(space.name for space in spaces)})" for spaces in op.SPACES)
+    facts = [f"- Memories of ({', '.join(op.BUFFERS)}): {places}", f"- Pipe: {_pipes(op)}"]
+    if op.MODES:
+        facts.append("- Modes: " + ", ".join(f"`{mode}`" for mode in op.MODES))
+    yield "\n".join(facts)
+    rows = [
+        (
+            f"`{field.name}`",
+            "any" if field.high == INT64_MAX and field.low < 0 else f"{field.low} to {field.high}",
+            "required" if field.default is None else field.default,
+        )
+        for field in op.FIELDS
+    ]
+    if rows:
+        is_narrowed = op.field_range is not Instruction.field_range
+        yield _table(
+            ["Field", "Range (less on some chips)" if is_narrowed else "Range", "Default"], rows
+        )
+
+
+def _pipes(op: type[Instruction]) -> str:
+    if op.PIPE is not None:
+        return op.PIPE.name
+    paths = {ends: path for chip in CHIPS.values() for ends, path in chip.family.paths.items()}
+    used = [(spaces[1], spaces[0]) for spaces in op.SPACES]
+    return ", ".join(f"{paths[a, b].pipe.name} from {a.name} to {b.name}" for a, b in used)
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(reference(), encoding="utf-8")

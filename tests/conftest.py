@@ -1,0 +1,7 @@
+import os
+import sys
+from pathlib import Path
+
+# Tests call the commands that are installed beside this Python, and want to see where a bug is.
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+os.environ["ASCEND_TRACEBACK"] = "1"

@@ -1,0 +1,98 @@
+"""The shape of the project: what imports what, what is shipped, and what is generated."""
+
+import ast
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+LAYERS = ["ascend_dialect", "passes", "lowering", "runtime", "tools"]
+
+
+def files_in(layer):
+    for folder, _, names in os.walk(ROOT / layer):
+        if "__pycache__" not in folder:
+            yield from (Path(folder, name) for name in names if not name.startswith("."))
+
+
+def imports_of(source):
+    """Every module named by an import, in a function or under TYPE_CHECKING too."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{'.' * node.level}{node.module or ''}.{a.name}" for a in node.names)
+
+
+def forbidden_imports(source, layer):
+    def is_forbidden(name):
+        first, second, *_ = [*name.split("."), ""]
+        is_later = first == "ascend_dialect" and second in LAYERS[LAYERS.index(layer) + 1 :]
+        return is_later or first in ("", "support", "benchmarks", *LAYERS[1:])
+
+    return list(filter(is_forbidden, imports_of(source)))
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_folder_imports_only_from_those_before_it(layer):
+    sources = [path for path in files_in(layer) if path.suffix == ".py"]
+    assert sources
+    found = {path: forbidden_imports(path.read_text("utf-8"), layer) for path in sources}
+    assert {path: names for path, names in found.items() if names} == {}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from ascend_dialect.runtime.arrays import pack",
+        "from ascend_dialect import lowering",
+        "def f():\n    import ascend_dialect.tools.opt",
+        "import passes.pad",
+        "from ..runtime import pack",
+    ],
+)
+def test_a_wrong_import_is_noticed(source):
+    assert forbidden_imports(source, "passes")
+
+
+@pytest.mark.parametrize("flags", [["-p", "ascend-lower"], ["-t", "abi"], ["-t", "hivm"]])
+def test_ascend_opt_loads_neither_numpy_nor_llvmlite(flags):
+    script = """
+import sys
+from ascend_dialect.tools.opt import main
+assert main(sys.argv[1:]) == 0
+print(sorted({"numpy", "llvmlite", "ml_dtypes", "matplotlib", "xdsl"} & set(sys.modules)))
+"""
+    arguments = [ROOT / "examples/matmul.mlir", "-o", os.devnull, *flags]
+    output = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
+    assert output == "['xdsl']\n"
+
+
+def test_the_wheel_holds_every_module_and_data_file_and_no_top_level_name(tmp_path):
+    for name in LAYERS:
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / name, tmp_path / name, symlinks=True, ignore=ignored)
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, tmp_path)
+    script = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
+
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert shipped == {
+        "ascend_dialect/" + path.relative_to(ROOT).as_posix().removeprefix("ascend_dialect/")
+        for layer in LAYERS
+        for path in files_in(layer)
+    }
+
+
+def test_the_reference_is_up_to_date():
+    generated = runpy.run_path(str(ROOT / "docs/make_reference.py"))["reference"]()
+    assert (ROOT / "docs/reference.md").read_text("utf-8") == generated, "run `make docs`"
