@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr, TensorType
@@ -13,8 +13,9 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.attributes import check_type, element_of, layout_of, shape_of
 from ascend_dialect.errors import CompileError, Location
+from ascend_dialect.index import Index, ceil_div, minimum
 from ascend_dialect.ops.operator import Operator
-from ascend_dialect.ops.operators import NonzeroOp
+from ascend_dialect.ops.operators import AddOp, GatherOp, NonzeroOp
 from ascend_dialect.shapes import Shape, ShapeRules
 from ascend_dialect.signature import Signature, TensorSpec, size_symbol
 
@@ -102,10 +103,34 @@ class TensorProgram:
                 name, element_of(value), shapes[value], layout_of(value), is_data_dependent
             )
 
-        inputs = tuple(map(spec, argument_names(function), function.args))
+        limits = _index_limits(operators, shapes)
+        inputs = tuple(
+            replace(spec(name, value), index_limit=limits.get(value))
+            for name, value in zip(argument_names(function), function.args)
+        )
         results = tuple(map(spec, _result_names(function, operators, returned), returned))
         signature = Signature(inputs, results, tuple(rules.deferred))
         return TensorProgram(operators, returned, shapes, signature)
+
+
+def _index_limits(
+    operators: Sequence[Operator], shapes: dict[SSAValue, Shape]
+) -> dict[SSAValue, Index]:
+    """Follow each gather's index back, through the ops that move or add its values."""
+    limits: dict[SSAValue, Index] = {}
+
+    def narrow(value: SSAValue, limit: Index) -> None:
+        limits[value] = minimum(limits.get(value, limit), limit)
+
+    for op in reversed(operators):
+        if isinstance(op, GatherOp):
+            narrow(op.inputs[1], shapes[op.inputs[0]][0])
+        if op.output in limits and isinstance(op, AddOp):
+            for addend in op.inputs:
+                narrow(addend, ceil_div(limits[op.output], 2))
+        elif op.output in limits:
+            narrow(op.inputs[0], limits[op.output])
+    return limits
 
 
 def _straight_line(function: FuncOp) -> tuple[list[Operator], Sequence[SSAValue]]:

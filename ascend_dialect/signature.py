@@ -50,6 +50,8 @@ class TensorSpec:
     layout: Layout
     is_data_dependent: bool = False
     """If so, `shape` is the largest it can be, and the kernel writes the real one to shape_out."""
+    index_limit: Index | None = None
+    """For an input that ends up as gather indices: values from 0 to below this are all valid."""
 
     def shape_for(self, sizes: Sizes) -> tuple[int, ...]:
         return tuple(evaluate(size, sizes) for size in self.shape)
@@ -161,6 +163,7 @@ class Signature:
         if symbols != [f"s{number}" for number in range(len(symbols))]:
             raise ValueError("the inputs' sizes must be numbers, or s0, s1, ... in order")
         used = [self.workspace_bytes, *(size for spec in self.results for size in spec.shape)]
+        used += [spec.index_limit or 0 for spec in self.inputs]
         used += [x for r in self.requirements for x in (r.condition, *r.values)]
         if unknown := {key for x in used for key in variables_of(x)} - set(symbols):
             raise ValueError(f"no input has size {unknown.pop()}")
@@ -201,6 +204,8 @@ def _encode_spec(spec: TensorSpec) -> dict[str, object]:
     entries: dict[str, object] = {"name": spec.name, "type": spec.element, "shape": spec.shape}
     if spec.layout != Layout():
         entries["layout"] = spec.layout
+    if spec.index_limit is not None:
+        entries["below"] = spec.index_limit
     return entries | ({"sized_by": "shape_out"} if spec.is_data_dependent else {})
 
 
@@ -220,7 +225,8 @@ def _decode_spec(entries: Any) -> TensorSpec:
     sizes = [size for size in shape if isinstance(size, int)]
     if min(sizes, default=0) < 0 or not least_rank <= len(shape) <= MAX_RANK:
         raise ValueError(f"bad shape or layout for {entries['name']}")
-    return TensorSpec(str(entries["name"]), element, shape, layout, "sized_by" in entries)
+    limit = _decode_index(entries["below"]) if "below" in entries else None
+    return TensorSpec(str(entries["name"]), element, shape, layout, "sized_by" in entries, limit)
 
 
 def _encode_requirement(requirement: Requirement) -> dict[str, object]:
