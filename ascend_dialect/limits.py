@@ -4,3 +4,9 @@ MAX_SOURCE_BYTES = 8 << 20
 MAX_NESTING = 64
 MAX_RANK = 8
 MAX_ELEMENTS = 1 << 40
+MAX_CONSTANT_BYTES = 512 << 20
+"""For all of a module's constants together, which xDSL holds in full."""
+MAX_DIGITS = 400
+MAX_INTEGER_BITS = 1024
+MAX_BLOCKS = 500
+"""In one function."""

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-import codecs
+import math
 import os
 import re
-from bisect import bisect_right
+import unicodedata
 from collections.abc import Generator
 from contextlib import contextmanager
 from itertools import islice
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    BytesAttr,
+    DenseIntOrFPElementsAttr,
     DictionaryAttr,
     FileLineColLoc,
     IntAttr,
+    IntegerType,
     MemRefType,
     ModuleOp,
     StringAttr,
     TensorType,
+    VectorType,
 )
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, TypeAttribute
@@ -28,23 +32,20 @@ from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError, VerifyException
 
 from ascend_dialect.attributes import Shaped, canonical_type
-from ascend_dialect.dialect import make_context
-from ascend_dialect.errors import (
-    AscendError,
-    CompileError,
-    InputError,
-    Location,
-    SourceName,
-    format_bytes,
-)
+from ascend_dialect.dialect import ASCEND, make_context
+from ascend_dialect.elements import ELEMENTS
+from ascend_dialect.errors import AscendError, CompileError, format_bytes, unknown_name
 from ascend_dialect.functions import NAME, works_on_tensors
-from ascend_dialect.limits import MAX_NESTING, MAX_SOURCE_BYTES
+from ascend_dialect.limits import MAX_CONSTANT_BYTES, MAX_INTEGER_BITS, MAX_NESTING
+from ascend_dialect.source import COMMENT_OR_STRING, Source, read_source
 from ascend_dialect.verification import check_type_limits, verify
 
 Parsed = TypeVar("Parsed", bound=Attribute | None)
 
-_RESULTS = re.compile(r"(?:%[\w$.\-]+(?::\d+)?\s*,?\s*)+=\s*")
-_BRACKETS = re.compile(r'//[^\n]*|"(?:[^"\\\n]|\\.)*"|->|>=|<=|[{(\[<>\])}]')
+_RESULTS = re.compile(r"(?:%[\w$.\-]++(?::\d++)?\s*+,?\s*+)++=\s*")
+_ARGUMENT = re.compile(COMMENT_OR_STRING + r"|%([\w$.\-]++)\s*:")
+_SPLAT = re.compile(r'<\s*+([-+\w.]++|\([^()]*+\)|"\w{0,34}")\s*+>')
+_LOOK_ALIKES = str.maketrans("\u201c\u201d\u00d7\u2013\u2212\u3010\u3011", '""x--[]')
 
 
 def load(path: str | os.PathLike[str]) -> ModuleOp:
@@ -59,97 +60,73 @@ def parse(text: str | bytes, name: str = "<string>") -> ModuleOp:
     return module
 
 
-def read_source(path: str | os.PathLike[str]) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read(MAX_SOURCE_BYTES + 1)
-    except (OSError, ValueError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        raise InputError(f"cannot read {os.fspath(path)}: {reason}") from None
-
-
-def decode_source(data: bytes) -> str:
-    """IR is ASCII but for its comments and strings, so any common encoding will do."""
-    if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        is_wider = data[:4] == codecs.BOM_UTF32_LE
-        return data.decode("utf-32" if is_wider else "utf-16", "replace")
-    if len(data) >= 4 and data[:4].count(0) == 2:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    for encoding in ("utf-8", "gb18030"):
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return data.decode("latin-1")
-
-
 def parse_unverified(text: str | bytes, name: str, context: Context | None = None) -> ModuleOp:
-    if len(text) > MAX_SOURCE_BYTES:
-        limit = format_bytes(MAX_SOURCE_BYTES)
-        raise CompileError(f"the source is over the limit of {limit}", Location(name, 1, 1))
-    text = decode_source(text) if isinstance(text, bytes) else text
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return _LocatingParser(context or make_context(), text, name).parse_whole()
+    return _LocatingParser(context or make_context(), Source(text, name)).parse_whole()
 
 
 class _LocatingParser(Parser):
-    def __init__(self, context: Context, text: str, name: str) -> None:
-        self._text = text
-        self._file = SourceName(name)
-        self._file.lines = text.split("\n")
-        self._file_attribute = StringAttr(self._file)
-        self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
-        self._check_nesting()
+    def __init__(self, context: Context, source: Source) -> None:
+        self._source, self._file = source, StringAttr(source.name)
+        self._constant_bytes = 0
         with self._reporting():
-            super().__init__(context, text, name)
-
-    def _position(self, offset: int) -> tuple[int, int]:
-        line = bisect_right(self._line_starts, offset)
-        return line, offset - self._line_starts[line - 1] + 1
-
-    def _error(self, message: str, offset: int) -> CompileError:
-        offset = min(offset, max(0, len(self._text.rstrip()) - 1))
-        return CompileError(message, Location.at(self._file, *self._position(offset)))
-
-    def _check_nesting(self) -> None:
-        depth = 0
-        for match in _BRACKETS.finditer(self._text):
-            depth += (match[0] in "{([<") - (match[0] in ">])}")
-            if depth > MAX_NESTING:
-                raise self._error(f"nesting is over the limit of {MAX_NESTING}", match.start())
-            depth = max(depth, 0)
+            super().__init__(context, source.text, source.name)
 
     @contextmanager
     def _reporting(self) -> Generator[None]:
         try:
             yield
         except ParseError as error:
-            raise self._error(error.msg.split("\n")[0][:300], error.span.start) from None
+            raise self._explained(error.msg.split("\n")[0][:300], error.span.start) from None
         except AscendError:
             raise
+        except RecursionError:
+            message = f"nesting is over the limit of {MAX_NESTING}"
+            raise self._source.error(message, self.pos) from None
         # Attributes verify as they are built, and xDSL's raise many types of exception.
         except Exception as error:
             reason = str(error).strip().split("\n")[0][:300] or "cannot parse this"
-            raise self._error(reason, self.pos) from None
+            raise self._source.error(reason, self.pos) from None
+
+    def _explained(self, message: str, offset: int) -> CompileError:
+        """xDSL's message, or a better one for the commonest slips."""
+        source = self._source
+        if missing := re.fullmatch(r"(?:Operation |')(.*?)'? is not registered", message):
+            name, context = missing[1], self.ctx
+            if message.startswith("Operation"):
+                ops = (*ASCEND.operations, *context.loaded_ops)
+                what, known = "op", ["return", *(op.name for op in ops)]
+            else:
+                kinds = [*context.loaded_attrs, *context.loaded_types]
+                what, known = "attribute or type", [kind.name for kind in kinds]
+            written_at = source.text.rfind(name, 0, offset)
+            return source.error(unknown_name(what, name, known), max(written_at, 0))
+        if not source.text[offset:].strip():
+            return source.error(f"the file ends too soon: {message}", offset)
+        if message.startswith("Unexpected character"):
+            return source.error(_unexpected(source.text[offset]), offset)
+        word = re.compile(r"\w+").match(source.text, offset)
+        if word and message == "Expected shape type.":
+            return source.error(_unknown_element(word[0]), offset)
+        return source.error(message, offset)
 
     def parse_whole(self) -> ModuleOp:
-        if not re.sub(r"//[^\n]*", "", self._text).strip():
-            raise self._error("the file holds no IR", 0)
+        if re.fullmatch(r"(?:\s++|//[^\n]*+)*+", self._source.text):
+            raise self._source.error("the file holds no IR", 0)
         with self._reporting():
             module = self.parse_module()
         if not isinstance(module.location, FileLineColLoc):
-            module.location = FileLineColLoc(self._file_attribute, IntAttr(1), IntAttr(1))
+            module.location = FileLineColLoc(self._file, IntAttr(1), IntAttr(1))
         return module
 
     def parse_operation(self) -> Operation:
-        start = self.pos
+        start, text = self.pos, self._source.text
         op = super().parse_operation()
         if not isinstance(op.location, FileLineColLoc):
-            results = _RESULTS.match(self._text, start)
-            line, column = self._position(results.end() if results else start)
-            op.location = FileLineColLoc(self._file_attribute, IntAttr(line), IntAttr(column))
+            results = _RESULTS.match(text, start)
+            line, column = self._source.position(results.end() if results else start)
+            op.location = FileLineColLoc(self._file, IntAttr(line), IntAttr(column))
         if isinstance(op, FuncOp) and op.body.blocks and works_on_tensors(op):
-            _name_arguments(op, _written_arguments(self._text, start, len(op.args)))
+            _name_arguments(op, _written_arguments(text, start, len(op.args)))
         return op
 
     def parse_optional_type(self) -> TypeAttribute | None:
@@ -161,16 +138,59 @@ class _LocatingParser(Parser):
         return self._checked(super().parse_optional_attribute(), start)
 
     def _checked(self, parsed: Parsed, start: int) -> Parsed:
+        if isinstance(parsed, IntegerType) and parsed.bitwidth > MAX_INTEGER_BITS:
+            raise self._source.error(f"an integer may have at most {MAX_INTEGER_BITS} bits", start)
         if not isinstance(parsed, TensorType | MemRefType):
-            return parsed
+            return cast(Parsed, parsed)
         try:
             check_type_limits(cast(Shaped, parsed))
             return cast(Parsed, canonical_type(cast(Shaped, parsed)))
         except VerifyException as error:
-            raise self._error(str(error), start) from None
+            raise self._source.error(str(error), start) from None
+
+    def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
+        """xDSL spells out a one-value constant element by element, however large it is."""
+        start = self.pos
+        splat = _SPLAT.match(self._source.text, start)
+        if splat is None:
+            return super().parse_dense_int_or_fp_elements_attr(type)
+        with self.in_angle_brackets():
+            if splat[1].startswith("("):
+                self.parse_comma_separated_list(self.Delimiter.PAREN, self.parse_number)
+            elif self.parse_optional_str_literal() is None:
+                self.parse_number(allow_boolean=True)
+        if type is None:
+            self.parse_punctuation(":", " in dense attribute")
+            type = self.parse_type()
+        shaped, is_shaped = type, isinstance(type, TensorType | MemRefType | VectorType)
+        if not is_shaped or min(shaped.get_shape(), default=0) < 0:
+            raise self._source.error("a dense constant needs a type of static shape", start)
+        count = math.prod(shaped.get_shape())
+        self._constant_bytes += count * shaped.element_type.compile_time_size
+        if self._constant_bytes > MAX_CONSTANT_BYTES:
+            message = f"constants are over the limit of {format_bytes(MAX_CONSTANT_BYTES)}"
+            raise self._source.error(message, start, "take this value as an argument")
+        # A string may hold several elements, and xDSL repeats it quickly if it holds one.
+        part = shaped if splat[1].startswith('"') else TensorType(shaped.element_type, [1])
+        try:
+            data = Parser(self.ctx, splat[0]).parse_dense_int_or_fp_elements_attr(part).data.data
+        except ParseError as error:
+            raise self._source.error(error.msg, start) from None
+        return DenseIntOrFPElementsAttr(shaped, BytesAttr(data if part is shaped else data * count))
 
 
-_ARGUMENT = re.compile(r'//[^\n]*|"(?:[^"\\\n]|\\.)*"|%([\w$.\-]+)\s*:')
+def _unexpected(character: str) -> str:
+    shown = f"'{character}' " if character.isprintable() else ""
+    plain = unicodedata.normalize("NFKC", character).translate(_LOOK_ALIKES)
+    hint = f"; did you mean '{plain}'?" if plain != character and plain.isascii() else ""
+    return f"unexpected character {shown}(U+{ord(character):04X}){hint}"
+
+
+def _unknown_element(name: str) -> str:
+    for element in ELEMENTS.values():
+        if name in (element.numpy_name, element.c_type):
+            return f"unknown element type '{name}'; did you mean '{element}'?"
+    return unknown_name("element type", name, ELEMENTS)
 
 
 def _written_arguments(text: str, start: int, count: int) -> list[str]:

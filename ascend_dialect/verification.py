@@ -15,7 +15,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.errors import AscendError, CompileError
 from ascend_dialect.kernel_rules import verify_placement
-from ascend_dialect.limits import MAX_ELEMENTS, MAX_RANK
+from ascend_dialect.limits import MAX_BLOCKS, MAX_ELEMENTS, MAX_RANK
 from ascend_dialect.target import check_format, chip_of
 
 
@@ -23,6 +23,10 @@ def verify(module: ModuleOp) -> None:
     """Raise `CompileError` at the first fault of `module`."""
     check_format(module)
     chip_of(module)
+    for op in module.ops:
+        if isinstance(op, ModuleOp) and any(x.dialect_name() == "ascend" for x in op.walk()):
+            note = "keep all functions in one module, or use --split-input-file"
+            raise CompileError("ascend ops cannot be in a second or an inner module", op, [note])
     _verify_dominance(module, set())
     # Operands' definitions come first, so that each verifier may rely on theirs.
     for op in module.walk(region_first=True):
@@ -82,6 +86,8 @@ def _verify_dominance(op: Operation, visible: set[SSAValue]) -> None:
 
 def _verify_blocks(function: FuncOp) -> None:
     """A value may be used in the blocks that its own block dominates."""
+    if len(function.body.blocks) > MAX_BLOCKS:
+        raise CompileError(f"a function may have at most {MAX_BLOCKS} blocks", function)
     dominance = DominanceInfo(function.body)
     for block in function.body.blocks:
         visible: set[SSAValue] = set(block.args)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import io
 import os
 import re
 import signal
@@ -18,8 +17,9 @@ from typing import Any, NoReturn
 from xdsl.dialects.builtin import ModuleOp
 
 from ascend_dialect.errors import AscendError, InputError, unknown_name
-from ascend_dialect.limits import MAX_SOURCE_BYTES
-from ascend_dialect.parsing import parse, read_source
+from ascend_dialect.limits import MAX_NESTING, MAX_SOURCE_BYTES
+from ascend_dialect.parsing import parse
+from ascend_dialect.source import read_source
 
 STANDARD_STREAM = "-"
 TRACEBACK_VARIABLE = "ASCEND_TRACEBACK"
@@ -30,8 +30,8 @@ FilePath = str | os.PathLike[str]
 
 def run_command(main: Callable[[], int | None]) -> int:
     """Call `main`, and turn whatever goes wrong into a short message and an exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="backslashreplace")
     try:
         # Python's own handler would wait for compiled code to return.
         with _on_interrupt(signal.SIG_DFL):
@@ -48,6 +48,8 @@ def run_command(main: Callable[[], int | None]) -> int:
         failure = error
     except MemoryError:
         failure = InputError("this needs more memory than the machine has")
+    except RecursionError:
+        failure = InputError(f"an expression is nested too deeply; the limit is {MAX_NESTING}")
     except OSError as error:
         _abandon_stdout()
         failure = InputError(f"{error.filename or 'cannot write'}: {error.strerror or error}")

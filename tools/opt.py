@@ -24,7 +24,8 @@ from ascend_dialect.dialect import make_context
 from ascend_dialect.errors import AscendError, CompileError, InputError, Location, unknown_name
 from ascend_dialect.limits import MAX_SOURCE_BYTES
 from ascend_dialect.lowering.pipeline import PASSES, LowerPass
-from ascend_dialect.parsing import decode_source, parse_unverified
+from ascend_dialect.parsing import parse_unverified
+from ascend_dialect.source import decode_source
 from ascend_dialect.tools.common import (
     STANDARD_STREAM,
     CommandParser,

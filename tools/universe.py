@@ -30,7 +30,9 @@ def _hivm() -> type[Target]:
 
 UNIVERSE = Universe(
     all_dialects={ASCEND.name: _dialect},
-    all_passes={LowerPass.name: lambda: LowerPass}
-    | {name: partial(pass_named, name) for name in PASSES},
+    all_passes={
+        LowerPass.name: lambda: LowerPass,
+        **{name: partial(pass_named, name) for name in PASSES},
+    },
     all_targets={"abi": _abi, "hivm": _hivm},
 )
