@@ -6,6 +6,8 @@ are used, that sizes are within the limits, and that each op is in a function wh
 
 from __future__ import annotations
 
+from typing import NoReturn
+
 from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -34,12 +36,18 @@ def verify(module: ModuleOp) -> None:
     verify_placement(module)
 
 
+def _raise_plainly(message: str, underlying_error: Exception) -> NoReturn:
+    raise underlying_error
+
+
 def _verify_op(op: Operation) -> None:
+    # xDSL's own method prints the whole module into the error, which can take seconds.
+    vars(op)["emit_error"] = _raise_plainly
     try:
         op.verify(verify_nested_ops=False)
     except AscendError:
         raise
-    # xDSL's verifiers raise many types, and append the whole module to their message.
+    # xDSL's verifiers raise many types of exception.
     except Exception as error:
         cause: BaseException = error
         while isinstance(cause.__cause__, VerifyException):
@@ -47,6 +55,8 @@ def _verify_op(op: Operation) -> None:
         reason = str(cause).strip().split("\n\n")[0].replace("\n", " ")[:400]
         reason = reason.removeprefix("Operation does not verify: ")
         raise CompileError(f"{op.name}: {reason or 'this op is malformed'}", op) from None
+    finally:
+        del vars(op)["emit_error"]
 
 
 def check_type_limits(type: Attribute) -> None:
