@@ -103,8 +103,8 @@ class Signature:
                 raise InputError(f"{spec.name} is {spell_shape(shape)}; the limit is 2^40 elements")
         return sizes
 
-    def complete(self, shapes: Mapping[str, Sequence[int]]) -> list[tuple[int, ...]]:
-        """A shape for every input, from those given by name and the sizes that must equal them."""
+    def implied_sizes(self, shapes: Mapping[str, Sequence[int]]) -> dict[str, int]:
+        """The size symbols of the inputs given by name, and those that must equal them."""
         specs = {spec.name: spec for spec in self.inputs}
         sizes: dict[str, int] = {}
         for name, shape in shapes.items():
@@ -118,6 +118,11 @@ class Signature:
                 if is_symbol and isinstance(other, int):
                     trial = sizes | {str(this): other}
                     sizes = trial if substitute(requirement.condition, trial) == 1 else sizes
+        return sizes
+
+    def complete(self, shapes: Mapping[str, Sequence[int]]) -> list[tuple[int, ...]]:
+        """A shape for every input, from those given by name and the sizes that must equal them."""
+        sizes = self.implied_sizes(shapes)
         for spec in self.inputs:
             if any(isinstance(size, Expr) and str(size) not in sizes for size in spec.shape):
                 raise InputError(f"{spec.name} is {spec}, so its shape must be given")

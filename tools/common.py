@@ -102,6 +102,14 @@ def load_program(path: str | None) -> ModuleOp:
     return parse(*read_program(path))
 
 
+def require_writable(path: FilePath) -> None:
+    """Find the commonest mistakes in an output's path before the work is done, not after."""
+    target = Path(os.path.realpath(path))
+    if target.is_dir() or not (_is_stream(path) or target.parent.is_dir()):
+        problem = "it is a directory" if target.is_dir() else "its directory does not exist"
+        raise InputError(f"cannot write {os.fspath(path)}: {problem}")
+
+
 def write_atomically(path: FilePath, data: bytes) -> None:
     """Replace the file at `path`, or leave it as it was. `-` is standard output."""
     write_files({path: data})
@@ -182,7 +190,7 @@ class CommandParser(argparse.ArgumentParser):
         self.exit(2, f"error: {message}\n  note: {self.prog} --help lists the options\n")
 
 
-def add_shape_option(parser: argparse.ArgumentParser) -> None:
+def add_shape_option(parser: argparse._ActionsContainer) -> None:  # pyright: ignore[reportPrivateUsage]
     """Add `--shape NAME=128x500`. `dict(args.shape)` is what `Signature.complete` takes."""
     parser.add_argument(
         "--shape",

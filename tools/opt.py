@@ -6,22 +6,19 @@ import argparse
 import os
 import sys
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import fields
+from collections.abc import Iterator, Sequence
 from io import BytesIO
-from typing import Any, TypeVar
+from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass, PassPipeline
 from xdsl.universe import Universe
-from xdsl.utils.arg_spec import ArgSpec, ArgSpecConvertible, parse_pipeline
 from xdsl.utils.diagnostic import Diagnostic
-from xdsl.utils.exceptions import ArgSpecParseError, ShrinkException
+from xdsl.utils.exceptions import ShrinkException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ascend_dialect.dialect import make_context
-from ascend_dialect.errors import AscendError, CompileError, InputError, Location, unknown_name
+from ascend_dialect.errors import CompileError, InputError, Location
 from ascend_dialect.limits import MAX_SOURCE_BYTES
 from ascend_dialect.lowering.pipeline import PASSES, LowerPass
 from ascend_dialect.parsing import parse_unverified
@@ -29,18 +26,16 @@ from ascend_dialect.source import decode_source
 from ascend_dialect.tools.common import (
     STANDARD_STREAM,
     CommandParser,
-    gist,
     read_program,
     run_command,
     version_text,
     write_atomically,
 )
+from ascend_dialect.tools.pipelines import apply_pass, configure, reporting, verify_after
 from ascend_dialect.tools.universe import UNIVERSE
 from ascend_dialect.verification import verify
 
 __all__ = ["main"]
-
-Configured = TypeVar("Configured", bound=ArgSpecConvertible)
 
 _SEPARATOR = "// -----"
 
@@ -63,12 +58,12 @@ class AscendOpt(xDSLOptMain):
         self.ctx.allow_unregistered = self.args.allow_unregistered_dialect
         Diagnostic.colored = self.args.syntax_highlight
         self.pipeline = PassPipeline(
-            tuple(_configure("pass", self.args.passes, self.available_passes))
+            tuple(configure("pass", self.args.passes, self.available_passes))
         )
         registries: Any = {"target": self.available_targets, "frontend": self.available_frontends}
         for what, registry in registries.items():
             text = getattr(self.args, what)
-            if text is not None and len(_configure(what, text, registry)) != 1:
+            if text is not None and len(configure(what, text, registry)) != 1:
                 raise InputError(f"--{what} takes one name, but got '{text}'")
 
     def register_all_dialects(self) -> None:
@@ -115,7 +110,7 @@ class AscendOpt(xDSLOptMain):
             is_expected = self.args.verify_diagnostics
             self.apply_passes(module)
             is_ours = self.args.target.partition("{")[0] in UNIVERSE.all_targets
-            with _reporting(f"target '{self.args.target}'", module, is_ours):
+            with reporting(f"target '{self.args.target}'", module, is_ours):
                 return self.output_resulting_program(module)
         except CompileError as error:
             if not is_expected:
@@ -133,22 +128,23 @@ class AscendOpt(xDSLOptMain):
             if self.args.no_implicit_module and not _is_written_out(module):
                 raise CompileError("expected one builtin.module around everything", module)
             return module
-        with _reporting(f"frontend '{frontend}'", None, is_ours=False):
+        with reporting(f"frontend '{frontend}'", None, is_ours=False):
             data = source if isinstance(source, bytes) else source.encode()
             return self.parse_chunk(BytesIO(data), extension) or ModuleOp([])
 
     def apply_passes(self, prog: ModuleOp) -> None:
-        self._verify(prog)
+        if not self.args.disable_verify:
+            verify(prog)
         previous: ModulePass | None = None
         for step in self._steps(prog):
             if previous is not None and self.args.print_between_passes:
                 print(f"IR after {previous.name}:\n{prog}\n\n\n")
             start = time.perf_counter()
-            with _reporting(f"pass '{step.name}'", prog, step.name in UNIVERSE.all_passes):
-                step.apply(self.ctx, prog)
+            apply_pass(step, self.ctx, prog)
             if self.args.time_passes:
                 print(f"Pass {step.name} took {time.perf_counter() - start} seconds")
-            self._verify(prog, after=step)
+            if not self.args.disable_verify:
+                verify_after(step, prog)
             previous = step
 
     def _steps(self, module: ModuleOp) -> Iterator[ModulePass]:
@@ -158,59 +154,6 @@ class AscendOpt(xDSLOptMain):
             yield from (
                 step.prepare(module) if is_watched and isinstance(step, LowerPass) else [step]
             )
-
-    def _verify(self, module: ModuleOp, after: ModulePass | None = None) -> None:
-        if self.args.disable_verify:
-            return
-        try:
-            verify(module)
-        except CompileError as error:
-            if after is not None:
-                error.notes += (f"in the output of {after.name}",)
-            raise
-
-
-def _configure(
-    what: str, text: str, registry: Mapping[str, Callable[[], type[Configured]]]
-) -> list[Configured]:
-    """The passes, targets or frontends that `text` names, with their options."""
-    try:
-        specs = list(parse_pipeline(text.strip()))
-    except ArgSpecParseError as error:
-        reason = str(error).strip().split("\n")[-1].strip()
-        note = "write it as name{option=value other=value},name"
-        raise InputError(f"cannot read the {what} '{text[:200]}': {reason}", None, [note]) from None
-    except ValueError as error:
-        raise InputError(f"cannot read the {what} '{text[:200]}': {gist(error)}") from None
-    for spec in specs:
-        if spec.name not in registry:
-            raise InputError(unknown_name(what, spec.name, registry))
-    return [_with_options(registry[spec.name](), spec) for spec in specs]
-
-
-def _with_options(kind: type[Configured], spec: ArgSpec) -> Configured:
-    known = [field.name for field in fields(kind)]
-    for option in spec.normalize_parameter_names().parameters:
-        if option not in known:
-            hint = "" if known else "; it has no options"
-            raise InputError(f"{spec.name}: {unknown_name('option', option, known)}{hint}")
-    try:
-        return kind.from_spec(spec)
-    except ValueError as error:
-        raise InputError(f"bad option in '{spec}': {gist(error)}") from None
-
-
-@contextmanager
-def _reporting(what: str, module: ModuleOp | None, is_ours: bool) -> Generator[None]:
-    """xDSL's own parts refuse their input with any type of exception."""
-    try:
-        yield
-    except (AscendError, ShrinkException):
-        raise
-    except Exception as error:
-        if is_ours:
-            raise
-        raise CompileError(f"{what} failed: {gist(error) or repr(error)}", module) from None
 
 
 def _split(source: bytes) -> Iterator[str | bytes]:

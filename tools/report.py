@@ -1,0 +1,124 @@
+"""The lines that `ascend-run` prints: a label, then one fact."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from ascend_dialect.attributes import element_of, shape_of
+from ascend_dialect.chips import Space
+from ascend_dialect.errors import format_bytes
+from ascend_dialect.kernels import kernels_of, kind_of
+from ascend_dialect.ops.buffers import AllocOp
+from ascend_dialect.ops.launch import TilingKeyIsOp
+from ascend_dialect.ops.matmul import BlockMmadOp
+from ascend_dialect.runtime.compare import Comparison
+from ascend_dialect.runtime.program import Launch, Plan, Program
+from ascend_dialect.signature import TensorSpec, spell_shape
+from ascend_dialect.stages import Stage
+
+Schedules = dict[tuple[str, int | None], str]
+"""The clauses of each kernel's matmul, by its name and the tiling key that selects them."""
+
+_MOST_BUFFERS = 6
+
+
+def say(label: str, text: str) -> None:
+    line = f"  {label:<9}{text}" if label else text
+    print("".join(c if c.isprintable() else "?" for c in line), flush=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def tensor(spec: TensorSpec, shape: tuple[int, ...]) -> str:
+    sizes = f"{spell_shape(shape)}x" if shape else ""
+    return f"{spec.name}: {sizes}{spec.element} {spec.layout.order.name}"
+
+
+def agreement(comparison: Comparison, source: str) -> str:
+    if comparison.largest_error == 0:
+        return f"equal to {source}"
+    error, allowed = comparison.largest_error, comparison.tolerance.rtol
+    return f"largest error {error:.2g} against {source}, {allowed:.2g} allowed"
+
+
+def schedules_in(module: ModuleOp) -> Schedules:
+    """Only the `grid` stage has them: they are not chosen before it, and are loops after it."""
+    return {
+        (kernel.sym_name.data, _tiling_key(op)): str(op.schedule)
+        for kernel in kernels_of(module)
+        for op in kernel.walk()
+        if isinstance(op, BlockMmadOp) and str(op.schedule)
+    }
+
+
+def _tiling_key(op: Operation) -> int | None:
+    while (parent := op.parent_op()) is not None:
+        if isinstance(parent, scf.IfOp) and op.parent_region() is parent.true_region:
+            test = parent.cond.owner
+            if isinstance(test, TilingKeyIsOp):
+                return test.key.value.data
+        op = parent
+    return None
+
+
+def launches(program: Program, plan: Plan, schedules: Mapping[tuple[str, int | None], str]) -> None:
+    """Each launch, with its tiles and memory if it is one of few."""
+    for launch in plan.launches:
+        kernel, key = program.functions[launch.kernel], launch.tiling_key
+        grid = count(launch.blocks, f"{kind_of(kernel).value} block")
+        grid += "" if launch.threads is None else f" of {count(launch.threads, 'thread')}"
+        grid += f", tiling key {key}" if len(program.contract(launch.kernel).keys) > 1 else ""
+        say("launch", f"@{launch.kernel}: {grid}")
+        if tiles := schedules.get((launch.kernel, key)) or schedules.get((launch.kernel, None)):
+            say("tiles", tiles)
+        memories = list(_memories(program, kernel, launch))
+        if len(plan.launches) == 1:
+            for space, used, buffers in memories:
+                say(space.name, f"{used}: {buffers}")
+        elif memories:
+            say("memory", ", ".join(f"{space.name} {used}" for space, used, _ in memories))
+    if plan.workspace_bytes:
+        say("GM", f"{format_bytes(plan.workspace_bytes)} of workspace")
+
+
+def _memories(program: Program, kernel: FuncOp, launch: Launch) -> Iterator[tuple[Space, str, str]]:
+    every = (op for op in kernel.walk() if isinstance(op, AllocOp))
+    allocs = [op for op in every if _tiling_key(op) in (None, launch.tiling_key)]
+    for space in Space:
+        if here := [op for op in allocs if op.space is space]:
+            sizes = [op.copy_bytes * op.copy_count for op in here]
+            ends = [op.address + size for op, size in zip(here, sizes) if op.address is not None]
+            used = max(ends) if len(ends) == len(here) else sum(sizes)
+            buffers = ", ".join(map(_buffer, here[:_MOST_BUFFERS]))
+            more = f" and {len(here) - _MOST_BUFFERS} more" if len(here) > _MOST_BUFFERS else ""
+            capacity = format_bytes(program.chip.capacity(space))
+            yield space, f"{format_bytes(used)} of {capacity}", buffers + more
+
+
+def _buffer(op: AllocOp) -> str:
+    value = op.result
+    type = "x".join(map(str, (*shape_of(value), element_of(value))))
+    copies = f" x {op.copy_count}" if op.copy_count > 1 else ""
+    return f"%{value.name_hint} {type}{copies}" if value.name_hint else f"{type}{copies}"
+
+
+def verdict(stage: Stage, is_native: bool, compared: int, results: int) -> str:
+    """Claims just what was checked."""
+    if is_native:
+        checked = "the native engine ran it"
+    elif stage is Stage.INSTRUCTIONS:
+        checked = "the interpreter found no race, deadlock or bad access"
+    else:
+        checked = "the interpreter ran it"
+    if compared == 0:
+        return f"OK: {checked}; no result was compared, as --expect or --reference would"
+    if compared < results:
+        return f"OK: {checked}, and the {compared} of {results} results compared agree"
+    return f"OK: {checked}, and {'the result agrees' if results == 1 else 'the results agree'}"

@@ -1,0 +1,112 @@
+"""`ascend-run`: lower a file, run it, check it, and say what happened."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import sys
+from collections.abc import Sequence
+
+from ascend_dialect.stages import Stage
+from ascend_dialect.tools.common import CommandParser, add_shape_option, run_command, version_text
+
+__all__ = ["main"]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_command(lambda: _execute(argv))
+
+
+def _execute(argv: Sequence[str] | None) -> None:
+    parser = argument_parser()
+    args = parser.parse_args(argv)
+    if args.max_steps is not None and args.engine == "native":
+        parser.error("--max-steps counts the interpreter's steps, so it cannot go with native")
+    needs_a_run = {"--output": args.output, "--expect": args.expect, "--each-pass": args.each_pass}
+    for flag, value in needs_a_run.items():
+        if value and args.no_run:
+            parser.error(f"{flag} needs a run, so it cannot go with --no-run")
+    # NumPy loads only now, so that --help and bad usage answer at once.
+    from ascend_dialect.tools.runner import Runner
+
+    Runner(args).execute()
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 30:
+        raise argparse.ArgumentTypeError(f"expected a number from 0 up, but got '{text[:80]}'")
+    return int(text)
+
+
+def _fraction(text: str) -> float:
+    try:
+        numerator, _, denominator = text.partition("/")
+        value = float(numerator) / float(denominator or 1)
+    except (ValueError, ZeroDivisionError):
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise argparse.ArgumentTypeError(f"expected 0.01 or 1/256, but got '{text[:80]}'")
+    return value
+
+
+def argument_parser() -> argparse.ArgumentParser:
+    parser = CommandParser(
+        prog="ascend-run",
+        usage="%(prog)s FILE [options]",
+        description="Lower Ascend IR, run it on this CPU, and check it against the ops semantics.",
+        epilog="Exit status: 0 success, 1 bad input or a failed check, 2 bad usage.",
+    )
+    parser.add_argument("file", metavar="FILE", help="IR at any stage, or - for standard input")
+    parser.add_argument("-v", "--version", action="version", version=version_text(parser.prog))
+
+    add = (what := parser.add_argument_group("what to run")).add_argument
+    lowering = what.add_mutually_exclusive_group()
+    lowering.add_argument(
+        "--stage",
+        choices=[str(stage) for stage in Stage],
+        help="the stage to run (default: instructions, or the file's own if that is later)",
+    )
+    lowering.add_argument("-p", "--passes", help="lower with these passes, as in ascend-opt")
+    add(
+        "--engine",
+        choices=["interpreter", "native"],
+        default="interpreter",
+        help="the interpreter checks every access; native is compiled (default: interpreter)",
+    )
+    add("--chip", help="the chip, in place of the module's own (default: 910B1)")
+    add("--cores", type=_count, metavar="N", help="the number of AI cores, in place of the chip's")
+    add("--entry", metavar="NAME", help="the function to run (default: each public one)")
+    add("--max-steps", type=_count, metavar="N", help="stop the interpreter after N steps")
+    add("--no-run", action="store_true", help="only lower, plan and, if asked, profile")
+
+    data = parser.add_argument_group("data, as .npy, .npz or raw .bin, in order or as NAME=FILE")
+    for flag, text in (
+        ("--input", "an input; those without a file are random"),
+        ("--output", "where to save a result, if every check passes"),
+        ("--expect", "what a result must be, in place of the ops semantics"),
+        ("--save-input", "where to save an input, such as a random one"),
+    ):
+        data.add_argument(flag, metavar="FILE", action="append", default=[], help=text)
+    add_shape_option(data)
+    data.add_argument("--seed", type=_count, default=0, metavar="N", help="for random inputs")
+
+    add = (checks := parser.add_argument_group("checking")).add_argument
+    reference = checks.add_mutually_exclusive_group()
+    reference.add_argument(
+        "--reference",
+        metavar="FILE",
+        help="IR to compare with, such as the ops of an edited kernel",
+    )
+    reference.add_argument("--no-compare", action="store_true", help="compare with --expect only")
+    add("--rtol", type=_fraction, metavar="X", help="the tolerance, in place of the vendor's")
+    add("--each-pass", action="store_true", help="run after every pass, and name the first bad one")
+
+    add = parser.add_argument_group("modelled time on the chip").add_argument
+    add("--profile", action="store_true", help="print the time, and where it goes")
+    add("--trace", metavar="FILE", help="save a timeline as Chrome trace JSON, for Perfetto")
+    add("--plot", metavar="FILE", help="draw the timeline and the memory map as .png or .svg")
+    return parser
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,225 @@
+"""The steps of `ascend-run`, in the order that finds bad input before any long work."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.universe import Universe
+
+from ascend_dialect import runtime
+from ascend_dialect.dialect import make_context
+from ascend_dialect.errors import CompileError, InputError
+from ascend_dialect.functions import is_public
+from ascend_dialect.lowering.pipeline import LowerPass
+from ascend_dialect.runtime import files
+from ascend_dialect.runtime.binding import Value
+from ascend_dialect.runtime.engine import Engine
+from ascend_dialect.runtime.inputs import random_inputs
+from ascend_dialect.runtime.program import Program
+from ascend_dialect.runtime.trial import Expectation, Trial
+from ascend_dialect.signature import Signature, TensorSpec
+from ascend_dialect.stages import Stage, stage_of
+from ascend_dialect.target import set_chip
+from ascend_dialect.tools import report
+from ascend_dialect.tools.common import FilePath, load_program, require_writable, write_files
+from ascend_dialect.tools.pipelines import apply_pass, configure, verify_after
+from ascend_dialect.tools.report import say
+
+_FOR_ONE_FUNCTION = ("input", "output", "expect", "save_input", "shape", "trace", "plot")
+_PICTURES = (".png", ".svg")
+
+
+class Runner:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        self.source = load_program(args.file)
+        set_chip(self.source, args.chip, args.cores)
+        self.program = Program(self.source)
+        self.reference = self.program
+        if args.reference is not None:
+            self.reference = Program(load_program(args.reference))
+        self.schedules = report.schedules_in(self.source)
+        self.saved: dict[FilePath, bytes] = {}
+
+    def execute(self) -> None:
+        args, entries = self.args, self._entries()
+        if args.plot is not None and Path(args.plot).suffix.lower() not in _PICTURES:
+            raise InputError(f"cannot write {args.plot}: its name must end in .png or .svg")
+        for path in filter(None, (args.trace, args.plot)):
+            require_writable(path)
+        lowered = self.source
+        for _, module in self._steps():
+            lowered = module
+            self.schedules |= report.schedules_in(module)
+        for entry in entries:
+            self._run(entry, lowered)
+        write_files(self.saved)
+
+    def _entries(self) -> list[str]:
+        args, program = self.args, self.program
+        if args.entry is not None:
+            return [args.entry.removeprefix("@")]
+        public = [name for name in program.entries if is_public(program.functions[name])]
+        entries = public or program.entries
+        if not entries:
+            note = "a function must take tensors, launch a kernel, or be a kernel of static shapes"
+            raise CompileError("this module has no function to run", self.source, [note])
+        if len(entries) > 1 and any(getattr(args, name) for name in _FOR_ONE_FUNCTION):
+            raise InputError(f"choose a function with --entry: {', '.join(entries[:20])}")
+        return entries
+
+    def _steps(self) -> Iterator[tuple[str, ModuleOp]]:
+        """Each pass by name, with a copy of the source as it leaves it."""
+        args, context, module = self.args, make_context(), self.source.clone()
+        if args.passes is not None:
+            passes = configure("pass", args.passes, Universe.get_multiverse().all_passes)
+        else:
+            goes_on = args.each_pass and args.engine == "native"
+            default = Stage.LOOPS if goes_on else max(Stage.INSTRUCTIONS, stage_of(module))
+            passes = [LowerPass(to=args.stage or str(default))]
+        for given in passes:
+            for step in given.prepare(module) if isinstance(given, LowerPass) else [given]:
+                apply_pass(step, context, module)
+                if args.each_pass or args.passes:
+                    verify_after(step, module)
+                yield step.name, module
+
+    def _run(self, entry: str, lowered: ModuleOp) -> None:
+        args, signature = self.args, self.program.signature(entry)
+        inputs = files.open_files(args.input, _names(signature.inputs), "input")
+        given = files.read_inputs(inputs, signature, dict(args.shape))
+        shapes = _shapes(signature, dict(args.shape) | {n: v.shape for n, v in given.items()})
+        outputs = _destinations(args.output, signature.results, "result")
+        kept_inputs = _destinations(args.save_input, signature.inputs, "input")
+        expected = self._expected(signature, shapes)
+        values: list[Value] = []
+        if kept_inputs or not args.no_run:
+            values = random_inputs(signature, shapes, args.seed, given)
+
+        program, stage = Program(lowered), stage_of(lowered)
+        cores = report.count(program.chip.cores, "core")
+        say("", f"@{entry} at the {stage} stage, for {program.chip.name} with {cores}")
+        for spec in signature.inputs:
+            origin = f"from {inputs[spec.name].label}" if spec.name in inputs else "random"
+            say("input", report.tensor(spec, shapes[spec.name]) + (f", {origin}" if values else ""))
+        if stage > Stage.OPS:
+            report.launches(program, program.plan(entry, list(shapes.values())), self.schedules)
+        self._save(kept_inputs, signature.inputs, dict(zip(shapes, values)))
+        if not args.no_run:
+            trial = Trial(self._reference(entry), entry, values, expected, args.rtol)
+            self._save(outputs, signature.results, self._check(trial, lowered))
+        if args.profile or args.trace is not None or args.plot is not None:
+            self._profile(entry, lowered, shapes)
+
+    def _expected(self, signature: Signature, shapes: files.Shapes) -> dict[str, Expectation]:
+        sizes = signature.bind(list(shapes.values()))
+        found = files.open_files(self.args.expect, _names(signature.results), "result")
+        return {
+            spec.name: Expectation(files.read_result(file, spec, sizes), file.label)
+            for spec in signature.results
+            if (file := found.get(spec.name)) is not None
+        }
+
+    def _reference(self, entry: str) -> Program:
+        def spelt(program: Program) -> str:
+            signature = program.signature(entry)
+            inputs, results = (
+                ", ".join(map(str, s)) for s in (signature.inputs, signature.results)
+            )
+            return f"({inputs}) -> ({results})"
+
+        if entry not in self.reference.entries:
+            raise InputError(f"{self.args.reference} has no function @{entry} to compare with")
+        ours, theirs = spelt(self.program), spelt(self.reference)
+        if ours != theirs:
+            raise InputError(f"@{entry} is {ours}, but in {self.args.reference} it is {theirs}")
+        return self.reference
+
+    def _engine(self, module: ModuleOp, is_native: bool = False) -> Engine:
+        if is_native:
+            return runtime.NativeEngine(module)
+        return runtime.Interpreter(module, max_steps=self.args.max_steps)
+
+    def _check(self, trial: Trial, lowered: ModuleOp) -> dict[str, Value]:
+        args, stage = self.args, stage_of(lowered)
+        is_native, first = args.engine == "native", stage_of(trial.program.module)
+        is_another_run = first < stage or (is_native and first < Stage.LOOPS)
+        if (is_another_run or args.reference or args.each_pass) and not args.no_compare:
+            source = "the ops semantics" if first is Stage.OPS else "the interpreted source"
+            trial.expect_results_of(self._engine(trial.program.module), args.reference or source)
+        if args.each_pass:
+            self._check_each_pass(trial)
+        engine = self._engine(lowered, is_native)
+        results = trial.run(engine)
+        comparisons = trial.judge(results, engine)
+        for spec, name in zip(self.program.signature(trial.entry).results, trial.names):
+            text = report.tensor(spec, results[name].shape)
+            if name in comparisons:
+                text += f", {report.agreement(comparisons[name], trial.expected[name].source)}"
+            say("result", text)
+        say("", report.verdict(stage, is_native, len(comparisons), len(results)))
+        return results
+
+    def _check_each_pass(self, trial: Trial) -> None:
+        def engine_for(module: ModuleOp) -> Engine:
+            # Given an earlier stage, the native engine would run the later passes too.
+            is_last = stage_of(module) is Stage.LOOPS
+            return self._engine(module, is_last and self.args.engine == "native")
+
+        for name, has_run in trial.after_each(self.source, self._steps(), engine_for):
+            say("pass", f"{name}: {'right' if has_run else 'no change'}")
+
+    def _save(
+        self,
+        paths: Mapping[str, Sequence[str]],
+        specs: Sequence[TensorSpec],
+        values: Mapping[str, Value],
+    ) -> None:
+        tensors = {spec.name: (spec, value) for spec, value in zip(specs, values.values())}
+        for path, names in paths.items():
+            self._keep(path, files.encode(path, [tensors[name] for name in names]))
+
+    def _keep(self, path: str, content: bytes) -> None:
+        if self.saved.setdefault(path, content) is not content:
+            raise InputError(f"{path} is named for two different files")
+
+    def _profile(self, entry: str, lowered: ModuleOp, shapes: files.Shapes) -> None:
+        args = self.args
+        module = self.source if stage_of(lowered) is Stage.LOOPS else lowered
+        profile = runtime.profile(module, entry, shapes=shapes)
+        if args.profile:
+            print(f"\n{profile.table()}")
+        if args.trace is not None:
+            self._keep(args.trace, json.dumps(profile.trace()).encode())
+        if args.plot is not None:
+            with tempfile.TemporaryDirectory() as folder:
+                picture = Path(folder, f"plot{Path(args.plot).suffix.lower()}")
+                profile.plot(picture)
+                self._keep(args.plot, picture.read_bytes())
+
+
+def _names(specs: Sequence[TensorSpec]) -> list[str]:
+    return [spec.name for spec in specs]
+
+
+def _shapes(signature: Signature, known: files.Shapes) -> dict[str, tuple[int, ...]]:
+    sizes = signature.implied_sizes(known)
+    for spec in signature.inputs:
+        if any(not isinstance(size, int) and str(size) not in sizes for size in spec.shape):
+            note = f"{files.shape_hint(spec)}, or give its data with --input"
+            raise InputError(f"{spec.name} is {spec}, so its shape must be given", notes=[note])
+    return dict(zip(_names(signature.inputs), signature.complete(known)))
+
+
+def _destinations(
+    arguments: Sequence[str], specs: Sequence[TensorSpec], role: str
+) -> dict[str, list[str]]:
+    paths = files.plan_outputs(arguments, _names(specs), role)
+    for path in paths:
+        require_writable(path)
+    return paths
