@@ -1,24 +1,38 @@
-"""Deriving flags and barriers from the bytes that instructions touch."""
+"""Deriving flags and barriers from the bytes that instructions touch. See docs/sync.md."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import IndexType, ModuleOp, i1
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, SSAValue
 from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.chips import Pipe
-from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.kernels import IN_ORDER, KernelKind, kind_of
+from ascend_dialect.chips import Core
+from ascend_dialect.ir.emitter import Emitter, named
+from ascend_dialect.kernels import IN_ORDER, KernelKind, core_of, kind_of
+from ascend_dialect.ops.cube import MmadOp
 from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.sync import PipeBarrierOp
+from ascend_dialect.ops.launch import OnVectorCoresOp
+from ascend_dialect.ops.sync import CrossCoreSetOp, FlagOp, PipeBarrierOp, SetFlagOp, WaitFlagOp
 from ascend_dialect.passes.footprints import instruction_kernels
+from ascend_dialect.passes.outline import Outline, Point, Side
+from ascend_dialect.passes.sync.dependences import Touch, dependences, needs_barrier, touches_of
+from ascend_dialect.passes.sync.links import Link, Role, Site, sites_by_point
+from ascend_dialect.passes.sync.schedule import Scheduler
 
 
 @dataclass(frozen=True)
 class InsertSyncPass(ModulePass):
-    """Make the pipes of each kernel keep to program order."""
+    """Add the flags and barriers that a kernel needs to mean what it does in program order.
+
+    Flags that are already there are kept, and relied on where they can be shown to pair up. With
+    `only_in_order`, kernels that are not marked `ascend.in_order` are left as they are.
+    """
 
     name = "ascend-insert-sync"
 
@@ -26,8 +40,75 @@ class InsertSyncPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in instruction_kernels(op, self.name):
-            if kernel.attributes.pop(IN_ORDER, None) is None and self.only_in_order:
-                continue
-            if kind_of(kernel) is not KernelKind.SIMT:
-                for instruction in [i for i in kernel.walk() if isinstance(i, Instruction)]:
-                    Emitter.before(instruction).insert(PipeBarrierOp(Pipe.ALL))
+            if IN_ORDER in kernel.attributes or not self.only_in_order:
+                # A SIMT thread runs its instructions one after another.
+                if kind_of(kernel) is not KernelKind.SIMT:
+                    _insert_sync(kernel)
+                kernel.attributes.pop(IN_ORDER, None)
+
+
+def _insert_sync(kernel: FuncOp) -> None:
+    outline = Outline(kernel)
+    touches: dict[Core, list[Touch]] = {core: [] for core in Core}
+    written: dict[Core, list[FlagOp | PipeBarrierOp]] = {core: [] for core in Core}
+    for op in outline.start:
+        if isinstance(op, Instruction):
+            touches[core_of(op)] += touches_of(op, outline)
+        elif isinstance(op, CrossCoreSetOp):
+            touches[core_of(op)].append(Touch(op, op.pipe))
+        elif isinstance(op, FlagOp | PipeBarrierOp):
+            written[core_of(op)].append(op)
+    chosen: dict[Core, dict[Link, int]] = {}
+    for core, other in ((Core.CUBE, Core.VECTOR), (Core.VECTOR, Core.CUBE)):
+        if found := dependences(touches[core], touches[other], outline):
+            chosen[core] = Scheduler(core, touches[core], found, written[core], outline).choose()
+    _Writer(chosen, outline).write(kernel.body.block)
+
+
+class _Writer:
+    """Inserts the links' ops in one sweep, so that their ids can reuse the kernel's own values."""
+
+    def __init__(self, chosen: Mapping[Core, Mapping[Link, int]], outline: Outline) -> None:
+        self._chosen, self._outline = chosen, outline
+        self._sites = {core: sites_by_point(links) for core, links in chosen.items()}
+        self._emit = Emitter.inside(outline.kernel)
+
+    def write(self, block: Block) -> None:
+        self._offer(block.args)
+        for op in list(block.ops):
+            self._write_at(Point(op, Side.BEFORE), InsertPoint.before(op))
+            for inner in (inner for region in op.regions for inner in region.blocks):
+                self.write(inner)
+            self._offer(op.results)
+            self._write_at(Point(op, Side.AFTER), InsertPoint.after(op))
+
+    def _offer(self, values: Sequence[SSAValue]) -> None:
+        for value in values:
+            if value.type in (IndexType(), i1):
+                self._emit.remember(value, self._outline.tracer.trace(value))
+
+    def _write_at(self, point: Point, place: InsertPoint) -> None:
+        emit = self._emit
+        for core, sites in self._sites.items():
+            if point in sites:
+                emit.point, emit.location = place, point.op.location
+                if core_of(point.op) is not core:
+                    body = emit.insert(OnVectorCoresOp()).body.block
+                    named(body.args[0], "half")
+                    emit.point = InsertPoint.at_end(body)
+                for link, site in sites[point]:
+                    self._write_site(link, site, self._chosen[core][link])
+
+    def _write_site(self, link: Link, site: Site, base: int) -> None:
+        emit = self._emit
+        if link.source is link.destination:
+            mmad = link.only_for
+            is_small = needs_barrier(mmad, self._outline) if isinstance(mmad, MmadOp) else 1
+            with emit.when(emit.name(is_small, "is_small")):
+                emit.insert(PipeBarrierOp(link.source))
+            return
+        event_id = emit.mixed(emit.name(emit.name(site.slot, "slot") + base, "event"))
+        if site.role is not Role.WAIT:
+            emit.insert(SetFlagOp.of(*link.pipes, event_id))
+        if site.role is not Role.SET:
+            emit.insert(WaitFlagOp.of(*link.pipes, event_id))

@@ -1,0 +1,269 @@
+"""Every way through a kernel, as a finite graph, for any sizes and any trip counts.
+
+This is the control-flow graph with each block copied once for each set of facts that can hold in
+it. A loop over two slots so becomes a cycle of two copies, in each of which the slot is a constant.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+from xdsl.dialects import scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from ascend_dialect.errors import CompileError
+from ascend_dialect.index import Index, equal, less
+from ascend_dialect.ops.launch import OnVectorCoresOp
+from ascend_dialect.passes.facts import Facts, Inquiry, Jump, Question, Undecided
+from ascend_dialect.passes.outline import Outline, Point, Side, ancestors
+
+_MOST_NODES = 4000
+"""Beyond this, the graph is built again with no facts: it is then small, and claims less."""
+
+T = TypeVar("T")
+State = list[int]
+"""Sets, as bits."""
+Effect = Callable[[State], None]
+
+
+@dataclass(eq=False)
+class Visit:
+    """A point, with the value there of each expression that was asked for."""
+
+    point: Point
+    values: Mapping[Index, int]
+
+    def __getitem__(self, x: Index) -> int:
+        return x if isinstance(x, int) else self.values[x]
+
+
+@dataclass(eq=False)
+class _Node:
+    facts: Facts
+    visits: list[Visit] = field(default_factory=list[Visit])
+    successors: list[_Node] = field(default_factory=list["_Node"])
+
+
+class Paths:
+    """The paths through the `ops` of a kernel, which visit a point on each side of each."""
+
+    def __init__(
+        self, outline: Outline, ops: Iterable[Operation], asked: Mapping[Point, Iterable[Index]]
+    ) -> None:
+        explorer = _Explorer(outline, {around for op in ops for around in ancestors(op)}, asked)
+        try:
+            self._nodes = explorer.explore(remembers=True)
+        except _TooLarge:
+            self._nodes = explorer.explore(remembers=False)
+        self.visits = list(explorer.visits.values())
+
+    def solve(self, initial: State, effects_of: Callable[[Visit], Iterable[Effect]]) -> State:
+        """Apply the effects along all paths, uniting states where they meet, until none grows.
+
+        The effects must be monotone. The result is the state at the kernel's end.
+        """
+        effects = {visit: list(effects_of(visit)) for visit in self.visits}
+        steps = {node: [e for visit in node.visits for e in effects[visit]] for node in self._nodes}
+        first, last = self._nodes[0], self._nodes[-1]
+        entering, changed = {first: initial}, {first}
+        while changed:
+            for node in self._nodes:
+                if node in changed:
+                    changed.remove(node)
+                    state = entering[node].copy()
+                    for effect in steps[node]:
+                        effect(state)
+                    for successor in node.successors:
+                        old = entering.get(successor)
+                        new = state if old is None else [a | b for a, b in zip(old, state)]
+                        if new != old:
+                            entering[successor] = new
+                            changed.add(successor)
+        return entering.get(last, initial)
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def _outcomes(function: Callable[[Facts], T], facts: Facts) -> Iterator[tuple[T, Facts]]:
+    """Each result that `function` can have, with the facts that lead to it."""
+    pending = [facts]
+    while pending:
+        facts = pending.pop()
+        try:
+            yield function(facts), facts
+        except Undecided as doubt:
+            pending += [facts | {doubt.subject: case} for case in reversed(doubt.cases)]
+
+
+@dataclass
+class _Fork:
+    """A test, and the jump that follows it, by its answer."""
+
+    test: Question
+    jumps: Sequence[Jump]
+    may_fail: Question = lambda _: 1
+
+
+class _Explorer:
+    def __init__(
+        self, outline: Outline, ops: set[Operation], asked: Mapping[Point, Iterable[Index]]
+    ) -> None:
+        self._outline, self._inquiry = outline, Inquiry(outline)
+        self._children: dict[Block | None, list[Operation]] = defaultdict(list)
+        self._questions: dict[Point, dict[Index, Question]] = {
+            point: {x: self._inquiry.ask(x, point.op) for x in xs if not isinstance(x, int)}
+            for point, xs in asked.items()
+        }
+        self._forks: dict[Point, _Fork] = {}
+        for op in sorted(ops, key=outline.start.__getitem__, reverse=True):
+            self._children[op.parent].insert(0, op)
+            if isinstance(op, scf.ForOp):
+                self._prepare_loop(op)
+            elif isinstance(op, scf.IfOp):
+                self._prepare_if(op)
+            elif op.regions and not isinstance(op, OnVectorCoresOp):
+                raise CompileError(f"{op.name} cannot be analysed; use scf.for and scf.if", op)
+        self._inquiry.close()
+        self.visits: dict[tuple[Point, tuple[int, ...]], Visit] = {}
+        self._nodes: dict[tuple[object, frozenset[object]], _Node] = {}
+        self._remembers = True
+
+    def _jump(
+        self, reader: Operation, targets: Sequence[SSAValue], values: Sequence[Index | SSAValue]
+    ) -> Jump:
+        trace = self._outline.tracer.trace
+        meanings = (trace(x) if isinstance(x, SSAValue) else x for x in values)
+        return self._inquiry.jump(reader, dict(zip(targets, meanings)))
+
+    def _prepare_if(self, op: scf.IfOp) -> None:
+        ends = [region.block.last_op if region.blocks else None for region in op.regions[::-1]]
+        jumps = [self._jump(end or op, op.results, end.operands if end else ()) for end in ends]
+        test = self._inquiry.ask(self._outline.tracer.trace(op.cond), op)
+        self._forks[Point(op, Side.BEFORE)] = _Fork(test, jumps)
+
+    def _prepare_loop(self, loop: scf.ForOp) -> None:
+        body = loop.body.block
+        end = body.last_op or loop
+        counter, first, stop, step = map(
+            self._outline.tracer.trace, (body.args[0], loop.lb, loop.ub, loop.step)
+        )
+        ask = partial(self._inquiry.ask, is_loop_test=True)
+        for side, reader, carried, following in (
+            (Side.BEFORE, loop, loop.iter_args, first),
+            (Side.AGAIN, end, end.operands, counter + step),
+        ):
+            out = self._jump(reader, loop.results, carried)
+            into = self._jump(reader, body.args, [following, *carried])
+            self._forks[Point(loop, side)] = _Fork(ask(less(following, stop), reader), [out, into])
+        if isinstance(first, int) and isinstance(stop, int) and isinstance(step, int) and step > 0:
+            # Code after the loop may rely on which slot came last.
+            last = stop - 1 - (stop - 1 - first) % step
+            for modulus in range(2, 9):
+                if self._inquiry.counts(counter, modulus):
+                    is_last = self._inquiry.ask(equal((counter - last) % modulus, 0), end)
+                    self._forks[Point(loop, Side.AGAIN)].may_fail = is_last
+
+    def explore(self, remembers: bool) -> list[_Node]:
+        """The nodes, from the kernel's start to its end."""
+        self._remembers, self._nodes, self.visits = remembers, {}, {}
+        first, last = _Node({}), _Node({})
+        for node in self._block(self._outline.kernel.body.block, [first]):
+            node.successors.append(last)
+        return [first, *self._nodes.values(), last]
+
+    def _link(self, node: _Node, place: object, position: int, facts: Facts) -> list[_Node]:
+        """Continue from `node` at `place`. Gives the node there, unless it was explored before."""
+        facts = {
+            subject: fact
+            for subject, fact in facts.items()
+            if self._remembers and subject.known_from <= position <= subject.needed_until
+        }
+        key = place, frozenset(facts.items())
+        is_new = key not in self._nodes
+        if is_new:
+            if self._remembers and len(self._nodes) > _MOST_NODES:
+                raise _TooLarge
+            self._nodes[key] = _Node(facts)
+        if self._nodes[key] not in node.successors:
+            node.successors.append(self._nodes[key])
+        return [self._nodes[key]] if is_new else []
+
+    def _block(self, block: Block, nodes: list[_Node]) -> list[_Node]:
+        for op in self._children[block]:
+            nodes = self._visit(Point(op, Side.BEFORE), nodes)
+            if isinstance(op, scf.ForOp):
+                nodes = self._loop(op, nodes)
+            elif isinstance(op, scf.IfOp):
+                nodes = self._if(op, nodes)
+            elif isinstance(op, OnVectorCoresOp):
+                nodes = self._block(op.body.block, nodes)
+            nodes = self._visit(Point(op, Side.AFTER), nodes)
+        return nodes
+
+    def _visit(self, point: Point, nodes: list[_Node]) -> list[_Node]:
+        questions = self._questions.get(point, {})
+        position = (self._outline.end if point.side is Side.AFTER else self._outline.start)[
+            point.op
+        ]
+
+        def answers(facts: Facts) -> tuple[int, ...]:
+            return tuple(question(facts) for question in questions.values())
+
+        result: list[_Node] = []
+        for node in nodes:
+            for values, facts in _outcomes(answers, node.facts):
+                visit = self._interned(point, values)
+                is_decided = facts is node.facts
+                for target in [node] if is_decided else self._link(node, visit, position, facts):
+                    target.visits.append(visit)
+                    result.append(target)
+        return result
+
+    def _interned(self, point: Point, values: tuple[int, ...] = ()) -> Visit:
+        if (point, values) not in self.visits:
+            named = dict(zip(self._questions.get(point, ()), values))
+            self.visits[point, values] = Visit(point, named)
+        return self.visits[point, values]
+
+    def _if(self, op: scf.IfOp, nodes: list[_Node]) -> list[_Node]:
+        fork, result = self._forks[Point(op, Side.BEFORE)], list[_Node]()
+        start, end = self._outline.start[op], self._outline.end[op]
+        outcomes = [(node, *case) for node in nodes for case in _outcomes(fork.test, node.facts)]
+        for answer, region in ((1, op.true_region), (0, op.false_region)):
+            leaving = [(node, facts) for node, taken, facts in outcomes if taken == answer]
+            if region.blocks and self._children[region.block]:
+                inside = [
+                    new
+                    for node, facts in leaving
+                    for new in self._link(node, region.block, start + 1, facts)
+                ]
+                leaving = [(node, node.facts) for node in self._block(region.block, inside)]
+            for node, facts in leaving:
+                result += self._link(node, op, end, fork.jumps[answer](facts))
+        return result
+
+    def _loop(self, loop: scf.ForOp, nodes: list[_Node]) -> list[_Node]:
+        start, end = self._outline.start[loop], self._outline.end[loop]
+        body, side, done = loop.body.block, Side.BEFORE, list[_Node]()
+        while nodes:
+            fork, heads = self._forks[Point(loop, side)], list[_Node]()
+            out, into = fork.jumps
+            for node in nodes:
+                for runs, facts in _outcomes(fork.test, node.facts):
+                    if not runs:
+                        if any(answer for answer, _ in _outcomes(fork.may_fail, facts)):
+                            done += self._link(node, loop, end, out(facts))
+                    elif side is Side.BEFORE:
+                        heads += self._link(node, body, start + 1, into(facts))
+                    else:
+                        for turn in self._link(node, (loop, side), start + 1, into(facts)):
+                            turn.visits.append(self._interned(Point(loop, side)))
+                            heads += self._link(turn, body, start + 1, turn.facts)
+            nodes, side = self._block(body, heads), Side.AGAIN
+        return done

@@ -1,0 +1,237 @@
+"""Which accesses of one core must stay in program order."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import inf
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation, SSAValue
+
+from ascend_dialect.attributes import space_of
+from ascend_dialect.chips import Pipe, Space
+from ascend_dialect.errors import CompileError
+from ascend_dialect.index import Expr, Index, linear, lower_bound, upper_bound
+from ascend_dialect.kernels import DISJOINT_WRITES
+from ascend_dialect.ops.buffers import MAX_COPIES, AllocOp
+from ascend_dialect.ops.cube import MmadOp
+from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.ops.sync import CrossCoreSetOp
+from ascend_dialect.passes.footprints import Footprint, footprints
+from ascend_dialect.passes.outline import Outline
+
+Span = tuple[Index, Index]
+"""The first byte, and one past the last."""
+
+
+@dataclass(eq=False)
+class Touch:
+    """What one op reads, or what it writes, in one buffer: `spans`, moved on by `slot` pitches."""
+
+    op: Operation
+    pipe: Pipe
+    writes: bool = False
+    root: SSAValue | None = None
+    slot: Index = 0
+    slots: int = 1
+    pitch: int = 0
+    spans: list[Span] = field(default_factory=list[Span])
+
+    @property
+    def alloc(self) -> AllocOp | None:
+        return self.root.owner if self.root and isinstance(self.root.owner, AllocOp) else None
+
+    @property
+    def memory(self) -> Space | SSAValue | None:
+        """Touches of different memories never meet."""
+        return space_of(self.root) if self.root and self.alloc else self.root
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        """Bounds on the spans. An access that leaves its buffer is a fault whatever the order."""
+        low = min(lower_bound(start) for start, _ in self.spans)
+        high = max(upper_bound(end) for _, end in self.spans)
+        return max(low, 0), min(high, self.alloc.copy_bytes) if self.alloc else high
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """`later` must not start until `earlier` is done, when they use these slots.
+
+    At level n > 0 that holds when they are in different iterations of the nth loop around both, and
+    in one iteration of the loops outside that. At level 0 they are in one iteration of all.
+    """
+
+    earlier: Touch
+    later: Touch
+    slots: tuple[int, int]
+    levels: tuple[int, ...]
+    common_loops: int
+
+
+def touches_of(op: Instruction, outline: Outline) -> list[Touch]:
+    found: dict[object, Touch] = {}
+    pipe = op.pipe(outline.chip)
+    for footprint in footprints(op, outline.tracer, outline.chip):
+        slot, slots, pitch, span = _slotted(footprint)
+        touch = Touch(op, pipe, footprint.writes, footprint.root, slot, slots, pitch)
+        found.setdefault((touch.root, touch.writes, slot, pitch), touch).spans.append(span)
+    return list(found.values())
+
+
+def _slotted(footprint: Footprint) -> tuple[Index, int, int, Span]:
+    alloc, start, end = footprint.root.owner, footprint.start, footprint.end
+    if not isinstance(alloc, AllocOp):
+        return 0, 1, 0, (start, end)
+    if alloc.address is None:
+        raise CompileError("this buffer has no address; run ascend-plan-memory first", alloc)
+    if alloc.copy_count > 1:
+        return footprint.slot, alloc.copy_count, alloc.copy_bytes, (start, end)
+    # An offset such as `i % 2 * 4096` is a slot in all but name.
+    for atom, pitch in start.terms.items() if isinstance(start, Expr) else ():
+        if atom.operator == "mod" and 0 == atom.low < atom.high < MAX_COPIES:
+            span = start - atom.value * pitch, end - atom.value * pitch
+            if upper_bound(span[1]) - lower_bound(span[0]) <= pitch:
+                return atom.value, atom.high + 1, pitch, span
+    return 0, 1, 0, (start, end)
+
+
+def needs_barrier(op: MmadOp, outline: Outline) -> Index:
+    return op.needs_barrier(outline.tracer.fields(op), outline.chip)
+
+
+def dependences(touches: list[Touch], others: list[Touch], outline: Outline) -> list[Dependence]:
+    """Those among one core's `touches`. `others` are the touches of the other kind of core."""
+    by_memory: dict[object, list[_Region]] = defaultdict(list)
+    for touch in touches:
+        if touch.spans:
+            by_memory[touch.memory].append(_Region(touch, outline))
+    found = [
+        dependence
+        for regions in by_memory.values()
+        for later in regions
+        for earlier in regions
+        if _may_conflict(earlier, later, outline)
+        for dependence in _overlaps(earlier, later, outline)
+    ]
+    return [*found, *_signalled(touches, others, outline)]
+
+
+def _signalled(touches: list[Touch], others: list[Touch], outline: Outline) -> Iterator[Dependence]:
+    """A flag to another core says that this one is done with what they share, on every pipe."""
+    for signal in (touch for touch in touches if isinstance(touch.op, CrossCoreSetOp)):
+        for touch in touches:
+            is_shared = any(o.root is touch.root and (o.writes or touch.writes) for o in others)
+            if is_shared and touch.pipe is not signal.pipe:
+                common = outline.common_loops(touch.op, signal.op)
+                for slot in range(touch.slots):
+                    yield Dependence(touch, signal, (slot, 0), tuple(range(common + 1)), common)
+
+
+class _Region:
+    """The bytes of a touch, as seen from outside each of the loops around it."""
+
+    def __init__(self, touch: Touch, outline: Outline) -> None:
+        self.touch, self._outline = touch, outline
+        self.loops, self.key = outline.loops[touch.op], outline.tiling_key[touch.op]
+        self.address = (touch.alloc and touch.alloc.address) or 0
+        low, high = touch.extent
+        self.low, self.high = self.address + low, self.address + high
+        self.last = self.high + touch.pitch * (touch.slots - 1)
+        self._windows: dict[int, list[Span]] = {}
+
+    def windows(self, depth: int) -> list[Span]:
+        """Bounds on the spans over all iterations of the loops from `depth` in."""
+        if depth >= len(self.loops):
+            return self.touch.spans
+        if depth not in self._windows:
+            horizon = self._outline.start[self.loops[depth]]
+            self._windows[depth] = [
+                (self._bound(start, horizon), -self._bound(-end, horizon))
+                for start, end in self.touch.spans
+            ]
+        return self._windows[depth]
+
+    def sweeps(self, loop: scf.ForOp) -> list[tuple[Index, Index, int]] | None:
+        """Bounds on each span within an iteration, and the least that it advances by the next.
+
+        None unless the bounds are linear in the loop's counter.
+        """
+        counter, horizon = self._outline.tracer.trace(loop.body.block.args[0]), self._outline.start
+        step = lower_bound(self._outline.tracer.trace(loop.step))
+        if isinstance(counter, int) or counter.atom is None or step < 1:
+            return None
+        result: list[tuple[Index, Index, int]] = []
+        for start, end in self.touch.spans:
+            speed = start.terms.get(counter.atom, 0) if isinstance(start, Expr) else 0
+            low = self._bound(start - counter * speed, horizon[loop])
+            high = -self._bound(counter * speed - end, horizon[loop])
+            result.append((low, high, speed * step))
+        return result
+
+    def _bound(self, x: Index, horizon: int) -> Index:
+        """A lower bound on `x` that uses only what is known before position `horizon`."""
+        if isinstance(x, int):
+            return x
+        known_from = self._outline.known_from
+        kept = {a: f for a, f in x.terms.items() if known_from(a.value) <= horizon}
+        return linear(kept) + lower_bound(x - linear(kept))
+
+
+def _may_conflict(earlier: _Region, later: _Region, outline: Outline) -> bool:
+    a, b = earlier.touch, later.touch
+    if not (a.writes or b.writes) or earlier.low >= later.last or later.low >= earlier.last:
+        return False
+    if None not in (earlier.key, later.key) and earlier.key != later.key:
+        return False
+    if a.pipe is not b.pipe:
+        return True
+    if isinstance(a.op, MmadOp):
+        return needs_barrier(a.op, outline) != 0
+    if a.pipe is Pipe.S or (a is b and DISJOINT_WRITES in outline.kernel.attributes):
+        return False
+    return a.pipe is Pipe.V or (a.writes and b.writes)
+
+
+def _overlaps(earlier: _Region, later: _Region, outline: Outline) -> Iterator[Dependence]:
+    a, b = earlier.touch, later.touch
+    common = outline.common_loops(a.op, b.op)
+    if not common and outline.start[a.op] >= outline.start[b.op]:
+        return
+    distances = [list(_distances(earlier, later, level, common)) for level in range(common + 1)]
+    for first in range(a.slots):
+        for second in range(b.slots):
+            moved = first * a.pitch - second * b.pitch
+            if earlier.low + moved < later.high and later.low < earlier.high + moved:
+                apart = later.address - earlier.address - moved
+                levels = tuple(
+                    level
+                    for level, ranges in enumerate(distances)
+                    if any(low < apart < high for low, high in ranges)
+                )
+                if levels:
+                    yield Dependence(a, b, (first, second), levels, common)
+
+
+def _distances(
+    earlier: _Region, later: _Region, level: int, common: int
+) -> Iterator[tuple[float, float]]:
+    """Open ranges of how far the later buffer may start after the earlier for the two to meet."""
+    if level == 0:
+        for start, end in earlier.windows(common):
+            for other_start, other_end in later.windows(common):
+                yield lower_bound(start - other_end), upper_bound(end - other_start)
+        return
+    loop = earlier.loops[level - 1]
+    ours, theirs = earlier.sweeps(loop), later.sweeps(loop)
+    if ours is None or theirs is None or len({speed for _, _, speed in ours + theirs}) > 1:
+        for start, end in earlier.windows(level - 1):
+            for other_start, other_end in later.windows(level - 1):
+                yield lower_bound(start - other_end), upper_bound(end - other_start)
+        return
+    for start, end, speed in ours:
+        for other_start, other_end, _ in theirs:
+            low, high = lower_bound(start - other_end), upper_bound(end - other_start)
+            yield -inf if speed > 0 else low - speed, inf if speed < 0 else high - speed

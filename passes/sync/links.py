@@ -1,0 +1,68 @@
+"""The flags and barriers that may be inserted, before they have ids."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+from itertools import pairwise
+
+from xdsl.ir import Operation
+
+from ascend_dialect.chips import EVENTS, Core, Pipe
+from ascend_dialect.index import Index
+from ascend_dialect.passes.outline import Point
+
+
+class Role(Enum):
+    SET = "set"
+    WAIT = "wait"
+    FENCE = "fence"
+    """A set with its wait straight after, or within one pipe a barrier."""
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    point: Point
+    role: Role
+    slot: Index = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """Orders `destination` after `source`, with a flag for each slot. It stays or goes whole."""
+
+    source: Pipe
+    destination: Pipe
+    sites: tuple[Site, ...]
+    slots: int = 1
+    only_for: Operation | None = None
+    """For a barrier that runs only when this Mmad is small."""
+
+    @property
+    def pipes(self) -> tuple[Pipe, Pipe]:
+        return self.source, self.destination
+
+    @property
+    def is_fence(self) -> bool:
+        return self.sites[0].role is Role.FENCE
+
+
+def sites_by_point(links: Iterable[Link]) -> dict[Point, list[tuple[Link, Site]]]:
+    """In the order that they run."""
+    found: dict[Point, list[tuple[Link, Site]]] = defaultdict(list)
+    for link in links:
+        for site in link.sites:
+            found[site.point].append((link, site))
+    return found
+
+
+def fences(point: Point, source: Pipe, destination: Pipe, core: Core) -> list[Link]:
+    """Order two pipes at a point, by way of others if the core has no event between them."""
+    routes = deque([[source]])
+    while routes[0][-1] is not destination:
+        route = routes.popleft()
+        routes += [[*route, pipe] for pipe in Pipe if (route[-1], pipe) in EVENTS[core]]
+    hops = list(pairwise(routes[0])) or [(source, source)]
+    return [Link(*hop, (Site(point, Role.FENCE),)) for hop in hops]

@@ -1,0 +1,86 @@
+"""Checking that on every path, each set meets one wait before the next set or the kernel's end."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ascend_dialect.passes.outline import Point
+from ascend_dialect.passes.paths import Effect, Paths, State, Visit
+from ascend_dialect.passes.sync.links import Link, Role, Site, sites_by_point
+
+_RAISED, _CLEAR = 0, 1
+"""The state holds the sets that may be waiting to be met, and the flags that may be clear."""
+
+
+class Pairing:
+    def __init__(self, links: Sequence[Link], paths: Paths) -> None:
+        self._sites = sites_by_point(links)
+        self._first_bit: dict[Site | Link, int] = {}
+        """Each set, and each link's flag, has a bit for each slot."""
+        self._sets: dict[Link, int] = defaultdict(int)
+        """The bits of each link's sets for slot 0."""
+        used = 0
+        for link in links:
+            for owner in (link, *(site for site in link.sites if site.role is Role.SET)):
+                self._first_bit[owner] = used
+                self._sets[link] |= (owner is not link) << used
+                used += link.slots
+        self._met: dict[Site, int] = defaultdict(int)
+        self._raised_at: dict[Point, int] = defaultdict(int)
+        self.unpaired: set[Link] = set()
+        left = paths.solve([0, -1], self._effects)[_RAISED]
+        self.unpaired.update(link for link in links if left & self._bits(link))
+
+    def _effects(self, visit: Visit) -> Iterator[Effect]:
+        yield partial(self._note, visit.point)
+        for link, site in self._sites.get(visit.point, ()):
+            slot = visit[site.slot]
+            flag, sets = 1 << self._first_bit[link] + slot, self._sets[link] << slot
+            if site.role is Role.SET:
+                yield partial(self._set, link, flag, sets, 1 << self._first_bit[site] + slot)
+            else:
+                yield partial(self._wait, link, flag, sets, site)
+
+    def _note(self, point: Point, state: State) -> None:
+        self._raised_at[point] |= state[_RAISED]
+
+    def _set(self, link: Link, flag: int, sets: int, own: int, state: State) -> None:
+        if state[_RAISED] & sets:
+            self.unpaired.add(link)
+        state[_RAISED] |= own
+        state[_CLEAR] &= ~flag
+
+    def _wait(self, link: Link, flag: int, sets: int, site: Site, state: State) -> None:
+        if state[_CLEAR] & flag:
+            self.unpaired.add(link)
+        self._met[site] |= state[_RAISED] & sets
+        state[_RAISED] &= ~sets
+        state[_CLEAR] |= flag
+
+    def _bits(self, link: Link, sites: Sequence[Site] | None = None) -> int:
+        sets = (s for s in (link.sites if sites is None else sites) if s.role is Role.SET)
+        return sum(((1 << link.slots) - 1) << self._first_bit[site] for site in sets)
+
+    def parts(self, link: Link) -> list[Link]:
+        """`link` cut into the smallest links that pair up on their own."""
+        groups: list[tuple[int, set[Site]]] = []
+        for wait in (site for site in link.sites if self._met.get(site)):
+            members = {wait, *(s for s in link.sites if self._bits(link, [s]) & self._met[wait])}
+            for group in [group for group in groups if group[0] & self._met[wait]]:
+                groups.remove(group)
+                members |= group[1]
+            groups.append((self._bits(link, list(members)), members))
+        return [replace(link, sites=tuple(s for s in link.sites if s in m)) for _, m in groups]
+
+    def overlap(self, one: Link, other: Link) -> bool:
+        """Whether either link is used while a flag of the other may be set."""
+        if one.is_fence and other.is_fence:
+            return False
+        return not {s.point for s in one.sites}.isdisjoint(s.point for s in other.sites) or any(
+            self._raised_at[site.point] & bits
+            for user, bits in ((one, self._bits(other)), (other, self._bits(one)))
+            for site in user.sites
+        )

@@ -1,0 +1,158 @@
+"""Choosing the flags and barriers of one core: propose, check, repair, prune and number."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from xdsl.ir import Operation
+
+from ascend_dialect.chips import Core, Pipe
+from ascend_dialect.errors import CompileError
+from ascend_dialect.index import Index
+from ascend_dialect.ops.cube import MmadOp
+from ascend_dialect.ops.sync import FlagOp, PipeBarrierOp, SetFlagOp
+from ascend_dialect.passes.outline import Outline, Point, Side
+from ascend_dialect.passes.paths import Paths
+from ascend_dialect.passes.sync.dependences import Dependence, Touch, needs_barrier
+from ascend_dialect.passes.sync.handoffs import propose_handoffs
+from ascend_dialect.passes.sync.links import Link, Role, Site, fences, sites_by_point
+from ascend_dialect.passes.sync.ordering import Ordering
+from ascend_dialect.passes.sync.pairing import Pairing
+
+
+class Scheduler:
+    """`written` are the flags and barriers that the core already has. They stay as they are."""
+
+    def __init__(
+        self,
+        core: Core,
+        touches: Sequence[Touch],
+        dependences: Sequence[Dependence],
+        written: Sequence[FlagOp | PipeBarrierOp],
+        outline: Outline,
+    ) -> None:
+        self._core, self._outline = core, outline
+        proposals = propose_handoffs(touches, core, outline)
+        barriers, flags = self._existing(written)
+        links = [*flags, *(link for options in proposals for links in options for link in links)]
+        asked: dict[Point, dict[Index, None]] = defaultdict(dict)
+        for touch in touches:
+            asked[Point(touch.op, Side.BEFORE)][touch.slot] = None
+        for site in (site for link in links for site in link.sites):
+            asked[site.point][site.slot] = None
+        paths = Paths(outline, [*written, *(touch.op for touch in touches)], asked)
+        self._pairing, self._ordering = Pairing(links, paths), Ordering(dependences, paths, outline)
+        self._given = barriers + self._paired(flags)
+        self._handoffs = [
+            part
+            for options in proposals
+            for link in self._paired(min(options, key=self._count_unpaired))
+            for part in self._pairing.parts(link)
+        ]
+        sites = sites_by_point(flags)
+        self._taken = {
+            (link.pipes, visit[site.slot])
+            for visit in paths.visits
+            for link, site in sites.get(visit.point, ())
+        }
+
+    def _existing(self, ops: Sequence[FlagOp | PipeBarrierOp]) -> tuple[list[Link], list[Link]]:
+        ids = self._outline.chip.family.event_ids
+        barriers: list[Link] = []
+        events: dict[tuple[Pipe, Pipe], list[Site]] = defaultdict(list)
+        for op in ops:
+            point = Point(op, Side.AFTER)
+            if isinstance(op, PipeBarrierOp):
+                barriers.append(Link(op.pipe, op.pipe, (Site(point, Role.FENCE),)))
+            else:
+                role = Role.SET if isinstance(op, SetFlagOp) else Role.WAIT
+                events[op.pipes].append(Site(point, role, self._outline.tracer.trace(op.id) % ids))
+        return barriers, [Link(*pipes, tuple(sites), ids) for pipes, sites in events.items()]
+
+    def _paired(self, links: Sequence[Link]) -> list[Link]:
+        return [link for link in links if link not in self._pairing.unpaired]
+
+    def _count_unpaired(self, links: Sequence[Link]) -> int:
+        return len(links) - len(self._paired(links))
+
+    def choose(self) -> dict[Link, int]:
+        """The links to insert, each with the id of its slot 0."""
+        handoffs = list(self._handoffs)
+        while True:
+            links = self._sufficient(handoffs)
+            ids = self._numbered(links)
+            if (short := next((link for link in links if link not in ids), None)) is None:
+                return {link: ids[link] for link in links}
+            rivals = [link for link in links if link.pipes == short.pipes and not link.is_fence]
+            if not rivals:
+                event = f"{short.source.name}_{short.destination.name}"
+                message = f"this needs one more {event} flag, but the kernel uses every id"
+                raise CompileError(message, short.sites[0].point.op)
+            handoffs.remove(rivals[-1] if short.is_fence else short)
+
+    def _sufficient(self, handoffs: list[Link]) -> list[Link]:
+        """Links that order every dependence, none of which the others imply."""
+        unordered = self._ordering.unordered(self._given + handoffs)
+        repairs = [link for route in self._repairs(unordered) for link in route]
+        links = handoffs + repairs
+        # Of two links that imply each other, keep the one that lets more work overlap.
+        suspects = repairs[::-1] + sorted(handoffs, key=lambda link: link.slots)
+        implied = self._ordering.implied(self._given + links, suspects)
+        return [link for link in links if link not in implied]
+
+    def _repairs(self, unordered: Sequence[Dependence]) -> Iterator[list[Link]]:
+        seen: set[tuple[Point, Pipe, Pipe]] = set()
+        for dependence in sorted(unordered, key=lambda d: self._outline.start[d.later.op]):
+            earlier, later = dependence.earlier, dependence.later
+            mmad = earlier.op if isinstance(earlier.op, MmadOp) and later.pipe is Pipe.M else None
+            point = (
+                Point(mmad, Side.AFTER) if mmad else Point(self._guarded(dependence), Side.BEFORE)
+            )
+            if (key := (point, earlier.pipe, later.pipe)) not in seen:
+                seen.add(key)
+                if mmad and needs_barrier(mmad, self._outline) != 1:
+                    yield [Link(Pipe.M, Pipe.M, (Site(point, Role.FENCE),), only_for=mmad)]
+                else:
+                    yield fences(*key, self._core)
+
+    def _guarded(self, dependence: Dependence) -> Operation:
+        """The later op, or the outermost loop around it within which the dependence is absent."""
+        earlier, later = dependence.earlier.op, dependence.later.op
+        outline = self._outline
+        loops, depth = outline.loops[later], max(dependence.levels)
+        if 0 in dependence.levels and outline.start[earlier] < outline.start[later]:
+            depth = dependence.common_loops
+        return loops[depth] if depth < len(loops) else later
+
+    def _numbered(self, links: Sequence[Link]) -> dict[Link, int]:
+        """Ids for as many of the links as can have them. An id is reused only if it must be."""
+        family = self._outline.chip.family
+        ids: dict[Link, int] = {}
+        users: dict[tuple[tuple[Pipe, Pipe], int], list[Link]] = defaultdict(list)
+        for link in sorted(links, key=lambda link: -len(_slots(link))):
+            if link.source is link.destination:
+                ids[link] = 0
+                continue
+            slots = _slots(link)
+            usable = [n for n in range(family.event_ids) if (link.pipes, n) not in self._taken]
+            usable = [
+                n for n in usable if n < family.event_ids - family.reserved_event_ids
+            ] or usable
+            options = {
+                base: [user for slot in slots for user in users[link.pipes, base + slot]]
+                for base in (n - slots[0] for n in usable)
+                if all(base + slot in usable for slot in slots)
+            }
+            for base in sorted(options, key=lambda base: len(options[base])):
+                if not any(self._pairing.overlap(link, user) for user in options[base]):
+                    ids[link] = base
+                    for slot in slots:
+                        users[link.pipes, base + slot].append(link)
+                    break
+        return ids
+
+
+def _slots(link: Link) -> Sequence[int]:
+    fixed = [site.slot for site in link.sites if isinstance(site.slot, int)]
+    return sorted(set(fixed)) if len(fixed) == len(link.sites) else range(link.slots)
