@@ -5,9 +5,20 @@ from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect, Operation
 
 from ascend_dialect.attributes import LayoutAttr, SpaceAttr
-from ascend_dialect.ops import buffers, cube, dma, launch, matmul, operators, queues, sync, vector
+from ascend_dialect.ops import (
+    buffers,
+    cube,
+    dma,
+    launch,
+    matmul,
+    operators,
+    queues,
+    swap_axes,
+    sync,
+    vector,
+)
 
-OP_MODULES = (operators, matmul, launch, buffers, dma, cube, vector, sync, queues)
+OP_MODULES = (operators, swap_axes, matmul, launch, buffers, dma, cube, vector, sync, queues)
 
 
 def _ops_in(module: object) -> list[type[Operation]]:
@@ -28,9 +39,15 @@ ASCEND = Dialect(
 )
 
 
+def _linalg() -> Dialect:
+    from ascend_dialect.linalg import LINALG
+
+    return LINALG
+
+
 def make_context() -> Context:
     context = Context()
-    for name, factory in get_all_dialects().items():
+    for name, factory in (get_all_dialects() | {"linalg": _linalg}).items():
         context.register_dialect(name, factory)
     context.register_dialect(ASCEND.name, lambda: ASCEND)
     return context
