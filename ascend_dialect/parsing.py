@@ -44,6 +44,7 @@ Parsed = TypeVar("Parsed", bound=Attribute | None)
 
 _RESULTS = re.compile(r"(?:%[\w$.\-]++(?::\d++)?\s*+,?\s*+)++=\s*")
 _ARGUMENT = re.compile(COMMENT_OR_STRING + r"|%([\w$.\-]++)\s*:")
+_VALUE = re.compile(COMMENT_OR_STRING + r"|%[\w$.\-]++")
 _SPLAT = re.compile(r'<\s*+([-+\w.]++|\([^()]*+\)|"\w{0,34}")\s*+>')
 _LOOK_ALIKES = str.maketrans("\u201c\u201d\u00d7\u2013\u2212\u3010\u3011", '""x--[]')
 
@@ -100,6 +101,10 @@ class _LocatingParser(Parser):
                 what, known = "attribute or type", [kind.name for kind in kinds]
             written_at = source.text.rfind(name, 0, offset)
             return source.error(unknown_name(what, name, known), max(written_at, 0))
+        if undefined := re.match(r"values used but not defined: \[(%[^,\]]+)", message):
+            uses = (m for m in _VALUE.finditer(source.text) if m[0] == undefined[1])
+            offset = next((use.start() for use in uses), offset)
+            return source.error(f"{undefined[1]} is used, but never defined", offset)
         if not source.text[offset:].strip():
             return source.error(f"the file ends too soon: {message}", offset)
         if message.startswith("Unexpected character"):
