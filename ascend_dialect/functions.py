@@ -183,5 +183,5 @@ def _check_in_place(
     later = operators[operators.index(op) + 1 :]
     for use in old.uses:
         user = use.operation
-        if user in later or not isinstance(user, Operator) or user.name == "ascend.reshape":
+        if user in later or not isinstance(user, Operator) or user.IS_VIEW:
             raise CompileError(f"{problem}, but the old value is still needed here", user)

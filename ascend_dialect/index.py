@@ -12,7 +12,7 @@ an `Index` that is 0 or 1.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from math import gcd
 from typing import Any, Literal, TypeAlias, overload
@@ -233,7 +233,7 @@ def round_up(x: Index, multiple: int) -> Index:
     return x if is_multiple(x, multiple) else ceil_div(x, multiple) * multiple
 
 
-def product(factors: tuple[Index, ...] | list[Index]) -> Index:
+def product(factors: Iterable[Index]) -> Index:
     result: Index = 1
     for factor in factors:
         result = result * factor

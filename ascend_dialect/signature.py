@@ -168,7 +168,7 @@ class Signature:
         if symbols != [f"s{number}" for number in range(len(symbols))]:
             raise ValueError("the inputs' sizes must be numbers, or s0, s1, ... in order")
         used = [self.workspace_bytes, *(size for spec in self.results for size in spec.shape)]
-        used += [spec.index_limit or 0 for spec in self.inputs]
+        used += [spec.index_limit for spec in self.inputs if spec.index_limit is not None]
         used += [x for r in self.requirements for x in (r.condition, *r.values)]
         if unknown := {key for x in used for key in variables_of(x)} - set(symbols):
             raise ValueError(f"no input has size {unknown.pop()}")

@@ -9,6 +9,7 @@ from xdsl.dialects.func import FuncOp
 
 from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.functions import functions_of, works_on_tensors
+from ascend_dialect.kernels import IN_ORDER, KERNEL, KernelKind, kind_of
 from ascend_dialect.ops.operator import Operator
 from ascend_dialect.ops.operators import ConfusionTransposeOp
 
@@ -43,6 +44,9 @@ def _stage_of(function: FuncOp) -> Stage | None:
         return Stage.OPS
     if LOWERED in function.attributes:
         return Stage.LOOPS
+    # A SIMT thread has no tiles, so its kernel looks the same at both stages but for this.
+    if {KERNEL, IN_ORDER} <= function.attributes.keys() and kind_of(function) is KernelKind.SIMT:
+        return Stage.GRID
     for op in function.walk():
         if isinstance(op, Operator) and not (isinstance(op, ConfusionTransposeOp) and op.is_in_ub):
             return Stage.GRID

@@ -12,7 +12,6 @@ from xdsl.dialects import arith, func, scf
 from xdsl.dialects.builtin import IndexType, IntegerAttr, LocationAttr, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.traits import Pure
 
 from ascend_dialect.attributes import buffer_type, element_of, layout_of, space_of
 from ascend_dialect.chips import Space
@@ -75,6 +74,17 @@ class Emitter(Tracer):
     @classmethod
     def before(cls, op: Operation) -> Emitter:
         return cls(InsertPoint.before(op), op.location)
+
+    @classmethod
+    def inside(cls, function: func.FuncOp) -> Emitter:
+        """At the start of a function, ready to reuse the constants that it begins with."""
+        emit = cls(InsertPoint.at_start(function.body.block), function.location)
+        for op in function.body.block.ops:
+            if not isinstance(op, arith.ConstantOp):
+                break
+            if isinstance(x := emit.trace(op.result), int):
+                emit._values.setdefault((x, op.result.type == i1), []).append(op.result)
+        return emit
 
     def move_before(self, op: Operation) -> None:
         self.point, self.location = InsertPoint.before(op), op.location
@@ -354,11 +364,3 @@ def _sides(difference: Index) -> tuple[Index, Index]:
     positive = {atom: factor for atom, factor in difference.terms.items() if factor > 0}
     left = linear(positive, max(difference.constant, 0))
     return left, left - difference
-
-
-def erase_unused(root: Operation) -> None:
-    """Drop the arithmetic and the views that nothing uses."""
-    for op in list(root.walk(reverse=True, region_first=True)):
-        is_plain = op.dialect_name() == "arith" or op.has_trait(Pure)
-        if op.results and is_plain and not op.regions and not any(r.uses for r in op.results):
-            Rewriter.erase_op(op)

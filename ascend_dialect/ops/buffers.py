@@ -358,10 +358,12 @@ class TileOp(IRDLOperation):
 
 @irdl_op_definition
 class CopyOp(TileOp):
-    """Copy a vector or a matrix, from the second tile to the first, whatever their layouts.
+    """Copy the second tile to the first, whatever their layouts.
 
-    With `transposed`, the destination takes the transpose. From L0C, f32 may be rounded to f16 or
-    bf16. The copy may overwrite the rest of the blocks or fractals that it touches on chip.
+    With `transposed`, the destination takes the transpose of a matrix. `in_runs` promises that no
+    line of either tile crosses a block of its layout. From L0C, f32 may be rounded to f16 or bf16.
+    The copy may overwrite the rest of the blocks or fractals that it touches on chip, and from L0C
+    the rest of the lines of an NZ destination.
 
         ascend.copy %a_l1_tile, %a_tile
     """
@@ -371,16 +373,25 @@ class CopyOp(TileOp):
     destination = operand_def()
     source = operand_def()
     transposed = opt_prop_def(UnitAttr)
+    in_runs = opt_prop_def(UnitAttr)
 
-    def __init__(self, destination: SSAValue, source: SSAValue, transposed: bool = False) -> None:
-        properties = {"transposed": UnitAttr() if transposed else None}
+    def __init__(
+        self,
+        destination: SSAValue,
+        source: SSAValue,
+        transposed: bool = False,
+        in_runs: bool = False,
+    ) -> None:
+        switches = {"transposed": transposed, "in_runs": in_runs}
+        properties = {name: UnitAttr() for name, is_set in switches.items() if is_set}
         super().__init__(operands=[destination, source], properties=properties)
 
     def verify_(self) -> None:
         require_sized(self.destination, "the destination")
         require_sized(self.source, "the source")
         to, source = symbolic_shape(self.destination, 0), symbolic_shape(self.source, 1)
-        require(len(to) in (1, 2), f"tiles must have rank 1 or 2, but this has rank {len(to)}")
+        require(1 <= len(to) <= 3, f"tiles must have rank 1 to 3, but this has rank {len(to)}")
+        require(self.transposed is None or len(to) == 2, "only a matrix can be transposed")
         source = source if self.transposed is None else source[::-1]
         ShapeRules().same_shape(to, source, "the destination", "the source")
         before, after = element_of(self.source), element_of(self.destination)

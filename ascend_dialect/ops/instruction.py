@@ -130,6 +130,10 @@ class Instruction(MixedOp):
         )
 
     @classmethod
+    def field(cls, name: str) -> Field:
+        return next(field for field in cls.FIELDS if field.name == name)
+
+    @classmethod
     def result_types_for(cls, buffers: Sequence[SSAValue]) -> list[Attribute]:
         return []
 

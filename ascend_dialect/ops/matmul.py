@@ -13,7 +13,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from ascend_dialect.attributes import element_of, layout_of
-from ascend_dialect.elements import ACCUMULATORS, BF16, F16, FRACTAL_ROWS, I8, I32
+from ascend_dialect.elements import ACCUMULATORS, BF16, F16, FRACTAL_ROWS, I8, I32, Element
 from ascend_dialect.layout import ND, NZ_16X16, Layout, Order
 from ascend_dialect.ops.base import require, require_element
 from ascend_dialect.ops.operator import Operator, require_nd, require_rank
@@ -47,6 +47,11 @@ class MatmulClauses:
     def __str__(self) -> str:
         lists = (f"{name} {list(v)}" for name in _LISTS if (v := getattr(self, name)) is not None)
         return " ".join([*lists, *(name for name in _SWITCHES if getattr(self, name))])
+
+
+def cube_can_read(layout: Layout, element: Element) -> bool:
+    line = layout.block[1 if layout.order.is_row_major else 0]
+    return not layout.is_blocked or line % element.c0 == 0
 
 
 def _verify_scales(scale: SSAValue, per_token: SSAValue, result: SSAValue) -> None:
@@ -116,9 +121,8 @@ class BlockMmadOp(Operator):
         for role, operand in (("A", a), ("B", b)):
             require_rank(operand, role, 2, 3)
             layout = layout_of(operand)
-            line = layout.block[1 if layout.order.is_row_major else 0]
             require(
-                not layout.is_blocked or line % element.c0 == 0,
+                cube_can_read(layout, element),
                 f"{role} has layout {layout}, whose lines are not a multiple of 32 bytes",
             )
         if self.scales:

@@ -51,6 +51,8 @@ class Operator(IRDLOperation):
     """How many inputs it may have."""
     OUTPUTS: ClassVar[tuple[int, ...]] = (1,)
     IS_ELEMENTWISE: ClassVar[bool] = False
+    IS_VIEW: ClassVar[bool] = False
+    """Its result is the bytes of its operand."""
 
     inputs = var_operand_def()
     outputs = var_operand_def()
@@ -171,3 +173,10 @@ class Operator(IRDLOperation):
         printer.print_string(" : ")
         written = self.outputs or self.results
         printer.print_function_type((v.type for v in self.inputs), (v.type for v in written))
+
+
+def stored_value(tensor: SSAValue) -> SSAValue:
+    """The tensor whose bytes `tensor` is: itself, unless it is a view."""
+    while isinstance(op := tensor.owner, Operator) and op.IS_VIEW:
+        tensor = op.inputs[0]
+    return tensor

@@ -207,6 +207,7 @@ class ReshapeOp(Operator):
     """
 
     name = "ascend.reshape"
+    IS_VIEW: ClassVar = True
 
     def verify_types(self) -> None:
         require(self.result is not None, "a buffer is reshaped with ascend.view")

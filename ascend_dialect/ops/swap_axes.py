@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from xdsl.ir import SSAValue
 from xdsl.irdl import irdl_op_definition
@@ -24,6 +25,7 @@ class SwapAxesOp(Operator):
     """
 
     name = "ascend.swap_axes"
+    IS_VIEW: ClassVar = True
 
     @staticmethod
     def of(source: SSAValue) -> SwapAxesOp:

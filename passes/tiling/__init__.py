@@ -1,0 +1,53 @@
+"""How each operator is tiled: a `GridPlan` across the cores, and an expansion within one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from xdsl.ir import Operation
+
+from ascend_dialect.ops.buffers import ZeroPaddingOp
+from ascend_dialect.ops.matmul import BlockMmadOp, DequantOp
+from ascend_dialect.ops.operators import (
+    AddOp,
+    ConfusionTransposeOp,
+    ConvertLayoutOp,
+    GatherOp,
+    NonzeroOp,
+)
+from ascend_dialect.passes.tiling import (
+    add,
+    block_mmad,
+    dequant,
+    gather,
+    layouts,
+    matmul,
+    nonzero,
+    transpose,
+)
+from ascend_dialect.passes.tiling.plan import GridPlan
+from ascend_dialect.passes.tiling.staging import Staging
+from ascend_dialect.shapes import Shape
+
+_Planner = Callable[[Any, Sequence[Shape]], GridPlan[Any]]
+_Expansion = Callable[[Staging, Any], None]
+
+_TILINGS: dict[type[Operation], tuple[_Planner, _Expansion]] = {
+    AddOp: (add.AddPlan, add.expand),
+    BlockMmadOp: (matmul.MatmulPlan, block_mmad.expand),
+    ConfusionTransposeOp: (transpose.TransposePlan, transpose.expand),
+    ConvertLayoutOp: (layouts.ConvertLayoutPlan, layouts.expand_conversion),
+    DequantOp: (dequant.DequantPlan, dequant.expand),
+    GatherOp: (gather.plan_gather, gather.expand),
+    NonzeroOp: (nonzero.NonzeroPlan, nonzero.expand),
+    ZeroPaddingOp: (layouts.ZeroPaddingPlan, layouts.expand_zero_padding),
+}
+
+
+def plan_for(op: Operation, shapes: Sequence[Shape]) -> GridPlan[Any]:
+    return _TILINGS[type(op)][0](op, shapes)
+
+
+def expand(staging: Staging, op: Operation) -> None:
+    _TILINGS[type(op)][1](staging, op)

@@ -1,0 +1,176 @@
+"""The two sides of a copy, and the loops that cut it into what one instruction can do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from xdsl.ir import Operation, SSAValue
+
+from ascend_dialect.attributes import element_of, layout_of, space_of
+from ascend_dialect.chips import Chip, Space
+from ascend_dialect.elements import Element
+from ascend_dialect.errors import CompileError
+from ascend_dialect.index import Index, is_multiple, lower_bound, minimum, select, upper_bound
+from ascend_dialect.ir.emitter import Emitter
+from ascend_dialect.ir.runs import runs
+from ascend_dialect.layout import Axis, View
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Some elements of a whole buffer."""
+
+    buffer: SSAValue
+    view: View
+
+    @staticmethod
+    def of(emit: Emitter, value: SSAValue) -> Tile:
+        return Tile(emit.place(value).whole, emit.view(value))
+
+    @property
+    def space(self) -> Space:
+        return space_of(self.buffer)
+
+    @property
+    def element(self) -> Element:
+        return element_of(self.buffer)
+
+    def transposed(self) -> Tile:
+        return Tile(self.buffer, self.view.transposed())
+
+    def at(self, *position: Index) -> tuple[SSAValue, Index]:
+        return self.buffer, self.view.offset(*position)
+
+    def step(self, axis: int, positions: int) -> Index:
+        """The distance that many positions along an axis, from the start of a block."""
+        return replace(self.view.axes[axis], start=0).offset(positions)
+
+    def __str__(self) -> str:
+        return f"<{layout_of(self.buffer)}> in {self.space.name}"
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Both tiles have the same logical shape."""
+
+    emit: Emitter
+    op: Operation
+    chip: Chip
+    to: Tile
+    source: Tile
+
+    @property
+    def shape(self) -> tuple[Index, ...]:
+        pairs = zip(self.source.view.shape, self.to.view.shape)
+        return tuple(min(pair, key=lambda x: upper_bound(x) - lower_bound(x)) for pair in pairs)
+
+    def transposed(self) -> Copy:
+        return replace(self, to=self.to.transposed(), source=self.source.transposed())
+
+    def require(self, condition: object, reason: str) -> None:
+        if not condition:
+            raise CompileError(
+                f"cannot copy this from {self.source} to {self.to}: {reason}", self.op
+            )
+
+    def require_matrix(self) -> None:
+        self.require(len(self.shape) == 2, "the tiles must be matrices")
+
+
+@dataclass(frozen=True)
+class Dim:
+    """`count` steps, with a stride on each side."""
+
+    count: Index
+    to: Index
+    source: Index
+
+
+@dataclass(frozen=True)
+class Box:
+    """A part of a copy whose strides are regular on both sides."""
+
+    dims: tuple[Dim, ...] = ()
+    to: Index = 0
+    source: Index = 0
+
+    def __add__(self, other: Box) -> Box:
+        return Box(self.dims + other.dims, self.to + other.to, self.source + other.source)
+
+    def coalesced(self) -> Box:
+        """The same elements, with as few dimensions as can be seen to suffice."""
+        dims = [dim for dim in self.dims if dim.count != 1]
+        for i, inner in enumerate(dims):
+            for j, outer in enumerate(dims):
+                spans = inner.to * inner.count, inner.source * inner.count
+                if i != j and (outer.to, outer.source) == spans:
+                    dims[i] = replace(inner, count=inner.count * outer.count)
+                    del dims[j]
+                    return replace(self, dims=tuple(dims)).coalesced()
+        return replace(self, dims=tuple(dims))
+
+
+def boxes(emit: Emitter, to: View, source: View, shape: Sequence[Index]) -> Iterator[Box]:
+    """Cover a copy with boxes. Each is yielded inside the loops that it needs."""
+
+    def cover(axis: int, outer: Box) -> Iterator[Box]:
+        if axis == len(shape):
+            yield outer.coalesced()
+            return
+        for box in _axis_boxes(emit, to.axes[axis], source.axes[axis], shape[axis]):
+            yield from cover(axis + 1, outer + box)
+
+    return cover(0, Box((), to.base, source.base))
+
+
+def within_a_run(axis: Axis, start: Index = 0) -> tuple[Axis, Index]:
+    """The axis from `start` to the end of that block, and its offset."""
+    return Axis(axis.size, axis.stride), axis.offset(start)
+
+
+def _axis_boxes(emit: Emitter, to: Axis, source: Axis, size: Index) -> Iterator[Box]:
+    blocked = [
+        axis
+        for axis in (to, source)
+        if axis.block and upper_bound(axis.start % axis.block) + upper_bound(size) > axis.block
+    ]
+    line = Dim(size, to.stride, source.stride)
+    if not blocked:
+        yield Box((line,), to.offset(0), source.offset(0))
+        return
+    widest = max(blocked, key=lambda axis: axis.block)
+    block = widest.block
+    if all(axis.block == block and is_multiple(axis.start, block) for axis in blocked):
+        whole, tail = size // block, size % block
+        strides = (
+            axis.block_stride if axis in blocked else axis.stride * block for axis in (to, source)
+        )
+        across = Dim(whole, *strides)
+        if whole != 0:
+            yield Box((across, replace(line, count=block)), to.offset(0), source.offset(0))
+        if tail != 0:
+            offsets = to.offset(0) + whole * across.to, source.offset(0) + whole * across.source
+            yield Box((replace(line, count=tail),), *offsets)
+        return
+    for start, length in runs(emit, [widest], (0, size)):
+        (to_part, to_offset), (source_part, source_offset) = (
+            within_a_run(axis, start)
+            if axis is widest
+            else (replace(axis, start=axis.start + start), 0)
+            for axis in (to, source)
+        )
+        for box in _axis_boxes(emit, to_part, source_part, length):
+            yield box + Box((), to_offset, source_offset)
+
+
+def batches(
+    emit: Emitter, count: Index, most: int, stride_fits: Index = 1
+) -> Iterator[tuple[Index, Index]]:
+    """Starts and counts of up to `most`, or of one where the stride is too large for its field."""
+    step = select(stride_fits, most, 1)
+    if upper_bound(count) <= lower_bound(step):
+        yield 0, count
+        return
+    for start in emit.range(0, count, step, "piece"):
+        yield start, 1 if step == 1 else minimum(step, count - start)

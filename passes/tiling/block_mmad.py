@@ -1,0 +1,240 @@
+"""One tile of a matmul within a cube core: CATLASS's BlockMmad."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+from xdsl.rewriter import InsertPoint
+
+from ascend_dialect.attributes import element_of, layout_of
+from ascend_dialect.chips import Space
+from ascend_dialect.elements import ACCUMULATORS, F32, FRACTAL_ROWS
+from ascend_dialect.errors import CompileError
+from ascend_dialect.index import (
+    Index,
+    all_of,
+    ceil_div,
+    equal,
+    less,
+    maximum,
+    minimum,
+    negate,
+    round_up,
+    substitute,
+    upper_bound,
+    variables_of,
+)
+from ascend_dialect.layout import NZ_16X16, Layout, Order
+from ascend_dialect.ops.buffers import SliceOp, ZeroOp
+from ascend_dialect.ops.cube import MmadOp
+from ascend_dialect.ops.launch import BlockIdxOp
+from ascend_dialect.ops.matmul import BlockMmadOp
+from ascend_dialect.ops.operator import symbolic_shape
+from ascend_dialect.passes.tiling.matmul_tiles import Problem, checked_schedule
+from ascend_dialect.passes.tiling.plan import edge_size
+from ascend_dialect.passes.tiling.staging import Span, Staging, flip, next_slot
+
+
+def expand(staging: Staging, op: BlockMmadOp) -> None:
+    if op.scales:
+        raise CompileError("in a kernel, a matmul's epilogue is an ascend.dequant of its own", op)
+    _BlockMmad(staging, op).emit_all()
+
+
+@dataclass(frozen=True)
+class _Operand:
+    """A or B on its way to the cube."""
+
+    l1: SSAValue
+    l0: SSAValue
+    k_axis: int
+    is_transposed: bool
+    """Its lines run across K, so it is transposed on the way to L0."""
+
+    def oriented(self, outer: Index | Span, k: Index | Span) -> tuple[Index | Span, Index | Span]:
+        return (outer, k) if self.k_axis else (k, outer)
+
+
+class _BlockMmad:
+    def __init__(self, staging: Staging, op: BlockMmadOp) -> None:
+        self.staging, self.emit, self.op = staging, staging.emit, op
+        self.element = element_of(op.inputs[0])
+        shapes = [symbolic_shape(operand, None) for operand in op.inputs]
+        self.schedule = checked_schedule(op, Problem.of(op, shapes))
+        assert self.schedule.l1 is not None and self.schedule.l0 is not None
+        (self.m1, self.n1, self.k1), self.k0 = self.schedule.l1, self.schedule.l0[2]
+        self.a = self._operand("a", op.inputs[0], self.m1, k_axis=1)
+        self.b = self._operand("b", op.inputs[1], self.n1, k_axis=0)
+        shape, accumulator = (self.m1, self.n1), ACCUMULATORS[self.element]
+        self.c_l0 = staging.alloc("c_l0", accumulator, shape, NZ_16X16, Space.L0C, copies=1)
+        self.l1_slot, self.l0_slot = staging.counter("l1_slot"), staging.counter("l0_slot")
+        self.k = staging.shape(op.inputs[0])[-1]
+        # With K = 0, one step over zeros gives the zero result.
+        self.depth = maximum(self.k, 1)
+        self.slices = self.emit.name(ceil_div(self.depth, self.k1), "slices")
+        self.first_slice: Index = 0
+
+    def _operand(self, name: str, tile: SSAValue, side: int, k_axis: int) -> _Operand:
+        element, family = self.element, self.staging.chip.family
+        by_rows = layout_of(tile).order.is_row_major
+        is_transposed = by_rows != bool(k_axis)
+        # A2 can only transpose f32 whose two halves of a square are neighbours.
+        needs_squares = is_transposed and element == F32 and not family.has_load_data_v2
+        in_l1 = Layout.of(Order.ZZ if needs_squares else Order.NZ, element)
+        in_l0 = Layout.of(family.l0a_order if k_axis else Order.ZN, element)
+        order = 1 if k_axis else -1
+        l1 = self.staging.alloc(
+            f"{name}_l1",
+            element,
+            (side, self.k1)[::order],
+            in_l1 if by_rows else in_l1.transposed(),
+            Space.L1,
+        )
+        space = Space.L0A if k_axis else Space.L0B
+        l0 = self.staging.alloc(f"{name}_l0", element, (side, self.k0)[::order], in_l0, space)
+        return _Operand(l1, l0, k_axis, is_transposed)
+
+    def emit_all(self) -> None:
+        staging, op, counters = self.staging, self.op, (self.l1_slot, self.l0_slot)
+        if self.schedule.shuffle_k and self.slices != 1:
+            with self.emit.at(InsertPoint.before(staging.task_loop or op)):
+                self.first_slice = self.emit.trace(self.emit.value(BlockIdxOp(), "core"))
+        if self.schedule.preload and self._can_look_ahead():
+            return self._emit_preloading()
+        for a, b, c in staging.matrices([*op.inputs, op.output], *counters):
+            m, n = staging.shape(c)
+            for rows in staging.pieces(m, self.m1, "row_piece", *counters):
+                for columns in staging.pieces(n, self.n1, "column_piece", *counters):
+                    tiles = staging.part(a, rows), staging.part(b, (0, self.k), columns)
+                    self._load(*tiles, 0, self.l1_slot.value)
+                    self._multiply(*tiles, staging.part(c, rows, columns), preloads=False)
+
+    # Preloading
+
+    def _can_look_ahead(self) -> bool:
+        """Whether this is one tile, and its operands are a function of the task's number."""
+        loop, op = self.staging.task_loop, self.op
+        *batch, m, n = self.staging.shape(op.output)
+        if loop is None or batch or upper_bound(m) > self.m1 or upper_bound(n) > self.n1:
+            return False
+        needed: list[SSAValue] = variables_of(self.k)
+        if loop.body.block.args[0] in needed:
+            return False
+        for tile in op.inputs:
+            if isinstance(part := tile.owner, SliceOp):
+                integers = (self.emit.trace(x) for x in part.integers)
+                needed += [part.buffers[0], *(key for x in integers for key in variables_of(x))]
+            else:
+                needed.append(tile)
+        outside = (v for v in needed if v is not loop.body.block.args[0])
+        return not any(loop.is_ancestor(value.owner) for value in outside)
+
+    def _emit_preloading(self) -> None:
+        loop, emit, (a, b) = self.staging.task_loop, self.emit, self.op.inputs
+        assert loop is not None
+        first, tasks = emit.trace(loop.lb), emit.trace(loop.ub)
+        with emit.at(InsertPoint.before(loop)), emit.when(less(first, tasks)):
+            self._load_task(first, 0)
+        self._multiply(a, b, self.op.output, preloads=True)
+
+    def _preload(self, is_last_slice: Index) -> None:
+        loop, emit = self.staging.task_loop, self.emit
+        assert loop is not None
+        following = emit.trace(loop.body.block.args[0]) + emit.trace(loop.step)
+        with emit.when(all_of(is_last_slice, less(following, emit.trace(loop.ub)))):
+            self._load_task(following, next_slot(self.l1_slot.value))
+
+    def _load_task(self, task: Index, slot: Index) -> None:
+        loop, emit = self.staging.task_loop, self.emit
+        assert loop is not None
+        # The minimum changes nothing, but keeps what is known of a task's number.
+        values = {loop.body.block.args[0]: minimum(task, maximum(emit.trace(loop.ub) - 1, 0))}
+
+        def moved(x: int | SSAValue) -> Index:
+            return substitute(emit.trace(x), values)
+
+        def tile_of(tile: SSAValue) -> SSAValue:
+            if not isinstance(part := tile.owner, SliceOp):
+                return tile
+            subscripts = (
+                (moved(s[0]), moved(s[1])) if isinstance(s, tuple) else moved(s)
+                for s in part.subscripts
+            )
+            return emit.slice(part.buffers[0], *subscripts, name=f"next_{tile.name_hint}")
+
+        self._load(tile_of(self.op.inputs[0]), tile_of(self.op.inputs[1]), 0, slot)
+
+    # One task
+
+    def _slice(self, step: Index, extent: Index) -> Span:
+        """The part of K that this core takes at `step`."""
+        number = step if self.first_slice == 0 else (self.first_slice + step) % self.slices
+        start = number * self.k1
+        if self.slices == 1:
+            return 0, extent
+        is_never_empty = extent == self.depth
+        return start, edge_size(extent, start, self.k1) if is_never_empty else minimum(
+            self.k1, extent - start
+        )
+
+    def _load(self, a: SSAValue, b: SSAValue, step: Index, slot: Index) -> None:
+        staging, emit = self.staging, self.emit
+        span = self._slice(step, self.k if step == 0 else self.depth)
+        for operand, tile in ((self.a, a), (self.b, b)):
+            if step == 0:
+                with emit.when(equal(self.k, 0)):
+                    emit.insert(ZeroOp(emit.slot(operand.l1, slot)))
+            if self.k != 0:
+                outer = staging.shape(tile)[1 - operand.k_axis]
+                part = staging.part(tile, *operand.oriented((0, outer), span))
+                staging.load(operand.l1, slot, part)
+
+    def _multiply(self, a: SSAValue, b: SSAValue, c: SSAValue, preloads: bool) -> None:
+        """The first slice is already on its way to L1."""
+        staging, emit, l1_slot, l0_slot = self.staging, self.emit, self.l1_slot, self.l0_slot
+        m, n = staging.shape(c)
+        for step in emit.range(0, self.slices, 1, "slice", [l1_slot, l0_slot]):
+            has_next = less(step + 1, self.slices)
+            if has_next != 0:
+                with emit.when(has_next):
+                    self._load(a, b, step + 1, next_slot(l1_slot.value))
+            if preloads:
+                self._preload(negate(has_next))
+            depth = emit.name(self._slice(step, self.depth)[1], "slice_k")
+            for start, k in staging.pieces(depth, self.k0, "part", l0_slot):
+                is_first = equal(step + start // self.k0, 0)
+                self._mmad(m, n, (start, emit.name(k, "part_k")), emit.name(is_first, "is_first"))
+                flip(l0_slot)
+            flip(l1_slot)
+        packed = emit.reinterpret(self.c_l0, (self._packed(self.a, m), self._packed(self.b, n)))
+        staging.store(c, packed)
+
+    def _packed(self, operand: _Operand, size: Index) -> Index:
+        """M or N as the cube sees it. Rounding M up also keeps Mmad out of matrix-vector mode."""
+        unit = max(FRACTAL_ROWS, self.element.c0 * operand.is_transposed)
+        return self.emit.name(round_up(size, unit), "mmad_m" if operand.k_axis else "mmad_n")
+
+    def _mmad(self, m: Index, n: Index, part: Span, is_first: Index) -> None:
+        staging, emit, k = self.staging, self.emit, part[1]
+        buffers: list[SSAValue] = []
+        for operand, size in ((self.a, m), (self.b, n)):
+            buffers.append(l0 := emit.slot(operand.l0, self.l0_slot.value))
+            depth = round_up(k, FRACTAL_ROWS) if operand.is_transposed else k
+            shape = (self._packed(operand, size), depth)[:: 1 if operand.k_axis else -1]
+            source = emit.slot(operand.l1, self.l1_slot.value)
+            staging.copy(
+                staging.part(emit.reinterpret(l0, shape), *operand.oriented((0, size), (0, k))),
+                staging.part(source, *operand.oriented((0, size), part)),
+            )
+        has_k_align = self.element == F32 and layout_of(self.a.l0).order is Order.ZZ
+        emit.instruction(
+            MmadOp,
+            self.c_l0,
+            *buffers,
+            modes=["k_align"] if has_k_align and self.a.is_transposed else [],
+            m=self._packed(self.a, m),
+            n=self._packed(self.b, n),
+            k=k,
+            init=is_first,
+        )

@@ -1,0 +1,156 @@
+"""What every operator's expansion within a core needs: buffers, slot counters and piece loops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import IndexType, UnrealizedConversionCastOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ascend_dialect.attributes import shape_of
+from ascend_dialect.chips import Chip, Space
+from ascend_dialect.elements import Element
+from ascend_dialect.index import Index, ceil_div, less, lower_bound, upper_bound
+from ascend_dialect.ir.emitter import Carried, Emitter, named
+from ascend_dialect.layout import ND, Layout
+from ascend_dialect.ops.buffers import CopyOp
+from ascend_dialect.ops.launch import TilingKeyIsOp
+from ascend_dialect.passes.tiling.plan import edge_size
+from ascend_dialect.target import chip_of
+
+PING_PONG = 2
+
+Span = tuple[Index, Index]
+"""A start and a size."""
+
+
+def stage_bytes(chip: Chip) -> int:
+    """Of one tile in UB: a power of two that leaves room for six."""
+    return 1 << (chip.capacity(Space.UB) // 6).bit_length() - 1
+
+
+class Staging:
+    """Emits in the place of one operator."""
+
+    def __init__(self, emit: Emitter, op: Operation) -> None:
+        emit.move_before(op)
+        self.emit, self.op, self.chip = emit, op, chip_of(op)
+        parent = op.parent_op()
+        self.task_loop = parent if isinstance(parent, scf.ForOp) else None
+        self.counters: list[Carried] = []
+        # Before everything that this emits, even where the operator is in no loop.
+        self._marker = UnrealizedConversionCastOp.get([], [])
+        outermost = op
+        while (parent := outermost.parent_op()) is not None and not _holds_buffers(parent):
+            outermost = parent
+        Rewriter.insert_op(self._marker, InsertPoint.before(outermost))
+
+    @property
+    def top(self) -> InsertPoint:
+        """Outside all loops and branches of the kernel, or of the operator's variant."""
+        return InsertPoint.before(self._marker)
+
+    def alloc(
+        self,
+        name: str,
+        element: Element,
+        shape: Sequence[int],
+        layout: Layout = ND,
+        space: Space = Space.UB,
+        copies: int = PING_PONG,
+    ) -> SSAValue:
+        with self.emit.at(self.top):
+            return self.emit.alloc(name, space, element, shape, layout, copies)
+
+    def counter(self, name: str) -> Carried:
+        """Which copy of a buffer is next. It carries over from task to task."""
+        counter = Carried(name)
+        if self.task_loop is not None:
+            body = self.task_loop.body.block
+            counter.value = self.emit.trace(
+                named(body.insert_arg(IndexType(), len(body.args)), name)
+            )
+        self.counters.append(counter)
+        return counter
+
+    def finish(self) -> None:
+        """Make the loop over tasks carry the counters."""
+        loop, emit = self.task_loop, self.emit
+        Rewriter.erase_op(self._marker)
+        if loop is None or not self.counters:
+            return
+        end = loop.body.block.last_op
+        assert end is not None
+        end.operands = [*end.operands, *(emit.index(counter.value) for counter in self.counters)]
+        initial = [*loop.iter_args, *[emit.index(0)] * len(self.counters)]
+        longer = scf.ForOp(loop.lb, loop.ub, loop.step, initial, loop.detach_region(loop.body))
+        longer.location = loop.location
+        Rewriter.replace_op(loop, longer, longer.results[: len(loop.results)])
+
+    def shape(self, tile: SSAValue) -> tuple[Index, ...]:
+        return self.emit.view(tile).shape
+
+    def pieces(self, extent: Index, most: Index, name: str, *carry: Carried) -> Iterator[Span]:
+        """A loop that covers `extent` in steps of `most`."""
+        is_one = upper_bound(extent) <= lower_bound(most)
+        count = less(0, extent) if is_one else ceil_div(extent, most)
+        for number in self.emit.range(0, count, 1, name, carry):
+            yield (0, extent) if is_one else (number * most, edge_size(extent, number * most, most))
+
+    def matrices(
+        self, tiles: Sequence[SSAValue], *carry: Carried, kept: int = 2
+    ) -> Iterator[list[SSAValue]]:
+        """A loop over the axes before the last `kept`. Tiles of lower rank are shared."""
+        rank = max(len(shape_of(tile)) for tile in tiles)
+        if rank <= kept:
+            yield list(tiles)
+            return
+        count = next(self.shape(tile)[0] for tile in tiles if len(shape_of(tile)) == rank)
+        for position in self.emit.range(0, count, 1, "batch", carry):
+            inner = [
+                self.part(tile, position) if len(shape_of(tile)) == rank else tile for tile in tiles
+            ]
+            yield from self.matrices(inner, *carry, kept=kept)
+
+    def part(self, tile: SSAValue, *subscripts: Index | Span) -> SSAValue:
+        """A slice that keeps whole the axes with no subscript."""
+        rest = [(0, size) for size in self.shape(tile)[len(subscripts) :]]
+        name = (tile.name_hint or "tile").removesuffix("_slot").removesuffix("_tile")
+        return self.emit.slice(tile, *subscripts, *rest, name=f"{name.removesuffix('_part')}_part")
+
+    def corner(self, buffer: SSAValue, *sizes: Index) -> SSAValue:
+        return self.part(buffer, *((0, size) for size in sizes))
+
+    def copy(self, destination: SSAValue, source: SSAValue, **switches: bool) -> None:
+        self.emit.insert(CopyOp(destination, source, **switches))
+
+    def load(self, buffer: SSAValue, slot: Index, tile: SSAValue) -> SSAValue:
+        """Copy a tile to the start of one copy of `buffer`, and return that copy."""
+        staged = self.emit.slot(buffer, slot)
+        self.copy(self.corner(staged, *self.shape(tile)), tile)
+        return staged
+
+    def store(self, tile: SSAValue, staged: SSAValue) -> None:
+        self.copy(tile, self.corner(staged, *self.shape(tile)))
+
+
+def flip(counter: Carried) -> None:
+    counter.value = next_slot(counter.value)
+
+
+def next_slot(slot: Index) -> Index:
+    return (slot + 1) % PING_PONG
+
+
+def room_for(extent: Index, most: int, unit: int = 1) -> int:
+    """The side of a buffer, a multiple of `unit`, that takes `extent` in pieces of up to `most`."""
+    needed = ceil_div(upper_bound(extent), unit)
+    return unit * max(min(needed, most // unit), 1)
+
+
+def _holds_buffers(op: Operation) -> bool:
+    is_variant = isinstance(op, scf.IfOp) and isinstance(op.cond.owner, TilingKeyIsOp)
+    return is_variant or isinstance(op, FuncOp)

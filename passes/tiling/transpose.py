@@ -1,0 +1,167 @@
+"""Tiling `ascend.confusion_transpose`.
+
+Scenarios 1-6 all move the same thing, the S x H/N matrix of each head, and keep its lines. So they
+are strided copies, which follow from the axes and the layouts in the table of scenarios.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import gcd, isqrt
+
+from xdsl.ir import SSAValue
+
+from ascend_dialect.attributes import element_of, layout_of
+from ascend_dialect.chips import Chip
+from ascend_dialect.elements import FRACTAL_ROWS, Element
+from ascend_dialect.index import Index, ceil_div, equal, round_up, upper_bound
+from ascend_dialect.ir.emitter import Carried
+from ascend_dialect.ops.operators import ConfusionTransposeOp
+from ascend_dialect.passes.tiling.layouts import matrix_tile
+from ascend_dialect.passes.tiling.mover import Mover
+from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, shared_tile
+from ascend_dialect.passes.tiling.staging import Span, Staging, flip, room_for, stage_bytes
+from ascend_dialect.shapes import Shape
+from ascend_dialect.transposes import Scenario, Side
+
+_UNKNOWN_WIDTH = 128
+"""What an H/N of `?` counts as when tiles are chosen."""
+
+
+def heads_per_fractal(scenario: Scenario, width: Index) -> int:
+    """The fewest heads that begin and end on a fractal."""
+    is_merged = "H" in scenario.source.axes + scenario.result.axes
+    return FRACTAL_ROWS // gcd(width, FRACTAL_ROWS) if is_merged and isinstance(width, int) else 1
+
+
+def _head_tile(chip: Chip, element: Element, scenario: Scenario, sizes: Sizes) -> tuple[int, int]:
+    """How many heads, and rows of each, to take at a time."""
+    width = sizes["D"] if isinstance(sizes["D"], int) else _UNKNOWN_WIDTH
+    lines = 2 * stage_bytes(chip) // (round_up(max(width, 1), FRACTAL_ROWS) * element.size)
+    result = scenario.result
+    if result.axes == "BSND" and result.layout.is_blocked:
+        heads = FRACTAL_ROWS
+    elif result.axes == "BNSD" or result.layout.is_blocked:
+        heads = 1
+    else:
+        # Reads are contiguous along S and writes along N: make both about as long.
+        heads = 1 << max(isqrt(lines * FRACTAL_ROWS // max(width, 1)), 1).bit_length() - 1
+    heads = room_for(sizes["N"], heads)
+    return heads, room_for(sizes["S"], lines // heads, FRACTAL_ROWS)
+
+
+class TransposePlan(GridPlan[ConfusionTransposeOp]):
+    def describe(self, shapes: Sequence[Shape]) -> None:
+        sides = self.op.scenario.source, self.op.scenario.result
+        self.name_axes(shapes, *([("N", "D") if a == "H" else a for a in s.axes] for s in sides))
+
+    def variants(self, sizes: Sizes) -> list[Variant]:
+        scenario, element = self.op.scenario, element_of(self.op.output)
+        if not scenario.has_heads:
+            tile = matrix_tile(self, element, sizes, "RC", transposes=True)
+            return [Variant(tile)]
+        heads, most = _head_tile(self.chip, element, scenario, sizes)
+        heads = round_up(heads, heads_per_fractal(scenario, sizes["D"]))
+        others = sizes["B"] * ceil_div(sizes["N"], heads)
+        tile = {
+            "B": 1,
+            "N": heads,
+            "S": shared_tile(sizes["S"], most, FRACTAL_ROWS, self.cores, others),
+        }
+        order = sorted(tile, key=scenario.result.axes.replace("H", "N").index)
+        general = Variant({axis: tile[axis] for axis in order})
+        width = sizes["D"]
+        if isinstance(width, int) or "H" not in scenario.source.axes + scenario.result.axes:
+            return [general]
+        aligned = {"D": width // FRACTAL_ROWS * FRACTAL_ROWS}
+        return [
+            general,
+            replace(general, condition=equal(width % FRACTAL_ROWS, 0), refined=aligned),
+        ]
+
+
+def tile_sizes(staging: Staging, op: ConfusionTransposeOp) -> dict[str, Index]:
+    return op.scenario.sizes(staging.shape(op.inputs[0]), staging.shape(op.output))
+
+
+def heads_of(
+    staging: Staging,
+    tile: SSAValue,
+    axes: str,
+    width: Index,
+    batch: Index,
+    heads: Index | Span,
+    rows: Span,
+) -> SSAValue:
+    """Some rows of some heads. One head, given by its position, is a matrix."""
+    first, count = heads if isinstance(heads, tuple) else (heads, 1)
+    subscripts = {
+        "B": batch,
+        "N": heads,
+        "S": rows,
+        "D": (0, width),
+        "H": (first * width, count * width),
+    }
+    return staging.part(tile, *(subscripts[axis] for axis in axes))
+
+
+def expand(staging: Staging, op: ConfusionTransposeOp) -> None:
+    emit, source, slot = staging.emit, op.inputs[0], staging.counter("ub_slot")
+    scenario, element = op.scenario, element_of(source)
+    if not scenario.has_heads:
+        views = emit.view(op.output), emit.view(source)
+        return Mover(staging, element, *views, slot, transposed=True).move(op.output, source)
+    sizes = tile_sizes(staging, op)
+    for batch in emit.range(0, sizes["B"], 1, "batch", [slot]):
+        if _moves_whole_heads(staging, op, sizes):
+            _move_heads_together(staging, op, sizes, batch, slot)
+            continue
+        for head in emit.range(0, sizes["N"], 1, "head", [slot]):
+            to, matrix = (
+                heads_of(staging, tile, side.axes, sizes["D"], batch, head, (0, sizes["S"]))
+                for tile, side in ((op.output, scenario.result), (source, scenario.source))
+            )
+            Mover(staging, element, emit.view(to), emit.view(matrix), slot).move(to, matrix)
+
+
+def _moves_whole_heads(staging: Staging, op: ConfusionTransposeOp, sizes: Sizes) -> bool:
+    """Whether every head starts on a fractal, and 16 rows of a group of heads fit in a tile."""
+    width, element = sizes["D"], element_of(op.output)
+    if not isinstance(width, int) or heads_per_fractal(op.scenario, width) > 1 or width == 0:
+        return False
+    last_axes = (staging.emit.view(tile).axes[-1] for tile in op.operands)
+    heads, rows = _head_tile(staging.chip, element, op.scenario, sizes)
+    fits = round_up(heads, _head_padding(op.scenario.result)) * rows * round_up(
+        width, FRACTAL_ROWS
+    ) * element.size <= 2 * stage_bytes(staging.chip)
+    return fits and all(axis.breaks_only_at(FRACTAL_ROWS) for axis in last_axes)
+
+
+def _head_padding(side: Side) -> int:
+    return FRACTAL_ROWS if side.axes == "BSND" and side.layout.is_blocked else 1
+
+
+def _move_heads_together(
+    staging: Staging, op: ConfusionTransposeOp, sizes: Sizes, batch: Index, slot: Carried
+) -> None:
+    """Collect several heads in UB, laid out as the result, and write them with one copy."""
+    emit, scenario, element, width = staging.emit, op.scenario, element_of(op.output), sizes["D"]
+    most_heads, most_rows = _head_tile(staging.chip, element, scenario, sizes)
+    pitch = round_up(upper_bound(width), element.c0)
+    shape = scenario.result.shape({"B": 1, "N": most_heads, "S": most_rows, "D": pitch})
+    heads_ub = staging.alloc("heads_ub", element, [*map(upper_bound, shape)], layout_of(op.output))
+    into, source = scenario.result.axes, scenario.source.axes
+    for rows in staging.pieces(sizes["S"], most_rows, "row_piece", slot):
+        for first, count in staging.pieces(sizes["N"], most_heads, "head_piece", slot):
+            staged, staged_rows = emit.slot(heads_ub, slot.value), (0, rows[1])
+            for head in emit.range(0, count, 1, "head"):
+                staging.copy(
+                    heads_of(staging, staged, into, width, 0, head, staged_rows),
+                    heads_of(staging, op.inputs[0], source, width, batch, first + head, rows),
+                )
+            staging.copy(
+                heads_of(staging, op.output, into, width, batch, (first, count), rows),
+                heads_of(staging, staged, into, width, 0, (0, count), staged_rows),
+            )
+            flip(slot)
