@@ -28,7 +28,7 @@ from ascend_dialect.index import (
 )
 from ascend_dialect.passes.outline import Outline
 
-_MOST_VALUES = 16
+MOST_VALUES = 16
 """An integer with no more values than this can be followed through each of them."""
 
 Interval = tuple[int, int]
@@ -94,7 +94,7 @@ class Jump:
 
 
 def _is_small(atom: Atom) -> bool:
-    return atom.high - atom.low < _MOST_VALUES
+    return atom.high - atom.low < MOST_VALUES
 
 
 class Inquiry:

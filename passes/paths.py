@@ -25,9 +25,8 @@ _MOST_NODES = 4000
 """Beyond this, the graph is built again with no facts: it is then small, and claims less."""
 
 T = TypeVar("T")
-State = list[int]
-"""Sets, as bits."""
-Effect = Callable[[State], None]
+Effect = Callable[[int], int]
+"""Takes one set, as bits, to the next."""
 
 
 @dataclass(eq=False)
@@ -61,10 +60,10 @@ class Paths:
             self._nodes = explorer.explore(remembers=False)
         self.visits = list(explorer.visits.values())
 
-    def solve(self, initial: State, effects_of: Callable[[Visit], Iterable[Effect]]) -> State:
-        """Apply the effects along all paths, uniting states where they meet, until none grows.
+    def solve(self, initial: int, effects_of: Callable[[Visit], Iterable[Effect]]) -> int:
+        """Apply the effects along all paths, uniting the sets where they meet, until none grows.
 
-        The effects must be monotone. The result is the state at the kernel's end.
+        The effects must be monotone. The result is the set at the kernel's end.
         """
         effects = {visit: list(effects_of(visit)) for visit in self.visits}
         steps = {node: [e for visit in node.visits for e in effects[visit]] for node in self._nodes}
@@ -74,12 +73,12 @@ class Paths:
             for node in self._nodes:
                 if node in changed:
                     changed.remove(node)
-                    state = entering[node].copy()
+                    state = entering[node]
                     for effect in steps[node]:
-                        effect(state)
+                        state = effect(state)
                     for successor in node.successors:
                         old = entering.get(successor)
-                        new = state if old is None else [a | b for a, b in zip(old, state)]
+                        new = state if old is None else old | state
                         if new != old:
                             entering[successor] = new
                             changed.add(successor)

@@ -8,23 +8,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from xdsl.context import Context
-from xdsl.dialects import scf
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from ascend_dialect.attributes import element_of, shape_of
-from ascend_dialect.chips import Space
+from ascend_dialect.chips import Core, Pipe, Space
 from ascend_dialect.errors import CompileError, format_bytes
 from ascend_dialect.index import at_most, round_up
-from ascend_dialect.ir.tracer import Tracer
-from ascend_dialect.kernels import IN_ORDER
+from ascend_dialect.kernels import IN_ORDER, core_of
 from ascend_dialect.ops.buffers import AllocOp
 from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.launch import TilingKeyIsOp
-from ascend_dialect.ops.sync import FlagOp
+from ascend_dialect.ops.sync import FlagOp, PipeBarrierOp
 from ascend_dialect.passes.footprints import Footprint, footprints, instruction_kernels
+from ascend_dialect.passes.outline import Outline
 from ascend_dialect.target import chip_of
 
 
@@ -48,41 +46,31 @@ class PlanMemoryPass(ModulePass):
                     _plan([_Buffer(a, usage) for a in allocs if a.space is space], space, kernel)
 
 
-def _around(op: Operation) -> Iterator[tuple[Operation, Operation]]:
-    """Each op that holds `op`, innermost first, with its child on the way there."""
-    while (parent := op.parent_op()) is not None:
-        yield parent, op
-        op = parent
-
-
 class _Usage:
-    """Which instructions use each buffer, and where they stand in program order."""
+    """Which instructions use each buffer, in program order."""
 
     def __init__(self, kernel: FuncOp) -> None:
-        self.chip, self.tracer = chip_of(kernel), Tracer()
-        self.position = {op: number for number, op in enumerate(kernel.walk())}
+        self.outline = Outline(kernel)
         self.users: dict[SSAValue, list[Instruction]] = defaultdict(list)
-        for op in self.position:
+        for op in self.outline.start:
             if isinstance(op, Instruction):
-                for root in {self.tracer.place(buffer).root for buffer in op.buffers}:
+                for root in {self.outline.tracer.place(buffer).root for buffer in op.buffers}:
                     self.users[root].append(op)
 
-    def span(self, op: Operation) -> tuple[int, int]:
-        last = next(op.walk(reverse=True, region_first=True))
-        return self.position[op], self.position[last]
+    def is_rewritten_first(self, root: SSAValue) -> bool:
+        """Whether each read of the buffer is of bytes that an op before it is sure to write.
 
-    def carries(self, loop: Operation, root: SSAValue) -> bool:
-        """Whether the buffer may hold data that is needed when an iteration begins."""
+        That op is in the reader's block or in one around it, and so in the same iteration.
+        """
         written: list[tuple[Instruction, Footprint]] = []
         for op in self.users[root]:
-            if not loop.is_ancestor(op):
-                return True
-            touched = [f for f in footprints(op, self.tracer, self.chip) if f.root is root]
+            touched = footprints(op, self.outline.tracer, self.outline.chip)
+            touched = [footprint for footprint in touched if footprint.root is root]
             sure = [f for writer, f in written if writer.parent and writer.parent.is_ancestor(op)]
             if not all(f.writes or any(_covers(w, f) for w in sure) for f in touched):
-                return True
+                return False
             written += [(op, f) for f in touched if f.writes]
-        return False
+        return True
 
 
 def _covers(write: Footprint, read: Footprint) -> bool:
@@ -98,17 +86,27 @@ class _Buffer:
         self.alloc, self._usage = alloc, usage
         self.size = alloc.copy_bytes * alloc.copy_count
         self._users = usage.users[alloc.result]
-        keys = {_tiling_key(op) for op in self._users or [alloc]}
+        keys = {usage.outline.tiling_key[op] for op in self._users or [alloc]}
         self.key = keys.pop() if len(keys) == 1 else None
         """The only tiling key under which it is used."""
 
     @cached_property
     def lifetime(self) -> range:
-        usage = self._usage
-        loops = {p for op in self._users for p, _ in _around(op) if isinstance(p, scf.ForOp)}
-        spans = [usage.span(loop) for loop in loops if usage.carries(loop, self.alloc.result)]
-        points = [*(usage.position[op] for op in self._users), *(p for s in spans for p in s)]
-        return range(min(points), max(points) + 1) if points else range(0)
+        """From its first use to its last, and all through any loop that carries its data."""
+        outline, users = self._usage.outline, self._users
+        if not users:
+            return range(0)
+        if any(core_of(op) is not self._owner for op in users):
+            # Only flags between cores could order another buffer's use with this one's.
+            return range(outline.end[outline.kernel])
+        is_fresh = self._usage.is_rewritten_first(self.alloc.result)
+        depth = outline.common_loops(users[0], users[-1]) if is_fresh else 0
+        first, last = ((*outline.loops[op][depth:], op)[0] for op in (users[0], users[-1]))
+        return range(outline.start[first], outline.end[last])
+
+    @property
+    def _owner(self) -> Core:
+        return Core.VECTOR if self.alloc.space is Space.UB else Core.CUBE
 
     def runs_with(self, other: _Buffer) -> bool:
         return self.key is None or other.key is None or self.key == other.key
@@ -126,15 +124,6 @@ class _Buffer:
         return f"{name}{type} = {format_bytes(alloc.copy_bytes)} x {count}{fixed}"
 
 
-def _tiling_key(op: Operation) -> int | None:
-    for parent, child in _around(op):
-        if isinstance(parent, scf.IfOp) and child.parent_region() is parent.true_region:
-            test = parent.cond.owner
-            if isinstance(test, TilingKeyIsOp):
-                return test.key.value.data
-    return None
-
-
 _Clash = Callable[[_Buffer, _Buffer], bool]
 
 
@@ -142,7 +131,8 @@ def _plan(buffers: list[_Buffer], space: Space, kernel: FuncOp) -> None:
     chip = chip_of(kernel)
     capacity, alignment = chip.capacity(space), chip.family.buffer_alignment(space)
     may_share = IN_ORDER in kernel.attributes or not any(
-        isinstance(op, FlagOp) for op in kernel.walk()
+        isinstance(op, FlagOp) or (isinstance(op, PipeBarrierOp) and op.pipe is Pipe.ALL)
+        for op in kernel.walk()
     )
     apart, shared = _Buffer.runs_with, _Buffer.lives_with
 

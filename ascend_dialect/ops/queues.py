@@ -245,3 +245,8 @@ class FreeTensorOp(GiveOp):
     """
 
     name = "ascend.free_tensor"
+
+    def verify_(self) -> None:
+        super().verify_()
+        message = f"{value_name(self.tensor)} was never queued; for a temporary, use ascend.alloc"
+        require(isinstance(self.taken_by, DeQueOp), message)

@@ -1,30 +1,29 @@
 """Finding the dependences that some path leaves unordered, and the links that order nothing new.
 
-For each pipe, the state holds the touches that may still be running when that pipe starts its next
-instruction. A set copies its pipe's to the flag, less the pipe's own, and a wait intersects.
+The state has a row for each pipe: the touches that may still be running when that pipe starts its
+next instruction. A set copies its pipe's row to its flag's, less the pipe's own touches, and a wait
+intersects its pipe's row with the flag's.
 
 A touch has one bit for each slot, in the plane of the outermost loop that has gone round since it
-ran. All the planes are repeated in lanes, so that one run tries many subsets of the links.
+ran. A row repeats all the planes in lanes, so that one run tries many subsets of the links.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import count
 
 from xdsl.ir import Operation
 
 from ascend_dialect.chips import Pipe
 from ascend_dialect.passes.outline import Outline, Point, Side
-from ascend_dialect.passes.paths import Effect, Paths, State, Visit
+from ascend_dialect.passes.paths import Effect, Paths, Visit
 from ascend_dialect.passes.sync.dependences import Dependence, Touch
 from ascend_dialect.passes.sync.links import Link, Role, sites_by_point
 
-_PIPES = {pipe: row for row, pipe in enumerate(pipe for pipe in Pipe if pipe is not Pipe.ALL)}
-_MOST_BITS = 1 << 16
-"""In all the lanes of one run."""
+_MOST_BITS = 1 << 14
+"""In a row."""
 
 
 class Ordering:
@@ -45,7 +44,7 @@ class Ordering:
         self.plane = len(self.bit)
         self.planes = max((len(outline.loops[loop]) + 2 for loop in self.ageing), default=1)
         self.lane = max(1, self.plane * self.planes)
-        in_all_planes = sum(1 << plane * self.plane for plane in range(self.planes))
+        in_all_planes = _comb(range(self.planes), self.plane)
         for (touch, _), bit in self.bit.items():
             for owner in (touch.pipe, touch.op):
                 self.own[owner] |= bit * in_all_planes
@@ -62,7 +61,8 @@ class Ordering:
         return sum(bit << p * self.plane for p, n in enumerate(levels) if n in dependence.levels)
 
     def unordered(self, links: Sequence[Link]) -> list[Dependence]:
-        missed = _Run(self, links, [()]).missed
+        """Empty only if `links` order everything. Otherwise the first of each run of faults."""
+        missed = _Run(self, links, [()], recovers=True).missed
         return [d for d in self._dependences if missed[d.later, d.slots[1]] & self._bits(d)]
 
     def implied(self, links: Sequence[Link], suspects: Sequence[Link]) -> set[Link]:
@@ -86,29 +86,40 @@ class Ordering:
         return dropped
 
 
+def _comb(places: Iterable[int], pitch: int) -> int:
+    """Multiplying by this copies a pattern of `pitch` bits to each place."""
+    return sum(1 << place * pitch for place in places)
+
+
 class _Run:
-    """Follows all paths, with one lane for each set of links in `without`."""
+    """Follows all paths, with one lane for each set of links in `without`.
+
+    With `recovers`, a touch that starts too early is taken to have waited, as it will once repaired.
+    """
 
     def __init__(
-        self, ordering: Ordering, links: Sequence[Link], without: Sequence[Collection[Link]]
+        self,
+        ordering: Ordering,
+        links: Sequence[Link],
+        without: Sequence[Collection[Link]],
+        recovers: bool = False,
     ) -> None:
-        self._ordering, self._sites = ordering, sites_by_point(links)
-        width = ordering.lane
-        self._lanes = [((1 << width) - 1) << lane * width for lane in range(len(without))]
-        self._in_all_lanes = sum(1 << lane * width for lane in range(len(without)))
-        self._absent: dict[Link, int] = defaultdict(int)
-        for lane, left_out in zip(self._lanes, without):
+        self._ordering, self._sites, self._recovers = ordering, sites_by_point(links), recovers
+        lane, self._width = ordering.lane, ordering.lane * len(without)
+        self._lanes = [((1 << lane) - 1) << number * lane for number in range(len(without))]
+        self._all_lanes, self._row = _comb(range(len(without)), lane), (1 << self._width) - 1
+        self._present = dict.fromkeys(links, self._row)
+        for bits, left_out in zip(self._lanes, without):
             for link in left_out:
-                self._absent[link] |= lane
-        rows = count(len(_PIPES))
-        self._rows = {
-            (link, slot): next(rows)
-            for link in links
-            if not link.is_fence
-            for slot in range(link.slots)
-        }
+                self._present[link] ^= bits
+        pipes = {touch.pipe for touches in ordering.touches.values() for touch in touches}
+        pipes.update(pipe for link in links for pipe in link.pipes)
+        self._pipes = [pipe for pipe in Pipe if pipe in pipes and pipe is not Pipe.ALL]
+        flags = [(link, s) for link in links if not link.is_fence for s in range(link.slots)]
+        self._start = {key: n * self._width for n, key in enumerate([*self._pipes, *flags])}
+        """The first bit of each row."""
         self.missed: dict[tuple[Touch, int], int] = defaultdict(int)
-        ordering.paths.solve([0] * next(rows), self._effects)
+        ordering.paths.solve(0, self._effects)
 
     def verdicts(self) -> list[bool]:
         """Whether each lane orders every dependence."""
@@ -117,71 +128,80 @@ class _Run:
             missed |= bits
         return [not missed & lane for lane in self._lanes]
 
+    def _everywhere(self, bits: int) -> int:
+        """The bits of one lane, in each lane of each row."""
+        row = bits * self._all_lanes
+        return sum(row << start for start in self._start.values())
+
     def _effects(self, visit: Visit) -> Iterator[Effect]:
-        ordering, everywhere = self._ordering, self._in_all_lanes
+        ordering = self._ordering
         if visit.point.side is Side.AGAIN and visit.point.op in ordering.ageing:
             yield self._ageing(visit.point.op)
         for link, site in self._sites.get(visit.point, ()):
-            absent = self._absent[link]
-            if link.source is Pipe.ALL:
-                yield partial(_drain, absent)
-                continue
-            source, finished = _PIPES[link.source], ordering.own[link.only_for or link.source]
-            # The scalar unit issues every instruction, so all pipes wait when it does.
-            waiting = _PIPES.values() if link.destination is Pipe.S else [_PIPES[link.destination]]
+            flag, present = (link, visit[site.slot]), self._present[link]
             if site.role is Role.SET:
-                flag = self._rows[link, visit[site.slot]]
-                yield partial(_set, flag, source, ~(finished * everywhere))
+                yield self._set(flag, link.source)
             elif site.role is Role.WAIT:
-                yield partial(_wait, waiting, self._rows[link, visit[site.slot]], -1, absent)
+                yield self._wait(link.destination, flag, 0, present)
+            elif link.source is Pipe.ALL:
+                yield partial(int.__and__, ~sum(present << self._start[p] for p in self._pipes))
             else:
-                yield partial(_wait, waiting, source, ~(finished * everywhere), absent)
+                own = ordering.own[link.only_for or link.source]
+                yield self._wait(link.destination, link.source, own, present)
         started = 0
         for touch in ordering.touches.get(visit.point, ()):
             key = touch, visit[touch.slot]
             started |= ordering.bit.get(key, 0)
-            if awaited := ordering.awaited.get(key):
-                yield partial(self._check, key, _PIPES[touch.pipe], awaited * everywhere)
+            if key in ordering.awaited:
+                yield self._check(key)
         if started:
-            yield partial(_start, started * everywhere)
+            yield self._everywhere(started).__or__
 
-    def _check(self, key: tuple[Touch, int], row: int, awaited: int, state: State) -> None:
-        if running := state[row] & awaited:
-            self.missed[key] |= running
+    def _set(self, flag: tuple[Link, int], pipe: Pipe) -> Effect:
+        source, target = self._start[pipe], self._start[flag]
+        others = self._row ^ self._ordering.own[pipe] * self._all_lanes
+        old = self._row << target
+        return lambda state: (state ^ state & old) | (state >> source & others) << target
+
+    def _wait(self, pipe: Pipe, row: Pipe | tuple[Link, int], own: int, present: int) -> Effect:
+        """`pipe` learns that what is not in `row` has finished, and `own` too."""
+        source, others = self._start[row], present & ~(own * self._all_lanes)
+        # The scalar unit issues every instruction, so all pipes wait when it does.
+        targets = [self._start[p] for p in (self._pipes if pipe is Pipe.S else [pipe])]
+
+        def wait(state: int) -> int:
+            finished = present ^ state >> source & others
+            for target in targets:
+                state ^= state & finished << target
+            return state
+
+        return wait
+
+    def _check(self, key: tuple[Touch, int]) -> Effect:
+        ordering, pipe, missed = self._ordering, key[0].pipe, self.missed
+        start, awaited = self._start[pipe], ordering.awaited[key] * self._all_lanes
+
+        def check(state: int) -> int:
+            if running := state >> start & awaited:
+                missed[key] |= running
+                for other in self._pipes if self._recovers else ():
+                    if running & (own := ordering.own[other]):
+                        state = self._wait(pipe, other, own, self._row)(state)
+            return state
+
+        return check
 
     def _ageing(self, loop: Operation) -> Effect:
         ordering = self._ordering
-        depth, moving = len(ordering.outline.loops[loop]) + 1, ordering.ageing[loop]
-        moving *= self._in_all_lanes
+        depth = len(ordering.outline.loops[loop]) + 1
+        moving = self._everywhere(ordering.ageing[loop])
         shifts = [plane * ordering.plane for plane in (0, *range(depth + 1, ordering.planes))]
-        staying = ~sum(moving << shift for shift in shifts)
+        planes = [(moving << shift, shift) for shift in shifts]
 
-        def aged(bits: int) -> int:
-            young = 0
-            for shift in shifts:
-                young |= bits >> shift
-            return bits & staying | (young & moving) << depth * ordering.plane
+        def age(state: int) -> int:
+            for bits, shift in planes:
+                if young := state & bits:
+                    state = state ^ young | young >> shift << depth * ordering.plane
+            return state
 
-        def effect(state: State) -> None:
-            state[:] = map(aged, state)
-
-        return effect
-
-
-def _start(bits: int, state: State) -> None:
-    state[:] = [running | bits for running in state]
-
-
-def _set(flag: int, source: int, unfinished: int, state: State) -> None:
-    state[flag] = state[source] & unfinished
-
-
-def _wait(rows: Collection[int], source: int, unfinished: int, absent: int, state: State) -> None:
-    running = state[source] & unfinished | absent
-    for row in rows:
-        state[row] &= running
-
-
-def _drain(absent: int, state: State) -> None:
-    for row in _PIPES.values():
-        state[row] &= absent
+        return age

@@ -7,15 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ascend_dialect.passes.outline import Point
-from ascend_dialect.passes.paths import Effect, Paths, State, Visit
+from ascend_dialect.passes.outline import Point, Side
+from ascend_dialect.passes.paths import Effect, Paths, Visit
 from ascend_dialect.passes.sync.links import Link, Role, Site, sites_by_point
-
-_RAISED, _CLEAR = 0, 1
-"""The state holds the sets that may be waiting to be met, and the flags that may be clear."""
 
 
 class Pairing:
+    """Follows the sets that may be waiting to be met, and the flags that may be clear."""
+
     def __init__(self, links: Sequence[Link], paths: Paths) -> None:
         self._sites = sites_by_point(links)
         self._first_bit: dict[Site | Link, int] = {}
@@ -31,11 +30,13 @@ class Pairing:
         self._met: dict[Site, int] = defaultdict(int)
         self._raised_at: dict[Point, int] = defaultdict(int)
         self.unpaired: set[Link] = set()
-        left = paths.solve([0, -1], self._effects)[_RAISED]
+        clear = sum(((1 << link.slots) - 1) << self._first_bit[link] for link in links)
+        left = paths.solve(clear, self._effects)
         self.unpaired.update(link for link in links if left & self._bits(link))
 
     def _effects(self, visit: Visit) -> Iterator[Effect]:
-        yield partial(self._note, visit.point)
+        if visit.point.side is Side.BEFORE or visit.point in self._sites:
+            yield partial(self._note, visit.point)
         for link, site in self._sites.get(visit.point, ()):
             slot = visit[site.slot]
             flag, sets = 1 << self._first_bit[link] + slot, self._sets[link] << slot
@@ -44,21 +45,20 @@ class Pairing:
             else:
                 yield partial(self._wait, link, flag, sets, site)
 
-    def _note(self, point: Point, state: State) -> None:
-        self._raised_at[point] |= state[_RAISED]
+    def _note(self, point: Point, state: int) -> int:
+        self._raised_at[point] |= state
+        return state
 
-    def _set(self, link: Link, flag: int, sets: int, own: int, state: State) -> None:
-        if state[_RAISED] & sets:
+    def _set(self, link: Link, flag: int, sets: int, own: int, state: int) -> int:
+        if state & sets:
             self.unpaired.add(link)
-        state[_RAISED] |= own
-        state[_CLEAR] &= ~flag
+        return state & ~flag | own
 
-    def _wait(self, link: Link, flag: int, sets: int, site: Site, state: State) -> None:
-        if state[_CLEAR] & flag:
+    def _wait(self, link: Link, flag: int, sets: int, site: Site, state: int) -> int:
+        if state & flag:
             self.unpaired.add(link)
-        self._met[site] |= state[_RAISED] & sets
-        state[_RAISED] &= ~sets
-        state[_CLEAR] |= flag
+        self._met[site] |= state & sets
+        return state & ~sets | flag
 
     def _bits(self, link: Link, sites: Sequence[Site] | None = None) -> int:
         sets = (s for s in (link.sites if sites is None else sites) if s.role is Role.SET)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from xdsl.ir import Operation
 
@@ -93,28 +93,30 @@ class Scheduler:
 
     def _sufficient(self, handoffs: list[Link]) -> list[Link]:
         """Links that order every dependence, none of which the others imply."""
-        unordered = self._ordering.unordered(self._given + handoffs)
-        repairs = [link for route in self._repairs(unordered) for link in route]
+        routes: dict[tuple[Point, Pipe, Pipe], list[Link]] = {}
+        repairs: list[Link] = []
+        while unordered := self._ordering.unordered(self._given + handoffs + repairs):
+            found = dict(map(self._repair, unordered))
+            assert not found.keys() <= routes.keys(), "a repair did not order its dependence"
+            routes |= found
+            in_order = sorted(routes, key=lambda key: self._outline.start[key[0].op])
+            repairs = [link for key in in_order for link in routes[key]]
         links = handoffs + repairs
         # Of two links that imply each other, keep the one that lets more work overlap.
         suspects = repairs[::-1] + sorted(handoffs, key=lambda link: link.slots)
         implied = self._ordering.implied(self._given + links, suspects)
         return [link for link in links if link not in implied]
 
-    def _repairs(self, unordered: Sequence[Dependence]) -> Iterator[list[Link]]:
-        seen: set[tuple[Point, Pipe, Pipe]] = set()
-        for dependence in sorted(unordered, key=lambda d: self._outline.start[d.later.op]):
-            earlier, later = dependence.earlier, dependence.later
-            mmad = earlier.op if isinstance(earlier.op, MmadOp) and later.pipe is Pipe.M else None
-            point = (
-                Point(mmad, Side.AFTER) if mmad else Point(self._guarded(dependence), Side.BEFORE)
-            )
-            if (key := (point, earlier.pipe, later.pipe)) not in seen:
-                seen.add(key)
-                if mmad and needs_barrier(mmad, self._outline) != 1:
-                    yield [Link(Pipe.M, Pipe.M, (Site(point, Role.FENCE),), only_for=mmad)]
-                else:
-                    yield fences(*key, self._core)
+    def _repair(self, dependence: Dependence) -> tuple[tuple[Point, Pipe, Pipe], list[Link]]:
+        """Where to order the dependence's two pipes, and the fences that do it."""
+        earlier, later = dependence.earlier, dependence.later
+        if isinstance(mmad := earlier.op, MmadOp) and later.pipe is Pipe.M:
+            point = Point(mmad, Side.AFTER)
+            only_for = None if needs_barrier(mmad, self._outline) == 1 else mmad
+            barrier = Link(Pipe.M, Pipe.M, (Site(point, Role.FENCE),), only_for=only_for)
+            return (point, Pipe.M, Pipe.M), [barrier]
+        key = Point(self._guarded(dependence), Side.BEFORE), earlier.pipe, later.pipe
+        return key, fences(*key, self._core)
 
     def _guarded(self, dependence: Dependence) -> Operation:
         """The later op, or the outermost loop around it within which the dependence is absent."""
