@@ -65,6 +65,47 @@ class Path:
 
 
 @dataclass(frozen=True)
+class Timing:
+    """The timing model's constants. docs/timing.md says which are fitted, and to what."""
+
+    launch_us: float
+    mix_launch_us: float
+    """For a kernel that uses cube and vector cores together."""
+    gm_efficiency: float
+    """The share of the nominal GM bandwidth that copies reach."""
+    l2_efficiency: float
+    miss_bytes_per_cycle: float
+    """What one core alone can read from memory."""
+    gm_latency_cycles: float
+    copy_issue_cycles: float
+    """The least time that a copy to or from GM holds its pipe."""
+    request_cycles: float
+    """A row takes one request for each line that it touches."""
+    min_request_bytes: float
+    """ND2NZ and NZ2ND split a row into requests as short as its alignment, but no shorter."""
+    conflict_cycles: float
+    """What each other core that reads the same address at the same time adds to a request."""
+    unaligned_row_bytes: float
+    """Wasted traffic for each row that does not start on a line."""
+    line_bytes: int = 512
+    l2_usable: float = 0.75
+    """The share of L2 that a working set can fill before it starts to miss."""
+    drift_us: float = 3.0
+    """How far cores run apart, so that one uses the bandwidth that another leaves."""
+    start_cycles: float = 9
+    """The time that an on-chip instruction holds its pipe, besides that for its data."""
+    latency_cycles: float = 28
+    mmad_latency_cycles: float = 52
+    scalar_access_cycles: float = 10
+    block_start_us: float = 0.6
+    """For each block that a core takes after its first."""
+    simt_line_bytes: int = 128
+    simt_line_cycles: float = 2.5
+    """For each line that a warp's access touches."""
+    simt_latency_cycles: float = 1500
+
+
+@dataclass(frozen=True)
 class Family:
     """What the chips of one architecture share."""
 
@@ -84,6 +125,7 @@ class Family:
     """With ND output."""
     fixpipe_strides_in_blocks: bool
     """With NZ output; otherwise the stride counts elements."""
+    timing: Timing
     l2_bytes_per_second: float = 5.2e12
     vector_bytes_per_cycle: int = 256
     vector_cores_per_core: int = 2
@@ -142,6 +184,19 @@ A2 = Family(
     max_ub_gap=(1 << 32) - 1,
     max_fixpipe_rows=8192,
     fixpipe_strides_in_blocks=True,
+    timing=Timing(
+        launch_us=2.5,
+        mix_launch_us=14.0,
+        gm_efficiency=0.77,
+        l2_efficiency=1.0,
+        miss_bytes_per_cycle=52,
+        gm_latency_cycles=400,
+        copy_issue_cycles=21,
+        request_cycles=3.4,
+        min_request_bytes=56,
+        conflict_cycles=0.25,
+        unaligned_row_bytes=512,
+    ),
 )
 
 ASCEND_950 = Family(
@@ -169,6 +224,19 @@ ASCEND_950 = Family(
     max_ub_gap=65535,
     max_fixpipe_rows=65535,
     fixpipe_strides_in_blocks=False,
+    timing=Timing(
+        launch_us=4.0,
+        mix_launch_us=14.0,
+        gm_efficiency=1.0,
+        l2_efficiency=1.0,
+        miss_bytes_per_cycle=52,
+        gm_latency_cycles=400,
+        copy_issue_cycles=39,
+        request_cycles=3.4,
+        min_request_bytes=56,
+        conflict_cycles=0.25,
+        unaligned_row_bytes=48,
+    ),
 )
 
 

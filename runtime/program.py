@@ -56,13 +56,17 @@ def check_grid(chip: Chip, kernel: FuncOp, blocks: int, threads: int | None) -> 
             raise InputError(f"@{name} cannot run {count} {what}; the limit is {most}", kernel)
 
 
+def require_module(module: object) -> None:
+    if not isinstance(module, ModuleOp):
+        given = type(module).__name__
+        raise InputError(f"expected a module from load() or parse(), but got a {given}")
+
+
 class Program:
     """A private, verified copy of a module, in which every kernel has its contract."""
 
     def __init__(self, module: ModuleOp) -> None:
-        if not isinstance(module, ModuleOp):  # pyright: ignore[reportUnnecessaryIsInstance]
-            given = type(module).__name__
-            raise InputError(f"expected a module from load() or parse(), but got a {given}")
+        require_module(module)
         self.module = module.clone()
         verify(self.module)
         if stage_of(self.module) is Stage.OPS:

@@ -1,0 +1,95 @@
+"""What one instruction asks of the chip, read from its description."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import NamedTuple
+
+from ascend_dialect.chips import Chip, Space
+from ascend_dialect.elements import FRACTAL_ROWS
+from ascend_dialect.index import ceil_div, known, round_up
+from ascend_dialect.ops.cube import FixpipeOp, MmadOp
+from ascend_dialect.ops.dma import Nd2NzOp
+from ascend_dialect.ops.instruction import Access, Instruction, Values
+from ascend_dialect.ops.vector import ScalarInstruction
+
+
+class Cost(NamedTuple):
+    cycles: float
+    """For which it holds its pipe."""
+    latency: float
+    """From then until its result can be used."""
+    amount: float
+
+
+class Rows(NamedTuple):
+    """The contiguous runs of a copy in GM, in bytes."""
+
+    number: float
+    length: float
+    stride: float
+
+
+def is_transfer(op: Instruction) -> bool:
+    """Scalar accesses go through the scalar unit's own cache, and count as on chip."""
+    return Space.GM in op.spaces and not isinstance(op, ScalarInstruction)
+
+
+def changes_layout(op: Instruction) -> bool:
+    return isinstance(op, Nd2NzOp) or (isinstance(op, FixpipeOp) and "nz" not in op.modes)
+
+
+def path_of(op: Instruction) -> tuple[Space, Space]:
+    """Source and destination."""
+    return op.spaces[-1], op.spaces[0]
+
+
+def cost_on_chip(op: Instruction, values: Values, chip: Chip) -> Cost:
+    family, timing = chip.family, chip.family.timing
+    if isinstance(op, ScalarInstruction):
+        return Cost(timing.scalar_access_cycles, 0, 0)
+    if isinstance(op, MmadOp):
+        m, n, k = (max(0, known(values[side])) for side in "mnk")
+        element = op.elements[1]
+        padded = round_up(m, FRACTAL_ROWS) * round_up(n, FRACTAL_ROWS) * round_up(k, element.c0)
+        cycles = padded / family.macs_per_cycle[element.name]
+        return Cost(timing.start_cycles + cycles, timing.mmad_latency_cycles, m * n * k)
+    path = family.paths.get(path_of(op))
+    rate = family.vector_bytes_per_cycle if path is None else int(path.rate)
+    widest = max(element.size for element in op.elements)
+    cycles = written = 0
+    for step in op.steps(values, chip):
+        counts = [max(0, known(count)) for count in step.counts]
+        # However little a repeat moves, it takes whole cycles.
+        repeats, each = (counts[0], prod(counts[1:])) if len(counts) > 1 else (1, counts[0])
+        cycles += repeats * ceil_div(each * widest, rate)
+        written += repeats * each * op.elements[0].size
+    return Cost(timing.start_cycles + cycles, timing.latency_cycles, written)
+
+
+def rows_in_gm(op: Instruction, values: Values, chip: Chip) -> Rows:
+    side = op.spaces.index(Space.GM)
+    parts = [
+        _rows_of(access)
+        for access in op.accesses(values, chip)
+        # An innermost stride of 0 repeats an element that has already been fetched.
+        if access.stream.buffer == side and access.is_nonempty and access.stream.strides[-1] != 0
+    ]
+    if not parts:
+        return Rows(0, 0, 0)
+    # A ragged end is an access of its own, but lies in the same rows.
+    number, _, stride = max(parts)
+    size = op.elements[side].size
+    return Rows(number, sum(p.number * p.length for p in parts) * size / number, stride * size)
+
+
+def _rows_of(access: Access) -> Rows:
+    """In elements."""
+    axes = zip(map(known, access.stream.strides), map(known, access.counts))
+    number, length, row_stride = 1, 1, 0
+    for stride, count in sorted(axis for axis in axes if axis[1] > 1):
+        if number == 1 and stride == length:
+            length *= count
+        else:
+            number, row_stride = number * count, row_stride or stride
+    return Rows(number, length, row_stride)

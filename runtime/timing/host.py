@@ -1,0 +1,101 @@
+"""Walking a host function, and through it each kernel that it launches."""
+
+from __future__ import annotations
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ascend_dialect.abi import SHAPE_OUT_WORDS
+from ascend_dialect.attributes import element_of, layout_of
+from ascend_dialect.errors import CompileError
+from ascend_dialect.index import known, round_up
+from ascend_dialect.kernels import KernelKind, kind_of
+from ascend_dialect.lowering.pipeline import lower
+from ascend_dialect.ops.buffers import ViewOp
+from ascend_dialect.ops.launch import CheckIndicesOp, LaunchOp
+from ascend_dialect.runtime.program import Program, require_module
+from ascend_dialect.runtime.timing.kernel import KernelWalker, Walk
+from ascend_dialect.runtime.timing.lanes import Lanes
+from ascend_dialect.runtime.timing.simt import SimtWalker
+from ascend_dialect.runtime.timing.steps import Buffer
+from ascend_dialect.runtime.timing.walker import DETAIL, Action, Walker
+from ascend_dialect.signature import Sizes, evaluate
+from ascend_dialect.stages import Stage, stage_of
+
+_MOST_LAUNCHES = 4096
+
+
+def instructions_of(module: ModuleOp, chip: str | None = None, cores: int | None = None) -> Program:
+    require_module(module)
+    if stage_of(module) is Stage.LOOPS:
+        message = "a module at the loops stage has no pipes or flags left to time"
+        raise CompileError(message, module, ["give it at the instructions stage, or earlier"])
+    return Program(lower(module, str(Stage.INSTRUCTIONS), chip, cores))
+
+
+def walk_call(program: Program, name: str, sizes: Sizes, detail: int = DETAIL) -> list[Walk]:
+    """The launches of a function at the `instructions` stage, in order."""
+    signature, line = program.signature(name), program.chip.family.timing.line_bytes
+    host = _HostWalker(program, name, detail)
+    specs = (*signature.inputs, *signature.results)
+    names = [spec.name for spec in specs]
+    byte_counts = [evaluate(spec.byte_count, sizes) for spec in specs]
+    byte_counts += [8 * SHAPE_OUT_WORDS * n for n in [len(signature.data_dependent)] if n]
+    buffers: list[Buffer] = []
+    address = 0
+    for size in (*byte_counts, evaluate(signature.workspace_bytes, sizes)):
+        buffers.append(Buffer(address, size, address))
+        address += round_up(size + 1, line)
+    for position, result in enumerate(names):
+        if result.endswith("_ref") and (updated := result.removesuffix("_ref")) in names:
+            buffers[position] = buffers[names.index(updated)]
+    for argument, content in zip(
+        host.function.args, [*buffers, *map(sizes.get, signature.symbols)]
+    ):
+        host.bind(argument, content)
+    host.prepare(host.function.body)(None)
+    return host.walks
+
+
+class _HostWalker(Walker):
+    def __init__(self, program: Program, name: str, detail: int) -> None:
+        # Every launch counts, so a host's loops are never sampled.
+        super().__init__(program.functions[name], program.functions, float("inf"))
+        self.walks: list[Walk] = []
+        self._program, self._detail = program, detail
+
+    def prepare_op(self, op: Operation) -> Action | None:
+        match op:
+            case ViewOp():
+                return self._view(op)
+            case LaunchOp():
+                return self._launch(op)
+            case CheckIndicesOp():
+                return None
+            case _:
+                return super().prepare_op(op)
+
+    def _view(self, op: ViewOp) -> Action:
+        read = self.reader([op.buffers[0], op.byte_offset, *op.shape])
+
+        def run(_: Lanes) -> None:
+            whole, offset, *shape = read()
+            size = known(layout_of(op.result).capacity(shape)) * element_of(op.result).size
+            self.bind(op.result, Buffer(whole.address + offset, size, whole.address + offset))
+
+        return run
+
+    def _launch(self, op: LaunchOp) -> Action:
+        program, buffers, sizes = self._program, self.reader(op.buffers), self.reader(op.sizes)
+        is_simt = kind_of(program.functions[op.kernel_name]) is KernelKind.SIMT
+        kind = SimtWalker if is_simt else KernelWalker
+
+        def run(_: Lanes) -> None:
+            if len(self.walks) == _MOST_LAUNCHES:
+                raise CompileError(f"cannot time more than {_MOST_LAUNCHES} launches", op)
+            launch = program.launch_of(op.kernel_name, sizes())
+            if launch.blocks and launch.threads != 0:
+                walker = kind(program.functions, launch, buffers(), program.chip, self._detail)
+                self.walks.append(walker.walk())
+
+        return run

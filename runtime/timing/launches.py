@@ -1,0 +1,145 @@
+"""From the steps of each launch to its time, and to where that time goes."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ascend_dialect.chips import Chip, Space
+from ascend_dialect.errors import KernelError
+from ascend_dialect.kernels import KernelKind, kind_of
+from ascend_dialect.ops.cube import MmadOp
+from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.runtime.timing.costs import path_of
+from ascend_dialect.runtime.timing.kernel import Walk
+from ascend_dialect.runtime.timing.lanes import Floats, Lanes
+from ascend_dialect.runtime.timing.memory import Cache, Traffic, traffic_of
+from ascend_dialect.runtime.timing.pipes import NEVER, Pipes, Record, RecordingPipes
+from ascend_dialect.runtime.timing.steps import (
+    Queue,
+    Step,
+    Summarised,
+    Transfer,
+    Work,
+    weighted,
+)
+
+Route = tuple[Space, Space]
+
+
+def follow_traffic(walks: Sequence[Walk], chip: Chip) -> list[Traffic]:
+    """That of each launch of a call, which starts with nothing in L2."""
+    timing = chip.family.timing
+    cache = Cache(chip.l2_bytes * timing.l2_usable)
+    return [
+        traffic_of(
+            [(step, weight) for step, weight in weighted(walk.steps) if type(step) is Transfer],
+            walk.width,
+            cache,
+            timing.line_bytes,
+        )
+        for walk in walks
+    ]
+
+
+@dataclass
+class Usage:
+    busy: dict[Queue, Floats]
+    """Cycles, for each lane."""
+    moved: dict[Route, float]
+    """Bytes, by source and destination."""
+    cube_cycles: float = 0
+    """That one cube would need for the multiplications, at its peak rate."""
+
+
+class LaunchTime:
+    """Times are in cycles, from the end of the launch's overhead."""
+
+    def __init__(self, walk: Walk, traffic: Traffic, chip: Chip) -> None:
+        self.walk, self.traffic, self.chip = walk, traffic, chip
+        self.name, self.kind = walk.kernel.sym_name.data, kind_of(walk.kernel)
+        timing = chip.family.timing
+        self.overhead_us = timing.mix_launch_us if self.kind is KernelKind.MIX else timing.launch_us
+        self._times = traffic.times(chip)
+        pipes = Pipes(walk.width, self._times)
+        pipes.run(walk.steps)
+        self.ends, self._held = pipes.ends, pipes.held
+        self.cycles = float(self.ends.max())
+        if not self.cycles < NEVER / 2:
+            raise self._deadlock()
+
+    @property
+    def time_us(self) -> float:
+        return self.overhead_us + self.cycles / self.chip.mhz
+
+    @property
+    def slowest(self) -> int:
+        return int(self.ends.argmax())
+
+    @property
+    def memory_cycles(self) -> float:
+        """For which the bandwidth that the cores share is in use."""
+        return float(np.dot(self._times.service, self.traffic.weights))
+
+    @property
+    def least_bytes(self) -> float:
+        """That must come from memory, in whatever order the work is done."""
+        if self.kind is KernelKind.SIMT:
+            return self.usage.moved.get((Space.GM, Space.GM), 0)
+        return self.traffic.least_bytes
+
+    def record(self, limit: float) -> Record:
+        """The first `limit` instructions of each lane, and the flags between them."""
+        pipes = RecordingPipes(self.walk.width, self._times, limit)
+        pipes.run(self.walk.steps)
+        return pipes.record
+
+    def _deadlock(self) -> KernelError:
+        for signal in self.record(float("inf")).signals:
+            is_stuck = (signal.sent >= NEVER / 2) & (True if signal.lanes is None else signal.lanes)
+            if is_stuck.any():
+                message = f"block {is_stuck.argmax()} waits here for a flag that is not set"
+                note = "a kernel that never ends has no time; the interpreter says more about it"
+                return KernelError("deadlock", message, signal.wait.op, [note])
+        return KernelError("deadlock", "this kernel never ends", self.walk.kernel)
+
+    @cached_property
+    def usage(self) -> Usage:
+        width = self.walk.width
+        usage = Usage(defaultdict(lambda: np.zeros(width)), defaultdict(float))
+        transferred = self.traffic.bytes.sum(1)
+        for step, lanes, weight in _executions(self.walk.steps, None, 1):
+            is_on = np.ones(width) if lanes is None else lanes
+            if isinstance(step, Transfer):
+                usage.busy[step.queue] += self._held[step.number] * is_on * weight
+                amount = float(transferred[step.number]) * weight
+            else:
+                usage.busy[step.queue] += step.cycles * weight * is_on
+                amount = step.amount * weight * float(is_on.sum())
+            if isinstance(op := step.op, MmadOp):
+                usage.cube_cycles += amount / self.chip.family.macs_per_cycle[op.elements[1].name]
+            elif amount and isinstance(op, Instruction):
+                usage.moved[path_of(op)] += amount
+        return usage
+
+
+def _executions(
+    steps: Sequence[Step], lanes: Lanes, times: float
+) -> Iterator[tuple[Work | Transfer, Lanes, float]]:
+    weights: Counter[Step] = Counter()
+    for step, weight in weighted(steps, times):
+        weights[step] += weight  # pyright: ignore[reportArgumentType]
+    for step, weight in weights.items():
+        own = step.lanes if lanes is None else lanes
+        if isinstance(step, Summarised):
+            yield from _executions(step.summary.steps, own, weight)
+        elif isinstance(step, Work | Transfer):
+            yield step, own, weight
+
+
+def time_launches(walks: Sequence[Walk], chip: Chip) -> list[LaunchTime]:
+    return [LaunchTime(*pair, chip) for pair in zip(walks, follow_traffic(walks, chip))]

@@ -1,0 +1,224 @@
+"""The time of each copy to or from GM: L2 hits, short and unaligned rows, and shared bandwidth.
+
+The copies that the cores make at one point of the program count as simultaneous, and program order
+is the order in which L2 sees them. A tile is known by the address at which it starts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ascend_dialect.chips import Chip, Space
+from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.runtime.timing.costs import changes_layout, path_of
+from ascend_dialect.runtime.timing.lanes import Floats
+from ascend_dialect.runtime.timing.pipes import TransferTimes
+from ascend_dialect.runtime.timing.steps import Transfer
+
+
+@dataclass
+class Cache:
+    """What the earlier launches of a call have left in L2. The call starts with it empty."""
+
+    capacity: float
+    _held: dict[int, float] = field(default_factory=dict[int, float])
+    """Bytes of each buffer, by origin, the least recently used first."""
+
+    def held(self, origin: int) -> float:
+        return self._held.get(origin, 0)
+
+    @property
+    def room(self) -> float:
+        return self.capacity - sum(self._held.values())
+
+    def fill(self, footprints: dict[int, float]) -> None:
+        total = sum(footprints.values())
+        for origin, size in footprints.items():
+            kept = size * min(1, self.capacity / max(total, 1))
+            self._held[origin] = max(kept, self._held.pop(origin, 0))
+        for origin in self._held:
+            self._held[origin] = max(0, self._held[origin] + min(0, self.room))
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """The transfers of one launch. A table has a row for each, and a column for each lane."""
+
+    ops: Sequence[Instruction]
+    op_numbers: NDArray[np.intp]
+    weights: Floats
+    """How many executions each stands for."""
+    rows: Floats
+    row_bytes: Floats
+    stride_alignment: Floats
+    """The largest part of a line that divides the distance between rows."""
+    line_offset: Floats
+    sharers: Floats
+    """How many other cores read the same tile at the same time."""
+    fresh: Floats
+    """By transfer: the share of its bytes that no other lane has too."""
+    missed: Floats
+    """By transfer: the share of those that is read from memory, or written back to it."""
+    least_bytes: float
+    """That any order of these copies must read from memory."""
+
+    @property
+    def bytes(self) -> Floats:
+        return self.rows * self.row_bytes
+
+    @property
+    def writes(self) -> NDArray[np.bool_]:
+        return np.array([op.spaces[0] is Space.GM for op in self.ops], bool)[self.op_numbers]
+
+    def times(self, chip: Chip) -> TransferTimes:
+        family, timing, hertz = chip.family, chip.family.timing, chip.mhz * 1e6
+        line, size, reads = timing.line_bytes, self.bytes, ~self.writes[:, None]
+        missed = self.missed[:, None]
+
+        def by_op(values: Sequence[Any]) -> NDArray[Any]:
+            return np.array(values)[self.op_numbers, None]
+
+        shortest = np.maximum(self.stride_alignment, timing.min_request_bytes)
+        request = np.where(by_op([changes_layout(op) for op in self.ops]), shortest, line)
+        start = self.line_offset % self.stride_alignment
+        whole = np.ceil((self.row_bytes + start) / line)
+        requests = self.rows * np.where(
+            request < line, np.maximum(1, self.row_bytes / request), whole
+        )
+
+        hit_rate = by_op([family.paths[path_of(op)].l2_rate for op in self.ops])
+        # Whichever core is ahead takes a miss, and those that want the same tile wait with it.
+        slow = missed * reads
+        flowing = size * (slow / timing.miss_bytes_per_cycle + (1 - slow) / hit_rate)
+        alone = np.maximum(
+            np.maximum(flowing, requests * timing.request_cycles), timing.copy_issue_cycles
+        )
+        alone += self.rows * whole * self.sharers * timing.conflict_cycles
+
+        unaligned = np.where(
+            self.line_offset + self.row_bytes > line, 1 - self.stride_alignment / line, 0
+        )
+        wasted = self.rows * np.minimum(self.row_bytes, timing.unaligned_row_bytes) * unaligned
+        moved, from_memory = (size + wasted).sum(1), self.fresh * self.missed
+        service = moved * (
+            from_memory / (family.gm_bytes_per_second * timing.gm_efficiency)
+            + (1 - from_memory) / (family.l2_bytes_per_second * timing.l2_efficiency)
+        )
+        drift = timing.drift_us * chip.mhz
+        return TransferTimes(alone, (service * hertz).tolist(), timing.gm_latency_cycles, drift)
+
+
+def traffic_of(
+    transfers: Sequence[tuple[Transfer, float]], width: int, cache: Cache, line: int
+) -> Traffic:
+    """Follow the transfers of a launch, each with its weight, through L2."""
+    steps, count = [step for step, _ in transfers], len(transfers)
+    weights = np.array([weight for _, weight in transfers], float)
+    numbers: dict[Any, int] = {}
+    op_numbers = np.array([numbers.setdefault(s.op, len(numbers)) for s in steps], np.intp)
+    ops: list[Instruction] = list(numbers)
+    shapes = np.array([step.rows for step in steps]).reshape(count, 3, width)
+    rows, row_bytes, strides = shapes[:, 0], shapes[:, 1], shapes[:, 2].astype(np.int64)
+    addresses = np.empty((count, width), np.int64)
+    for row, step in zip(addresses, steps):
+        row[:] = step.buffer.address
+    line_offset = (addresses % line).astype(float)
+    is_random = np.array([step.is_random for step in steps], bool)
+    addresses[is_random] = -1 - np.arange(is_random.sum() * width).reshape(-1, width)
+
+    size = rows * row_bytes
+    writes = np.array([op.spaces[0] is Space.GM for op in ops], bool)[op_numbers]
+    tiles = _Tiles(addresses, size, weights)
+    distinct = tiles.by_transfer(tiles.size)
+    new = tiles.by_transfer(tiles.size * tiles.is_first)
+    evicted = tiles.by_transfer(tiles.size * tiles.is_evicted(cache.capacity))
+    cold, footprints = _cold_shares(steps, writes, new * weights, cache)
+
+    # A write stays in L2, and costs memory's time only once it has to push something out.
+    filled = np.cumsum((new * np.where(writes, 1, cold) + evicted) * weights)
+    missed = np.where(writes, (new + evicted) * (filled > cache.capacity), new * cold + evicted)
+    cache.fill(footprints)
+    return Traffic(
+        ops,
+        op_numbers,
+        weights,
+        rows,
+        row_bytes,
+        np.gcd(strides, line).astype(float),
+        line_offset,
+        tiles.sharers * ~writes[:, None],
+        distinct / np.maximum(size.sum(1), 1),
+        missed / np.maximum(distinct, 1),
+        float((new * cold * weights)[~writes].sum()),
+    )
+
+
+class _Tiles:
+    """Each use of a tile by one transfer, however many lanes share it, sorted by address."""
+
+    def __init__(self, addresses: NDArray[np.int64], size: Floats, weights: Floats) -> None:
+        self._count, width = addresses.shape
+        (cells,) = np.nonzero(size.ravel())
+        cells = cells[np.argsort(addresses.ravel()[cells], kind="stable")]
+        address, transfer = addresses.ravel()[cells], cells // width
+        is_new_tile = np.diff(address, prepend=address[:1] - 1) != 0
+        (starts,) = np.nonzero(is_new_tile | (np.diff(transfer, prepend=-1) != 0))
+        lanes = np.diff(starts, append=len(cells))
+        self.sharers = np.zeros(addresses.shape)
+        self.sharers.ravel()[cells] = np.repeat(lanes - 1, lanes)
+        self.transfer = transfer[starts]
+        self.size = size.ravel()[cells[starts]]
+        self.is_first = is_new_tile[starts]
+        self._weights = weights
+
+    def by_transfer(self, values: Floats) -> Floats:
+        return np.bincount(self.transfer, values, self._count).astype(float)
+
+    def is_evicted(self, capacity: float) -> NDArray[np.bool_]:
+        """Which uses find that the tile has left L2 since the one before.
+
+        By Che's approximation of LRU, a tile stays for a fixed time after each use: the time for
+        which the mean bytes held come to the capacity. Time is counted in bytes asked for.
+        """
+        if self.size[self.is_first].sum() <= capacity:
+            return np.zeros_like(self.is_first)
+        clock = np.cumsum(self.by_transfer(self.size))
+        time, total = clock[self.transfer], clock[-1]
+        gaps = np.diff(time, prepend=0)
+        (firsts,) = np.nonzero(self.is_first)
+        lasts = np.append(firsts[1:], len(time)) - 1
+        gaps[firsts] = time[firsts] + total - time[lasts]
+        order = np.argsort(gaps)
+        gap, size = gaps[order], self.size[order]
+        held = (np.cumsum(gap * size) + gap * (total - np.cumsum(size))) / total
+        return (gaps > np.interp(capacity, held, gap)) & ~self.is_first
+
+
+def _cold_shares(
+    steps: Sequence[Transfer], writes: NDArray[np.bool_], new: Floats, cache: Cache
+) -> tuple[Floats, dict[int, float]]:
+    """By transfer, the share of its new tiles that L2 lacks; and the bytes used of each buffer.
+
+    A new tile may hold old bytes: it overlaps others, data chose it, or it was written in other
+    pieces, by this launch or an earlier one.
+    """
+    origins = np.array([step.buffer.origin for step in steps], np.int64)
+    cold, footprints = np.ones(len(steps)), dict[int, float]()
+    for origin, size in {step.buffer.origin: step.buffer.size for step in steps}.items():
+        (own,) = np.nonzero(origins == origin)
+        reads = own[~writes[own]]
+        asked, written = new[reads].sum(), min(size, new[own[writes[own]]].sum())
+        is_random = any(steps[number].is_random for number in reads)
+        used = -size * np.expm1(-asked / size) if is_random and size else min(asked, size)
+        footprints[origin] = max(used, written)
+        if used:
+            is_produced = writes[own[0]]
+            present = max(cache.held(origin), min(written, cache.capacity) if is_produced else 0)
+            again = (asked - used) * max(0, 1 - cache.capacity / used)
+            cold[reads] = (used * max(0, 1 - present / used) + again) / asked
+    return cold, footprints

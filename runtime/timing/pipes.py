@@ -1,0 +1,242 @@
+"""Running steps against the clocks. All times are in cycles."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ascend_dialect.runtime.timing.lanes import Floats, Lanes
+from ascend_dialect.runtime.timing.steps import (
+    Barrier,
+    Sample,
+    SetFlag,
+    Step,
+    Summarised,
+    Summary,
+    Transfer,
+    WaitFlag,
+    Work,
+)
+
+NEVER = 1e30
+"""The time of a flag that is not set. Whatever waits for it inherits it."""
+FLAG = "flag "
+"""How the name of a flag's clock begins."""
+_ZERO = "zero"
+_MEMORY = "memory"
+"""When memory will have served every copy so far, if it is never idle."""
+
+
+@dataclass(frozen=True)
+class TransferTimes:
+    """By the number of the transfer."""
+
+    alone: Floats
+    """For each lane, how long it holds the pipe if memory keeps up."""
+    service: Sequence[float]
+    """How long memory needs for all the lanes together."""
+    latency: float
+    drift: float
+
+
+NO_TRANSFERS = TransferTimes(np.empty((0, 0)), [], 0, 0)
+
+
+class Clocks(dict[str, Floats]):
+    """The arrays are shared between clocks, so none is ever changed."""
+
+    def __init__(self, width: int) -> None:
+        self.zero = np.zeros(width)
+
+    def __missing__(self, name: str) -> Floats:
+        time = self[name] = self.zero + NEVER if name.startswith(FLAG) else self.zero
+        return time
+
+    def put(self, name: str, time: Floats, lanes: Lanes) -> None:
+        self[name] = time if lanes is None else np.where(lanes, time, self[name])
+
+    def latest(self, names: Iterable[str]) -> Floats:
+        """Of the pipes among `names`, for each lane."""
+        pipes = [self[n] for n in names if not n.startswith(FLAG) and not n.endswith(_MEMORY)]
+        return np.max(pipes, 0) if pipes else self.zero
+
+
+class Pipes:
+    def __init__(self, width: int, times: TransferTimes = NO_TRANSFERS) -> None:
+        self.clocks = Clocks(width)
+        self.times = times
+        self.held = np.zeros_like(times.alone)
+        """How long each transfer really held its pipe."""
+        self._actions: dict[type, Callable[[Any, Lanes], object]] = {
+            Work: self.work,
+            Transfer: self.transfer,
+            SetFlag: self.set_flag,
+            WaitFlag: self.wait_flag,
+            Barrier: self.barrier,
+            Summarised: self.summarised,
+            Sample: self.sample,
+        }
+
+    @property
+    def ends(self) -> Floats:
+        return self.clocks.latest(self.clocks)
+
+    def run(self, steps: Sequence[Step], lanes: Lanes = None) -> None:
+        """`lanes` are for the steps of a summary, which have none of their own."""
+        actions = self._actions
+        for step in steps:
+            actions[type(step)](step, step.lanes if lanes is None else lanes)
+
+    def work(self, step: Work, lanes: Lanes) -> tuple[Floats, Floats]:
+        clocks, queue = self.clocks, step.queue
+        if queue.free is queue.issued:
+            start = clocks[queue.issued]
+            end = start + step.cycles
+        else:
+            start = np.maximum(clocks[queue.free], clocks[queue.issued])
+            end = start + step.cycles
+            clocks.put(queue.done, end + step.latency, lanes)
+        clocks.put(queue.free, end, lanes)
+        return start, end
+
+    def transfer(self, step: Transfer, lanes: Lanes) -> tuple[Floats, Floats]:
+        clocks, queue, times = self.clocks, step.queue, self.times
+        service = times.service[step.number]
+        start = np.maximum(clocks[queue.free], clocks[queue.issued])
+        # Bandwidth that a pipe leaves unused for longer than the drift is lost to it.
+        served = np.maximum(clocks[queue.memory], start - times.drift) + service
+        all_served = clocks[_MEMORY] = clocks[_MEMORY] + service
+        end = np.maximum(start + times.alone[step.number], np.maximum(served, all_served))
+        clocks.put(queue.memory, served, lanes)
+        clocks.put(queue.free, end, lanes)
+        clocks.put(queue.done, end + times.latency, lanes)
+        np.subtract(end, start, out=self.held[step.number])
+        return start, end
+
+    def set_flag(self, step: SetFlag, lanes: Lanes) -> None:
+        clocks, queue = self.clocks, step.queue
+        reached = np.maximum(clocks[queue.free], clocks[queue.issued])
+        clocks.put(step.flag, np.maximum(reached, clocks[queue.done]), lanes)
+
+    def wait_flag(self, step: WaitFlag, lanes: Lanes) -> None:
+        clocks, free = self.clocks, step.queue.free
+        clocks.put(free, np.maximum(clocks[free], clocks[step.flag]), lanes)
+        clocks.put(step.flag, clocks[_ZERO] + NEVER, lanes)
+
+    def barrier(self, step: Barrier, lanes: Lanes) -> None:
+        clocks = self.clocks
+        time = clocks.latest(name for queue in step.queues for name in (queue.free, queue.done))
+        for queue in step.queues:
+            clocks.put(queue.free, time, lanes)
+
+    def summarised(self, step: Summarised, lanes: Lanes) -> None:
+        clocks, summary = self.clocks, step.summary
+        before = np.array([clocks[name] for name in summary.clocks])
+        after = (summary.matrix + before).max(1)
+        clocks.update(
+            zip(summary.clocks, after if lanes is None else np.where(lanes, after, before))
+        )
+
+    def sample(self, step: Sample, lanes: Lanes) -> Floats:
+        """Returns the time for the iterations that were left out."""
+        clocks, before = self.clocks, Clocks(len(self.clocks.zero))
+        before.update(clocks)
+        self.run(step.steps, None if step.lanes is not None else lanes)
+        moved = [name for name, time in clocks.items() if time is not before[name]]
+        moved = [name for name in moved if name != _ZERO]
+        start, end = before.latest(moved), clocks.latest(moved)
+        # While a summary is being made, clocks that nothing leads to stand at minus infinity.
+        skipped = np.subtract(end, start, where=start > -np.inf, out=clocks.zero.copy()) * step.more
+        for name in moved:
+            clocks.put(name, clocks[name] + skipped, lanes)
+        return skipped
+
+
+def summarise(steps: Sequence[Step]) -> Summary:
+    """Run the steps with a lane for each clock, in which only that clock has started."""
+    probe = Pipes(1)
+    probe.run(steps)
+    names = list(dict.fromkeys([_ZERO, *probe.clocks]))
+    pipes = Pipes(len(names))
+    pipes.clocks.update(zip(names, np.where(np.eye(len(names)), 0, -np.inf)))
+    pipes.run(steps)
+    return Summary(steps, names, np.array([pipes.clocks[name] for name in names])[:, :, None])
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """From `start` to `end` in each of `lanes`, a step held its pipe or was left out."""
+
+    step: Work | Transfer | Sample
+    lanes: Lanes
+    start: Floats
+    end: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    """A flag on its way from a set to a wait, which the pipe reached at `awaited`."""
+
+    source: SetFlag | None
+    wait: WaitFlag
+    lanes: Lanes
+    sent: Floats
+    awaited: Floats
+
+
+@dataclass
+class Record:
+    spans: list[Span] = field(default_factory=list[Span])
+    signals: list[Signal] = field(default_factory=list[Signal])
+
+
+class RecordingPipes(Pipes):
+    """Gives the same times, but unfolds summaries, until it has noted `limit` instructions."""
+
+    def __init__(self, width: int, times: TransferTimes, limit: float) -> None:
+        super().__init__(width, times)
+        self.record = Record()
+        self._limit = limit
+        self._setters: dict[str, SetFlag] = {}
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.record.spans) >= self._limit
+
+    def _note(self, span: Span) -> tuple[Floats, Floats]:
+        if not self.is_full:
+            self.record.spans.append(span)
+        return span.start, span.end
+
+    def work(self, step: Work, lanes: Lanes) -> tuple[Floats, Floats]:
+        return self._note(Span(step, lanes, *super().work(step, lanes)))
+
+    def transfer(self, step: Transfer, lanes: Lanes) -> tuple[Floats, Floats]:
+        return self._note(Span(step, lanes, *super().transfer(step, lanes)))
+
+    def set_flag(self, step: SetFlag, lanes: Lanes) -> None:
+        super().set_flag(step, lanes)
+        self._setters[step.flag] = step
+
+    def wait_flag(self, step: WaitFlag, lanes: Lanes) -> None:
+        if not self.is_full:
+            clocks, queue = self.clocks, step.queue
+            awaited = np.maximum(clocks[queue.free], clocks[queue.issued])
+            signal = Signal(self._setters.get(step.flag), step, lanes, clocks[step.flag], awaited)
+            self.record.signals.append(signal)
+        super().wait_flag(step, lanes)
+
+    def summarised(self, step: Summarised, lanes: Lanes) -> None:
+        if self.is_full:
+            super().summarised(step, lanes)
+        else:
+            self.run(step.summary.steps, lanes)
+
+    def sample(self, step: Sample, lanes: Lanes) -> Floats:
+        skipped = super().sample(step, lanes)
+        end = self.ends
+        self._note(Span(step, lanes, end - skipped, end))
+        return skipped

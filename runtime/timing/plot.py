@@ -1,0 +1,238 @@
+"""A picture of one core's pipes over time, and of its on-chip memories."""
+
+# Matplotlib's keyword arguments have no types.
+# pyright: reportUnknownMemberType=false
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation
+
+from ascend_dialect.chips import KIB, Core, Space
+from ascend_dialect.errors import InputError, format_bytes
+from ascend_dialect.ir.tracer import Tracer
+from ascend_dialect.ops.buffers import AllocOp
+from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.ops.launch import TilingKeyIsOp
+from ascend_dialect.runtime.timing.launches import LaunchTime
+from ascend_dialect.runtime.timing.steps import PIPE_ORDER, Queue, Sample
+from ascend_dialect.runtime.timing.trace import buffer_name
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_FORMATS = ("png", "svg")
+_MOST_SPANS = 150_000
+_LEGIBLE_SPANS = 600
+"""A timeline with more than this gets a closer view of its start."""
+_PIXELS = 1500
+_PALETTE = ("#4e79a7", "#f28e2b", "#76b7b2", "#edc948", "#59a14f", "#b07aa1", "#e15759", "#9c755f")
+_GREY, _PALE = "#8a8a8a", "#ececec"
+# Names come from the IR, so a `$` in one must not start a formula.
+_STYLE = {"text.parse_math": False, "font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "plot"}
+
+
+@dataclass(frozen=True)
+class _Bar:
+    queue: Queue
+    start: float
+    end: float
+    colour: str
+
+
+@dataclass(frozen=True)
+class _Gap:
+    """A stretch of time without bars, and why."""
+
+    start: float
+    end: float
+    label: str
+
+
+def draw(title: str, launches: Sequence[LaunchTime], path: str | os.PathLike[str]) -> None:
+    format = Path(path).suffix.lower().removeprefix(".")
+    if format not in _FORMATS:
+        raise InputError(f"cannot plot to {os.fspath(path)}: the name must end in .png or .svg")
+    try:
+        from matplotlib import rc_context
+        from matplotlib.figure import Figure
+    except ImportError:
+        note = "pip install 'ascend-dialect[plot]'"
+        raise InputError("plots need matplotlib", notes=[note]) from None
+    image = BytesIO()
+    with rc_context(_STYLE), warnings.catch_warnings():  # pyright: ignore[reportArgumentType]
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure(layout="constrained")
+        _fill(figure, title, launches)
+        figure.savefig(
+            image, format=format, dpi=130, metadata={"Date": None} if format == "svg" else None
+        )
+    try:
+        Path(path).write_bytes(image.getvalue())
+    except OSError as error:
+        raise InputError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+
+
+def _fill(figure: Figure, title: str, launches: Sequence[LaunchTime]) -> None:
+    figure.suptitle("".join(c if c.isprintable() else "?" for c in title), wrap=True)
+    if not launches:
+        return figure.set_size_inches(11, 1)
+    bars, gaps = _timeline(launches)
+    longest = max(launches, key=lambda launch: launch.time_us)
+    allocs = list(_allocs_of(longest))
+    rows = len({_row_name(bar.queue) for bar in bars})
+    end = sum(launch.time_us for launch in launches)
+    views = {"Pipes of the slowest core, coloured by the buffer that is written": (0.0, end)}
+    if len(bars) > _LEGIBLE_SPANS:
+        offset = sum(launch.time_us for launch in launches[: launches.index(longest)])
+        starts = sorted(bar.end for bar in bars if bar.start >= offset and bar.colour != _GREY)
+        if len(starts) > _LEGIBLE_SPANS:
+            views["The start, closer"] = offset + longest.overhead_us, starts[_LEGIBLE_SPANS]
+    heights = [0.75 + 0.26 * rows] * len(views)
+    heights += [0.75 + 0.36 * len({alloc.space for alloc in allocs})] * bool(allocs)
+    figure.set_size_inches(11, 0.4 + sum(heights))
+    panels = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, (heading, window) in zip(panels, views.items()):
+        _draw_pipes(axes, heading, window, bars, gaps)
+    if allocs:
+        _draw_memories(panels[-1], longest, allocs)
+
+
+def _allocs_of(launch: LaunchTime) -> Iterator[AllocOp]:
+    """Those that the launch's tiling key can reach."""
+
+    def is_reached(op: Operation) -> bool:
+        parent = op.parent_op()
+        if isinstance(parent, scf.IfOp) and isinstance(test := parent.cond.owner, TilingKeyIsOp):
+            holds = test.key.value.data == launch.walk.launch.tiling_key
+            if holds != (op.parent_region() is parent.true_region):
+                return False
+        return parent is None or is_reached(parent)
+
+    return (op for op in launch.walk.kernel.walk() if isinstance(op, AllocOp) and is_reached(op))
+
+
+def _colours(launch: LaunchTime) -> dict[Operation, str]:
+    """Of each buffer, and of each instruction: that of its buffer on chip."""
+    colours: dict[Operation, str] = {
+        alloc: _PALETTE[number % len(_PALETTE)] for number, alloc in enumerate(_allocs_of(launch))
+    }
+    for op in launch.walk.kernel.walk():
+        if isinstance(op, Instruction):
+            roots = (Tracer().place(buffer).root.owner for buffer in op.buffers)
+            colours[op] = next((colours[r] for r in roots if r in colours), _PALETTE[0])  # pyright: ignore
+    return colours
+
+
+def _timeline(launches: Sequence[LaunchTime]) -> tuple[list[_Bar], list[_Gap]]:
+    bars: list[_Bar] = []
+    gaps: list[_Gap] = []
+    now, limit = 0.0, _MOST_SPANS / len(launches)
+    for launch in launches:
+        gaps.append(_Gap(now, now := now + launch.overhead_us, "launch"))
+        lane, mhz, colours = launch.slowest, launch.chip.mhz, _colours(launch)
+        spans, shown = launch.record(limit).spans, now
+        for span in spans:
+            if span.lanes is None or span.lanes[lane]:
+                start, end = now + span.start[lane] / mhz, now + span.end[lane] / mhz
+                shown = max(shown, end)
+                if isinstance(span.step, Sample):
+                    gaps.append(_Gap(start, end, "more of the same"))
+                else:
+                    bars.append(_Bar(span.step.queue, start, end, colours.get(span.step.op, _GREY)))
+        now += launch.cycles / mhz
+        if len(spans) >= limit:
+            gaps.append(_Gap(shown, now, "not drawn"))
+    return bars, gaps
+
+
+def _row_name(queue: Queue) -> str:
+    half = "" if queue.half is None else f" {queue.half}"
+    return f"{queue.core.value}{half} {queue.pipe.name}"
+
+
+def _draw_pipes(
+    axes: Axes, heading: str, window: tuple[float, float], bars: list[_Bar], gaps: list[_Gap]
+) -> None:
+    def place(queue: Queue) -> tuple[bool, int, int]:
+        return queue.core is Core.VECTOR, queue.half or 0, PIPE_ORDER.index(queue.pipe)
+
+    left, right = window
+    pixel = (right - left) / _PIXELS
+    rows = list(dict.fromkeys(map(_row_name, sorted({bar.queue for bar in bars}, key=place))))
+    runs: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
+    for bar in bars:
+        if bar.end > left and bar.start < right:
+            run = runs[_row_name(bar.queue), bar.colour]
+            # Bars too small to see are joined, keeping their total length.
+            if run and bar.start - sum(run[-1]) < pixel and run[-1][1] < 2 * pixel:
+                run[-1] = run[-1][0], run[-1][1] + bar.end - bar.start
+            else:
+                run.append((bar.start, bar.end - bar.start))
+    for (row, colour), run in runs.items():
+        trimmed = [(start, width - pixel * (width > 8 * pixel)) for start, width in run]
+        axes.broken_barh(trimmed, (rows.index(row) - 0.38, 0.76), color=colour, lw=0, snap=False)
+    for gap in gaps:
+        start, end = max(gap.start, left), min(gap.end, right)
+        if end > start:
+            axes.axvspan(start, end, color=_PALE, lw=0, zorder=0)
+        if end - start > 20 * pixel:
+            angle = 0 if end - start > 14 * pixel * len(gap.label) else 90
+            middle = (start + end) / 2, (len(rows) - 1) / 2
+            axes.text(*middle, gap.label, ha="center", va="center", rotation=angle, color="#555555")
+    _frame(axes, heading, rows, "modelled time (µs)")
+    axes.set_xlim(left, right)
+
+
+def _draw_memories(axes: Axes, launch: LaunchTime, allocs: Sequence[AllocOp]) -> None:
+    spaces = [space for space in Space if any(alloc.space is space for alloc in allocs)]
+    colours, labels = _colours(launch), list[str]()
+    for row, space in enumerate(spaces):
+        capacity = launch.chip.capacity(space)
+        labels.append(f"{space.name}, {capacity // KIB} KiB")
+        axes.barh(row, 100, 0.8, color=_PALE)
+        own = [alloc for alloc in allocs if alloc.space is space]
+        levels = _levels(own)
+        height = 0.8 / (max(levels) + 1)
+        for alloc, level in zip(own, levels):
+            width, middle = 100 * alloc.copy_bytes / capacity, row - 0.4 + (level + 0.5) * height
+            name = buffer_name(alloc.result)
+            for copy in range(alloc.copy_count):
+                start = 100 * (alloc.address or 0) / capacity + copy * width
+                axes.barh(middle, width, height, start, color=colours[alloc], edgecolor="white")
+                short = f"{name}[{copy}]" if alloc.copy_count > 1 else name
+                texts = f"{short}  {format_bytes(alloc.copy_bytes)}", short
+                if text := next((text for text in texts if 0.7 * len(text) < width), None):
+                    axes.text(start + width / 2, middle, text, ha="center", va="center", size=8)
+    _frame(axes, f"On-chip memory of @{launch.name}", labels, "address (% of capacity)")
+    axes.set_xlim(0, 100)
+
+
+def _levels(allocs: Sequence[AllocOp]) -> list[int]:
+    """Buffers that take turns at the same bytes are drawn one above another."""
+    placed: list[tuple[int, int, int]] = []
+    for alloc in allocs:
+        start = alloc.address or 0
+        end = start + alloc.copy_bytes * alloc.copy_count
+        taken = {level for low, high, level in placed if low < end and start < high}
+        placed.append((start, end, min(set(range(len(allocs))) - taken)))
+    return [level for _, _, level in placed]
+
+
+def _frame(axes: Axes, heading: str, rows: Sequence[str], unit: str) -> None:
+    axes.set_title(heading, loc="left", size=9, weight="bold")
+    axes.set_yticks(range(len(rows)), rows)
+    axes.set_ylim(max(len(rows), 1) - 0.5, -0.5)
+    axes.set_xlabel(unit)
+    axes.tick_params(axis="y", length=0)
+    axes.spines[["top", "right", "left"]].set_visible(False)

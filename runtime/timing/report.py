@@ -1,0 +1,175 @@
+"""The result of the timing model, and its table."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ascend_dialect.chips import Chip, Core, Pipe
+from ascend_dialect.errors import format_bytes
+from ascend_dialect.kernels import KernelKind
+from ascend_dialect.runtime.timing.kernel import ASSUMED_DATA
+from ascend_dialect.runtime.timing.launches import LaunchTime
+from ascend_dialect.runtime.timing.plot import draw
+from ascend_dialect.runtime.timing.steps import PIPE_ORDER
+from ascend_dialect.runtime.timing.trace import MAX_EVENTS, chrome_trace
+
+_ROLES = {
+    Pipe.MTE2: "loads from GM",
+    Pipe.MTE1: "loads from L1",
+    Pipe.M: "the cube",
+    Pipe.FIX: "stores from L0C",
+    Pipe.V: "the vector unit",
+    Pipe.MTE3: "stores to GM",
+    Pipe.S: "the scalar unit",
+}
+_SATURATED = 0.85
+"""Memory counts as the bottleneck once it is in use for this share of a kernel."""
+_STARVED = 0.6
+"""No pipe counts as the bottleneck if none is busy for this share."""
+_LISTED_LAUNCHES = 12
+
+
+@dataclass(frozen=True, repr=False)
+class Profile:
+    """The modelled time of one call, which starts with nothing in L2. Nothing here is measured."""
+
+    name: str
+    chip: Chip
+    launches: Sequence[LaunchTime]
+
+    @property
+    def time_us(self) -> float:
+        return float(sum(launch.time_us for launch in self.launches))
+
+    @property
+    def busy(self) -> dict[str, float]:
+        """For each pipe, such as `"cube MTE2"`, its share of the time on the mean working core."""
+        cycles: dict[tuple[Core, Pipe], float] = defaultdict(float)
+        for launch in self.launches:
+            for queue, busy in launch.usage.busy.items():
+                copies = 1 if queue.half is None else self.chip.family.vector_cores_per_core
+                cycles[queue.core, queue.pipe] += float(busy.mean()) / copies
+        total = self.time_us * self.chip.mhz
+        keys = ((core, pipe) for core in Core for pipe in PIPE_ORDER if (core, pipe) in cycles)
+        return {f"{core.value} {pipe.name}": cycles[core, pipe] / total for core, pipe in keys}
+
+    @property
+    def bytes_moved(self) -> dict[str, int]:
+        """For each path, such as `"GM to L1"`, on all cores together."""
+        moved: dict[str, float] = defaultdict(float)
+        for launch in self.launches:
+            for (source, destination), count in launch.usage.moved.items():
+                moved[f"{source.name} to {destination.name}"] += count
+        return {path: round(count) for path, count in moved.items()}
+
+    @property
+    def l2_hit_rate(self) -> float | None:
+        """The share of the bytes read by copies that do not come from memory; None if none are."""
+        asked = missed = 0.0
+        for traffic in (launch.traffic for launch in self.launches):
+            read = traffic.bytes.sum(1) * traffic.weights * ~traffic.writes
+            asked += float(read.sum())
+            missed += float(np.sum(read * traffic.fresh * traffic.missed))
+        return 1 - missed / asked if asked else None
+
+    @property
+    def roofline_us(self) -> float:
+        """The time at the chip's nominal peak: of all its cubes, or of memory if that is longer."""
+        return max(self._peak_times().values())
+
+    def _peak_times(self) -> dict[str, float]:
+        chip = self.chip
+        cycles = sum(launch.usage.cube_cycles for launch in self.launches)
+        read = sum(launch.least_bytes for launch in self.launches)
+        return {
+            "memory": read / chip.family.gm_bytes_per_second * 1e6,
+            "cube": cycles / chip.cores / chip.mhz,
+        }
+
+    @property
+    def bottleneck(self) -> str:
+        """What limits the slowest core of the longest launch."""
+        if not self.launches:
+            return "nothing is launched"
+        if 2 * sum(launch.overhead_us for launch in self.launches) > self.time_us:
+            return "launch overhead"
+        return _bottleneck(max(self.launches, key=lambda launch: launch.time_us))
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What the model had to suppose for this call in particular."""
+        walks = [launch.walk for launch in self.launches]
+        notes = {
+            f"values read from tensors count as {ASSUMED_DATA}, "
+            "and addresses made from them as random": any(walk.reads_data for walk in walks),
+            "long loops were sampled": any(walk.is_sampled for walk in walks),
+        }
+        return [note for note, applies in notes.items() if applies]
+
+    def table(self) -> str:
+        """A few lines of text, without a final newline."""
+        rows = [("launch", _describe(launch)) for launch in self.launches[:_LISTED_LAUNCHES]]
+        if (unlisted := len(self.launches) - _LISTED_LAUNCHES) > 0:
+            rows.append(("", f"and {unlisted} more"))
+        shares = [(*name.split(), share) for name, share in self.busy.items()]
+        for core in dict.fromkeys(core for core, _, _ in shares):
+            own = (f"{pipe} {share:.0%}" for kind, pipe, share in shares if kind == core)
+            rows.append((f"{core} busy", ", ".join(own)))
+        if moved := self.bytes_moved:
+            rows.append(("moved", ", ".join(f"{p} {format_bytes(n)}" for p, n in moved.items())))
+        if (hits := self.l2_hit_rate) is not None:
+            rows.append(("L2 hits", f"{hits:.0%} of the bytes read"))
+        rows.append(("bottleneck", self.bottleneck))
+        limit, least = max(self._peak_times().items(), key=lambda item: item[1])
+        if least:
+            reached = f"{least / self.time_us:.0%} of the {limit} peak"
+            rows.append(("roofline", f"{reached}, which would take {format_us(least)}"))
+        rows += [("assumed", note) for note in self.assumptions]
+        return "\n".join([self.title, *(f"  {label:<12} {text}" for label, text in rows)])
+
+    @property
+    def title(self) -> str:
+        return f"@{self.name} on {self.chip.name}: {format_us(self.time_us)} (modelled)"
+
+    def trace(self, max_events: int = MAX_EVENTS) -> dict[str, Any]:
+        """Chrome trace JSON, for Perfetto: a track for each core and pipe, and arrows for flags."""
+        return chrome_trace(self.title, self.launches, max_events)
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the pipes of the slowest core and the map of on-chip memory, as PNG or SVG."""
+        draw(f"{self.title}; bottleneck: {self.bottleneck}", self.launches, path)
+
+    def __str__(self) -> str:
+        return self.table()
+
+    def __repr__(self) -> str:
+        return f"<Profile {self.title}>"
+
+
+def format_us(time: float) -> str:
+    return f"{time:.{2 if time < 10 else 1 if time < 1000 else 0}f} us"
+
+
+def _describe(launch: LaunchTime) -> str:
+    blocks, threads = launch.walk.launch.blocks, launch.walk.launch.threads
+    grid = f"{blocks} {launch.kind.value} block{'s' * (blocks != 1)}"
+    grid += f" of {threads} thread{'s' * (threads != 1)}" if threads else ""
+    times = f"{format_us(launch.time_us)}, of which {format_us(launch.overhead_us)} to start"
+    return f"@{launch.name}, {grid}: {times}"
+
+
+def _bottleneck(launch: LaunchTime) -> str:
+    if launch.kind is KernelKind.SIMT:
+        return "the threads' accesses to GM"
+    if launch.memory_cycles > _SATURATED * launch.cycles:
+        return "the bandwidth of GM and L2, which the cores share"
+    queue, busy = max(launch.usage.busy.items(), key=lambda item: item[1][launch.slowest])
+    share = busy[launch.slowest] / launch.cycles
+    pipe = f"{queue.pipe.name} ({_ROLES[queue.pipe]}), busy for {share:.0%} of the kernel"
+    return f"waits between pipes; the busiest is {pipe}" if share < _STARVED else pipe
