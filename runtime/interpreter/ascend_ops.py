@@ -1,0 +1,194 @@
+"""How each `ascend` op is emitted: as a call of an object that was prepared for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from ascend_dialect.abi import TilingScalar
+from ascend_dialect.chips import Chip
+from ascend_dialect.handwritten import declared_struct
+from ascend_dialect.kernels import IN_ORDER, KERNEL, KernelKind, kind_of
+from ascend_dialect.limits import MAX_ELEMENTS
+from ascend_dialect.ops import launch as launch_ops
+from ascend_dialect.ops.buffers import (
+    AllocOp,
+    CopyOp,
+    SliceOp,
+    SlotOp,
+    ViewOp,
+    ZeroOp,
+    ZeroPaddingOp,
+)
+from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.ops.operator import Operator
+from ascend_dialect.ops.queues import GiveOp, QueueAccess, QueueOp
+from ascend_dialect.ops.sync import (
+    SYNC_OPS,
+    CrossCoreSetOp,
+    CrossCoreWaitOp,
+    FlagOp,
+    PipeBarrierOp,
+    SetFlagOp,
+)
+from ascend_dialect.ops.vector import ScalarInstruction
+from ascend_dialect.runtime.interpreter import tiles
+from ascend_dialect.runtime.interpreter.buffers import Allocation, PreparedSlice, PreparedView
+from ascend_dialect.runtime.interpreter.compiler import Compiler
+from ascend_dialect.runtime.interpreter.flags import (
+    PreparedBarrier,
+    PreparedCrossCoreFlag,
+    PreparedFlag,
+)
+from ascend_dialect.runtime.interpreter.instructions import PreparedInstruction, PreparedScalar
+from ascend_dialect.runtime.interpreter.memory import Buffer
+from ascend_dialect.runtime.interpreter.queues import PreparedQueue
+from ascend_dialect.runtime.interpreter.reports import value_name
+from ascend_dialect.runtime.interpreter.source import Trap, tuple_of
+
+_GRID_QUERIES: dict[type[Operation], str] = {
+    launch_ops.BlockIdxOp: "core.place.block",
+    launch_ops.BlockNumOp: "core.grid.blocks",
+    launch_ops.ThreadIdxOp: "core.place.part",
+    launch_ops.ThreadNumOp: "core.grid.threads",
+}
+
+
+def runs_in_order(function: FuncOp) -> bool:
+    """Whether each op is finished before the next begins, so that no flags are needed."""
+    if KERNEL not in function.attributes or IN_ORDER in function.attributes:
+        return True
+    return kind_of(function) is KernelKind.SIMT
+
+
+def _read_tiling(field: TilingScalar, tiling: Buffer) -> int:
+    start, element = tiling.start + field.offset, field.element
+    if field.offset + element.size > tiling.size:
+        raise Trap(
+            "bounds", f"tiling field '{field.path}' lies beyond the {tiling.size} bytes given"
+        )
+    data = tiling.memories[0].data[start : start + element.size].tobytes()
+    value = int.from_bytes(data, "little", signed=not element.is_unsigned)
+    if not 0 <= value <= MAX_ELEMENTS:
+        raise Trap("bounds", f"tiling field '{field.path}' is {value}, outside 0 to 2^40")
+    return value
+
+
+class AscendOps:
+    """The compiler's plug-in for one host function or kernel."""
+
+    def __init__(
+        self, function: FuncOp, chip: Chip, check: bool, launch: Callable[..., None]
+    ) -> None:
+        """`launch(op, core, indices, buffers, sizes)` runs an `ascend.launch`."""
+        self._function, self._chip, self._check, self._launch = function, chip, check, launch
+        self._is_in_order = runs_in_order(function)
+        self._allocations: dict[object, Allocation] = {}
+        self._queues: dict[object, PreparedQueue] = {}
+
+    def __call__(self, compiler: Compiler, op: Operation) -> bool:
+        families = self._grid, self._buffers, self._work, self._sync, self._queue
+        return op.dialect_name() == "ascend" and any(emit(compiler, op) for emit in families)
+
+    def _grid(self, compiler: Compiler, op: Operation) -> bool:
+        source = compiler.source
+        match op:
+            case launch_ops.GridQuery():
+                source.define(op, _GRID_QUERIES[type(op)])
+            case launch_ops.TilingKeyIsOp():
+                source.define(op, f"1 if core.grid.key == {int(op.key.value.data)} else 0")
+            case launch_ops.GetTilingDataOp():
+                fields = {field.path: field for field in declared_struct(self._function).scalars()}
+                read = partial(_read_tiling, fields[op.field.data])
+                source.define(op, source.call(read, source.name(op.tiling)))
+            case launch_ops.LaunchOp():
+                lists = (tuple_of(source.names(values)) for values in (op.buffers, op.sizes))
+                compiler.prepared(op, partial(self._launch, op), *lists)
+            case launch_ops.OnVectorCoresOp():
+                cube, compiler.core = compiler.core, source.fresh("core")
+                with source.suite(f"for {compiler.core} in {cube}.partners"):
+                    source.line(f"{source.name(op.body.block.args[0])} = {compiler.core}.half")
+                    compiler.block(op.body.block)
+                compiler.core = cube
+            case _:
+                return False
+        return True
+
+    def _buffers(self, compiler: Compiler, op: Operation) -> bool:
+        names = compiler.source.names
+        match op:
+            case AllocOp():
+                name = value_name(op.result, f"a buffer in {op.space.name}")
+                allocation = Allocation(
+                    op, name, op.result.type, op.copy_count, op.address, self._chip
+                )
+                self._allocations[op.result] = allocation
+                compiler.prepared(op, allocation.slot, "0")
+            case SlotOp():
+                compiler.prepared(op, self._allocations[op.buffers[0]].slot, *names(op.integers))
+            case ViewOp():
+                where = names([op.buffers[0], op.byte_offset])
+                compiler.prepared(op, PreparedView(op), *where, tuple_of(names(op.shape)))
+            case SliceOp():
+                subscripts = [
+                    tuple_of(names(s)) if isinstance(s, tuple) else names([s])[0]
+                    for s in op.subscripts
+                ]
+                compiler.prepared(op, PreparedSlice(op), *names(op.buffers), *subscripts)
+            case _:
+                return False
+        return True
+
+    def _work(self, compiler: Compiler, op: Operation) -> bool:
+        names, setting = compiler.source.names, (self._chip, self._is_in_order)
+        match op:
+            case ScalarInstruction():
+                run = PreparedScalar(op, self._chip).run
+                compiler.prepared(op, run, *names([*op.buffers, *op.integers]))
+            case Instruction():
+                lists = op.buffers, op.offsets, op.fields.values()
+                run = PreparedInstruction(op, *setting).__call__
+                compiler.prepared(op, run, *(tuple_of(names(values)) for values in lists))
+            case Operator() if op.result is None:
+                compiler.prepared(op, tiles.PreparedOperator(op, *setting), *names(op.operands))
+            case CopyOp():
+                compiler.prepared(op, tiles.PreparedCopy(op, *setting), *names(op.operands))
+            case ZeroOp() | ZeroPaddingOp():
+                compiler.prepared(op, tiles.PreparedZero(op, *setting), *names(op.operands))
+            case launch_ops.CheckIndicesOp():
+                operands = names([*op.buffers, *op.integers])
+                compiler.prepared(op, tiles.PreparedIndexCheck(op, *setting), *operands)
+            case _:
+                return False
+        return True
+
+    def _sync(self, compiler: Compiler, op: Operation) -> bool:
+        if not self._check:
+            return isinstance(op, SYNC_OPS)
+        match op:
+            case PipeBarrierOp():
+                compiler.prepared(op, PreparedBarrier(op))
+                return True
+            case FlagOp():
+                flag = PreparedFlag(op, self._chip)
+            case CrossCoreSetOp() | CrossCoreWaitOp():
+                flag = PreparedCrossCoreFlag(op, self._chip, self._is_in_order)
+            case _:
+                return False
+        run = flag.set if isinstance(op, SetFlagOp | CrossCoreSetOp) else flag.wait
+        compiler.prepared(op, run, compiler.source.name(op.id))
+        return True
+
+    def _queue(self, compiler: Compiler, op: Operation) -> bool:
+        source = compiler.source
+        if isinstance(op, QueueOp):
+            self._queues[op] = PreparedQueue(op, self._chip)
+            source.define(op, "None")
+        elif isinstance(op, QueueAccess):
+            run = getattr(self._queues[op.queue], op.name.removeprefix("ascend."))
+            tensor = source.names([op.tensor] if isinstance(op, GiveOp) else [])
+            compiler.prepared(op, run, source.bind(op), *tensor)
+        return isinstance(op, QueueOp | QueueAccess)

@@ -1,0 +1,253 @@
+"""Turning functions into Python, once, so that running an op costs no dispatch.
+
+Control flow and arithmetic become Python's own. Every other op is emitted by a plug-in, usually as
+a call of an object that was prepared for that op. Each generated function takes the `core` that
+runs it, and keeps the indices of the enclosing loops in a tuple, for reports.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from xdsl.dialects import arith, cf, func, scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from ascend_dialect.errors import CompileError, KernelError
+from ascend_dialect.runtime.interpreter.arithmetic import (
+    alias_constant,
+    check_runnable,
+    emit_arith,
+    width_of,
+)
+from ascend_dialect.runtime.interpreter.source import Source, Trap, tuple_of
+
+Plugin = Callable[["Compiler", Operation], bool]
+"""Emits an op, or returns False if it is not one of its own."""
+
+_DEEPEST_LOOP = 12
+"""Python refuses more than 20 nested loops, so deeper ones move to a function of their own."""
+
+
+def _refuse_step(step: int) -> None:
+    raise Trap("bounds", f"a loop's step must be positive, but it is {step}")
+
+
+def _fail_assertion(op: cf.AssertOp) -> None:
+    raise Trap("bounds", f"assertion failed: {op.msg.data[:200]!r}")
+
+
+class Compiler:
+    """One function, with every function that it calls."""
+
+    def __init__(
+        self,
+        entry: func.FuncOp,
+        functions: Mapping[str, func.FuncOp],
+        plugins: Sequence[Plugin] = (),
+        counts_steps: bool = False,
+    ) -> None:
+        self.source = Source()
+        self.function = entry
+        """The one being compiled."""
+        self.core = "core"
+        """An expression for the core that runs the op being compiled."""
+        self.indices = "()"
+        """An expression for the indices of the loops around it."""
+        self._functions, self._plugins, self._counts_steps = functions, plugins, counts_steps
+        self._depth = 0
+        self._names = {entry: "entry"}
+        self._pending = [entry]
+        while self._pending:
+            self._function(self._pending.pop())
+        self._entry = self.source.load()["entry"]
+
+    def __call__(self, core: object, *arguments: object) -> tuple[Any, ...]:
+        try:
+            return self._entry(core, *arguments)
+        except Trap as trap:
+            raise KernelError(trap.kind, str(trap), self.source.op_at(trap), trap.notes) from None
+        except ZeroDivisionError as error:
+            raise KernelError("bounds", "division by zero", self.source.op_at(error)) from None
+        except RecursionError as error:
+            raise KernelError("bounds", "calls nest too deeply", self.source.op_at(error)) from None
+
+    def prepared(self, op: Operation, run: Callable[..., object], *arguments: str) -> None:
+        """Emit `op` as `run(core, indices, *arguments)`."""
+        self.source.define(op, self.source.call(run, self.core, self.indices, *arguments))
+
+    def _function(self, function: func.FuncOp) -> None:
+        source, self.function = self.source, function
+        source.op = function
+        for value in function.args:
+            check_runnable(value.type, function)
+        # Constants become literals, and a block may come before the one that defines its own.
+        for op in function.walk():
+            if isinstance(op, arith.ConstantOp):
+                check_runnable(op.result.type, op)
+                alias_constant(source, op)
+        parameters = ", ".join(["core", *source.names(function.args)])
+        with source.suite(f"def {self._names[function]}({parameters})"):
+            if len(function.body.blocks) == 1 and not _successors(function.body.block):
+                return self.block(function.body.block)
+            source.line("label = 0")
+            with source.suite("while True"):
+                for label, block in enumerate(function.body.blocks):
+                    with source.suite(f"if label == {label}"):
+                        self.block(block)
+
+    def block(self, block: Block, yield_to: Sequence[SSAValue] = ()) -> None:
+        source, outer = self.source, self.source.op
+        if self._counts_steps:
+            source.line(f"{self.core}.run.spend({len(block.ops) or 1})")
+        for op in block.ops:
+            source.op = op
+            for value in op.results:
+                check_runnable(value.type, op)
+            if isinstance(op, scf.YieldOp):
+                _require_types(op, op.operands, yield_to)
+                source.assign(yield_to, op.operands)
+            elif not self._control(op) and not self._other(op):
+                raise CompileError(f"cannot run '{op.name}'", op)
+        source.op = outer
+
+    def _other(self, op: Operation) -> bool:
+        if op.dialect_name() == "arith":
+            return isinstance(op, arith.ConstantOp) or emit_arith(self.source, op)
+        return any(plugin(self, op) for plugin in self._plugins)
+
+    def _control(self, op: Operation) -> bool:
+        source = self.source
+        match op:
+            case scf.ForOp():
+                self.loop(op, (op.lb, op.ub, op.step), op.iter_args)
+            case scf.ParallelOp() if not op.results and len(op.lowerBound) == 1:
+                self.loop(op, (op.lowerBound[0], op.upperBound[0], op.step[0]))
+            case scf.ReduceOp() if not op.operands:
+                pass
+            case scf.WhileOp():
+                with self._room_for_loop(op):
+                    self._while(op)
+            case scf.IfOp():
+                self._if(op)
+            case scf.ConditionOp() if isinstance(loop := op.parent_op(), scf.WhileOp):
+                _require_types(op, op.args, loop.results)
+                source.assign(loop.results, op.args)
+                source.line(f"if not {source.name(op.condition)}: break")
+            case func.ReturnOp():
+                source.line(f"return {tuple_of(source.names(op.operands))}")
+            case func.CallOp() if op.callee.string_value() in self._functions:
+                self._call(op, self._functions[op.callee.string_value()])
+            case cf.BranchOp():
+                self._jump(op, op.successor, op.arguments)
+            case cf.ConditionalBranchOp():
+                with source.suite(f"if {source.name(op.cond)}"):
+                    self._jump(op, op.then_block, op.then_arguments)
+                self._jump(op, op.else_block, op.else_arguments)
+            case cf.AssertOp():
+                failure = source.call(_fail_assertion, source.bind(op))
+                source.line(f"if not {source.name(op.arg)}: {failure}")
+            case _:
+                return False
+        return True
+
+    @contextmanager
+    def _room_for_loop(self, op: Operation) -> Generator[None]:
+        source, depth = self.source, self._depth
+        if depth < _DEEPEST_LOOP:
+            self._depth += 1
+            yield
+        else:
+            name, results, self._depth = source.fresh("f"), tuple_of(source.names(op.results)), 1
+            with source.suite(f"def {name}()"):
+                yield
+                source.line(f"return {results}")
+            source.line(f"{results} = {name}()")
+        self._depth = depth
+
+    def loop(
+        self, op: Operation, bounds: Sequence[SSAValue], initial: Sequence[SSAValue] = ()
+    ) -> None:
+        """Emit `op` as a loop over `range(*bounds)` that carries values to its results."""
+        source, body, outer = self.source, op.regions[0].block, self.indices
+        if width_of(bounds[0].type) is None or len(body.args) != 1 + len(initial):
+            raise CompileError("a loop needs one integer counter", op)
+        start, stop, step, counter = source.names([*bounds, body.args[0]])
+        with self._room_for_loop(op):
+            if not (step.isdigit() and int(step)):
+                refusal = source.call(_refuse_step, step)
+                source.line(f"if {step} <= 0 and {start} < {stop}: {refusal}")
+                step = f"{step} if {step} > 0 else 1"
+            source.assign(body.args[1:], initial)
+            with source.suite(f"for {counter} in range({start}, {stop}, {step})"):
+                if any(inner.dialect_name() == "ascend" for inner in op.walk()):
+                    self.indices = source.fresh("at")
+                    source.line(f"{self.indices} = {outer} + ({counter},)")
+                self.block(body, body.args[1:])
+            self.indices = outer
+            source.assign(op.results, body.args[1:])
+
+    def _while(self, op: scf.WhileOp) -> None:
+        source = self.source
+        if len(op.before_region.blocks) != 1 or len(op.after_region.blocks) != 1:
+            raise CompileError("each region of scf.while must have one block", op)
+        before, after = op.before_region.block, op.after_region.block
+        if not isinstance(before.last_op, scf.ConditionOp):
+            raise CompileError("the first region of scf.while must end in scf.condition", op)
+        _require_types(op, op.arguments, before.args)
+        _require_types(op, op.results, after.args)
+        source.assign(before.args, op.arguments)
+        with source.suite("while True"):
+            self.block(before)
+            source.assign(after.args, op.results)
+            self.block(after, before.args)
+
+    def _if(self, op: scf.IfOp) -> None:
+        headers = f"if {self.source.name(op.cond)}", "else"
+        for header, region in zip(headers, op.regions):
+            if len(region.blocks) > 1 or (op.results and not region.blocks):
+                raise CompileError("each branch of scf.if must have one block", op)
+            with self.source.suite(header):
+                for block in region.blocks:
+                    if block.args or (op.results and not isinstance(block.last_op, scf.YieldOp)):
+                        raise CompileError("a branch takes nothing, and yields the results", op)
+                    self.block(block, op.results)
+
+    def _call(self, op: func.CallOp, callee: func.FuncOp) -> None:
+        if any(inner.dialect_name() == "ascend" for inner in callee.walk()):
+            note = "a host runs a kernel with ascend.launch"
+            raise CompileError("cannot call a function that holds ascend ops", op, [note])
+        _require_types(op, op.arguments, callee.args)
+        if callee not in self._names:
+            self._names[callee] = self.source.fresh("f")
+            self._pending.append(callee)
+        source = self.source
+        arguments = ", ".join([self.core, *source.names(op.arguments)])
+        source.line(f"{tuple_of(source.names(op.results))} = {self._names[callee]}({arguments})")
+
+    def _jump(self, op: Operation, target: Block, arguments: Sequence[SSAValue]) -> None:
+        if op.parent_op() is not self.function or target.parent is not self.function.body:
+            raise CompileError("a branch must join two blocks of a function's body", op)
+        _require_types(op, arguments, target.args)
+        self.source.assign(target.args, arguments)
+        self.source.line(f"label = {self.function.body.get_block_index(target)}; continue")
+
+
+def _successors(block: Block) -> Sequence[Block]:
+    return () if block.last_op is None else block.last_op.successors
+
+
+def _require_types(op: Operation, given: Sequence[SSAValue], wanted: Sequence[SSAValue]) -> None:
+    have, need = (", ".join(str(value.type) for value in values) for values in (given, wanted))
+    if have != need:
+        raise CompileError(f"{op.name} passes on ({have}), but ({need}) is expected", op)
+
+
+def compile_arithmetic(function: func.FuncOp) -> Callable[..., Sequence[int]]:
+    """A function of straight-line arithmetic, such as a tiling function, as a Python function."""
+    for op in function.body.walk():
+        if op.successors or (op.regions and not isinstance(op, scf.IfOp)):
+            raise CompileError("a tiling function cannot loop or jump", op)
+    compiled = Compiler(function, {})
+    return lambda *arguments: compiled(None, *arguments)

@@ -1,0 +1,98 @@
+"""The record of a checked run: one event for each op that touched memory."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from xdsl.ir import Operation
+
+from ascend_dialect.chips import Pipe
+from ascend_dialect.runtime.interpreter.footprints import Footprint
+from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
+
+Indices = tuple[int, ...]
+"""The counters of the loops around an op, outermost first."""
+
+
+class Place(NamedTuple):
+    """Which core, or which SIMT thread."""
+
+    kind: str
+    """One of "host", "cube", "vector" or "thread"."""
+    block: int = 0
+    part: int | None = None
+    """The thread of a SIMT block, or the vector core of a mix kernel's."""
+    block_start: int = 0
+    """The last stamp before this block, or this thread, began."""
+
+    @property
+    def half(self) -> int:
+        return self.part or 0 if self.kind == "vector" else 0
+
+    def __str__(self) -> str:
+        if self.kind == "host":
+            return "the host"
+        if self.kind == "thread":
+            return f"thread {self.part} of block {self.block}"
+        if self.part is None:
+            return f"{self.kind} core {self.block}"
+        return f"vector core {self.part} of AI core {self.block}"
+
+
+class Touch(NamedTuple):
+    """Bytes of buffer number `buffer`, counted from the event's start in it."""
+
+    buffer: int
+    footprint: Footprint
+    writes: bool
+
+
+class Action(ABC):
+    """What an op does at particular sizes, wherever its buffers are."""
+
+    op: Operation
+    pipe: Pipe
+    touches: Sequence[Touch]
+    is_ordered: bool
+    """Whether its pipe finishes it before starting the next op, without a barrier."""
+
+    @abstractmethod
+    def element_size(self, buffer: int) -> int: ...
+
+    @abstractmethod
+    def sources(self, event: Event, buffer: int, byte: int) -> Sequence[tuple[int, int]] | None:
+        """The (buffer, byte) pairs that may have made this written byte undefined.
+
+        None if the op itself leaves it undefined.
+        """
+
+
+class Event:
+    __slots__ = ("action", "blame", "buffers", "indices", "place", "starts")
+
+    def __init__(
+        self,
+        action: Action,
+        place: Place,
+        indices: Indices,
+        buffers: Sequence[Buffer],
+        starts: Sequence[int],
+    ) -> None:
+        self.action, self.place, self.indices = action, place, indices
+        self.buffers, self.starts = buffers, starts
+        self.blame: Any = None
+        """What the action noted for `sources`, if it met undefined bytes."""
+
+    def memory(self, buffer: int) -> Memory:
+        return self.buffers[buffer].memories[self.place.half]
+
+    def touches_in(self, memory: Memory) -> Iterator[Touch]:
+        return (touch for touch in self.action.touches if self.memory(touch.buffer) is memory)
+
+    def write_to(self, memory: Memory, address: int) -> Touch | None:
+        for touch in self.touches_in(memory):
+            if touch.writes and touch.footprint.contains(address - self.starts[touch.buffer]):
+                return touch
+        return None

@@ -1,0 +1,130 @@
+"""Flags and barriers, within a core and between the cores of a mix kernel."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from ascend_dialect.chips import Chip, Pipe
+from ascend_dialect.errors import KernelError
+from ascend_dialect.ops.sync import CrossCoreSetOp, CrossCoreWaitOp, FlagOp, PipeBarrierOp
+from ascend_dialect.runtime.interpreter.events import Indices, Place
+from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, SCALAR, Clock, Core
+from ascend_dialect.runtime.interpreter.reports import fault, located, quoted, report, running
+
+
+class Signal(NamedTuple):
+    """A flag that has been set, with what its setter knew to be finished."""
+
+    clock: Clock
+    op: Operation
+    place: Place
+    indices: Indices
+
+    def __str__(self) -> str:
+        return f"{located(self.op)}, {running(self.op, self.place, self.indices)}{quoted(self.op)}"
+
+
+def _check_id(op: Operation, id: int, count: int, core: Core, indices: Indices) -> None:
+    if not 0 <= id < count:
+        message = f"event id {id} is outside the hardware's range, 0 to {count - 1}"
+        raise fault("flag", message, op, core.place, indices)
+
+
+class PreparedFlag:
+    def __init__(self, op: FlagOp, chip: Chip) -> None:
+        self._op, self._event, self._ids = op, op.event.data, chip.family.event_ids
+        self._source, self._destination = (PIPE_NUMBERS[pipe] for pipe in op.pipes)
+
+    def set(self, core: Core, indices: Indices, id: int) -> None:
+        op, key = self._op, (self._event, id)
+        _check_id(op, id, self._ids, core, indices)
+        signal = Signal(core.finished(self._source), op, core.place, indices)
+        if (earlier := core.flags.setdefault(key, signal)) is not signal:
+            name = f"{self._event}, {id}"
+            notes = (
+                f"first set by {earlier}",
+                f"then set by {signal}",
+                f"fix: add `ascend.wait_flag {name}` between them, or remove one, or change its id",
+            )
+            raise report("flag", f"flag {name} is set twice with no wait between", op, notes)
+
+    def wait(self, core: Core, indices: Indices, id: int) -> None:
+        if (signal := core.flags.pop((self._event, id), None)) is None:
+            raise self._deadlock(core, indices, id)
+        core.wait(self._destination, signal.clock)
+
+    def _deadlock(self, core: Core, indices: Indices, id: int) -> KernelError:
+        op, name = self._op, f"{self._event}, {id}"
+        _check_id(op, id, self._ids, core, indices)
+        source, destination = op.pipes
+        others = [f"{event}, {number}" for event, number in core.flags]
+        notes = [f"the flags that are set are: {'; '.join(others)}"] if others else []
+        fix = f"fix: add `ascend.set_flag {name}` earlier, after the work on {source.name} to wait for"
+        message = f"deadlock: {destination.name} waits for flag {name}, which is not set"
+        return fault("deadlock", message, op, core.place, indices, *notes, fix)
+
+
+class PreparedBarrier:
+    def __init__(self, op: PipeBarrierOp) -> None:
+        self._pipe = None if op.pipe is Pipe.ALL else PIPE_NUMBERS[op.pipe]
+
+    def __call__(self, core: Core, indices: Indices) -> None:
+        if self._pipe is not None:
+            core.clocks[self._pipe] = core.finished(self._pipe)
+            return
+        pipes = range(len(core.clocks))
+        core.clocks = [list(map(max, *map(core.finished, pipes)))] * len(pipes)
+
+
+class PreparedCrossCoreFlag:
+    """A core keeps a queue of signals for each id and each sender."""
+
+    def __init__(self, op: CrossCoreSetOp | CrossCoreWaitOp, chip: Chip, is_in_order: bool) -> None:
+        self._op, self._family = op, chip.family
+        is_scalar = is_in_order or isinstance(op, CrossCoreWaitOp)
+        self._pipe = SCALAR if is_scalar else PIPE_NUMBERS[op.pipe]  # pyright: ignore
+
+    def set(self, core: Core, indices: Indices, id: int) -> None:
+        op, depth = self._op, self._family.cross_core_depth
+        _check_id(op, id, self._family.cross_core_ids, core, indices)
+        signal = Signal(core.finished(self._pipe), op, core.place, indices)
+        for receiver in core.partners:
+            signals = receiver.counters.setdefault((id, core.place), deque())
+            signals.append(signal)
+            if len(signals) > depth:
+                message = f"counter {id} of {receiver.place} passes its limit of {depth}"
+                fix = f"fix: make that core run `ascend.cross_core_wait {id}` sooner"
+                raise fault("flag", message, op, core.place, indices, fix)
+
+    def wait(self, core: Core, indices: Indices, id: int) -> None:
+        _check_id(self._op, id, self._family.cross_core_ids, core, indices)
+        for sender in core.partners:
+            if not (signals := core.counters.get((id, sender.place))):
+                message = (
+                    f"deadlock: {core.place} waits for flag {id}, which {sender.place} has not set"
+                )
+                fix = f"fix: add `ascend.cross_core_set PIPE, {id}` for that core, earlier in the kernel"
+                raise fault("deadlock", message, self._op, core.place, indices, fix)
+            core.wait(SCALAR, signals.popleft().clock)
+
+
+def flags_left_set(core: Core) -> Iterator[KernelError]:
+    left: list[tuple[str, str, Signal]] = [
+        (f"flag {event}, {id}", f"wait_flag {event}, {id}", signal)
+        for (event, id), signal in core.flags.items()
+    ]
+    left += [
+        (f"cross-core flag {id} of {core.place}", f"cross_core_wait {id}", signals[0])
+        for (id, _), signals in core.counters.items()
+        if signals
+    ]
+    for name, wait, signal in left:
+        notes = (
+            f"it was set by {signal}",
+            f"fix: add `ascend.{wait}` before the end, or remove the set",
+        )
+        yield report("flag", f"{name} is still set when the kernel ends", signal.op, notes)

@@ -1,0 +1,196 @@
+"""Strided sets of bytes: what one op touches, and where the elements of a tile lie."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+from math import gcd, prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ascend_dialect.index import known
+from ascend_dialect.layout import Axis, View
+from ascend_dialect.runtime.arrays import Array
+
+Ints = tuple[int, ...]
+
+
+def addresses(offset: int, counts: Sequence[int], strides: Sequence[int]) -> Array:
+    """`offset + i0 * strides[0] + ...`, as an array of shape `counts`."""
+    result = np.array(offset, np.int64)
+    for count, stride in zip(counts, strides):
+        result = np.add.outer(result, np.arange(count) * stride)
+    return result
+
+
+class Footprint:
+    """Runs of `run` bytes, which start at `offset` plus multiples of `strides`. Never empty."""
+
+    __slots__ = ("_cells", "byte_count", "counts", "end", "grain", "offset", "run", "strides")
+
+    def __init__(self, offset: int, counts: Sequence[int], strides: Sequence[int], size: int):
+        """The bytes of `counts` elements of `size` bytes. Strides count bytes."""
+        levels = [(1, size)]
+        for stride, count in sorted(zip(strides, counts)):
+            inner_stride, inner_count = levels[-1]
+            if count > 1 and stride == inner_stride * inner_count:
+                levels[-1] = inner_stride, inner_count * count
+            elif count > 1 and stride:
+                levels.append((stride, count))
+        self.offset, self.run = offset, levels[0][1]
+        self.strides = tuple(stride for stride, _ in levels[:0:-1])
+        self.counts = tuple(count for _, count in levels[:0:-1])
+        self.end = offset + 1 + sum((count - 1) * stride for stride, count in levels)
+        self.grain = gcd(offset, self.run, *self.strides)
+        """Every run starts and ends at a multiple of this."""
+        self.byte_count = prod(counts) * size
+        """With each byte counted as often as it is touched."""
+        self._cells: dict[int, tuple[Ints, Ints]] = {}
+
+    def cells(self, granule: int, cell_bytes: int) -> tuple[Ints, Ints]:
+        """The shape and strides of these bytes in an array with one cell to every `granule`."""
+        if (cells := self._cells.get(granule)) is None:
+            strides = (*(stride // granule * cell_bytes for stride in self.strides), cell_bytes)
+            cells = self._cells[granule] = (*self.counts, self.run // granule), strides
+        return cells
+
+    def run_starts(self) -> Array:
+        return addresses(self.offset, self.counts, self.strides).reshape(-1)
+
+    def contains(self, byte: int) -> bool:
+        if not self.offset <= byte < self.end:
+            return False
+        starts = self.run_starts()
+        return bool(((starts <= byte) & (byte < starts + self.run)).any())
+
+    def repeats_a_byte(self) -> bool:
+        if (
+            self.byte_count != prod(self.counts) * self.run
+            or self.byte_count > self.end - self.offset
+        ):
+            return True
+        span = self.run
+        for count, stride in zip(self.counts[::-1], self.strides[::-1]):
+            if stride < span:
+                return bool((np.diff(np.sort(self.run_starts())) < self.run).any())
+            span += (count - 1) * stride
+        return False
+
+    def is_same(self, other: Footprint) -> bool:
+        """Apart from where they start."""
+        return (self.run, self.counts, self.strides) == (other.run, other.counts, other.strides)
+
+
+class Overlap(NamedTuple):
+    """`count` shared bytes, from `first` up to `end`."""
+
+    first: int
+    end: int
+    count: int  # pyright: ignore[reportIncompatibleMethodOverride]
+
+
+def overlap_of(x: Footprint, x_start: int, y: Footprint, y_start: int) -> Overlap | None:
+    """The bytes that two footprints share, each placed at its start."""
+    if x_start + x.end <= y_start + y.offset or y_start + y.end <= x_start + x.offset:
+        return None
+    xs, ys = x.run_starts() + x_start, y.run_starts() + y_start
+    edges = np.unique(np.concatenate([xs, xs + x.run, ys, ys + y.run]))
+    shared = np.ones(len(edges) - 1, bool)
+    for starts, run in ((np.sort(xs), x.run), (np.sort(ys), y.run)):
+        latest = np.searchsorted(starts, edges[:-1], side="right") - 1
+        shared &= (latest >= 0) & (edges[:-1] < starts[latest] + run)
+    firsts, ends = edges[:-1][shared], edges[1:][shared]
+    if not len(firsts):
+        return None
+    return Overlap(int(firsts[0]), int(ends[-1]), int((ends - firsts).sum()))
+
+
+class _Piece(NamedTuple):
+    """Positions of one axis that lie at regular distances."""
+
+    positions: slice
+    offset: int
+    counts: Ints
+    strides: Ints
+
+
+def _pieces(axis: Axis) -> Iterator[_Piece]:
+    """The end of a first block, the whole blocks, and the start of a last one."""
+    size, stride, block = known(axis.size), known(axis.stride), axis.block
+    head = min(size, -known(axis.start) % block) if block else size
+    whole = (size - head) // block if block else 0
+    tail = head + whole * block
+    for first, end, counts, strides in (
+        (0, head, (head,), (stride,)),
+        (head, tail, (whole, block), (known(axis.block_stride), stride)),
+        (tail, size, (size - tail,), (stride,)),
+    ):
+        if first < end:
+            yield _Piece(slice(first, end), known(axis.offset(first)), counts, strides)
+
+
+class _Box(NamedTuple):
+    positions: tuple[slice, ...]
+    offset: int
+    counts: Ints
+    strides: Ints
+
+
+class Tile:
+    """The elements of a `View`, as the few strided boxes that hold them."""
+
+    def __init__(self, axes: tuple[Axis, ...], size: int) -> None:
+        self.axes, self.size = axes, size
+        self.shape = tuple(known(axis.size) for axis in axes)
+        self._boxes = [
+            _Box(
+                tuple(piece.positions for piece in pieces),
+                sum(piece.offset for piece in pieces) * size,
+                tuple(count for piece in pieces for count in piece.counts),
+                tuple(stride * size for piece in pieces for stride in piece.strides),
+            )
+            for pieces in product(*map(_pieces, axes))
+        ]
+        self.footprints = [Footprint(b.offset, b.counts, b.strides, size) for b in self._boxes]
+
+    def read(self, memory: Array, start: int, dtype: np.dtype[Any]) -> Array:
+        """The tile under its logical shape. It may share `memory`."""
+        parts = [
+            np.ndarray(b.counts, dtype, memory, start + b.offset, b.strides) for b in self._boxes
+        ]
+        if len(parts) == 1:
+            return parts[0].reshape(self.shape)
+        logical = np.empty(self.shape, dtype)
+        for box, part in zip(self._boxes, parts):
+            logical[box.positions].reshape(box.counts)[...] = part
+        return logical
+
+    def write(self, memory: Array, start: int, values: Array) -> None:
+        logical = np.broadcast_to(values, self.shape)
+        for box in self._boxes:
+            part = np.ndarray(box.counts, values.dtype, memory, start + box.offset, box.strides)
+            part[...] = logical[box.positions].reshape(box.counts)
+
+    def offsets(self) -> Array:
+        """Of each element, in bytes."""
+        result = np.zeros((), np.int64)
+        for axis in self.axes:
+            positions: Any = np.arange(known(axis.size))
+            result = np.add.outer(result, axis.offset(positions))
+        return result * self.size
+
+
+_tile = lru_cache(maxsize=4096)(Tile)
+
+
+def tile_of(view: View, size: int) -> tuple[Tile, int]:
+    """The tile, and its offset in bytes. Views that differ only in that share one `Tile`."""
+    base, axes = known(view.base), list(view.axes)
+    for number, axis in enumerate(axes):
+        if start := known(axis.start):
+            blocks, within = divmod(start, axis.block or 1)
+            base += blocks * known(axis.block_stride if axis.block else axis.stride)
+            axes[number] = Axis(axis.size, axis.stride, axis.block, axis.block_stride, within)
+    return _tile(tuple(axes), size), base * size

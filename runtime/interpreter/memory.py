@@ -1,0 +1,84 @@
+"""Memories as bytes, and the buffers that name parts of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ascend_dialect.chips import Space
+from ascend_dialect.layout import Layout, View
+from ascend_dialect.runtime.arrays import Array
+from ascend_dialect.runtime.interpreter.shadow import Shadow
+
+POISON = 0xFF
+"""What undefined bytes hold: NaN in every float type, and -1 in the signed ones."""
+NO_BYTES = np.empty(0, np.uint8)
+
+
+class Memory:
+    """One of a core's memories, or one allocation in GM."""
+
+    __slots__ = ("data", "first_undefined", "shadow", "space", "undefined")
+
+    def __init__(self, space: Space, data: Array, undefined: Array | None = None) -> None:
+        self.space, self.data = space, data
+        self.undefined = undefined
+        """1 for each undefined byte. None if no byte can ever be, or if nothing is checked."""
+        self.first_undefined: Array | bool = False
+        """Which bytes were undefined at the start: these, or all, or none."""
+        self.shadow: Shadow | None = None
+
+    @staticmethod
+    def unwritten(space: Space, data: Array, check: bool) -> Memory:
+        memory = Memory(space, data, np.ones(len(data), np.uint8) if check else None)
+        memory.first_undefined = True
+        return memory
+
+    def allow_undefined(self) -> None:
+        if self.undefined is None:
+            self.undefined = np.zeros(len(self.data), np.uint8)
+
+    def release(self) -> None:
+        """Drop the bytes. The log of a run outlives them, and needs only to tell memories apart."""
+        self.data, self.undefined, self.shadow = NO_BYTES, None, None
+
+    def started_undefined(self, address: int) -> bool:
+        first = self.first_undefined
+        return first if isinstance(first, bool) else bool(first[address])
+
+
+class Root:
+    """An argument, or one copy of an `ascend.alloc`, as reports name it."""
+
+    __slots__ = ("is_read_only", "name", "op", "start")
+
+    def __init__(self, name: str, op: Operation, start: int, is_read_only: bool = False) -> None:
+        self.name, self.op, self.start, self.is_read_only = name, op, start, is_read_only
+
+
+class Buffer:
+    """The value of a memref: `size` bytes from `start`, whose elements `view` places."""
+
+    __slots__ = ("memories", "root", "size", "start", "view")
+
+    def __init__(
+        self, root: Root, memories: Sequence[Memory], start: int, size: int, view: View | None
+    ) -> None:
+        self.root, self.start, self.size, self.view = root, start, size, view
+        self.memories = memories
+        """By `Core.half`: the two vector cores of an AI core each have their own UB."""
+
+
+@lru_cache(maxsize=4096)
+def view_for(layout: Layout, shape: tuple[int, ...]) -> tuple[View, int]:
+    """The view of a whole tensor, and the elements that it stores."""
+    capacity = layout.capacity(shape)
+    assert isinstance(capacity, int)
+    return layout.view(shape), capacity
+
+
+def bytes_of(array: Array) -> Array:
+    return np.asarray(array).reshape(-1).view(np.uint8)

@@ -1,0 +1,131 @@
+"""Executing an Mmad on the fractals in L0A, L0B and L0C."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ascend_dialect.chips import Chip
+from ascend_dialect.elements import F16, FRACTAL_ROWS
+from ascend_dialect.index import ceil_div, known, round_up
+from ascend_dialect.layout import View
+from ascend_dialect.ops.cube import MmadOp
+from ascend_dialect.ops.instruction import Values
+from ascend_dialect.runtime.arrays import Array, dtype_of
+from ascend_dialect.runtime.interpreter.events import Event
+from ascend_dialect.runtime.interpreter.memory import Memory
+from ascend_dialect.runtime.interpreter.steps import all_undefined, bits_dtype
+
+_EXACT_F32_DEPTH = 1 << 10
+"""This many products of two i8 always sum to an integer that f32 holds."""
+_C, _A, _B = range(3)
+
+
+@cache
+def _widened_halves() -> Array:
+    """Looking an f16 up takes less than half as long as NumPy's conversion."""
+    return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
+
+class _Operand:
+    """A matrix with K along its rows, read in whole blocks."""
+
+    def __init__(self, view: View, size: int, rows: int) -> None:
+        self.view, self.size, self.rows, self.depth = view, size, rows, known(view.shape[1])
+        counts: list[int] = []
+        strides: list[int] = []
+        for axis, length in zip(view.axes, (rows, self.depth)):
+            block = min(axis.block or length, length)
+            counts += ceil_div(length, block), block
+            strides += known(axis.block_stride) * size, known(axis.stride) * size
+        self._counts, self._strides = tuple(counts), tuple(strides)
+
+    def blocks(self, memory: Array, start: int, dtype: np.dtype[Any]) -> Array:
+        return np.ndarray(self._counts, dtype, memory, start, self._strides)
+
+    def matrix(self, blocks: Array) -> Array:
+        return blocks.reshape(self._counts[0] * self._counts[1], -1)[: self.rows, : self.depth]
+
+    def first_undefined(self, undefined: Array, start: int) -> Array:
+        """For each row, the offset of its first undefined byte, or -1."""
+        marks = self.matrix(self.blocks(undefined, start, bits_dtype(self.size)))
+        rows, columns = np.arange(self.rows), (marks != 0).argmax(axis=1)
+        first = np.ascontiguousarray(marks[rows, columns]).view(np.uint8).reshape(self.rows, -1)
+        offsets: Any = self.view.offset(rows, columns)  # pyright: ignore[reportArgumentType]
+        return np.where(first.any(axis=1), offsets * self.size + first.argmax(axis=1), -1)
+
+
+class PreparedMmad:
+    """For sizes that are known, and not zero."""
+
+    def __init__(self, op: MmadOp, values: Values, chip: Chip) -> None:
+        self._m, self._n, k, self._init = (known(values[name]) for name in ("m", "n", "k", "init"))
+        _, a, b = op.matrices(values, chip)
+        accumulator, element, _ = op.elements
+        strips, rows = ceil_div(self._n, FRACTAL_ROWS), round_up(self._m, FRACTAL_ROWS)
+        self._a = _Operand(a, element.size, self._m)
+        self._b = _Operand(b.transposed(), element.size, strips * FRACTAL_ROWS)
+        self._c_shape = strips, rows, FRACTAL_ROWS
+        self._is_ragged = bool(self._m % FRACTAL_ROWS or self._n % FRACTAL_ROWS)
+        self._accumulator = dtype_of(accumulator)
+        self._is_half = element == F16
+        self._stored = bits_dtype(2) if self._is_half else dtype_of(element)
+        self._wide = np.float32 if element.is_float or k <= _EXACT_F32_DEPTH else np.float64
+        self._read_bytes = [
+            known(access.end) * element.size for access in op.accesses(values, chip)
+        ]
+
+    def _widened(self, operand: _Operand, memory: Memory, start: int) -> Array:
+        blocks = operand.blocks(memory.data, start, self._stored)
+        if self._is_half:
+            return operand.matrix(_widened_halves().take(blocks, mode="wrap"))
+        return operand.matrix(blocks.astype(self._wide, order="C"))
+
+    def run(self, memories: Sequence[Memory], starts: Sequence[int], event: Event | None) -> None:
+        a = self._widened(self._a, memories[_A], starts[_A])
+        b = self._widened(self._b, memories[_B], starts[_B])
+        # One product for each column of fractals gives the result in L0C's own layout.
+        strips = b.reshape(-1, FRACTAL_ROWS, b.shape[1]).swapaxes(1, 2)
+        product = np.matmul(a, strips).astype(self._accumulator, copy=False)
+        c = np.ndarray(self._c_shape, self._accumulator, memories[_C].data, starts[_C])[
+            :, : self._m
+        ]
+        if self._init:
+            c[...] = product
+        else:
+            c += product
+        if event is not None:
+            self._mark_undefined(memories, starts, event)
+
+    def _mark_undefined(
+        self, memories: Sequence[Memory], starts: Sequence[int], event: Event
+    ) -> None:
+        c, a, b = (memory.undefined for memory in memories)
+        assert c is not None and a is not None and b is not None
+        marks, marked = np.ndarray(self._c_shape, bits_dtype(4), c, starts[_C]), all_undefined(4)
+        if self._init:
+            marks.fill(0)
+        if self._is_ragged:
+            marks[:, self._m :] = marked
+            marks[-1, :, self._n % FRACTAL_ROWS or FRACTAL_ROWS :] = marked
+        operands = zip((a, b), starts[_A:], self._read_bytes)
+        if any(np.count_nonzero(bits[start : start + size]) for bits, start, size in operands):
+            rows = self._a.first_undefined(a, starts[_A])
+            columns = self._b.first_undefined(b, starts[_B])
+            marks[:, : self._m][:, rows >= 0] = marked
+            marks.swapaxes(1, 2)[(columns >= 0).reshape(-1, FRACTAL_ROWS)] = marked
+            event.blame = rows, columns
+
+    def sources_of(self, event: Event, byte: int) -> list[tuple[int, int]] | None:
+        strip, row, lane = map(int, np.unravel_index(byte // 4, self._c_shape))
+        column = strip * FRACTAL_ROWS + lane
+        if row >= self._m or column >= self._n:
+            return None
+        if event.blame is not None:
+            for buffer, offset in ((_A, event.blame[0][row]), (_B, event.blame[1][column])):
+                if offset >= 0:
+                    return [(buffer, int(offset))]
+        return [] if self._init else [(_C, byte)]

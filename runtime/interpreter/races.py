@@ -1,0 +1,123 @@
+"""The report of a race, with the flag that would fix it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from xdsl.ir import Operation
+
+from ascend_dialect.chips import EVENTS, Core, Pipe, Space
+from ascend_dialect.errors import KernelError, Location
+from ascend_dialect.index import lower_bound, upper_bound
+from ascend_dialect.ir.tracer import Tracer
+from ascend_dialect.kernels import function_of
+from ascend_dialect.ops.sync import CrossCoreSetOp, FlagOp, NumberedFlag
+from ascend_dialect.runtime.interpreter.events import Event, Touch
+from ascend_dialect.runtime.interpreter.footprints import Overlap, overlap_of
+from ascend_dialect.runtime.interpreter.memory import Memory
+from ascend_dialect.runtime.interpreter.reports import (
+    is_written_out,
+    loops_around,
+    quoted,
+    report,
+    spell_bytes,
+    spell_event,
+)
+from ascend_dialect.target import chip_of
+
+_HAZARDS = {
+    (True, False): "{later} may read it before {earlier} has written it",
+    (False, True): "{later} may overwrite it before {earlier} has read it",
+    (True, True): "{earlier} and {later} may write it in either order",
+}
+
+
+def race_error(earlier: Event, later: Event, memory: Memory) -> KernelError:
+    first, second, shared = next(_conflicts(earlier, later, memory))
+    old, new = earlier.buffers[first.buffer], later.buffers[second.buffer]
+    names = [_actor(event, other) for event, other in ((earlier, later), (later, earlier))]
+    hazard = _HAZARDS[first.writes, second.writes].format(earlier=names[0], later=names[1])
+    span = spell_bytes(new, shared.first, shared.end)
+    some = "" if shared.count == shared.end - shared.first else f"{shared.count} of the "
+    notes = [
+        f"{_verb(touch)} by {spell_event(event)}{quoted(event.action.op)}"
+        for event, touch in ((earlier, first), (later, second))
+    ]
+    notes = [f"first {notes[0]}", f"then {notes[1]}", f"both touch {some}{span}"]
+    if old.root.op is not new.root.op and memory.space is not Space.GM:
+        notes.append(f"{old.root.name} lies there too; if that is not meant, move one of them")
+    notes.append(_fix(earlier, later))
+    return report("race", f"race on {new.root.name}: {hazard}", later.action.op, notes)
+
+
+def _conflicts(
+    earlier: Event, later: Event, memory: Memory
+) -> Iterator[tuple[Touch, Touch, Overlap]]:
+    for second in later.touches_in(memory):
+        for first in sorted(earlier.touches_in(memory), key=lambda touch: not touch.writes):
+            starts = earlier.starts[first.buffer], later.starts[second.buffer]
+            shared = overlap_of(first.footprint, starts[0], second.footprint, starts[1])
+            if shared and (first.writes or second.writes):
+                yield first, second, shared
+
+
+def _verb(touch: Touch) -> str:
+    return "written" if touch.writes else "read"
+
+
+def _actor(event: Event, other: Event) -> str:
+    """The shortest name that tells one side of a race from the other."""
+    if event.place != other.place:
+        return str(event.place)
+    if event.action.pipe is not other.action.pipe:
+        return event.action.pipe.name
+    name = event.action.op.name
+    return name if name != other.action.op.name else f"one {name}"
+
+
+def _fix(earlier: Event, later: Event) -> str:
+    first, second = earlier.action, later.action
+    if earlier.place.block_start != later.place.block_start:
+        who = "threads" if later.place.kind == "thread" else "blocks"
+        return f"fix: nothing orders the {who} of a launch; keep their bytes apart, or launch twice"
+    if earlier.place != later.place and earlier.place.kind == later.place.kind:
+        return "fix: keep the two vector cores' bytes apart, or order them through the cube core"
+    after, before = _spot(first.op, second.op, "first"), _spot(second.op, first.op, "second")
+    family = chip_of(second.op).family
+    if earlier.place != later.place:
+        id = _unused_id(second.op, None, family.cross_core_ids)
+        pipe = "PIPE" if first.pipe is Pipe.S else first.pipe.name
+        pair = f"ascend.cross_core_set {pipe}, {id}", f"ascend.cross_core_wait {id}"
+    elif (first.pipe, second.pipe) in EVENTS[Core(later.place.kind)]:
+        event = f"{first.pipe.name}_{second.pipe.name}"
+        id = _unused_id(second.op, event, family.event_ids)
+        pair = f"ascend.set_flag {event}, {id}", f"ascend.wait_flag {event}, {id}"
+    else:
+        pipe = first.pipe if first.pipe is second.pipe else Pipe.ALL
+        return f"fix: add `ascend.pipe_barrier {pipe.name}` before {before}"
+    fix = f"fix: add `{pair[0]}` after {after}, and `{pair[1]}` before {before}"
+    shared_loops = len(set(loops_around(first.op)) & set(loops_around(second.op)))
+    if earlier.indices[:shared_loops] == later.indices[:shared_loops]:
+        return fix
+    return f"{fix};\n{'':8}they are in different iterations, so set it before the loop and wait after it too"
+
+
+def _spot(op: Operation, other: Operation, ordinal: str) -> str:
+    where = Location.of(op)
+    if where is not None and is_written_out(op):
+        return f"line {where.line}"
+    return f"the {op.name}" if op.name != other.name else f"the {ordinal}"
+
+
+def _unused_id(op: Operation, event: str | None, count: int) -> int | str:
+    """An id that the kernel does not use for `event`, or between cores if that is None."""
+    tracer, free = Tracer(), set(range(count))
+    for flag in (function_of(op) or op).walk():
+        if event is None:
+            is_rival = isinstance(flag, CrossCoreSetOp)
+        else:
+            is_rival = isinstance(flag, FlagOp) and flag.event.data == event
+        if is_rival and isinstance(flag, NumberedFlag):
+            id = tracer.trace(flag.id)
+            free = {n for n in free if not lower_bound(id) <= n <= upper_bound(id)}
+    return min(free, default="ID")

@@ -1,0 +1,54 @@
+"""Running a function on tensors: the reference that every later stage must match."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from ascend_dialect.abi import encode_shape_out
+from ascend_dialect.attributes import element_of
+from ascend_dialect.functions import TensorProgram
+from ascend_dialect.runtime.arrays import Array, to_logical, to_physical
+from ascend_dialect.runtime.binding import require_memory
+from ascend_dialect.runtime.interpreter.instructions import BYTES_PER_STEP
+from ascend_dialect.runtime.interpreter.machine import Run
+from ascend_dialect.runtime.interpreter.operators import evaluate_operator
+from ascend_dialect.signature import Sizes, evaluate
+
+
+def run_on_tensors(
+    run: Run,
+    program: TensorProgram,
+    arguments: Sequence[SSAValue],
+    buffers: Sequence[Array],
+    sizes: Sizes,
+) -> None:
+    """`buffers` are those of a host function with the same signature."""
+    signature = program.signature
+    values = {
+        argument: to_logical(buffer, spec.shape_for(sizes), spec.layout)
+        for argument, spec, buffer in zip(arguments, signature.inputs, buffers)
+    }
+    last_users = {value: op for op in program.operators for value in op.inputs}
+    for op in program.operators:
+        shape = tuple(evaluate(size, sizes) for size in program.shapes[op.output])
+        byte_count = prod(shape) * element_of(op.output).size
+        require_memory(byte_count, op.name)
+        run.spend(1 + byte_count // BYTES_PER_STEP)
+        values[op.output] = evaluate_operator(op, [values[value] for value in op.inputs], shape)
+        for value in op.inputs:
+            if last_users[value] is op and value not in program.returned:
+                values.pop(value, None)
+    shapes: list[tuple[str, Sequence[int]]] = []
+    for spec, value, buffer in zip(signature.results, program.returned, buffers[len(arguments) :]):
+        result = values[value]
+        if spec.is_data_dependent:
+            buffer[: len(result)] = result
+            shapes.append((spec.element.name, result.shape))
+        else:
+            buffer[...] = to_physical(result, spec.layout)
+    if shapes:
+        buffers[-2][...] = np.frombuffer(encode_shape_out(shapes), "<u8")
