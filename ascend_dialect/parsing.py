@@ -105,6 +105,7 @@ class _LocatingParser(Parser):
             uses = (m for m in _VALUE.finditer(source.text) if m[0] == undefined[1])
             offset = next((use.start() for use in uses), offset)
             return source.error(f"{undefined[1]} is used, but never defined", offset)
+        message = message.replace("suffix identifier after {first_char}", "a name")
         if not source.text[offset:].strip():
             return source.error(f"the file ends too soon: {message}", offset)
         if message.startswith("Unexpected character"):

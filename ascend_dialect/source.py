@@ -12,7 +12,7 @@ from itertools import accumulate
 from ascend_dialect.errors import CompileError, InputError, Location, SourceName, format_bytes
 from ascend_dialect.limits import MAX_DIGITS, MAX_NESTING, MAX_SOURCE_BYTES
 
-COMMENT_OR_STRING = r'(?://[^\n]*+\s*+)++|"(?:[^"\\\n]|\\.)*+"?'
+COMMENT_OR_STRING = r'(?://[^\n]*+[ \t\n]*+)++|"(?:[^"\\\n]|\\.)*+"?'
 """The first choice in each pattern that scans source text, so that the others see only code."""
 
 _OTHER_FORMATS = {

@@ -118,7 +118,7 @@ def verdict(stage: Stage, is_native: bool, compared: int, results: int) -> str:
     else:
         checked = "the interpreter ran it"
     if compared == 0:
-        return f"OK: {checked}; no result was compared, as --expect or --reference would"
+        return f"OK: {checked}; no result was compared (see --expect, --reference)"
     if compared < results:
         return f"OK: {checked}, and the {compared} of {results} results compared agree"
     return f"OK: {checked}, and {'the result agrees' if results == 1 else 'the results agree'}"

@@ -1,0 +1,1 @@
+"""A seeded mutation fuzzer over the project's own syntax, at every stage: `make fuzz`."""

@@ -1,0 +1,141 @@
+"""Small edits to source text. Most keep it well formed, so that they reach past the parser."""
+
+import re
+
+from ascend_dialect.chips import CHIPS, Pipe, Space
+from ascend_dialect.dialect import ASCEND
+from ascend_dialect.elements import ELEMENTS
+from ascend_dialect.layout import Order
+from ascend_dialect.transposes import SCENARIOS
+
+NUMBER = r"(?:(?<![\w%#.^])|(?<=[\d?]x))-?\d+(?![\d.])"
+DIMENSION = r"(?<=[<x])(?:\d+|\?)(?=x)"
+VALUE = r"%[\w.]+"
+TOKEN = r"[%@#!]?[\w.]+|\S"
+EDGES = [0, 1, -1, 2, 3, 8, 15, 16, 17, 31, 32, 33, 64, 255, 256, 4096, 65535, 65536]
+EDGES += [(1 << bits) + step for bits in (31, 32, 40, 63, 64) for step in (-1, 0)] + [-(1 << 63)]
+SIZES = ["?", "?", 0, 1, 2, 3, 8, 15, 16, 17, 32, 33, 48, 65, 130, 257, 1000, 70000, 1 << 31]
+PIPES = [pipe.name for pipe in Pipe]
+FAMILIES = [
+    [*ELEMENTS, "index", "si32", "i4"],
+    [order.name for order in Order] + ["ZZ, 1x16", "NZ, 16x16", "NZ, 3x5", "NN, 32x64"],
+    [space.value for space in Space],
+    list(CHIPS),
+    PIPES,
+    [f"{a}_{b}" for a in PIPES for b in PIPES],
+    list(SCENARIOS),
+    [op.name for op in ASCEND.operations],
+    [f"arith.{name}" for name in ("addi", "subi", "muli", "divsi", "divui", "remsi", "remui")]
+    + [f"arith.{name}" for name in ("minsi", "maxsi", "andi", "shli", "floordivsi", "ceildivsi")],
+    ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"],
+    ["cube", "vector", "mix", "simt"],
+    ["input", "output", "workspace", "tiling", "shape_out", "scalar"],
+    ["preload", "shuffle_k", "pad", "transposed"],
+    ["s0", "s1", "s2", "s9"],
+]
+JUNK = [*'(){}[]<>,:=?"%@#x-', "->", "\\", "\0", "\u6607", "0x", "1e999", "//", "into", "private"]
+
+
+def _word(words):
+    return rf"(?:(?<![\w.%])|(?<=[\d?]x))(?:{'|'.join(map(re.escape, words))})(?![\w.])"
+
+
+def _replace_one(text, random, pattern, replacement):
+    found = list(re.finditer(pattern, text))
+    if not found:
+        return text
+    match = random.choice(found)
+    return text[: match.start()] + str(replacement(match)) + text[match.end() :]
+
+
+def _replace_all(text, random, pattern, choices):
+    """Change one thing wherever it is written, so that the types still agree."""
+    old, new = random.choice(re.findall(pattern, text) or [None]), str(random.choice(choices))
+    return re.sub(pattern, lambda match: new if match[0] == old else match[0], text)
+
+
+def _family_in(text, random):
+    present = [family for family in FAMILIES if re.search(_word(family), text)]
+    return random.choice(present or FAMILIES)
+
+
+def change_number(text, random):
+    def near(match):
+        old = int(match[0])
+        return random.choice([random.choice(EDGES)] * 3 + [old + 1, old - 1, 2 * old, old // 2])
+
+    return _replace_one(text, random, NUMBER, near)
+
+
+def resize(text, random):
+    return _replace_all(text, random, DIMENSION, SIZES)
+
+
+def change_word(text, random):
+    family = _family_in(text, random)
+    return _replace_one(text, random, _word(family), lambda _: random.choice(family))
+
+
+def change_word_everywhere(text, random):
+    family = _family_in(text, random)
+    return _replace_all(text, random, _word(family), family)
+
+
+def change_operand(text, random):
+    def nearby(match):
+        before = text[max(0, match.start() - 600) : match.start()]
+        return random.choice(re.findall(VALUE, before) or ["%0"])
+
+    return _replace_one(text, random, VALUE + r"\b(?! =|:)", nearby)
+
+
+def change_symbol(text, random):
+    names = re.findall(r'(?<=[@"])\w+(?=["(])', text) or ["f"]
+    return _replace_one(text, random, r'(?<=[@"])\w+(?=["(])', lambda _: random.choice(names))
+
+
+def drop_attribute(text, random):
+    entry = r'[\w.]+(?: = (?:"[^"]*"|\[[^\[\]]*\]|[\w: ]+))?'
+    return _replace_one(text, random, rf", {entry}(?=[,}}])|(?<={{){entry}, ", lambda _: "")
+
+
+def rearrange_lines(text, random):
+    lines = text.split("\n")
+    # Lines that define nothing can go, or move, without breaking a use.
+    loose = [n for n, line in enumerate(lines) if re.match(r"\s+[a-z][^{}]*$", line)]
+    source = random.choice(loose if loose and random.random() < 0.7 else range(len(lines)))
+    line = lines[source] if random.random() < 0.3 else lines.pop(source)
+    if random.random() < 0.7:
+        lines.insert(max(0, source + random.randint(-8, 8)), line)
+    return "\n".join(lines)
+
+
+def damage(text, random):
+    if random.random() < 0.1:
+        return text[: random.randrange(len(text) + 1)]
+    junk = random.choice(JUNK)
+    return _replace_one(
+        text, random, TOKEN, lambda match: random.choice(["", junk, match[0] + junk, match[0] * 2])
+    )
+
+
+WEIGHTS = {
+    change_number: 6,
+    resize: 3,
+    change_word: 3,
+    change_word_everywhere: 3,
+    change_operand: 4,
+    change_symbol: 1,
+    drop_attribute: 1,
+    rearrange_lines: 3,
+    damage: 2,
+}
+AT_OPS = WEIGHTS | {resize: 14, change_word_everywhere: 10}
+"""Here a program that stays valid exercises every pass."""
+
+
+def mutate(text, random, stage):
+    weights, original = AT_OPS if stage == "ops" else WEIGHTS, text
+    for _ in range(random.choice([1, 1, 1, 2, 2, 3])):
+        text = random.choices(list(weights), list(weights.values()))[0](text, random)
+    return mutate(text, random, stage) if text == original else text

@@ -1,0 +1,172 @@
+"""Runs the commands and the code blocks of the manual, and checks the output that it shows.
+
+The blocks of a page run in order, in one directory that holds a copy of examples/.
+
+    console   each `$ command` runs, and the lines below it are its output; `...` matches anything
+    sh        each command runs, and must succeed
+    python    runs in the page's namespace, as a doctest if it has `>>>`; otherwise a `text` block
+              straight after it is what it prints
+    mlir      parses, if it is a whole module
+
+A comment on the line before a block overrides this: `<!-- file: NAME -->` saves the block,
+`<!-- from: COMMAND -->` calls it an excerpt of that output, and `<!-- not run: WHY -->` skips it.
+"""
+
+import doctest
+import io
+import re
+import shutil
+import subprocess
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from ascend_dialect import parse
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+FULLY_CHECKED = ("README.md", "tutorial.md")
+SETS_UP_THE_PROJECT = re.compile(r"(\S*/)?(make|pip|git|cd|source|\.|sudo|export|python3? -m)\s")
+BLOCK = re.compile(
+    r"^(?:<!-- (?P<directive>[a-z ]+): (?P<argument>.*?) -->\n+)?"
+    r"```(?P<language>\w*)\n(?P<code>(?:.*\n)*?)```$"
+    r"(?:(?=\n+```text\n(?P<printed>(?:.*\n)*?)```$))?",
+    re.MULTILINE,
+)
+
+
+def assert_shows(shown, actual):
+    def tidy(text):
+        return "\n".join(line.rstrip() for line in text.strip("\n").splitlines())
+
+    pattern = ".*".join(map(re.escape, re.split(r"(?m)^ *\.\.\.$\n?|\.\.\.", tidy(shown))))
+    matches = re.fullmatch(pattern + "\n?", tidy(actual) + "\n", re.DOTALL)
+    assert matches, f"the page shows\n{shown}\nbut the output is\n{actual}"
+
+
+@dataclass
+class Reader:
+    """Follows one page as a new user would."""
+
+    is_strict: bool
+
+    def __post_init__(self):
+        self.namespace = {"__name__": "__docs__"}
+
+    def follow(self, text):
+        is_printed = False
+        for block in BLOCK.finditer(text):
+            is_checked = is_printed or self.check(**block.groupdict())
+            assert is_checked or not self.is_strict, f"nothing checks this block:\n{block[0]}"
+            is_printed = block["language"] == "python" and block["printed"] is not None
+
+    def check(self, directive, argument, language, code, printed):
+        match directive or language:
+            case "not run":
+                pass
+            case "file":
+                Path(argument).write_text(code, "utf-8")
+            case "from":
+                lines = (line.strip() for line in code.splitlines() if line.strip())
+                assert_shows(f"...{'...'.join(lines)}...", self.shell(argument, None))
+            case "console":
+                for part in re.split(r"(?m)^\$ ", code)[1:]:
+                    command, shown = re.split(r"(?<![\\|])\n", part, maxsplit=1)
+                    output = self.shell(command, int("error:" in shown))
+                    if output is not None:
+                        assert_shows(shown, output)
+            case "sh" | "bash":
+                for command in re.split(r"(?<![\\|])\n", code):
+                    self.shell(command, 0)
+            case "python":
+                self.python(code, printed)
+            case "mlir" if is_whole_module(code):
+                parse(code)
+            case _:
+                assert directive is None, f"unknown directive '{directive}'"
+                return False
+        return True
+
+    def shell(self, command, status):
+        if SETS_UP_THE_PROJECT.match(command):
+            targets = re.findall(r"(?m)^([\w-]+):", (ROOT / "Makefile").read_text())
+            for named in re.findall(r"\bmake((?: [a-z][\w-]*)+)", command.partition("#")[0]):
+                assert set(named.split()) <= set(targets), command
+            return None
+        done = subprocess.run(
+            ["bash", "-c", command.replace(".venv/bin/", "")],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        assert status in (None, done.returncode), f"$ {command}\n{done.stdout}"
+        return done.stdout
+
+    def python(self, code, printed):
+        if code.startswith(">>>"):
+            test = doctest.DocTestParser().get_doctest(code, {}, "the page", None, 0)
+            test.globs, report = self.namespace, io.StringIO()
+            flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+            runner = doctest.DocTestRunner(verbose=False, optionflags=flags)
+            assert not runner.run(test, out=report.write, clear_globs=False).failed, (
+                report.getvalue()
+            )
+            return
+        with redirect_stdout(io.StringIO()) as output:
+            exec(compile(code, "the page", "exec"), self.namespace)
+        if printed is not None:
+            assert_shows(printed, output.getvalue())
+
+
+def is_whole_module(code):
+    starts = re.match(r"(?://.*\n|\n)*(module|builtin\.module|func\.func|#\w+ =)", code)
+    return bool(starts) and "func.func" in code and "..." not in code
+
+
+@pytest.fixture
+def workshop(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_does_what_it_says(page, workshop):
+    Reader(page.name in FULLY_CHECKED).follow(page.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_its_links_lead_somewhere(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text("utf-8"))
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```console\n$ echo one\ntwo\n```",
+        "```console\n$ echo one; echo two\none\n```",
+        "```console\n$ echo one; false\none\n```",
+        "```sh\ntrue\nfalse\n```",
+        "```sh\nmake nothing\n```",
+        "```python\nprint(1)\n```\n\n```text\n2\n```",
+        "```python\n>>> 1 + 1\n3\n```",
+        "<!-- from: echo one; echo two -->\n```text\ntwo\none\n```",
+        "```text\nunchecked\n```",
+    ],
+)
+def test_a_block_that_is_untrue_is_noticed(block):
+    with pytest.raises(AssertionError):
+        Reader(is_strict=True).follow(block)
