@@ -36,7 +36,8 @@ TILING_FOR = "ascend.tiling_for"
 IN_ORDER = "ascend.in_order"
 """On a kernel that has no flags yet, and means what it does in program order."""
 DISJOINT_WRITES = "ascend.disjoint_writes"
-"""On a kernel: a promise that no instruction overwrites its own output before that is read."""
+"""On a kernel: a promise that until its output is read, an instruction's bytes are overwritten
+neither by itself nor, if it is a copy, by another copy between the same two buffers."""
 
 LAUNCH_VALUES = ("blocks", "threads", "key", "workspace")
 

@@ -50,6 +50,7 @@ class Subject:
     is_exact: bool = False
     is_wanted: bool = False
     """Whether anything but the tests of loops reads it."""
+    ends_a_loop: bool = False
     needed_until: int = -1
 
     @cached_property
@@ -138,8 +139,13 @@ class Inquiry:
                     pending.append(other)
                 else:
                     self._forget_at_jumps(other)
+        changing = {subject for jump in self._jumps for subject in jump.estimates}
         for subject in followed:
-            subject.needed_until = max(self._last_use(subject, op) for op in subject.readers)
+            # A mere switch, such as `k == 0`, would double the paths through every loop it spans.
+            is_switch = not (subject.is_exact or subject.ends_a_loop or subject in changing)
+            last_uses = {self._last_use(subject, op): op for op in subject.readers}
+            if not is_switch or all(at == self._outline.start[op] for at, op in last_uses.items()):
+                subject.needed_until = max(last_uses)
 
     def _forget_at_jumps(self, subject: Subject) -> None:
         for jump in self._jumps:
@@ -160,6 +166,7 @@ class Inquiry:
         subject = self._subjects[expr]
         subject.readers.add(self._reader)
         subject.is_wanted |= self._is_wanted
+        subject.ends_a_loop |= not self._is_wanted
         return subject
 
     def _value(self, x: Index) -> Question:

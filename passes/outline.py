@@ -11,7 +11,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from ascend_dialect.index import Index, variables_of
+from ascend_dialect.index import Atom, Index
 from ascend_dialect.ir.tracer import Tracer
 from ascend_dialect.ops.launch import TilingKeyIsOp
 from ascend_dialect.target import chip_of
@@ -48,6 +48,7 @@ class Outline:
         """The loops around each op, outermost first."""
         self.tiling_key: dict[Operation, int | None] = {}
         """The only key under which an op runs."""
+        self._known_from: dict[Atom, int] = {}
         self._number(kernel, count(step=2), (), None)
 
     def _number(
@@ -71,7 +72,15 @@ class Outline:
 
     def known_from(self, x: Index) -> int:
         """The position at which the last variable of `x` is defined."""
-        return max(map(self._definition, variables_of(x)), default=0)
+        return 0 if isinstance(x, int) else max(map(self.atom_known_from, x.terms))
+
+    def atom_known_from(self, atom: Atom) -> int:
+        if atom not in self._known_from:
+            is_variable = atom.operator == "var"
+            self._known_from[atom] = (
+                self._definition(atom.key) if is_variable else max(map(self.known_from, atom.args))
+            )
+        return self._known_from[atom]
 
     def _definition(self, value: SSAValue) -> int:
         if isinstance(value.owner, Block):

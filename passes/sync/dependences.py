@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import inf
 
-from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.attributes import space_of
@@ -38,6 +37,7 @@ class Touch:
     slots: int = 1
     pitch: int = 0
     spans: list[Span] = field(default_factory=list[Span])
+    copied_from: SSAValue | None = None
 
     @property
     def alloc(self) -> AllocOp | None:
@@ -78,6 +78,9 @@ def touches_of(op: Instruction, outline: Outline) -> list[Touch]:
         slot, slots, pitch, span = _slotted(footprint)
         touch = Touch(op, pipe, footprint.writes, footprint.root, slot, slots, pitch)
         found.setdefault((touch.root, touch.writes, slot, pitch), touch).spans.append(span)
+    if pipe not in (Pipe.V, Pipe.M) and len(op.buffers) == 2:
+        for touch in found.values():
+            touch.copied_from = outline.tracer.place(op.buffers[1]).root
     return list(found.values())
 
 
@@ -141,42 +144,47 @@ class _Region:
         self.low, self.high = self.address + low, self.address + high
         self.last = self.high + touch.pitch * (touch.slots - 1)
         self._windows: dict[int, list[Span]] = {}
+        self._sweeps: dict[int, tuple[list[Span], int]] = {}
 
     def windows(self, depth: int) -> list[Span]:
         """Bounds on the spans over all iterations of the loops from `depth` in."""
         if depth >= len(self.loops):
             return self.touch.spans
         if depth not in self._windows:
-            horizon = self._outline.start[self.loops[depth]]
-            self._windows[depth] = [
-                (self._bound(start, horizon), -self._bound(-end, horizon))
-                for start, end in self.touch.spans
-            ]
+            self._windows[depth] = [self._window(span, depth) for span in self.touch.spans]
         return self._windows[depth]
 
-    def sweeps(self, loop: scf.ForOp) -> list[tuple[Index, Index, int]] | None:
-        """Bounds on each span within an iteration, and the least that it advances by the next.
+    def sweep(self, depth: int) -> tuple[list[Span], int]:
+        """Bounds on the spans without their term in a loop's counter, and that term's factor.
 
-        None unless the bounds are linear in the loop's counter.
+        The factor is 0, and the bounds are left out, unless the touch is known to move on.
         """
-        counter, horizon = self._outline.tracer.trace(loop.body.block.args[0]), self._outline.start
-        step = lower_bound(self._outline.tracer.trace(loop.step))
-        if isinstance(counter, int) or counter.atom is None or step < 1:
-            return None
-        result: list[tuple[Index, Index, int]] = []
-        for start, end in self.touch.spans:
-            speed = start.terms.get(counter.atom, 0) if isinstance(start, Expr) else 0
-            low = self._bound(start - counter * speed, horizon[loop])
-            high = -self._bound(counter * speed - end, horizon[loop])
-            result.append((low, high, speed * step))
-        return result
+        if depth not in self._sweeps:
+            loop, trace = self.loops[depth], self._outline.tracer.trace
+            counter, start = trace(loop.body.block.args[0]), self.touch.spans[0][0]
+            atom = counter.atom if isinstance(counter, Expr) else None
+            speed = start.terms.get(atom, 0) if atom and isinstance(start, Expr) else 0
+            if speed and self.least_step(depth) >= 1:
+                moved = counter * speed
+                spans = [self._window((a - moved, b - moved), depth) for a, b in self.touch.spans]
+                self._sweeps[depth] = spans, speed
+            else:
+                self._sweeps[depth] = [], 0
+        return self._sweeps[depth]
+
+    def least_step(self, depth: int) -> int:
+        return lower_bound(self._outline.tracer.trace(self.loops[depth].step))
+
+    def _window(self, span: Span, depth: int) -> Span:
+        horizon = self._outline.start[self.loops[depth]]
+        return self._bound(span[0], horizon), -self._bound(-span[1], horizon)
 
     def _bound(self, x: Index, horizon: int) -> Index:
         """A lower bound on `x` that uses only what is known before position `horizon`."""
         if isinstance(x, int):
             return x
-        known_from = self._outline.known_from
-        kept = {a: f for a, f in x.terms.items() if known_from(a.value) <= horizon}
+        known_from = self._outline.atom_known_from
+        kept = {a: f for a, f in x.terms.items() if known_from(a) <= horizon}
         return linear(kept) + lower_bound(x - linear(kept))
 
 
@@ -190,9 +198,15 @@ def _may_conflict(earlier: _Region, later: _Region, outline: Outline) -> bool:
         return True
     if isinstance(a.op, MmadOp):
         return needs_barrier(a.op, outline) != 0
-    if a.pipe is Pipe.S or (a is b and DISJOINT_WRITES in outline.kernel.attributes):
+    if a.pipe is Pipe.S or _are_parts_of_one_write(a, b, outline):
         return False
     return a.pipe is Pipe.V or (a.writes and b.writes)
+
+
+def _are_parts_of_one_write(a: Touch, b: Touch, outline: Outline) -> bool:
+    if not (a.writes and b.writes and DISJOINT_WRITES in outline.kernel.attributes):
+        return False
+    return a is b or (a.root is b.root and a.copied_from is b.copied_from is not None)
 
 
 def _overlaps(earlier: _Region, later: _Region, outline: Outline) -> Iterator[Dependence]:
@@ -219,19 +233,12 @@ def _distances(
     earlier: _Region, later: _Region, level: int, common: int
 ) -> Iterator[tuple[float, float]]:
     """Open ranges of how far the later buffer may start after the earlier for the two to meet."""
-    if level == 0:
-        for start, end in earlier.windows(common):
-            for other_start, other_end in later.windows(common):
-                yield lower_bound(start - other_end), upper_bound(end - other_start)
-        return
-    loop = earlier.loops[level - 1]
-    ours, theirs = earlier.sweeps(loop), later.sweeps(loop)
-    if ours is None or theirs is None or len({speed for _, _, speed in ours + theirs}) > 1:
-        for start, end in earlier.windows(level - 1):
-            for other_start, other_end in later.windows(level - 1):
-                yield lower_bound(start - other_end), upper_bound(end - other_start)
-        return
-    for start, end, speed in ours:
-        for other_start, other_end, _ in theirs:
+    depth = level - 1 if level else common
+    ours, theirs, advance = earlier.windows(depth), later.windows(depth), 0
+    if level and (speed := earlier.sweep(depth)[1]) and speed == later.sweep(depth)[1]:
+        ours, theirs = earlier.sweep(depth)[0], later.sweep(depth)[0]
+        advance = speed * earlier.least_step(depth)
+    for start, end in ours:
+        for other_start, other_end in theirs:
             low, high = lower_bound(start - other_end), upper_bound(end - other_start)
-            yield -inf if speed > 0 else low - speed, inf if speed < 0 else high - speed
+            yield -inf if advance > 0 else low - advance, inf if advance < 0 else high - advance

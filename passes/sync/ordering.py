@@ -94,7 +94,7 @@ def _comb(places: Iterable[int], pitch: int) -> int:
 class _Run:
     """Follows all paths, with one lane for each set of links in `without`.
 
-    With `recovers`, a touch that starts too early is taken to have waited, as it will once repaired.
+    With `recovers`, a touch that starts too early is taken to have waited, as after a repair.
     """
 
     def __init__(
@@ -161,7 +161,7 @@ class _Run:
         source, target = self._start[pipe], self._start[flag]
         others = self._row ^ self._ordering.own[pipe] * self._all_lanes
         old = self._row << target
-        return lambda state: (state ^ state & old) | (state >> source & others) << target
+        return lambda state: (state ^ (state & old)) | ((state >> source) & others) << target
 
     def _wait(self, pipe: Pipe, row: Pipe | tuple[Link, int], own: int, present: int) -> Effect:
         """`pipe` learns that what is not in `row` has finished, and `own` too."""
@@ -170,9 +170,9 @@ class _Run:
         targets = [self._start[p] for p in (self._pipes if pipe is Pipe.S else [pipe])]
 
         def wait(state: int) -> int:
-            finished = present ^ state >> source & others
+            finished = present ^ ((state >> source) & others)
             for target in targets:
-                state ^= state & finished << target
+                state ^= state & (finished << target)
             return state
 
         return wait
@@ -182,7 +182,7 @@ class _Run:
         start, awaited = self._start[pipe], ordering.awaited[key] * self._all_lanes
 
         def check(state: int) -> int:
-            if running := state >> start & awaited:
+            if running := (state >> start) & awaited:
                 missed[key] |= running
                 for other in self._pipes if self._recovers else ():
                     if running & (own := ordering.own[other]):
@@ -201,7 +201,7 @@ class _Run:
         def age(state: int) -> int:
             for bits, shift in planes:
                 if young := state & bits:
-                    state = state ^ young | young >> shift << depth * ordering.plane
+                    state = (state ^ young) | (young >> shift) << depth * ordering.plane
             return state
 
         return age

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
-from xdsl.ir import Operation
+from xdsl.dialects import scf
 
 from ascend_dialect.chips import Core, Pipe
 from ascend_dialect.errors import CompileError
 from ascend_dialect.index import Index
 from ascend_dialect.ops.cube import MmadOp
 from ascend_dialect.ops.sync import FlagOp, PipeBarrierOp, SetFlagOp
-from ascend_dialect.passes.outline import Outline, Point, Side
+from ascend_dialect.passes.outline import Outline, Point, Side, ancestors
 from ascend_dialect.passes.paths import Paths
 from ascend_dialect.passes.sync.dependences import Dependence, Touch, needs_barrier
 from ascend_dialect.passes.sync.handoffs import propose_handoffs
@@ -115,17 +116,21 @@ class Scheduler:
             only_for = None if needs_barrier(mmad, self._outline) == 1 else mmad
             barrier = Link(Pipe.M, Pipe.M, (Site(point, Role.FENCE),), only_for=only_for)
             return (point, Pipe.M, Pipe.M), [barrier]
-        key = Point(self._guarded(dependence), Side.BEFORE), earlier.pipe, later.pipe
+        key = self._between(dependence), earlier.pipe, later.pipe
         return key, fences(*key, self._core)
 
-    def _guarded(self, dependence: Dependence) -> Operation:
-        """The later op, or the outermost loop around it within which the dependence is absent."""
-        earlier, later = dependence.earlier.op, dependence.later.op
-        outline = self._outline
+    def _between(self, dependence: Dependence) -> Point:
+        """A point on every path from the earlier op to the later, in as few loops as may be."""
+        earlier, later, outline = dependence.earlier.op, dependence.later.op, self._outline
+        if dependence.earlier.pipe is dependence.later.pipe:
+            # A barrier for an op that seldom runs should run as seldom.
+            for inner, outer in pairwise(ancestors(earlier)):
+                if isinstance(outer, scf.IfOp) and not outline.holds(outer, later):
+                    return Point(inner, Side.AFTER)
         loops, depth = outline.loops[later], max(dependence.levels)
         if 0 in dependence.levels and outline.start[earlier] < outline.start[later]:
             depth = dependence.common_loops
-        return loops[depth] if depth < len(loops) else later
+        return Point(loops[depth] if depth < len(loops) else later, Side.BEFORE)
 
     def _numbered(self, links: Sequence[Link]) -> dict[Link, int]:
         """Ids for as many of the links as can have them. An id is reused only if it must be."""
