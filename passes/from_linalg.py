@@ -24,7 +24,7 @@ from xdsl.dialects.builtin import (
     TensorType,
 )
 from xdsl.ir import Operation, SSAValue
-from xdsl.ir.affine import AffineDimExpr
+from xdsl.ir.affine import AffineExpr
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import VerifyException
@@ -128,10 +128,8 @@ def _axes(op: Operation, loops: str) -> list[str]:
     if not isa(maps, ArrayAttr[AffineMapAttr]):
         return [f"{batch}mk", f"{batch}kn", f"{batch}mn"]
     require(len(maps) == 3, f"expected 3 indexing maps, but got {len(maps)}")
-    letters = {AffineDimExpr(position): letter for position, letter in enumerate(loops)}
-    return [
-        "".join(letters[x] if x in letters else "?" for x in entry.data.results) for entry in maps
-    ]
+    letters = {AffineExpr.dimension(position): letter for position, letter in enumerate(loops)}
+    return ["".join(letters.get(x, "?") for x in entry.data.results) for entry in maps]
 
 
 def _matmul(op: Operation) -> SSAValue:

@@ -1,0 +1,149 @@
+"""From a kernel to an HIVM device function for each of its tiling keys."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects import arith, memref, scf
+from xdsl.dialects.builtin import (
+    FunctionType,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    UnitAttr,
+    i1,
+    i64,
+)
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ascend_dialect.abi import TilingScalar
+from ascend_dialect.attributes import element_of
+from ascend_dialect.chips import Space
+from ascend_dialect.elements import Element
+from ascend_dialect.ir.emitter import Emitter
+from ascend_dialect.kernels import Contract, KernelKind, kind_of
+from ascend_dialect.lowering.hivm import dialect as hivm
+from ascend_dialect.lowering.hivm.cleanup import erase_dead_values
+from ascend_dialect.lowering.hivm.cube import export_matmul
+from ascend_dialect.lowering.hivm.memory import Memory
+from ascend_dialect.lowering.hivm.refusal import FROM_OPS, refuse
+from ascend_dialect.lowering.hivm.vector import VECTOR_OPS, export_vector_op
+from ascend_dialect.ops.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.launch import BlockIdxOp, BlockNumOp, GetTilingDataOp, TilingKeyIsOp
+from ascend_dialect.ops.matmul import BlockMmadOp
+from ascend_dialect.ops.sync import SYNC_OPS
+
+_CORE_TYPES = {KernelKind.CUBE: "AIC", KernelKind.VECTOR: "AIV"}
+_QUERIES = {BlockIdxOp: hivm.BlockIdxOp, BlockNumOp: hivm.BlockNumOp}
+_NAMING = (AllocOp, SliceOp, SlotOp, ViewOp)
+"""These only say where a buffer is."""
+_PLAIN = (scf.ForOp, scf.IfOp, scf.YieldOp, ReturnOp, GetTilingDataOp, BlockIdxOp, BlockNumOp)
+
+
+def entry_names(kernel: FuncOp) -> dict[int, str]:
+    """By tiling key. The key is no argument, so each has a function of its own, as in CANN."""
+    name, keys = kernel.sym_name.data, Contract.recorded(kernel).keys
+    return {key: name if len(keys) == 1 else f"{name}_{key}" for key in keys}
+
+
+def specialize(kernel: FuncOp, key: int) -> None:
+    """Keep what runs under one tiling key."""
+    for test in [op for op in kernel.walk() if isinstance(op, TilingKeyIsOp)]:
+        holds = test.key.value.data == key
+        for branch in [use.operation for use in test.result.uses]:
+            if isinstance(branch, scf.IfOp) and kernel.is_ancestor(branch):
+                _take_side(branch, holds)
+        if test.parent is not None:
+            Rewriter.replace_op(test, arith.ConstantOp(IntegerAttr(int(holds), i1)))
+
+
+def _take_side(branch: scf.IfOp, holds: bool) -> None:
+    results: Sequence[SSAValue] = ()
+    for block in tuple((branch.true_region if holds else branch.false_region).blocks):
+        if isinstance(end := block.last_op, scf.YieldOp):
+            results = tuple(end.operands)
+            Rewriter.erase_op(end)
+        Rewriter.inline_block(block, InsertPoint.before(branch))
+    Rewriter.replace_op(branch, [], results)
+
+
+def check_kind(kernel: FuncOp) -> None:
+    if kind_of(kernel) not in _CORE_TYPES:
+        note = f"{FROM_OPS}: a matmul and its epilogue then become two kernels"
+        refuse(kernel, f"the {kind_of(kernel).value} kernel @{kernel.sym_name.data}", note)
+
+
+def export_kernel(kernel: FuncOp, rotating: Sequence[AllocOp] = ()) -> None:
+    """Rewrite a specialised kernel in place. `rotating` is as for `Memory`."""
+    kind, struct = kind_of(kernel), Contract.recorded(kernel).tiling_data
+    fields = {scalar.path: scalar for scalar in struct.scalars()}
+    ops = list(kernel.body.walk())
+    for op in ops:
+        _check_op(op, kind)
+    work = [op for op in ops if isinstance(op, (BlockMmadOp, *VECTOR_OPS))]
+    reads = {op: fields[op.field.data] for op in ops if isinstance(op, GetTilingDataOp)}
+    body, emit = kernel.body.block, Emitter.inside(kernel)
+    old_arguments = tuple(body.args)
+    emit.move_before(next(op for op in body.ops if not isinstance(op, arith.ConstantOp)))
+    memory = Memory(emit, kernel, _uses(work, reads), rotating)
+    for op in work:
+        emit.move_before(op)
+        if isinstance(op, BlockMmadOp):
+            export_matmul(memory, op)
+        else:
+            export_vector_op(memory, op)
+    # These go last, because the emitter knows the bounds of their values.
+    for op in list(kernel.walk()):
+        if isinstance(op, GetTilingDataOp):
+            emit.move_before(op)
+            _replace_index(emit, op, _read_field(memory, op, reads[op]))
+        elif isinstance(op, BlockIdxOp | BlockNumOp):
+            emit.move_before(op)
+            _replace_index(emit, op, emit.value(_QUERIES[type(op)]()))
+    # The vendor's compiler derives its own flags from program order.
+    for op in reversed(list(kernel.walk())):
+        if op.dialect_name() == "ascend":
+            Rewriter.erase_op(op)
+    for argument in old_arguments:
+        body.erase_arg(argument)
+    erase_dead_values(kernel)
+    kernel.function_type = FunctionType.from_lists(body.arg_types, [])
+    kernel.arg_attrs = kernel.sym_visibility = None
+    kernel.attributes = {
+        "hacc.entry": UnitAttr(),
+        hivm.FunctionKind.name: hivm.FunctionKind("DEVICE"),
+        hivm.CoreType.name: hivm.CoreType(_CORE_TYPES[kind]),
+    }
+
+
+def _check_op(op: Operation, kind: KernelKind) -> None:
+    if isinstance(op, AllocOp) and op.space is not Space.UB:
+        note = "HIVM chooses the instructions between L1 and L0C by itself"
+        refuse(op, f"a buffer in {op.space.name}", note, "export from the ops or the grid stage")
+    allowed = (BlockMmadOp,) if kind is KernelKind.CUBE else VECTOR_OPS
+    is_known = isinstance(op, (*allowed, *_NAMING, *_PLAIN, *SYNC_OPS))
+    if not is_known and op.dialect_name() != "arith":
+        refuse(op, f"{op.name} in a {kind.value} kernel")
+
+
+def _uses(
+    work: Sequence[Operation], reads: dict[GetTilingDataOp, TilingScalar]
+) -> Iterator[tuple[SSAValue, Element]]:
+    for op in work:
+        buffers = (value for value in op.operands if isinstance(value.type, MemRefType))
+        yield from ((buffer, element_of(buffer)) for buffer in buffers)
+    yield from ((op.tiling, field.element) for op, field in reads.items())
+
+
+def _read_field(memory: Memory, op: GetTilingDataOp, field: TilingScalar) -> SSAValue:
+    emit, element = memory.emit, field.element
+    flat, _ = memory.locate(op.tiling, element)
+    value = emit.value(memref.LoadOp.get(flat, [emit.index(field.offset // element.size)]))
+    return value if element.size == 8 else emit.value(arith.ExtUIOp(value, i64))
+
+
+def _replace_index(emit: Emitter, op: Operation, integer: SSAValue) -> None:
+    old = op.results[0]
+    old.replace_all_uses_with(emit.value(arith.IndexCastOp(integer, IndexType()), old.name_hint))
