@@ -157,11 +157,11 @@ def as_array(value: Any, name: str = "the array") -> Array:
     if isinstance(value, np.ma.MaskedArray):
         raise InputError(f"{name} is a masked array; choose values for the gaps with .filled()")
     try:
-        if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
-            return np.asarray(value)  # pyright: ignore[reportUnknownArgumentType]
+        if hasattr(value, "__array_interface__") or not hasattr(value, "__dlpack__"):
+            return np.asarray(value)
         # PyTorch exports no tensor that records gradients.
-        exporter = _Exporter(value.detach() if hasattr(value, "detach") else value)
-        array: Array = np.from_dlpack(exporter)  # pyright: ignore
+        exporter: Any = _Exporter(value.detach() if hasattr(value, "detach") else value)
+        array = np.from_dlpack(exporter)
         return array if exporter.dtype is None else array.view(exporter.dtype)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{name} cannot be read as an array on the CPU: {error}") from None
@@ -220,10 +220,15 @@ def cast_exactly(array: Array, element: Element, name: str) -> Array:
         changed &= ~(np.isnan(array) & np.isnan(cast))
     if not changed.any():
         return cast
-    position = np.unravel_index(changed.argmax(), array.shape)
+    position = first_position(changed)
     message = f"{name}{spell_position(position)} is {array[position]}, which {element} cannot hold"
     notes = [f"{name} holds {array.dtype}; if rounding is meant, convert it to {dtype} first"]
     raise InputError(message, notes=notes if element.is_float else ())
+
+
+def first_position(mask: Array) -> tuple[int, ...]:
+    """Of the first element that is true."""
+    return tuple(map(int, np.unravel_index(int(mask.argmax()), mask.shape)))
 
 
 def spell_position(position: Sequence[Any]) -> str:

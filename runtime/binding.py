@@ -29,7 +29,7 @@ from ascend_dialect.runtime.arrays import (
 from ascend_dialect.signature import Signature, TensorSpec, evaluate, spell_shape
 
 Value = Array | PackedArray
-_OVERLAP_EFFORT = 10_000
+_OVERLAP_EFFORT: Any = 10_000
 """How long NumPy may search for a shared byte before one is assumed."""
 
 
@@ -209,8 +209,9 @@ class Binding:
         buffers = list(map(_Tensor.buffer_for, self.inputs, values))
         for position, tensor in enumerate(self.results):
             stored = storage[position] if storage else None
-            is_direct = stored is not None and _is_buffer(stored, tensor.dtype)
-            buffers.append(stored if is_direct else np.zeros(tensor.physical, tensor.dtype))  # pyright: ignore[reportArgumentType]
+            if stored is None or not _is_buffer(stored, tensor.dtype):
+                stored = np.zeros(tensor.physical, tensor.dtype)
+            buffers.append(stored)
         # The kernel sees one buffer under both names, as on the device, but it is a copy.
         for old, new in self._in_place:
             buffers[new][...] = buffers[old]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -68,7 +68,7 @@ class Engine(ABC):
         outs: Sequence[Any] = ()
         storage: Sequence[Array | None] = ()
         if out is not None:
-            outs = out if isinstance(out, tuple) else (out,)  # pyright: ignore[reportUnknownVariableType]
+            outs = cast(Sequence[Any], out) if isinstance(out, tuple | list) else (out,)
             storage = binding.storage_in(outs, values)
         try:
             buffers = binding.buffers(values, storage)

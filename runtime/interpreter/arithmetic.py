@@ -25,7 +25,7 @@ from xdsl.utils.hints import isa
 
 from ascend_dialect.elements import ELEMENTS
 from ascend_dialect.errors import CompileError
-from ascend_dialect.runtime.arrays import dtype_of
+from ascend_dialect.runtime.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.source import Source, Trap
 
 _WIDEST = 128
@@ -39,7 +39,7 @@ def lane_type(type: Attribute) -> Attribute:
 def width_of(type: Attribute) -> int | None:
     """Bits in an integer, or in each lane of a vector of them."""
     lane = lane_type(type)
-    if isinstance(lane, IntegerType):
+    if isa(lane, IntegerType):
         return lane.width.data
     return 64 if isinstance(lane, IndexType) else None
 
@@ -116,15 +116,16 @@ def _as_unsigned(x: Any) -> Any:
     return x.view(f"u{x.itemsize}")
 
 
-def _on_unsigned(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda x, y: function(_as_unsigned(x), _as_unsigned(y)).view(x.dtype)
+def _on_unsigned(function: Callable[..., Any], x: Any, y: Any) -> Any:
+    return function(_as_unsigned(x), _as_unsigned(y)).view(x.dtype)
 
 
-def _ordering_zeros(pick: Callable[..., Any], prefers_negative: bool) -> Callable[..., Any]:
+def _ordering_zeros(pick: Callable[..., Any], x: Any, y: Any) -> Any:
     """IEEE's minimum and maximum hold -0 below 0, where NumPy's may return either."""
-    return lambda x, y: np.where(
-        x == y, np.where(np.signbit(x) == prefers_negative, x, y), pick(x, y)
-    )[()]
+    keeps_x: Array = np.signbit(x) == (pick is np.minimum)
+    is_tie: Array = np.equal(x, y)
+    zero = np.where(keeps_x, np.asarray(x), np.asarray(y))
+    return np.where(is_tie, zero, np.asarray(pick(x, y)))[()]
 
 
 _FLOAT_OPS: dict[str, Callable[..., Any]] = {
@@ -133,8 +134,8 @@ _FLOAT_OPS: dict[str, Callable[..., Any]] = {
     "mulf": np.multiply,
     "divf": np.divide,
     "negf": np.negative,
-    "minimumf": _ordering_zeros(np.minimum, True),
-    "maximumf": _ordering_zeros(np.maximum, False),
+    "minimumf": partial(_ordering_zeros, np.minimum),
+    "maximumf": partial(_ordering_zeros, np.maximum),
     "minnumf": np.fmin,
     "maxnumf": np.fmax,
 }
@@ -147,11 +148,11 @@ LANE_OPS: dict[str, Callable[..., Any]] = _FLOAT_OPS | {
     "xori": np.bitwise_xor,
     "minsi": np.minimum,
     "maxsi": np.maximum,
-    "minui": _on_unsigned(np.minimum),
-    "maxui": _on_unsigned(np.maximum),
-    "shli": _on_unsigned(np.left_shift),
+    "minui": partial(_on_unsigned, np.minimum),
+    "maxui": partial(_on_unsigned, np.maximum),
+    "shli": partial(_on_unsigned, np.left_shift),
     "shrsi": np.right_shift,
-    "shrui": _on_unsigned(np.right_shift),
+    "shrui": partial(_on_unsigned, np.right_shift),
 }
 
 

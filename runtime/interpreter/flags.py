@@ -63,7 +63,7 @@ class PreparedFlag:
         source, destination = op.pipes
         others = [f"{event}, {number}" for event, number in core.flags]
         notes = [f"the flags that are set are: {'; '.join(others)}"] if others else []
-        fix = f"fix: add `ascend.set_flag {name}` earlier, after the work on {source.name} to wait for"
+        fix = f"fix: add `ascend.set_flag {name}` earlier, after the work on {source.name}"
         message = f"deadlock: {destination.name} waits for flag {name}, which is not set"
         return fault("deadlock", message, op, core.place, indices, *notes, fix)
 
@@ -85,8 +85,9 @@ class PreparedCrossCoreFlag:
 
     def __init__(self, op: CrossCoreSetOp | CrossCoreWaitOp, chip: Chip, is_in_order: bool) -> None:
         self._op, self._family = op, chip.family
-        is_scalar = is_in_order or isinstance(op, CrossCoreWaitOp)
-        self._pipe = SCALAR if is_scalar else PIPE_NUMBERS[op.pipe]  # pyright: ignore
+        self._pipe = SCALAR
+        if isinstance(op, CrossCoreSetOp) and not is_in_order:
+            self._pipe = PIPE_NUMBERS[op.pipe]
 
     def set(self, core: Core, indices: Indices, id: int) -> None:
         op, depth = self._op, self._family.cross_core_depth
@@ -107,7 +108,7 @@ class PreparedCrossCoreFlag:
                 message = (
                     f"deadlock: {core.place} waits for flag {id}, which {sender.place} has not set"
                 )
-                fix = f"fix: add `ascend.cross_core_set PIPE, {id}` for that core, earlier in the kernel"
+                fix = f"fix: add `ascend.cross_core_set PIPE, {id}` to that core, earlier"
                 raise fault("deadlock", message, self._op, core.place, indices, fix)
             core.wait(SCALAR, signals.popleft().clock)
 

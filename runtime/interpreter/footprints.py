@@ -84,11 +84,11 @@ class Footprint:
 
 
 class Overlap(NamedTuple):
-    """`count` shared bytes, from `first` up to `end`."""
+    """`total` shared bytes, from `first` up to `end`."""
 
     first: int
     end: int
-    count: int  # pyright: ignore[reportIncompatibleMethodOverride]
+    total: int
 
 
 def overlap_of(x: Footprint, x_start: int, y: Footprint, y_start: int) -> Overlap | None:
@@ -175,10 +175,10 @@ class Tile:
 
     def offsets(self) -> Array:
         """Of each element, in bytes."""
-        result = np.zeros((), np.int64)
+        result: Array = np.zeros((), np.int64)
         for axis in self.axes:
             positions: Any = np.arange(known(axis.size))
-            result = np.add.outer(result, axis.offset(positions))
+            result = result[..., None] + np.asarray(axis.offset(positions))
         return result * self.size
 
 

@@ -54,7 +54,7 @@ class _InstructionAction(Action):
             for number in range(len(self._elements))
             if (ends := [t.footprint.end for t in self.touches if t.buffer == number])
         ]
-        """For each buffer that is touched: its number, the end of its bytes, and their alignment."""
+        """For each buffer that is touched: its number, its last byte's end, and its alignment."""
         self.cost = sum(touch.footprint.byte_count for touch in self.touches) // BYTES_PER_STEP
         self.writes = any(touch.writes for touch in self.touches)
         spaces = op.spaces

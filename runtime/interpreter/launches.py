@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation
 
 from ascend_dialect.attributes import static_bytes
 from ascend_dialect.chips import Space
@@ -35,9 +35,9 @@ def whole_buffer(memory: Memory, op: Operation, is_read_only: bool, halves: int)
 
 
 def _as_parameter(
-    buffer: Buffer, parameter: SSAValue, function: FuncOp, is_read_only: bool
+    buffer: Buffer, parameter: BlockArgument, function: FuncOp, is_read_only: bool
 ) -> Buffer:
-    name = value_name(parameter, f"argument {function.args.index(parameter)}")  # pyright: ignore
+    name = value_name(parameter, f"argument {parameter.index}")
     size = static_bytes(parameter)
     if size is not None and size > buffer.size:
         message = f"{name} of @{function.sym_name.data} needs {size} bytes, but has {buffer.size}"

@@ -1,4 +1,4 @@
-"""The `memref` and `vector` ops of the `loops` stage. Every access is checked against its buffer."""
+"""The `memref` and `vector` ops of the `loops` stage, with every access checked."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from xdsl.dialects import func, memref, vector
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, NoneAttr, VectorType
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ascend_dialect.errors import CompileError
@@ -22,6 +22,9 @@ from ascend_dialect.runtime.interpreter.memory import bytes_of
 from ascend_dialect.runtime.interpreter.source import Trap, tuple_of
 from ascend_dialect.signature import spell_shape
 
+_Operand = SSAValue | tuple[SSAValue, ...]
+_Meaning = tuple[Callable[..., Any], *tuple[_Operand, ...]]
+"""A function, and the values to call it on."""
 _REDUCTIONS = {"add": "add{}", "mul": "mul{}", "and": "andi", "or": "ori", "xor": "xori"}
 
 
@@ -168,32 +171,34 @@ class LoweredOps:
             names = (
                 tuple_of(source.names(x)) if isinstance(x, tuple) else source.name(x)
                 for x in operands
-            )  # pyright: ignore
+            )
             source.define(op, source.call(function, *names))
         return meaning is not None
 
-    def _fault(self, op: Operation) -> tuple[Any, ...] | None:
-        from ascend_dialect.lowering.loops.faults import FAULT, fault_error
+    def _fault(self, op: Operation) -> _Meaning | None:
+        # Importing it loads the whole lowering, which the other stages do without.
+        from ascend_dialect.lowering.loops.faults import FAULT, FAULT_VALUES, fault_error
 
         def fail(*values: int) -> None:
             raise fault_error(self._module, values)
 
-        if isinstance(op, func.CallOp) and op.callee.string_value() == FAULT:
-            if not op.results and [width_of(value.type) for value in op.arguments] == [64] * 6:
-                return fail, *op.arguments
-        return None
+        if not isinstance(op, func.CallOp) or op.callee.string_value() != FAULT or op.results:
+            return None
+        widths = [width_of(value.type) for value in op.arguments]
+        return (fail, *op.arguments) if widths == [64] * (2 + FAULT_VALUES) else None
 
 
-def _position(op: Operation, buffer: Any, indices: Sequence[Any], value: Any) -> tuple[Any, ...]:
+def _position(
+    op: Operation, buffer: SSAValue, indices: Sequence[SSAValue], value: SSAValue
+) -> tuple[_Operand, _Operand]:
     """The buffer and its indices, once they are known to suit the value."""
-    _, shape = _memref(buffer.type, op)
-    if len(indices) != len(shape) or buffer.type.element_type != lane_type(value.type):
+    dtype, shape = _memref(buffer.type, op)
+    if len(indices) != len(shape) or dtype != lane_dtype(value.type, op):
         raise CompileError(f"{op.name} cannot access {buffer.type} in this way", op)
     return buffer, tuple(indices)
 
 
-def _on_memrefs(op: Operation) -> tuple[Any, ...] | None:
-    """A function, and the values to call it on."""
+def _on_memrefs(op: Operation) -> _Meaning | None:
     match op:
         case memref.AllocaOp() | memref.AllocOp():
             return partial(_allocate, *_memref(op.memref.type, op)), *op.dynamic_sizes
@@ -225,7 +230,7 @@ def _on_memrefs(op: Operation) -> tuple[Any, ...] | None:
             return None
 
 
-def _on_vectors(op: Operation) -> tuple[Any, ...] | None:
+def _on_vectors(op: Operation) -> _Meaning | None:
     if op.dialect_name() != "vector" or len(op.results) != 1:
         return None
     type = op.results[0].type

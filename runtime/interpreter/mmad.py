@@ -54,7 +54,8 @@ class _Operand:
         marks = self.matrix(self.blocks(undefined, start, bits_dtype(self.size)))
         rows, columns = np.arange(self.rows), (marks != 0).argmax(axis=1)
         first = np.ascontiguousarray(marks[rows, columns]).view(np.uint8).reshape(self.rows, -1)
-        offsets: Any = self.view.offset(rows, columns)  # pyright: ignore[reportArgumentType]
+        position: Any = rows, columns
+        offsets = np.asarray(self.view.offset(*position))
         return np.where(first.any(axis=1), offsets * self.size + first.argmax(axis=1), -1)
 
 

@@ -36,9 +36,11 @@ def race_error(earlier: Event, later: Event, memory: Memory) -> KernelError:
     first, second, shared = next(_conflicts(earlier, later, memory))
     old, new = earlier.buffers[first.buffer], later.buffers[second.buffer]
     names = [_actor(event, other) for event, other in ((earlier, later), (later, earlier))]
+    if names[0] == names[1]:
+        names = [f"one {names[0]}", "the next"]
     hazard = _HAZARDS[first.writes, second.writes].format(earlier=names[0], later=names[1])
     span = spell_bytes(new, shared.first, shared.end)
-    some = "" if shared.count == shared.end - shared.first else f"{shared.count} of the "
+    some = "" if shared.total == shared.end - shared.first else f"{shared.total} of the "
     notes = [
         f"{_verb(touch)} by {spell_event(event)}{quoted(event.action.op)}"
         for event, touch in ((earlier, first), (later, second))
@@ -71,8 +73,7 @@ def _actor(event: Event, other: Event) -> str:
         return str(event.place)
     if event.action.pipe is not other.action.pipe:
         return event.action.pipe.name
-    name = event.action.op.name
-    return name if name != other.action.op.name else f"one {name}"
+    return event.action.op.name
 
 
 def _fix(earlier: Event, later: Event) -> str:
@@ -99,7 +100,8 @@ def _fix(earlier: Event, later: Event) -> str:
     shared_loops = len(set(loops_around(first.op)) & set(loops_around(second.op)))
     if earlier.indices[:shared_loops] == later.indices[:shared_loops]:
         return fix
-    return f"{fix};\n{'':8}they are in different iterations, so set it before the loop and wait after it too"
+    why = "the race spans iterations, so also set the flag before the loop and wait for it after"
+    return f"{fix};\n{'':8}{why}"
 
 
 def _spot(op: Operation, other: Operation, ordinal: str) -> str:

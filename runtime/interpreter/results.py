@@ -12,7 +12,7 @@ from ascend_dialect.chips import Space
 from ascend_dialect.errors import InputError
 from ascend_dialect.index import known
 from ascend_dialect.layout import Layout
-from ascend_dialect.runtime.arrays import Array, spell_position, to_physical
+from ascend_dialect.runtime.arrays import Array, first_position, spell_position, to_physical
 from ascend_dialect.runtime.interpreter.events import Event
 from ascend_dialect.runtime.interpreter.footprints import Tile
 from ascend_dialect.runtime.interpreter.memory import Memory, bytes_of
@@ -53,7 +53,7 @@ class Result:
             return
         is_undefined = self._logical(undefined) != 0
         if count := np.count_nonzero(is_undefined):
-            position = tuple(map(int, np.unravel_index(is_undefined.argmax(), self.shape)))
+            position = first_position(is_undefined)
             address = self._address(position)
             address += int(undefined[address : address + self.element_size].argmax())
             what = f"result {self.name}{spell_position(position)}"

@@ -70,7 +70,11 @@ class Shadow:
         clock: Sequence[int],
         block_start: int,
     ) -> int:
-        """The stamp of an access that this one races with, or 0."""
+        """The stamp of an access that this one races with, or 0.
+
+        Of those in its own block it is the latest, since to wait for that often settles the rest.
+        """
+        rival = 0
         self.refine(footprint, start)
         shape, strides = footprint.cells(self._granule, _STAMP.itemsize)
         offset = (start + footprint.offset) // self._granule * _STAMP.itemsize
@@ -79,13 +83,13 @@ class Shadow:
             if track.latest > finished and not (track.is_ordered and track.lane == lane):
                 cells = np.ndarray(shape, _STAMP, track.stamps, offset, strides)
                 if (stamp := cells.item(cells.argmax())) > finished:
-                    return stamp
+                    rival = max(rival, stamp)
         for track in self._earliest if writes else self._earliest[:1]:
             if track.latest:
                 cells = np.ndarray(shape, _STAMP, track.stamps, offset, strides)
                 if (stamp := LAST_STAMP - cells.item(cells.argmax())) <= block_start:
                     return stamp
-        return 0
+        return rival
 
     def record(
         self,

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from ascend_dialect.elements import Element
@@ -33,7 +32,7 @@ def converted(values: Array, dtype: np.dtype[Any], modes: Sequence[str]) -> Arra
     if "relu" in modes:
         values = np.maximum(values, values.dtype.type(0))
     if "saturate" in modes and dtype.itemsize < values.itemsize:
-        largest = float(ml_dtypes.finfo(dtype).max)
+        largest = float(np.nextafter(dtype.type(np.inf), dtype.type(0)))
         values = np.nan_to_num(np.clip(values, -largest, largest), nan=0)
     return values.astype(dtype, copy=False)
 

@@ -19,7 +19,7 @@ from ascend_dialect.ops.buffers import CopyOp, ZeroOp, ZeroPaddingOp
 from ascend_dialect.ops.launch import CheckIndicesOp
 from ascend_dialect.ops.operator import Operator
 from ascend_dialect.ops.operators import ConfusionTransposeOp, NonzeroOp
-from ascend_dialect.runtime.arrays import Array, dtype_of, spell_position
+from ascend_dialect.runtime.arrays import Array, dtype_of, first_position, spell_position
 from ascend_dialect.runtime.interpreter.buffers import view_of
 from ascend_dialect.runtime.interpreter.events import Action, Event, Indices, Touch
 from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of, tile_of
@@ -153,7 +153,7 @@ class PreparedTileOp:
     def require_defined(self, part: _Part, core: Core, indices: Indices) -> None:
         if part.memory.undefined is not None and np.count_nonzero(part.marks()):
             offsets, op = part.undefined_offsets(), self.op
-            position = np.unravel_index((offsets >= 0).argmax(), offsets.shape)
+            position = first_position(offsets >= 0)
             what = f"element {spell_position(position)} of this tile of {part.buffer.root.name}"
             note = f"{op.name} needs its value {running(op, core.place, indices)}{quoted(op)}"
             address = part.start + int(offsets[position])
