@@ -1,0 +1,111 @@
+"""A host function: its launches become calls, and its index checks become loops."""
+
+from __future__ import annotations
+
+from xdsl.dialects import arith, func, vector
+from xdsl.dialects.builtin import f32
+from xdsl.ir import Operation, SSAValue
+
+from ascend_dialect.abi import TilingScalar
+from ascend_dialect.attributes import element_of, scalar_type
+from ascend_dialect.elements import I8, I64
+from ascend_dialect.errors import CompileError
+from ascend_dialect.index import INT64_MAX, Index, any_of, at_most, less, negate, select
+from ascend_dialect.ir.emitter import named
+from ascend_dialect.kernels import LAUNCH_VALUES, Contract, Role
+from ascend_dialect.lowering.loops.builder import INDEX, Shared, Values, bits_of
+from ascend_dialect.lowering.loops.function import FunctionLowering
+from ascend_dialect.ops.launch import CheckIndicesOp, LaunchOp
+
+
+class HostLowering(FunctionLowering):
+    def __init__(
+        self, function: func.FuncOp, shared: Shared, contracts: dict[str, Contract]
+    ) -> None:
+        super().__init__(function, shared)
+        self.contracts = contracts
+
+    def lower(self, op: Operation) -> None:
+        if isinstance(op, LaunchOp):
+            self._lower_launch(op)
+        elif isinstance(op, CheckIndicesOp):
+            self._lower_index_check(op)
+        else:
+            super().lower(op)
+
+    def _lower_launch(self, op: LaunchOp) -> None:
+        emit, contract = self.emit, self.contracts[op.kernel_name]
+        fields = list(contract.tiling_data.scalars())
+        names = [*LAUNCH_VALUES, *(field.path for field in fields)]
+        call = func.CallOp(contract.tiling_function or "", op.sizes, [INDEX] * len(names))
+        blocks, threads, key, _, *data = map(named, emit.insert(call).results, names)
+        for field, value in zip(fields, data):
+            self._require_fits(field, emit.trace(value))
+        buffers, scalars = list(op.buffers), list(data)
+        arguments: list[SSAValue] = []
+        for argument in contract.arguments:
+            if argument.role is Role.TILING:
+                arguments.append(self._packed(contract.tiling_data.size, fields, data))
+            elif argument.role is Role.SCALAR and scalars:
+                arguments.append(scalars.pop(0))
+            elif argument.role is not Role.SCALAR and buffers:
+                arguments.append(self._bytes(buffers.pop(0)))
+        if buffers or len(arguments) != len(contract.arguments):
+            raise CompileError("the roles in the kernel's contract do not match its arguments", op)
+        emit.insert(func.CallOp(op.kernel_name, [*arguments, blocks, threads, key], []))
+
+    def _bytes(self, value: SSAValue) -> SSAValue:
+        buffer = self.buffers[value]
+        return (
+            self.locate(buffer)[0] if value in self.old_arguments else self.array(value, I8).array
+        )
+
+    def _require_fits(self, field: TilingScalar, value: Index) -> None:
+        element = field.element
+        if not element.is_float:
+            bits = 8 * element.size - (not element.is_unsigned)
+            low, high = 0 if element.is_unsigned else -(1 << bits), min((1 << bits) - 1, INT64_MAX)
+            message = f"tiling field '{field.path}' is {element} and cannot hold {{}}"
+            self.emit.require_within(value, low, high, message, "input")
+
+    def _packed(self, size: int, fields: list[TilingScalar], data: Values) -> SSAValue:
+        emit = self.emit
+        memory = emit.alloca(size, "tiling")
+        for field, value in zip(fields, data):
+            element = field.element
+            scalar = emit.low_bits(emit.trace(value), I64 if element.is_float else element)
+            if element.is_float:
+                scalar = emit.value(arith.SIToFPOp(scalar, f32))
+            emit.store_scalar(emit.array(memory, field.offset, 1, element, "field"), scalar)
+        return emit.array(memory, 0, size, I8, "tiling").array
+
+    def _lower_index_check(self, op: CheckIndicesOp) -> None:
+        """Find the largest index with vectors. Only a bad one starts a scalar search."""
+        emit, element = self.emit, element_of(op.buffers[0])
+        bound, lanes = emit.trace(op.integers[0]), emit.lanes(element)
+        indices = self.array(op.buffers[0], bits_of(element))
+        count = self.buffers[op.buffers[0]].size // element.size
+
+        def is_bad(value: Index) -> Index:
+            return any_of(less(value, 0), at_most(bound, value))
+
+        def keep_largest(i: Index, largest: Values) -> Values:
+            # Read as unsigned, a negative index is larger than any other.
+            return [emit.value(arith.MaxUIOp(largest[0], emit.load(indices + i * lanes, lanes)))]
+
+        zeros = emit.splat(0, indices.element, lanes)
+        (largest,) = emit.fold(count // lanes, "v", [zeros], keep_largest)
+        kind = vector.CombiningKindAttr(vector.CombiningKindFlag.MAXUI)
+        reduction = vector.ReductionOp.build(
+            operands=[largest, None],
+            result_types=[scalar_type(indices.element)],
+            properties={"kind": kind},
+        )
+        suspect = is_bad(emit.as_index(emit.value(reduction), element, "largest"))
+        for position in emit.range(
+            select(suspect, 0, count // lanes * lanes), count, 1, "position"
+        ):
+            value = emit.as_index(emit.load_scalar(indices + position), element, "row")
+            shown = "{u}" if element.is_unsigned else "{}"
+            message = f"index[{{}}] is {shown}, but the table has {{}} rows"
+            emit.require(negate(is_bad(value)), message, position, value, bound, kind="index")

@@ -1,0 +1,189 @@
+"""Mmad as blocks of vector multiply-adds that fit a CPU's registers.
+
+A is widened into scratch once. B is widened and transposed a panel of columns at a time, just
+before every row of A is run against it, so that the panel stays in the nearest cache. Each element
+of C is summed in order of k, whatever the vector width.
+
+i8 is not widened: four values of k share a 32-bit lane, as in the CPUs' dot-product instructions.
+Those take one operand unsigned, so 128 is added to A, and 128 times B's column sums is taken off.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects import arith, func, vector
+from xdsl.dialects.builtin import UnknownLoc
+from xdsl.ir import SSAValue
+from xdsl.rewriter import InsertPoint
+
+from ascend_dialect.chips import Space
+from ascend_dialect.elements import ACCUMULATORS, F32, FRACTAL_ROWS, I8, I32, Element
+from ascend_dialect.index import Index, all_of, ceil_div, less, minimum, round_up, upper_bound
+from ascend_dialect.ir.emitter import Emitter
+from ascend_dialect.lowering.loops.builder import Builder, Pointer, Values, lanes_of, vector_of
+from ascend_dialect.lowering.loops.elementwise import conversion, filling
+from ascend_dialect.lowering.loops.nests import Function, Loop, emit_nest, unchanged
+from ascend_dialect.ops import instruction
+from ascend_dialect.ops.cube import MmadOp
+
+DOT = "ascend_dot4"
+
+_BLOCKS = {16: (4, 2), 32: (4, 2), 64: (8, 2)}
+"""Rows of C, and vectors in each row, that stay in registers; by bytes in a vector."""
+_SIGN_BITS = 0x80808080
+
+
+def dot_function(lanes: int) -> func.FuncOp:
+    """`sum` plus, in each lane, the dot product of `a`'s unsigned bytes and `b`'s signed ones."""
+    type = vector_of(I32, lanes)
+    function = func.FuncOp(f"{DOT}x{lanes}", ([type] * 3, [type]), visibility="private")
+    emit = Emitter(InsertPoint.at_end(function.body.block), UnknownLoc())
+    total, a, b = function.args
+    total.name_hint, a.name_hint, b.name_hint = "sum", "a", "b"
+    shifts = {
+        bits: emit.value(
+            vector.BroadcastOp(emit.value(arith.ConstantOp.from_int_and_width(bits, 32)), type)
+        )
+        for bits in (8, 16, 24)
+    }
+    for bits in (24, 16, 8, 0):
+        x, y = (emit.value(arith.ShLIOp(v, shifts[bits])) if bits else v for v in (a, b))
+        x, y = emit.value(arith.ShRUIOp(x, shifts[24])), emit.value(arith.ShRSIOp(y, shifts[24]))
+        total = emit.value(arith.AddiOp(total, emit.value(arith.MuliOp(x, y))))
+    emit.insert(func.ReturnOp(total))
+    return function
+
+
+def _unsigned(emit: Builder, lanes: int, sources: Sequence[SSAValue]) -> SSAValue:
+    return emit.value(arith.XOrIOp(sources[0], emit.splat(_SIGN_BITS, I8, lanes)))
+
+
+class Mmad:
+    def __init__(
+        self,
+        emit: Builder,
+        op: MmadOp,
+        fields: instruction.Values,
+        operand: Callable[[int, Element], Pointer],
+        scratch: Callable[[str, int, Element], Pointer],
+    ) -> None:
+        """`operand` gives a buffer by its number, and `scratch` one by its name and bytes."""
+        self.emit, self.operand, self.scratch = emit, operand, scratch
+        self.m, self.n, self.k, self.init = (fields[field.name] for field in op.FIELDS)
+        self.c_view, self.a_view, self.b_view = op.matrices(fields, emit.shared.chip)
+        self.element = op.elements[1]
+        self.wide = ACCUMULATORS[self.element]
+        self.lanes = emit.lanes(self.wide)
+        self.rows, self.vectors = _BLOCKS[emit.shared.vector_bytes]
+        self.group = 4 if self.element == I8 else 1
+        """Values of k in a lane."""
+        self.depth = round_up(self.k, self.element.c0) // self.group
+        self.steps = ceil_div(self.k, self.group)
+        self.deepest = round_up(max(upper_bound(self.k), 1), self.element.c0) // self.group
+
+    def lower(self) -> None:
+        emit, lanes = self.emit, self.lanes
+        with emit.when(all_of(*(less(0, size) for size in (self.m, self.n, self.k)))):
+            a, row_stride = self._pack_a()
+            b = self.operand(2, I32 if self.element == I8 else self.element)
+            panel = self.scratch("b_panel", self.vectors * self.deepest * lanes * 4, self.wide)
+            c, count = self.operand(0, self.wide), ceil_div(self.n, lanes)
+            for first in emit.range(0, count, self.vectors, "panel"):
+                # A last panel that is too narrow computes its last vector more than once.
+                for j in emit.range(0, self.vectors, 1, "j"):
+                    to = panel + j * self.deepest * lanes
+                    self._pack_b(to, b, minimum(first + j, count - 1) * lanes)
+                columns = [minimum(first + j, count - 1) * lanes for j in range(self.vectors)]
+                in_c = [c + self.c_view.offset(0, column) for column in columns]
+                self._multiply_panel(in_c, a, row_stride, panel)
+
+    def _widening(self) -> Function:
+        return unchanged if self.element.size != 2 else conversion(self.element, F32)
+
+    def _pack_a(self) -> tuple[Pointer, Index]:
+        """A as a row-major matrix of 32-bit lanes, and the distance between its rows."""
+        emit, element, c0, k = self.emit, self.element, self.element.c0, self.k
+        tallest = round_up(max(upper_bound(self.m), 1), FRACTAL_ROWS)
+        # L0A holds A, except that a lone row is not padded to a fractal.
+        in_l0a = emit.shared.chip.capacity(Space.L0A) // element.size // self.group
+        most = max(in_l0a, self.rows * self.deepest)
+        row_stride = self.deepest if tallest * self.deepest <= most else self.depth
+        byte_count = 4 * min(tallest * self.deepest, most)
+        to = self.scratch("a_wide", byte_count, I8 if element == I8 else F32)
+        source, stride = self.operand(1, element), row_stride * self.group
+        function = _unsigned if element == I8 else self._widening()
+        strip = self.a_view.offset(0, c0)
+        for first in emit.range(0, self.m, FRACTAL_ROWS, "row"):
+            rows = Loop(_rows_from(first, self.m), (stride, c0))
+            start = self.a_view.offset(FRACTAL_ROWS, 0) * (first // FRACTAL_ROWS)
+            at = [to + first * stride, source + start]
+            emit_nest(emit, [Loop(k // c0, (c0, strip)), rows, Loop(c0, (1, 1))], at, function)
+            at = [at[0] + k // c0 * c0, at[1] + k // c0 * strip]
+            with emit.when(less(0, k % c0)):
+                emit_nest(emit, [rows, Loop(k % c0, (1, 1))], at, function)
+        if element != I8:
+            return to, row_stride
+        zeros = [Loop(self.m, (stride,)), Loop(-k % 4, (1,))]
+        emit_nest(emit, zeros, [to + k], filling(_SIGN_BITS, I8))
+        return self.scratch("a_wide", byte_count, I32), row_stride
+
+    def _pack_b(self, to: Pointer, b: Pointer, column: Index) -> None:
+        """One vector of columns, for each step of k in turn."""
+        line, lanes, group = b.element.c0, self.lanes, self.group
+        strip = self.b_view.offset(self.element.c0, 0) // group
+        loops = [
+            Loop(ceil_div(self.k, self.element.c0), (line * lanes, strip)),
+            Loop(line, (lanes, 1)),
+            Loop(lanes, (1, line)),
+        ]
+        emit_nest(self.emit, loops, [to, b + column * line], self._widening())
+
+    def _multiply_panel(
+        self, columns: list[Pointer], a: Pointer, row_stride: Index, panel: Pointer
+    ) -> None:
+        emit, lanes, rows = self.emit, self.lanes, range(self.rows)
+        zero = emit.splat(0, self.wide, lanes)
+
+        def add_products(left: Values, step: Index, sums: Values) -> Values:
+            right = [
+                emit.load(panel + (j * self.deepest + step) * lanes, lanes)
+                for j in range(self.vectors)
+            ]
+            pairs = ((x, y) for x in left for y in right)
+            return [self._multiply_add(total, x, y) for total, (x, y) in zip(sums, pairs)]
+
+        excess: Values = []
+        if self.element == I8:
+            bias, zeros = [emit.splat(_SIGN_BITS, I32, lanes)], [zero] * self.vectors
+            excess = emit.fold(self.steps, "k", zeros, lambda k, sums: add_products(bias, k, sums))
+        for first in emit.range(0, self.m, self.rows, "row"):
+            block = [column + (first + row) * FRACTAL_ROWS for row in rows for column in columns]
+
+            def step(k: Index, sums: Values, start: Pointer = a + first * row_stride) -> Values:
+                scalars = (emit.load_scalar(start + row * row_stride + k) for row in rows)
+                return add_products([emit.broadcast(x, lanes) for x in scalars], k, sums)
+
+            sums = emit.choose(
+                self.init,
+                [zero.type] * len(block),
+                lambda block=block: [zero] * len(block),
+                lambda block=block: [emit.load(at, lanes) for at in block],
+            )
+            for position, total in enumerate(emit.fold(self.steps, "k", sums, step)):
+                if excess:
+                    total = emit.value(arith.SubiOp(total, excess[position % self.vectors]))
+                emit.store(block[position], total)
+
+    def _multiply_add(self, total: SSAValue, x: SSAValue, y: SSAValue) -> SSAValue:
+        if self.element != I8:
+            return self.emit.value(vector.FMAOp(x, y, total))
+        helpers = self.emit.shared.helpers
+        if DOT not in helpers:
+            helpers[DOT] = dot_function(lanes_of(total))
+        call = func.CallOp(helpers[DOT].sym_name.data, [total, x, y], [total.type])
+        return self.emit.value(call)
+
+
+def _rows_from(first: Index, m: Index) -> Index:
+    return FRACTAL_ROWS if m % FRACTAL_ROWS == 0 else minimum(FRACTAL_ROWS, m - first)

@@ -1,0 +1,301 @@
+"""A function of `loops` IR, and all that it calls, as a module of LLVM IR.
+
+Each function takes its thread and the free part of that thread's memory, which holds its allocas,
+and returns whether it failed. Recursion is refused, so the memory that a run needs is known first.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType, ModuleOp, VectorType
+from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
+
+from ascend_dialect.errors import CompileError
+from ascend_dialect.functions import argument_names, functions_of
+from ascend_dialect.limits import MAX_NESTING
+from ascend_dialect.lowering.loops.faults import FAULT, FAULT_VALUES
+from ascend_dialect.lowering.loops.mmad import dot_function
+from ascend_dialect.runtime.native import arithmetic, memory
+from ascend_dialect.runtime.native.control import LONGEST_UNPOLLED, ControlFlow
+from ascend_dialect.runtime.native.cpu import Cpu
+from ascend_dialect.runtime.native.scope import Memory, Unit
+from ascend_dialect.runtime.native.team import HEADER_BYTES, PARALLEL, POLL
+from ascend_dialect.runtime.native.writer import (
+    FRAME,
+    I1,
+    I8,
+    I64,
+    POINTER,
+    THREAD,
+    Type,
+    UnsupportedError,
+    Value,
+)
+
+ENTRY = "entry"
+_HANDLER_MODULES = (arithmetic, memory)
+_PREAMBLE = f"""
+declare i1 @{POLL}(ptr) cold
+declare i1 @{PARALLEL}(ptr, ptr, ptr, ptr, i64)
+attributes #0 = {{ nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-vector-width"="512" }}
+"""
+_DOT_PRODUCTS = (
+    ("avx512vnni", 16, "x86.avx512.vpdpbusd.512"),
+    ("avxvnni", 8, "x86.avx512.vpdpbusd.256"),
+    ("i8mm", 4, "aarch64.neon.usdot"),
+)
+"""The feature, the lanes and the intrinsic of each instruction that does what `dot_function` does."""
+
+
+@dataclass(frozen=True)
+class Translation:
+    source: str
+    """Defines `ENTRY`, which takes an address and a length for each buffer, and each integer."""
+    frame_bytes: int
+    sites: Sequence[tuple[str, Operation]]
+    writes: dict[int, Operation]
+    """For each argument that may be written, an op that does so."""
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    symbol: str
+    frame_bytes: int
+    """With the frames of what it calls."""
+    cost: int
+    depth: int
+    writes: dict[SSAValue, Operation]
+
+
+def translate(module: ModuleOp, name: str, cpu: Cpu, check_bounds: bool) -> Translation:
+    translator = _Translator(module, Unit(cpu, check_bounds))
+    function = translator.functions[name]
+    try:
+        compiled = translator.function(function)
+        translator.definitions.append(_entry(translator, function, compiled))
+    except UnsupportedError as error:
+        raise CompileError(f"the native engine cannot run @{name}: {error}", function) from None
+    except RecursionError:
+        raise CompileError(f"the regions and calls of @{name} nest too deeply", function) from None
+    writes = {a.index: compiled.writes[a] for a in function.args if a in compiled.writes}
+    source = "\n".join([_PREAMBLE, *translator.definitions])
+    return Translation(source, compiled.frame_bytes, translator.unit.sites, writes)
+
+
+class _Translator:
+    def __init__(self, module: ModuleOp, unit: Unit) -> None:
+        self.functions, self.unit = functions_of(module), unit
+        self.definitions: list[str] = []
+        self._done: dict[func.FuncOp, _Compiled] = {}
+        self._active: list[func.FuncOp] = []
+
+    def function(self, function: func.FuncOp) -> _Compiled:
+        if function in self._active:
+            raise UnsupportedError(f"@{function.sym_name.data} would call itself")
+        if function not in self._done and len(self._active) < MAX_NESTING:
+            self._active.append(function)
+            self._done[function] = self._translate(function)
+            self._active.pop()
+        if function not in self._done or self._done[function].depth > MAX_NESTING:
+            raise UnsupportedError(f"calls nest more than {MAX_NESTING} deep")
+        return self._done[function]
+
+    def _translate(self, function: func.FuncOp) -> _Compiled:
+        s = _Function(self)
+        parameters = [part for argument in function.args for part in s.declare(argument)]
+        result = _result_type(function)
+        if intrinsic := _dot_product(function, self.unit.cpu):
+            total, *factors = parameters
+            as_bytes = I8.with_lanes(4 * total.type.lanes)
+            factors = [s.emit(as_bytes, f"bitcast {x} to {as_bytes}") for x in factors]
+            s.leave(function, [s.intrinsic(intrinsic, total.type, total, *factors)])
+        else:
+            s.body(function.body)
+        is_small = s.depth == 0 and s.cost < 64 and len(function.body.blocks) == 1
+        return s.finish(result, parameters, "alwaysinline" if is_small else "noinline")
+
+
+class _Function(ControlFlow):
+    def __init__(self, translator: _Translator) -> None:
+        super().__init__(translator.unit)
+        self.translator = translator
+        self.depth = self.deepest_frame = 0
+
+    def declare(self, value: SSAValue, root: SSAValue | None = None) -> list[Value]:
+        """Bind `value` to new names, and return them."""
+        if not isinstance(value.type, MemRefType):
+            self.bound[value] = self.fresh(Type.of(value.type))
+        else:
+            sizes = iter(lambda: self.fresh(I64), None)
+            root = value if root is None else root
+            self.bound[value] = memory.memory_at(value, self.fresh(POINTER), sizes, root)
+        return self.parts(value)
+
+    def parts(self, value: SSAValue) -> list[Value]:
+        """What is passed for `value`: itself, or an address and each `?`."""
+        bound = self.bound[value]
+        if not isinstance(bound, Memory):
+            return [bound]
+        shape = memory.describe(value)[1]
+        return [bound.pointer, *(x for x, n in zip(bound.sizes, shape) if n == DYNAMIC_INDEX)]
+
+    def finish(self, result: str, parameters: Sequence[Value], inlining: str) -> _Compiled:
+        definitions = self.translator.definitions
+        symbol = f"@f{len(definitions)}"
+        listed = ", ".join(map(str, [THREAD, FRAME, *parameters]))
+        header = f"define internal {result} {symbol}({listed}) {inlining} #0"
+        fields = result.strip("{}").split(", ")[1:]
+        failure = ", ".join(["i1 true", *(f"{type} zeroinitializer" for type in fields)])
+        definitions.append(
+            self.definition(header, f"{result} {{{failure}}}" if fields else failure)
+        )
+        frame_bytes = max(self.frame_bytes, self.deepest_frame)
+        return _Compiled(symbol, frame_bytes, self.cost, self.depth + 1, self.writes)
+
+    def translate(self, op: Operation) -> None:
+        match op:
+            case func.CallOp():
+                self._call(op)
+            case func.ReturnOp():
+                function = op.parent_op()
+                assert isinstance(function, func.FuncOp)
+                self.leave(function, self.values(op.operands))
+            case scf.ParallelOp():
+                self._parallel(op)
+            case _:
+                super().translate(op)
+
+    def leave(self, function: func.FuncOp, results: Sequence[Value]) -> None:
+        type = Type(_result_type(function), 0)
+        returned = Value(type, "zeroinitializer")
+        for position, value in enumerate(results, 1):
+            returned = self.emit(type, f"insertvalue {returned}, {value}, {position}")
+        self.line(f"ret {returned}")
+
+    def _frame_for(self, callee: _Compiled) -> Value:
+        self.depth = max(self.depth, callee.depth)
+        self.deepest_frame = max(self.deepest_frame, self.frame_bytes + callee.frame_bytes)
+        return self.offset(FRAME, self.frame_bytes)
+
+    def _call(self, op: func.CallOp) -> None:
+        name = op.callee.string_value()
+        function = self.translator.functions.get(name)
+        if function is None:
+            is_fault = name == FAULT and op.operand_types == (IndexType(),) * (2 + FAULT_VALUES)
+            if not is_fault or op.results:
+                raise UnsupportedError(f"@{name} has no body")
+            kind, *rest = self.values(op.operands)
+            return self.fault([self.intrinsic("smax", I64, kind, I64.constant(0)), *rest])
+        types = function.function_type
+        if (op.operand_types, op.result_types) != (types.inputs.data, types.outputs.data):
+            raise UnsupportedError(f"its types are not those of @{name}")
+        callee = self.translator.function(function)
+        for argument, operand in zip(function.args, op.operands):
+            if argument in callee.writes:
+                self.writes.setdefault(self.memory(operand).root, callee.writes[argument])
+        parts = [THREAD, self._frame_for(callee), *(p for x in op.operands for p in self.parts(x))]
+        type = Type(_result_type(function), 0)
+        returned = self.emit(type, f"call {type} {callee.symbol}({', '.join(map(str, parts))})")
+        failed = self.emit(I1, f"extractvalue {returned}, 0") if op.results else returned
+        self.fail_if(failed)
+        for position, result in enumerate(op.results, 1):
+            self.bound[result] = self.emit(
+                Type.of(result.type), f"extractvalue {returned}, {position}"
+            )
+        self.cost += callee.cost
+        if self.cost > LONGEST_UNPOLLED:
+            self.poll()
+
+    def _parallel(self, op: scf.ParallelOp) -> None:
+        """The body becomes a function of a block's number and of a struct of what it uses."""
+        if len(op.step) != 1 or op.results:
+            raise UnsupportedError("it must have one axis and no reduction")
+        start, stop, step = self.values(op.operands)
+        self.require_positive(step, op)
+        used = list(dict.fromkeys([*op.operands, *_free_values(op)]))
+        parts = [part for value in used for part in self.parts(value)]
+        struct = "{" + ", ".join(str(part.type) for part in parts) + "}"
+        captured = self.stack(struct)
+        for position, part in enumerate(parts):
+            self.store(part, self._field(struct, captured, position))
+        body = _Function(self.translator).outline(op, struct, {v: self.bound[v] for v in used})
+        self.writes = body.writes | self.writes
+        last = self.binary("udiv", self.binary("sub", self.binary("sub", stop, start), 1), step)
+        count = self.select(
+            self.compare("slt", start, stop), self.binary("add", last, 1), I64.constant(0)
+        )
+        arguments = f"{THREAD}, {self._frame_for(body)}, ptr {body.symbol}, {captured}, {count}"
+        self.fail_if(self.emit(I1, f"call i1 @{PARALLEL}({arguments})"))
+
+    def outline(
+        self, op: scf.ParallelOp, struct: str, used: dict[SSAValue, Value | Memory]
+    ) -> _Compiled:
+        captured, number = self.fresh(POINTER), self.fresh(I64)
+        parts = [
+            part
+            for value, outer in used.items()
+            for part in self.declare(value, outer.root if isinstance(outer, Memory) else None)
+        ]
+        for position, part in enumerate(parts):
+            address = self._field(struct, captured, position)
+            self.line(f"{part.name} = load {part.type}, {address}, align 1")
+        # Constants stay constants, which the axis of a `memref.dim` must be.
+        self.bound |= {v: x for v, x in used.items() if isinstance(x, Value) and x.name[0] != "%"}
+        start, _, step = self.values(op.operands)
+        self.block(op.body.block, [self.binary("add", start, self.binary("mul", number, step))])
+        self.poll()
+        self.line("ret i1 false")
+        return self.finish("i1", [captured, number], "noinline")
+
+    def _field(self, struct: str, address: Value, position: int) -> Value:
+        return self.emit(POINTER, f"getelementptr {struct}, {address}, i32 0, i32 {position}")
+
+
+def _result_type(function: func.FuncOp) -> str:
+    results = [str(Type.of(type)) for type in function.function_type.outputs]
+    return "{" + ", ".join(["i1", *results]) + "}" if results else "i1"
+
+
+def _free_values(op: Operation) -> Iterator[SSAValue]:
+    for inner in op.walk():
+        yield from (value for value in inner.operands if not op.is_ancestor(value.owner))
+
+
+def _dot_product(function: func.FuncOp, cpu: Cpu) -> str | None:
+    """An intrinsic, if the function is op for op the dot product that Mmad lowers to."""
+    if not function.args or not isa(type := function.args[0].type, VectorType):
+        return None
+    for feature, lanes, intrinsic in _DOT_PRODUCTS:
+        is_available = feature in cpu.features and type.get_shape() == (lanes,)
+        if is_available and function.body.is_structurally_equivalent(dot_function(lanes).body):
+            return intrinsic
+    return None
+
+
+def _entry(translator: _Translator, function: func.FuncOp, compiled: _Compiled) -> str:
+    if function.function_type.outputs:
+        raise UnsupportedError("it must write its results to buffers, and return nothing")
+    s, packed = _Function(translator), Value(POINTER, "%packed")
+    words = (s.offset(packed, position, I64) for position in range(2 * len(function.args)))
+    parts = [THREAD, s.offset(THREAD, HEADER_BYTES)]
+    for name, argument in zip(argument_names(function), function.args):
+        if not isinstance(argument.type, MemRefType):
+            parts.append(s.resize(s.load(I64, next(words)), Type.of(argument.type)))
+            continue
+        parts.append(s.load(POINTER, next(words)))
+        given, needed = s.load(I64, next(words)), memory.static_part(argument)
+        if DYNAMIC_INDEX in memory.describe(argument)[1]:
+            parts.append(s.binary("udiv", given, needed or 1))
+        else:
+            message = f"{name} has {{}} bytes, but its type needs {needed}"
+            s.trap_if(s.compare("ult", given, needed), function, message, given)
+    s.line(f"ret {s.emit(I1, f'call i1 {compiled.symbol}({_listed(parts)})')}")
+    return s.definition(f"define i1 @{ENTRY}({THREAD}, {packed}) #0", "i1 true")
+
+
+def _listed(values: Sequence[Value]) -> str:
+    return ", ".join(map(str, values))
