@@ -1,0 +1,1 @@
+"""Speed, measured as ratios within one run. Start it with `python -m benchmarks [GROUP...]`."""
