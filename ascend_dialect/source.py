@@ -25,6 +25,8 @@ _IGNORED = re.compile(
     COMMENT_OR_STRING
     # Spaces from web pages and Chinese keyboards, and the marks that concatenation leaves behind.
     + r"|(?P<ignored>[\u00a0\u2000-\u200b\u202f\u3000\ufeff\x1a]"
+    # Colours, as a terminal's log keeps them.
+    + r"|\x1b\[[\d;]*m"
     # MLIR defines these aliases after their uses, which xDSL cannot read.
     + r"|^#loc\d* = loc\(.*|\bloc\(#loc\d*\))",
     re.MULTILINE,

@@ -39,6 +39,7 @@ SAVED = {
     "pasted from a web page": CLEAN.replace(" ", "\u00a0").encode(),
     "ideographic spaces": CLEAN.replace("  ", "\u3000").encode(),
     "concatenated marks": codecs.BOM_UTF8 + b"// header\n" + codecs.BOM_UTF8 + CLEAN.encode(),
+    "colours": CLEAN.replace("return", "\x1b[1;32mreturn\x1b[0m").encode(),
     "module": CLEAN.replace("builtin.module", "module").encode(),
     "no module": FUNCTION.encode(),
     "an alias": (
