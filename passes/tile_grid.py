@@ -195,7 +195,7 @@ def _new_kernel(
     trailing: Sequence[Attribute],
 ) -> FuncOp:
     names = [argument.name for argument in arguments]
-    types = [*op.operand_types, *trailing], []
+    types = [*op.operand_types, *trailing], ()
     kernel = FuncOp(name, types, visibility="private", arg_attrs=name_attributes(names))
     kernel.location = op.location
     kernel.attributes[KERNEL] = StringAttr(plan.kind.value)

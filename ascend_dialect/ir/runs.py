@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ascend_dialect.index import Index, ceil_div, is_multiple, maximum, minimum
+from ascend_dialect.index import Index, ceil_div, is_multiple, less, maximum, minimum, select
 from ascend_dialect.ir.emitter import Carried, Emitter
 from ascend_dialect.layout import Axis, View
 
@@ -27,9 +27,11 @@ def runs(
     (axis, *others), (start, size) = blocked, span
     block = axis.block
     skipped = (axis.start + start) % block
-    for number in emit.range(0, ceil_div(skipped + size, block), 1, "run", carry):
+    count = ceil_div(skipped + size, block)
+    count = count if skipped == 0 else select(less(0, size), count, 0)
+    for number in emit.range(0, count, 1, "run", carry):
         first = number * block if skipped == 0 else maximum(number * block - skipped, 0)
         room = block if skipped == 0 else (number + 1) * block - skipped - first
         is_whole = skipped == 0 and is_multiple(size, block)
-        length = block if is_whole else maximum(minimum(minimum(room, size - first), block), 0)
+        length = block if is_whole else maximum(minimum(minimum(room, size - first), block), 1)
         yield from runs(emit, others, (start + first, length), carry)

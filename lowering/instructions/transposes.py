@@ -141,7 +141,7 @@ class _Permutation:
         return view.slice(*(subscripts[axis] for axis in axes))
 
     def _strips(self, batch: Index) -> Iterator[tuple[View, Index, Index, Index]]:
-        """Each 16 columns of the result: a view, its head, its first column and their count."""
+        """Each 16 columns of the result: a view, its head, first column and count."""
         emit, axes = self.emit, self.scenario.result.axes
         heads, width = (1, self.heads * self.width) if "H" in axes else (self.heads, self.width)
         for head in emit.range(0, heads, 1, "head"):
@@ -194,7 +194,7 @@ class _Permutation:
             self._copy_tail(strip, (self.scratch, 0))
 
     def _collect(self, batch: Index, group: Index, first: Index, count: Index) -> None:
-        """Put `count` columns of H, from `first` on, in the lines of the scratch's second square."""
+        """Make `count` columns of H, from `first` on, the lines of the scratch's second square."""
         emit, width = self.emit, self.width
         for head in emit.range(first // width, (first + count - 1) // width + 1, 1, "source_head"):
             source = self._head(self.source_view, self.scenario.source.axes, batch, head)

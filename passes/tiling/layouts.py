@@ -16,7 +16,7 @@ from ascend_dialect.ir.runs import line_axis, runs
 from ascend_dialect.layout import DN, ND
 from ascend_dialect.ops.buffers import ZeroOp, ZeroPaddingOp
 from ascend_dialect.ops.operators import ConvertLayoutOp
-from ascend_dialect.passes.tiling.mover import Mover, largest_tile, tile_unit
+from ascend_dialect.passes.tiling.mover import largest_tile, move_matrix, tile_unit
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, leading_axes, shared_tile
 from ascend_dialect.passes.tiling.staging import Span, Staging, stage_bytes
 from ascend_dialect.shapes import Shape
@@ -30,7 +30,7 @@ def matrix_tile(
     transposes: bool,
     batch: Index = 1,
 ) -> dict[str, Index]:
-    """A tile for a `Mover`. The source's lines run along the second of `axes`."""
+    """A tile for `move_matrix`. The source's lines run along the second of `axes`."""
     lines, length = (sizes[axis] for axis in axes)
     most, width = largest_tile(plan.chip, element, lines, length, transposes)
     others = batch * ceil_div(length, width)
@@ -65,8 +65,7 @@ def expand_conversion(staging: Staging, op: ConvertLayoutOp) -> None:
         raise CompileError("in a kernel, ascend.convert_layout works on matrices", op)
     slot = staging.counter("ub_slot")
     for source, result in staging.matrices(op.operands, slot):
-        views = staging.emit.view(result), staging.emit.view(source)
-        Mover(staging, element_of(source), *views, slot).move(result, source)
+        move_matrix(staging, result, source, slot)
 
 
 class ZeroPaddingPlan(GridPlan[ZeroPaddingOp]):

@@ -10,17 +10,18 @@ UB. So there are three cases, chosen from the two views alone:
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from math import isqrt
 
 from xdsl.ir import SSAValue
 
+from ascend_dialect.attributes import element_of
 from ascend_dialect.chips import Chip
 from ascend_dialect.elements import FRACTAL_ROWS, Element
 from ascend_dialect.index import Index, upper_bound
 from ascend_dialect.ir.emitter import Carried
 from ascend_dialect.ir.runs import line_axis, runs
-from ascend_dialect.layout import DN, ND, Axis, View
+from ascend_dialect.layout import DN, ND, Axis
 from ascend_dialect.ops.instruction import U8
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip, room_for, stage_bytes
 
@@ -45,87 +46,86 @@ def largest_tile(
     return room_for(lines, room // width, unit if transposes else 1), width
 
 
-class Mover:
-    """Buffers for moving matrices that are laid out, and at most as large, as these two views."""
+def move_matrix(
+    staging: Staging,
+    destination: SSAValue,
+    source: SSAValue,
+    slot: Carried,
+    transposed: bool = False,
+) -> None:
+    """With `transposed`, the destination takes the transpose."""
+    mover = _Mover(staging, destination, source, slot, transposed)
+    for rows in mover.spans(0, "row_piece"):
+        for columns in mover.spans(1, "column_piece"):
+            spans = (columns, rows) if transposed else (rows, columns)
+            mover.move(staging.part(destination, *spans), staging.part(source, rows, columns))
+            flip(slot)
+
+
+class _Mover:
+    """Axes are numbered as the source's."""
 
     def __init__(
         self,
         staging: Staging,
-        element: Element,
-        to: View,
-        source: View,
+        destination: SSAValue,
+        source: SSAValue,
         slot: Carried,
-        transposed: bool = False,
+        transposed: bool,
     ) -> None:
-        self.staging, self.element, self.slot, self.transposed = staging, element, slot, transposed
-        to = to.transposed() if transposed else to
-        self.line_axes = line_axis(to), line_axis(source)
-        self.transposes = self.line_axes[0] != self.line_axes[1]
+        self.staging, self.slot, self.transposed = staging, slot, transposed
+        self.element = element = element_of(source)
+        to = staging.emit.view(destination)
+        views = to.transposed() if transposed else to, staging.emit.view(source)
+        self.shape = views[1].shape
+        self.to_along, self.along = along = line_axis(views[0]), line_axis(views[1])
+        transposes = self.to_along != self.along
         # Nothing transposes wider elements, so each travels in a block of its own.
-        self.is_spread = self.transposes and element.size > _WIDEST_TRANSPOSE
-        along = self.line_axes[1]
-        limits = [upper_bound(size) for size in source.shape]
-        self.broken = [
-            (side, axis)
-            for side, (view, axis) in enumerate(zip((to, source), self.line_axes))
-            if not self.is_spread and not view.axes[axis].breaks_only_at(element.c0)
+        self.is_spread = transposes and element.size > _WIDEST_TRANSPOSE
+        self.cuts: list[list[Axis]] = []
+        """For each axis, the lines at whose blocks a tile must end."""
+        for axis in range(2):
+            lines = [view.axes[axis] for view, its in zip(views, along) if its == axis]
+            is_even = self.is_spread or all(line.breaks_only_at(element.c0) for line in lines)
+            self.cuts.append([] if is_even else [line for line in lines if line.block])
+        limits = [
+            min([upper_bound(size), *(line.block for line in cuts)])
+            for size, cuts in zip(self.shape, self.cuts)
         ]
-        """Each is 0 for the destination or 1 for the source, and the axis of its lines."""
-        for side, axis in self.broken:
-            limits[axis] = min(limits[axis], (to, source)[side].axes[axis].block)
-        lines, length = largest_tile(
-            staging.chip, element, limits[1 - along], limits[along], self.transposes
+        count, length = largest_tile(
+            staging.chip, element, limits[1 - self.along], limits[self.along], transposes
         )
-        if self.is_spread:
-            lines = room_for(lines, lines // element.c0)
-        self.tile = (lines, length) if along else (length, lines)
-        self._allocate()
+        count = room_for(count, count // element.c0) if self.is_spread else count
+        self.tile = (count, length) if self.along else (length, count)
+        self.buffers = self._allocate()
 
-    def _allocate(self) -> None:
+    def _allocate(self) -> list[SSAValue]:
         alloc, element, layouts = self.staging.alloc, self.element, (DN, ND)
         if self.is_spread:
-            self.buffers = [alloc("elements_ub", element, (*self.tile, element.c0))]
-            return
-        self.buffers = [alloc("tile_ub", element, self.tile, layouts[self.line_axes[1]])]
-        if self.transposes:
-            layout = layouts[self.line_axes[0]]
-            shape, layout = (
-                (self.tile[::-1], layout.transposed()) if self.transposed else (self.tile, layout)
-            )
-            self.buffers.append(alloc("transposed_ub", element, shape, layout))
+            return [alloc("elements_ub", element, (*self.tile, element.c0))]
+        staged = alloc("tile_ub", element, self.tile, layouts[self.along])
+        if self.to_along == self.along:
+            return [staged]
+        shape = self.tile[::-1] if self.transposed else self.tile
+        return [
+            staged,
+            alloc("transposed_ub", element, shape, layouts[self.to_along ^ self.transposed]),
+        ]
 
-    def move(self, destination: SSAValue, source: SSAValue) -> None:
-        staging, order = self.staging, -1 if self.transposed else 1
-        to = staging.emit.view(destination)
-        views = to.transposed() if self.transposed else to, staging.emit.view(source)
-        for spans in self._tiles(views):
-            to_part = staging.part(destination, *spans[::order])
-            self._move_tile(to_part, staging.part(source, *spans))
-            flip(self.slot)
-
-    def _tiles(self, views: Sequence[View]) -> Iterator[tuple[Span, Span]]:
-        for rows in self._spans(views, 0, "row_piece"):
-            for columns in self._spans(views, 1, "column_piece"):
-                yield rows, columns
-
-    def _spans(self, views: Sequence[View], axis: int, name: str) -> Iterator[Span]:
-        breaking: list[Axis] = [views[side].axes[a] for side, a in self.broken if a == axis]
-        for start, size in runs(
-            self.staging.emit, breaking, (0, views[0].shape[axis]), [self.slot]
-        ):
-            for offset, part in self.staging.pieces(size, self.tile[axis], name, self.slot):
+    def spans(self, axis: int, name: str) -> Iterator[Span]:
+        staging, slot = self.staging, self.slot
+        for start, size in runs(staging.emit, self.cuts[axis], (0, self.shape[axis]), [slot]):
+            for offset, part in staging.pieces(size, self.tile[axis], name, slot):
                 yield start + offset, part
 
-    def _move_tile(self, destination: SSAValue, source: SSAValue) -> None:
+    def move(self, destination: SSAValue, source: SSAValue) -> None:
         staging, (rows, columns) = self.staging, self.staging.shape(source)
         staged, *turned = (staging.emit.slot(buffer, self.slot.value) for buffer in self.buffers)
         staged = staging.part(staged, (0, rows), (0, columns), *[0] * self.is_spread)
-        is_cut = {side for side, _ in self.broken}
-        staging.copy(staged, source, in_runs=1 in is_cut)
+        staging.copy(staged, source, in_runs=bool(self.cuts[self.along]))
         if turned:
             result = staging.corner(turned[0], *staging.shape(destination))
             staging.copy(result, staged, transposed=self.transposed)
             staged = result
-        staging.copy(
-            destination, staged, in_runs=0 in is_cut, transposed=self.transposed and not turned
-        )
+        still_to_turn, in_runs = self.transposed and not turned, bool(self.cuts[self.to_along])
+        staging.copy(destination, staged, transposed=still_to_turn, in_runs=in_runs)

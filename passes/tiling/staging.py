@@ -89,6 +89,8 @@ class Staging:
         longer = scf.ForOp(loop.lb, loop.ub, loop.step, initial, loop.detach_region(loop.body))
         longer.location = loop.location
         Rewriter.replace_op(loop, longer, longer.results[: len(loop.results)])
+        for result in longer.results[len(loop.results) :]:
+            result.name_hint = None
 
     def shape(self, tile: SSAValue) -> tuple[Index, ...]:
         return self.emit.view(tile).shape

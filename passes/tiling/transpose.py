@@ -19,7 +19,7 @@ from ascend_dialect.index import Index, ceil_div, equal, round_up, upper_bound
 from ascend_dialect.ir.emitter import Carried
 from ascend_dialect.ops.operators import ConfusionTransposeOp
 from ascend_dialect.passes.tiling.layouts import matrix_tile
-from ascend_dialect.passes.tiling.mover import Mover
+from ascend_dialect.passes.tiling.mover import move_matrix
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, shared_tile
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip, room_for, stage_bytes
 from ascend_dialect.shapes import Shape
@@ -108,10 +108,9 @@ def heads_of(
 
 def expand(staging: Staging, op: ConfusionTransposeOp) -> None:
     emit, source, slot = staging.emit, op.inputs[0], staging.counter("ub_slot")
-    scenario, element = op.scenario, element_of(source)
+    scenario = op.scenario
     if not scenario.has_heads:
-        views = emit.view(op.output), emit.view(source)
-        return Mover(staging, element, *views, slot, transposed=True).move(op.output, source)
+        return move_matrix(staging, op.output, source, slot, transposed=True)
     sizes = tile_sizes(staging, op)
     for batch in emit.range(0, sizes["B"], 1, "batch", [slot]):
         if _moves_whole_heads(staging, op, sizes):
@@ -122,7 +121,7 @@ def expand(staging: Staging, op: ConfusionTransposeOp) -> None:
                 heads_of(staging, tile, side.axes, sizes["D"], batch, head, (0, sizes["S"]))
                 for tile, side in ((op.output, scenario.result), (source, scenario.source))
             )
-            Mover(staging, element, emit.view(to), emit.view(matrix), slot).move(to, matrix)
+            move_matrix(staging, to, matrix, slot)
 
 
 def _moves_whole_heads(staging: Staging, op: ConfusionTransposeOp, sizes: Sizes) -> bool:

@@ -66,6 +66,12 @@ def test_fewer_than_16_columns_in_all(scenario):
     case.check(transpose_scratch=1024, engines=[Interpreter])
 
 
+@pytest.mark.parametrize("scenario", ["NZ2NZ_012_WITH_N", "NZ2NZ_012_WITHOUT_N"])
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_heads_that_straddle_the_fractals_of_both_sides(scenario, element):
+    cases.transpose(scenario, (1, 3, 33, 21), element).check()
+
+
 def test_heads_too_wide_for_one_tile():
     cases.transpose("NZ2ND_0213", (1, 2, 17, 4099)).check(cores=1)
 

@@ -1,0 +1,47 @@
+// RUN: ascend-opt %s --split-input-file --verify-diagnostics -p convert-ascend-to-instructions | filecheck %s
+
+func.func @unaligned_lines(%x: memref<4x9xf16>) attributes {ascend.kernel = "vector"} {
+  %ub = ascend.alloc : memref<4x5xf16, #ascend.space<ub>>
+  %tile = ascend.slice %x[0 for 4, 0 for 5] : memref<4x5xf16>
+  // CHECK: :3: error: cannot copy this from <ND> in GM to <ND> in UB: each line in UB must start on a 32-byte block
+  ascend.copy %ub, %tile
+  return
+}
+
+// -----
+
+func.func @crossed_lines(%x: memref<32x32xf16, #ascend.layout<DN>>) attributes {ascend.kernel = "cube"} {
+  %l1 = ascend.alloc : memref<32x32xf16, #ascend.layout<NZ>, #ascend.space<l1>>
+  // CHECK: error: cannot copy this from <DN> in GM to <NZ, 16x16> in L1: their lines must run the same way
+  ascend.copy %l1, %x
+  return
+}
+
+// -----
+
+func.func @not_in_fractals() attributes {ascend.kernel = "cube"} {
+  %l1 = ascend.alloc : memref<32x32xf16, #ascend.space<l1>>
+  %l0 = ascend.alloc : memref<32x32xf16, #ascend.layout<ZZ>, #ascend.space<l0a>>
+  // CHECK: error: {{.*}}: both must be laid out in fractals
+  ascend.copy %l0, %l1
+  return
+}
+
+// -----
+
+func.func @split_squares() attributes {ascend.kernel = "cube"} {
+  %l1 = ascend.alloc : memref<32x32xf32, #ascend.layout<NZ>, #ascend.space<l1>>
+  %l0 = ascend.alloc : memref<32x32xf32, #ascend.layout<ZN>, #ascend.space<l0b>>
+  // CHECK: error: {{.*}}: the two fractals of each square must be neighbours
+  ascend.copy %l0, %l1
+  return
+}
+
+// -----
+
+func.func @transposing_fixpipe(%y: memref<16x16xf32, #ascend.layout<DN>>) attributes {ascend.kernel = "cube"} {
+  %l0 = ascend.alloc : memref<16x16xf32, #ascend.layout<NZ, 16x16>, #ascend.space<l0c>>
+  // CHECK: error: {{.*}}: Fixpipe cannot transpose
+  ascend.copy %y, %l0
+  return
+}
