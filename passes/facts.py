@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import gcd
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from ascend_dialect.index import (
     FUNCTIONS,
@@ -26,7 +26,7 @@ from ascend_dialect.index import (
     upper_bound,
     variables_of,
 )
-from ascend_dialect.passes.outline import Outline
+from ascend_dialect.passes.outline import Outline, Point, Side
 
 MOST_VALUES = 16
 """An integer with no more values than this can be followed through each of them."""
@@ -46,7 +46,7 @@ class Subject:
     known_from: int
     cuts: set[int] = field(default_factory=set[int])
     """Questions tell the values below a cut from the others."""
-    readers: set[Operation] = field(default_factory=set[Operation])
+    readers: set[Point] = field(default_factory=set[Point])
     is_exact: bool = False
     is_wanted: bool = False
     """Whether anything but the tests of loops reads it."""
@@ -81,7 +81,7 @@ class Undecided(Exception):
 class Jump:
     """A transfer of control that gives variables new values."""
 
-    reader: Operation
+    reader: Point
     bindings: Mapping[SSAValue, Index]
     estimates: dict[Subject, Estimate] = field(default_factory=dict[Subject, Estimate])
 
@@ -105,15 +105,15 @@ class Inquiry:
         self._outline = outline
         self._subjects: dict[Expr, Subject] = {}
         self._jumps: list[Jump] = []
-        self._reader: Operation = outline.kernel
+        self._reader = Point(outline.kernel, Side.BEFORE)
         self._is_wanted = True
 
-    def ask(self, x: Index, reader: Operation, is_loop_test: bool = False) -> Question:
+    def ask(self, x: Index, reader: Point, is_loop_test: bool = False) -> Question:
         """`x` must have few values."""
         self._reader, self._is_wanted = reader, not is_loop_test
         return self._value(x)
 
-    def jump(self, reader: Operation, bindings: Mapping[SSAValue, Index]) -> Jump:
+    def jump(self, reader: Point, bindings: Mapping[SSAValue, Index]) -> Jump:
         self._jumps.append(Jump(reader, bindings))
         return self._jumps[-1]
 
@@ -143,8 +143,9 @@ class Inquiry:
         for subject in followed:
             # A mere switch, such as `k == 0`, would double the paths through every loop it spans.
             is_switch = not (subject.is_exact or subject.ends_a_loop or subject in changing)
-            last_uses = {self._last_use(subject, op): op for op in subject.readers}
-            if not is_switch or all(at == self._outline.start[op] for at, op in last_uses.items()):
+            positions = [self._outline.position(reader) for reader in subject.readers]
+            last_uses = [self._last_use(subject, reader) for reader in subject.readers]
+            if not is_switch or last_uses == positions:
                 subject.needed_until = max(last_uses)
 
     def _forget_at_jumps(self, subject: Subject) -> None:
@@ -152,13 +153,13 @@ class Inquiry:
             if any(variable in jump.bindings for variable in variables_of(subject.expr)):
                 jump.estimates[subject] = lambda _: subject.bounds
 
-    def _last_use(self, subject: Subject, reader: Operation) -> int:
+    def _last_use(self, subject: Subject, reader: Point) -> int:
         outline = self._outline
         if subject.is_exact or len(subject.readers) > 1:
-            for loop in outline.loops[reader]:
+            for loop in outline.loops[reader.op]:
                 if outline.start[loop] >= subject.known_from:
                     return outline.end[loop]
-        return outline.start[reader]
+        return outline.position(reader)
 
     def _subject(self, expr: Expr) -> Subject:
         if expr not in self._subjects:
@@ -274,7 +275,7 @@ class Inquiry:
         if isinstance(after, Expr) and (form := self._form(after))[0] in self._subjects:
             clues.append((self._subjects[form[0]], form[1], after.constant))
         for source, _, _ in clues:
-            if source.known_from <= self._outline.start[jump.reader]:
+            if source.known_from <= self._outline.position(jump.reader):
                 source.readers.add(jump.reader)
 
         def interval(facts: Facts) -> Interval:

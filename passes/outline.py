@@ -64,6 +64,9 @@ class Outline:
                     self._number(child, numbers, inner, inner_key)
         self.end[op] = next(numbers)
 
+    def position(self, point: Point) -> int:
+        return (self.start if point.side is Side.BEFORE else self.end)[point.op]
+
     def holds(self, outer: Operation, inner: Operation) -> bool:
         return self.start[outer] <= self.start[inner] <= self.end[outer]
 

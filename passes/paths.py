@@ -6,7 +6,7 @@ it. A loop over two slots so becomes a cycle of two copies, in each of which the
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -58,7 +58,9 @@ class Paths:
             self._nodes = explorer.explore(remembers=True)
         except _TooLarge:
             self._nodes = explorer.explore(remembers=False)
+        self._nodes = _joined(self._nodes)
         self.visits = list(explorer.visits.values())
+        self.size = sum(len(node.visits) for node in self._nodes)
 
     def solve(self, initial: int, effects_of: Callable[[Visit], Iterable[Effect]]) -> int:
         """Apply the effects along all paths, uniting the sets where they meet, until none grows.
@@ -83,6 +85,19 @@ class Paths:
                             entering[successor] = new
                             changed.add(successor)
         return entering.get(last, initial)
+
+
+def _joined(nodes: list[_Node]) -> list[_Node]:
+    """The same graph, with each straight line of nodes made one."""
+    entries = Counter(successor for node in nodes for successor in node.successors)
+    entries[nodes[-1]] = 2
+    absorbed: set[_Node] = set()
+    for node in (node for node in nodes if node not in absorbed):
+        while len(node.successors) == 1 and entries[following := node.successors[0]] == 1:
+            node.visits += following.visits
+            node.successors = following.successors
+            absorbed.add(following)
+    return [node for node in nodes if node not in absorbed]
 
 
 class _TooLarge(Exception):
@@ -116,7 +131,7 @@ class _Explorer:
         self._outline, self._inquiry = outline, Inquiry(outline)
         self._children: dict[Block | None, list[Operation]] = defaultdict(list)
         self._questions: dict[Point, dict[Index, Question]] = {
-            point: {x: self._inquiry.ask(x, point.op) for x in xs if not isinstance(x, int)}
+            point: {x: self._inquiry.ask(x, point) for x in xs if not isinstance(x, int)}
             for point, xs in asked.items()
         }
         self._forks: dict[Point, _Fork] = {}
@@ -138,12 +153,12 @@ class _Explorer:
     ) -> Jump:
         trace = self._outline.tracer.trace
         meanings = (trace(x) if isinstance(x, SSAValue) else x for x in values)
-        return self._inquiry.jump(reader, dict(zip(targets, meanings)))
+        return self._inquiry.jump(Point(reader, Side.BEFORE), dict(zip(targets, meanings)))
 
     def _prepare_if(self, op: scf.IfOp) -> None:
         ends = [region.block.last_op if region.blocks else None for region in op.regions[::-1]]
         jumps = [self._jump(end or op, op.results, end.operands if end else ()) for end in ends]
-        test = self._inquiry.ask(self._outline.tracer.trace(op.cond), op)
+        test = self._inquiry.ask(self._outline.tracer.trace(op.cond), Point(op, Side.BEFORE))
         self._forks[Point(op, Side.BEFORE)] = _Fork(test, jumps)
 
     def _prepare_loop(self, loop: scf.ForOp) -> None:
@@ -159,14 +174,16 @@ class _Explorer:
         ):
             out = self._jump(reader, loop.results, carried)
             into = self._jump(reader, body.args, [following, *carried])
-            self._forks[Point(loop, side)] = _Fork(ask(less(following, stop), reader), [out, into])
+            test = ask(less(following, stop), Point(reader, Side.BEFORE))
+            self._forks[Point(loop, side)] = _Fork(test, [out, into])
         if isinstance(first, int) and isinstance(stop, int) and isinstance(step, int) and step > 0:
             # Code after the loop may rely on which slot came last.
             last = stop - 1 - (stop - 1 - first) % step
             for modulus in range(2, 9):
                 if self._inquiry.counts(counter, modulus):
-                    is_last = self._inquiry.ask(equal((counter - last) % modulus, 0), end)
-                    self._forks[Point(loop, Side.AGAIN)].may_fail = is_last
+                    in_step = equal((counter - last) % modulus, 0)
+                    may_fail = self._inquiry.ask(in_step, Point(end, Side.BEFORE))
+                    self._forks[Point(loop, Side.AGAIN)].may_fail = may_fail
 
     def explore(self, remembers: bool) -> list[_Node]:
         """The nodes, from the kernel's start to its end."""
@@ -207,9 +224,7 @@ class _Explorer:
 
     def _visit(self, point: Point, nodes: list[_Node]) -> list[_Node]:
         questions = self._questions.get(point, {})
-        position = (self._outline.end if point.side is Side.AFTER else self._outline.start)[
-            point.op
-        ]
+        position = self._outline.position(point)
 
         def answers(facts: Facts) -> tuple[int, ...]:
             return tuple(question(facts) for question in questions.values())

@@ -2,28 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import IndexType, ModuleOp, i1
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.chips import Core
+from ascend_dialect.errors import CompileError
 from ascend_dialect.ir.emitter import Emitter, named
 from ascend_dialect.kernels import IN_ORDER, KernelKind, core_of, kind_of
 from ascend_dialect.ops.cube import MmadOp
 from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.ops.launch import OnVectorCoresOp
-from ascend_dialect.ops.sync import CrossCoreSetOp, FlagOp, PipeBarrierOp, SetFlagOp, WaitFlagOp
+from ascend_dialect.ops.sync import (
+    SYNC_OPS,
+    CrossCoreSetOp,
+    FlagOp,
+    PipeBarrierOp,
+    SetFlagOp,
+    WaitFlagOp,
+)
 from ascend_dialect.passes.footprints import instruction_kernels
 from ascend_dialect.passes.outline import Outline, Point, Side
 from ascend_dialect.passes.sync.dependences import Touch, dependences, needs_barrier, touches_of
 from ascend_dialect.passes.sync.links import Link, Role, Site, sites_by_point
 from ascend_dialect.passes.sync.schedule import Scheduler
+
+MAX_SYNCED_OPS = 1000
+"""Instructions are compared in pairs, so an unrolled kernel soon takes too long."""
 
 
 @dataclass(frozen=True)
@@ -49,20 +61,35 @@ class InsertSyncPass(ModulePass):
 
 def _insert_sync(kernel: FuncOp) -> None:
     outline = Outline(kernel)
+    ops = [op for op in outline.start if isinstance(op, (Instruction, *SYNC_OPS))]
+    # Variants under different tiling keys never run together, unless some code is common to all.
+    has_variants = all(outline.tiling_key[op] is not None for op in ops)
+    variants: dict[int | None, list[Operation]] = defaultdict(list)
+    for op in ops:
+        variants[outline.tiling_key[op] if has_variants else None].append(op)
+    chosen: dict[Core, dict[Link, int]] = {core: {} for core in Core}
+    for variant in variants.values():
+        for core, links in _schedule(variant, outline):
+            chosen[core] |= links
+    _Writer(chosen, outline).write(kernel.body.block)
+
+
+def _schedule(ops: Sequence[Operation], outline: Outline) -> Iterator[tuple[Core, dict[Link, int]]]:
+    if len(ops) > MAX_SYNCED_OPS:
+        message = f"this kernel has over {MAX_SYNCED_OPS} instructions and flags, the limit"
+        raise CompileError(message, ops[MAX_SYNCED_OPS], ["write loops instead of unrolling them"])
     touches: dict[Core, list[Touch]] = {core: [] for core in Core}
     written: dict[Core, list[FlagOp | PipeBarrierOp]] = {core: [] for core in Core}
-    for op in outline.start:
+    for op in ops:
         if isinstance(op, Instruction):
             touches[core_of(op)] += touches_of(op, outline)
         elif isinstance(op, CrossCoreSetOp):
             touches[core_of(op)].append(Touch(op, op.pipe))
         elif isinstance(op, FlagOp | PipeBarrierOp):
             written[core_of(op)].append(op)
-    chosen: dict[Core, dict[Link, int]] = {}
     for core, other in ((Core.CUBE, Core.VECTOR), (Core.VECTOR, Core.CUBE)):
         if found := dependences(touches[core], touches[other], outline):
-            chosen[core] = Scheduler(core, touches[core], found, written[core], outline).choose()
-    _Writer(chosen, outline).write(kernel.body.block)
+            yield core, Scheduler(core, touches[core], found, written[core], outline).choose()
 
 
 class _Writer:
@@ -108,7 +135,8 @@ class _Writer:
                 emit.insert(PipeBarrierOp(link.source))
             return
         event_id = emit.mixed(emit.name(emit.name(site.slot, "slot") + base, "event"))
-        if site.role is not Role.WAIT:
-            emit.insert(SetFlagOp.of(*link.pipes, event_id))
-        if site.role is not Role.SET:
-            emit.insert(WaitFlagOp.of(*link.pipes, event_id))
+        with emit.when(site.guard):
+            if site.role is not Role.WAIT:
+                emit.insert(SetFlagOp.of(*link.pipes, event_id))
+            if site.role is not Role.SET:
+                emit.insert(WaitFlagOp.of(*link.pipes, event_id))

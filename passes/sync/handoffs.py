@@ -8,7 +8,7 @@ run while this tile is computed. Nothing here need be right, because every propo
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -16,10 +16,13 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation
 
 from ascend_dialect.chips import EVENTS, Core, Pipe
-from ascend_dialect.index import Index
+from ascend_dialect.index import Index, equal, less, lower_bound, negate
 from ascend_dialect.passes.outline import Outline, Point, Side, ancestors
 from ascend_dialect.passes.sync.dependences import Touch
 from ascend_dialect.passes.sync.links import Link, Role, Site
+
+_Edge = tuple[tuple[Point, Index], ...]
+"""Where a phase begins or ends: at whichever of these points its guard holds."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class _Phase:
     last: Operation
     pipe: Pipe
     slot: Index
+    begins: _Edge
+    ends: _Edge
 
 
 def propose_handoffs(
@@ -38,13 +43,15 @@ def propose_handoffs(
     They differ in how many `scf.if`s they enter. The flags of a guarded prefetch belong inside its
     guard, but those of a load that is skipped when the buffer already holds its data lie outside.
     """
+    pipes: dict[Operation, set[Pipe]] = defaultdict(set)
+    for touch in touches:
+        for op in ancestors(touch.op):
+            pipes[op].add(touch.pipe)
     proposals: list[list[list[Link]]] = []
     for buffer in _buffers(touches):
         if len({touch.pipe for touch in buffer}) > 1:
-            finder = _PhaseFinder(buffer, outline)
-            options = {
-                tuple(finder.phases(guards)): None for guards in range(finder.guards, -1, -1)
-            }
+            finder = _PhaseFinder(buffer, pipes, outline)
+            options = dict.fromkeys(tuple(finder.phases(n)) for n in range(finder.guards, -1, -1))
             proposals.append([_links(phases, buffer[0].slots, core, outline) for phases in options])
     return proposals
 
@@ -68,8 +75,10 @@ def _buffers(touches: Sequence[Touch]) -> Iterator[list[Touch]]:
 
 
 class _PhaseFinder:
-    def __init__(self, touches: Sequence[Touch], outline: Outline) -> None:
-        self._outline = outline
+    def __init__(
+        self, touches: Sequence[Touch], pipes: Mapping[Operation, set[Pipe]], outline: Outline
+    ) -> None:
+        self._outline, self._pipes = outline, pipes
         self._uses: dict[Operation, dict[tuple[Pipe, Index], None]] = defaultdict(dict)
         for touch in touches:
             for op in ancestors(touch.op):
@@ -91,13 +100,35 @@ class _PhaseFinder:
             ops = list(group)
             is_guarded = all(isinstance(op, scf.IfOp) for op in ops)
             if isinstance(use, tuple) and not (is_guarded and guards):
-                yield _Phase(ops[0], ops[-1], *use)
+                yield self._phase(ops[0], ops[-1], *use)
                 continue
             for op in ops:
                 if not op.regions:
-                    yield from (_Phase(op, op, *use) for use in self._uses[op])
+                    yield from (self._phase(op, op, *use) for use in self._uses[op])
                 for inner in (block for region in op.regions for block in region.blocks):
                     yield from self.phases(guards - isinstance(use, tuple), inner)
+
+    def _phase(self, first: Operation, last: Operation, pipe: Pipe, slot: Index) -> _Phase:
+        begins, ends = self._edge(first, Side.BEFORE, pipe), self._edge(last, Side.AFTER, pipe)
+        return _Phase(first, last, pipe, slot, begins, ends)
+
+    def _edge(self, op: Operation, side: Side, pipe: Pipe) -> _Edge:
+        """Beside `op`; but in a loop's first or last iteration, if that leaves other work out."""
+        outside = Point(op, side)
+        if not isinstance(op, scf.ForOp):
+            return ((outside, 1),)
+        work = [child for child in op.body.block.ops if pipe in self._pipes.get(child, ())]
+        nearest_first = work if side is Side.BEFORE else work[::-1]
+        user = next(child for child in nearest_first if child in self._uses)
+        counter, first, stop, step = map(
+            self._outline.tracer.trace, (op.body.block.args[0], op.lb, op.ub, op.step)
+        )
+        if user is nearest_first[0] or lower_bound(step) < 1:
+            return ((outside, 1),)
+        is_first, is_last = equal(counter, first), negate(less(counter + step, stop))
+        inside = Point(user, side), is_first if side is Side.BEFORE else is_last
+        never_runs = negate(less(first, stop))
+        return (inside,) if never_runs == 0 else (inside, (outside, never_runs))
 
 
 def _links(phases: Sequence[_Phase], slots: int, core: Core, outline: Outline) -> list[Link]:
@@ -109,9 +140,11 @@ def _links(phases: Sequence[_Phase], slots: int, core: Core, outline: Outline) -
     for number, turn in enumerate(turns):
         before, after = (circle[(number + step) % len(circle)] for step in (-1, 1))
         for phase in turn:
-            wait, signal = Point(phase.first, Side.BEFORE), Point(phase.last, Side.AFTER)
-            sites[before, phase.pipe].append(Site(wait, Role.WAIT, phase.slot))
-            sites[phase.pipe, after].append(Site(signal, Role.SET, phase.slot))
+            for pair, role, edge in (
+                ((before, phase.pipe), Role.WAIT, phase.begins),
+                ((phase.pipe, after), Role.SET, phase.ends),
+            ):
+                sites[pair] += [Site(point, role, phase.slot, guard) for point, guard in edge]
     first, last = _scope(phases[0].first, phases[-1].last, outline)
     closing = sites[circle[-1], circle[0]]
     closing[:0] = [Site(Point(first, Side.BEFORE), Role.SET, slot) for slot in range(slots)]

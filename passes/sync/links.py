@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
@@ -13,6 +13,7 @@ from xdsl.ir import Operation
 from ascend_dialect.chips import EVENTS, Core, Pipe
 from ascend_dialect.index import Index
 from ascend_dialect.passes.outline import Point
+from ascend_dialect.passes.paths import Visit
 
 
 class Role(Enum):
@@ -27,6 +28,8 @@ class Site:
     point: Point
     role: Role
     slot: Index = 0
+    guard: Index = 1
+    """A set or a wait runs only if this holds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,8 @@ class Link:
     slots: int = 1
     only_for: Operation | None = None
     """For a barrier that runs only when this Mmad is small."""
+    part_of: Link | None = None
+    """The link that this was cut from. Its parts never have one slot's flag set at once."""
 
     @property
     def pipes(self) -> tuple[Pipe, Pipe]:
@@ -56,6 +61,11 @@ def sites_by_point(links: Iterable[Link]) -> dict[Point, list[tuple[Link, Site]]
         for site in link.sites:
             found[site.point].append((link, site))
     return found
+
+
+def passed(sites: Mapping[Point, list[tuple[Link, Site]]], visit: Visit) -> list[tuple[Link, Site]]:
+    """The sites that run on a visit."""
+    return [(link, site) for link, site in sites.get(visit.point, ()) if visit[site.guard]]
 
 
 def fences(point: Point, source: Pipe, destination: Pipe, core: Core) -> list[Link]:

@@ -20,10 +20,12 @@ from ascend_dialect.chips import Pipe
 from ascend_dialect.passes.outline import Outline, Point, Side
 from ascend_dialect.passes.paths import Effect, Paths, Visit
 from ascend_dialect.passes.sync.dependences import Dependence, Touch
-from ascend_dialect.passes.sync.links import Link, Role, sites_by_point
+from ascend_dialect.passes.sync.links import Link, Role, passed, sites_by_point
 
 _MOST_BITS = 1 << 14
 """In a row."""
+_MOST_VISITS = 20_000
+"""In all the batches of one search for implied links. It bounds the time for huge kernels."""
 
 
 class Ordering:
@@ -69,7 +71,7 @@ class Ordering:
         """As many of `suspects` as `links` can do without, taken in that order."""
         dropped: set[Link] = set()
         batch = max(4, _MOST_BITS // self.lane)
-        for start in range(0, len(suspects), batch):
+        for start in range(0, len(suspects), batch)[: 1 + _MOST_VISITS // self.paths.size]:
             pending: list[Link] = list(suspects[start : start + batch])
             while pending:
                 # A link that is needed now stays needed when others go.
@@ -115,7 +117,8 @@ class _Run:
         pipes = {touch.pipe for touches in ordering.touches.values() for touch in touches}
         pipes.update(pipe for link in links for pipe in link.pipes)
         self._pipes = [pipe for pipe in Pipe if pipe in pipes and pipe is not Pipe.ALL]
-        flags = [(link, s) for link in links if not link.is_fence for s in range(link.slots)]
+        wholes = dict.fromkeys(link.part_of or link for link in links if not link.is_fence)
+        flags = [(link, slot) for link in wholes for slot in range(link.slots)]
         self._start = {key: n * self._width for n, key in enumerate([*self._pipes, *flags])}
         """The first bit of each row."""
         self.missed: dict[tuple[Touch, int], int] = defaultdict(int)
@@ -137,8 +140,8 @@ class _Run:
         ordering = self._ordering
         if visit.point.side is Side.AGAIN and visit.point.op in ordering.ageing:
             yield self._ageing(visit.point.op)
-        for link, site in self._sites.get(visit.point, ()):
-            flag, present = (link, visit[site.slot]), self._present[link]
+        for link, site in passed(self._sites, visit):
+            flag, present = (link.part_of or link, visit[site.slot]), self._present[link]
             if site.role is Role.SET:
                 yield self._set(flag, link.source)
             elif site.role is Role.WAIT:

@@ -9,7 +9,7 @@ from functools import partial
 
 from ascend_dialect.passes.outline import Point, Side
 from ascend_dialect.passes.paths import Effect, Paths, Visit
-from ascend_dialect.passes.sync.links import Link, Role, Site, sites_by_point
+from ascend_dialect.passes.sync.links import Link, Role, Site, passed, sites_by_point
 
 
 class Pairing:
@@ -37,7 +37,7 @@ class Pairing:
     def _effects(self, visit: Visit) -> Iterator[Effect]:
         if visit.point.side is Side.BEFORE or visit.point in self._sites:
             yield partial(self._note, visit.point)
-        for link, site in self._sites.get(visit.point, ()):
+        for link, site in passed(self._sites, visit):
             slot = visit[site.slot]
             flag, sets = 1 << self._first_bit[link] + slot, self._sets[link] << slot
             if site.role is Role.SET:
@@ -66,14 +66,14 @@ class Pairing:
 
     def parts(self, link: Link) -> list[Link]:
         """`link` cut into the smallest links that pair up on their own."""
-        groups: list[tuple[int, set[Site]]] = []
-        for wait in (site for site in link.sites if self._met.get(site)):
-            members = {wait, *(s for s in link.sites if self._bits(link, [s]) & self._met[wait])}
-            for group in [group for group in groups if group[0] & self._met[wait]]:
-                groups.remove(group)
-                members |= group[1]
-            groups.append((self._bits(link, list(members)), members))
-        return [replace(link, sites=tuple(s for s in link.sites if s in m)) for _, m in groups]
+        sets = {site: self._bits(link, [site]) for site in link.sites}
+        groups: list[int] = []
+        for site in link.sites:
+            if met := sum(bits for bits in sets.values() if bits & self._met[site]):
+                joined = met | sum(group for group in groups if group & met)
+                groups = [*(group for group in groups if not group & met), joined]
+        members = ((s for s in link.sites if (sets[s] | self._met[s]) & group) for group in groups)
+        return [replace(link, sites=tuple(sites), part_of=link) for sites in members]
 
     def overlap(self, one: Link, other: Link) -> bool:
         """Whether either link is used while a flag of the other may be set."""

@@ -41,7 +41,7 @@ class Scheduler:
         for touch in touches:
             asked[Point(touch.op, Side.BEFORE)][touch.slot] = None
         for site in (site for link in links for site in link.sites):
-            asked[site.point][site.slot] = None
+            asked[site.point] |= {site.slot: None, site.guard: None}
         paths = Paths(outline, [*written, *(touch.op for touch in touches)], asked)
         self._pairing, self._ordering = Pairing(links, paths), Ordering(dependences, paths, outline)
         self._given = barriers + self._paired(flags)
@@ -83,14 +83,25 @@ class Scheduler:
         while True:
             links = self._sufficient(handoffs)
             ids = self._numbered(links)
-            if (short := next((link for link in links if link not in ids), None)) is None:
+            if len(ids) == len(links):
                 return {link: ids[link] for link in links}
-            rivals = [link for link in links if link.pipes == short.pipes and not link.is_fence]
-            if not rivals:
-                event = f"{short.source.name}_{short.destination.name}"
-                message = f"this needs one more {event} flag, but the kernel uses every id"
-                raise CompileError(message, short.sites[0].point.op)
-            handoffs.remove(rivals[-1] if short.is_fence else short)
+            # Handoffs that are left without ids give way to fences, which can all share one.
+            dropped = {self._to_drop(link, links) for link in links if link not in ids}
+            handoffs = [link for link in handoffs if link not in dropped]
+
+    def _to_drop(self, unnumbered: Link, links: Sequence[Link]) -> Link:
+        rivals = (
+            link
+            for link in (unnumbered, *reversed(links))
+            if link.pipes == unnumbered.pipes
+            and not link.is_fence
+            and self._pairing.overlap(link, unnumbered)
+        )
+        if (rival := next(rivals, None)) is None:
+            event = "_".join(pipe.name for pipe in unnumbered.pipes)
+            message = f"this needs one more {event} flag, but the kernel uses every id"
+            raise CompileError(message, unnumbered.sites[0].point.op)
+        return rival
 
     def _sufficient(self, handoffs: list[Link]) -> list[Link]:
         """Links that order every dependence, none of which the others imply."""
