@@ -18,12 +18,14 @@ from xdsl.utils.exceptions import VerifyException
 from ascend_dialect.errors import AscendError, CompileError
 from ascend_dialect.kernel_rules import verify_placement
 from ascend_dialect.limits import MAX_BLOCKS, MAX_ELEMENTS, MAX_RANK
+from ascend_dialect.settings import verify_settings
 from ascend_dialect.target import check_format, chip_of
 
 
 def verify(module: ModuleOp) -> None:
     """Raise `CompileError` at the first fault of `module`."""
     check_format(module)
+    verify_settings(module)
     chip_of(module)
     for op in module.ops:
         if isinstance(op, ModuleOp) and any(x.dialect_name() == "ascend" for x in op.walk()):

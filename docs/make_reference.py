@@ -11,7 +11,7 @@ from dataclasses import MISSING, fields
 from itertools import groupby
 from pathlib import Path
 
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation, TypeAttribute
 from xdsl.utils.arg_spec import ArgSpecConvertible
 
 from ascend_dialect.chips import CHIPS
@@ -19,6 +19,8 @@ from ascend_dialect.dialect import ASCEND
 from ascend_dialect.index import INT64_MAX
 from ascend_dialect.lowering.pipeline import PASSES
 from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.ops.operator import Operator
+from ascend_dialect.settings import SETTINGS
 from ascend_dialect.tools.universe import UNIVERSE
 
 INTRODUCTION = """\
@@ -34,13 +36,14 @@ def reference() -> str:
 
 def _paragraphs() -> Iterator[str]:
     groups = [(module, list(ops)) for module, ops in groupby(ASCEND.operations, _module_of)]
+    attributes = {_spelling(attribute): attribute for attribute in ASCEND.attributes}
     yield INTRODUCTION
     yield _table(
         ["Kind", "Entries"],
         [
             ("Passes", _links(UNIVERSE.all_passes)),
             ("Targets", _links(UNIVERSE.all_targets)),
-            ("Attributes", _links(f"#{attribute.name}" for attribute in ASCEND.attributes)),
+            ("Attributes", _links(attributes)),
             *((_title(module), _links(op.name for op in ops)) for module, ops in groups),
         ],
     )
@@ -55,11 +58,14 @@ def _paragraphs() -> Iterator[str]:
     for factory in UNIVERSE.all_targets.values():
         yield from _configurable(factory())
     yield "## Attributes"
-    for attribute in ASCEND.attributes:
-        yield from _entry(f"#{attribute.name}", attribute)
+    yield "These go on a module or a function, as in `module attributes {ascend.cores = 8}`:"
+    yield _table(["Name", "On", "Meaning"], [(f"`{n}`", *row) for n, row in SETTINGS.items()])
+    for name, attribute in attributes.items():
+        yield from _entry(name, attribute)
     for module, ops in groups:
         yield f"## {_title(module)}"
-        yield from _prose(sys.modules[module].__doc__ or "")
+        described = Operator if module == Operator.__module__ else sys.modules[module]
+        yield from _prose(described.__doc__ or "")
         for op in ops:
             yield from _entry(op.name, op)
             if issubclass(op, Instruction):
@@ -67,16 +73,22 @@ def _paragraphs() -> Iterator[str]:
 
 
 def _module_of(op: type[Operation]) -> str:
-    return op.__module__
+    return (Operator if issubclass(op, Operator) else op).__module__
+
+
+def _spelling(attribute: type[Attribute]) -> str:
+    is_type = issubclass(attribute, TypeAttribute)
+    return f"!{attribute.name} type" if is_type else f"#{attribute.name}"
 
 
 def _title(module: str) -> str:
-    name = module.rpartition(".")[2].replace("_", " ")
-    return f"Ops: {'DMA' if name == 'dma' else name}"
+    name = module.rpartition(".")[2]
+    return {"operator": "Operators", "dma": "DMA"}.get(name, name.capitalize())
 
 
 def _links(names: Iterable[str]) -> str:
-    return ", ".join(f"[`{name}`](#{re.sub(r'[.#]', '', name)})" for name in names)
+    anchors = {name: re.sub("[.#!]", "", name).replace(" ", "-") for name in names}
+    return ", ".join(f"[`{name}`](#{anchor})" for name, anchor in anchors.items())
 
 
 def _table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

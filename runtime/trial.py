@@ -61,8 +61,8 @@ class Trial:
             for name, value in self.run(engine).items():
                 self.expected.setdefault(name, Expectation(value, source))
 
-    def judge(self, results: Mapping[str, Value], engine: Engine) -> dict[str, Comparison]:
-        """Compare what `engine` has just returned, and raise `ResultError` if any is wrong."""
+    def judge(self, results: Mapping[str, Value], module: ModuleOp) -> dict[str, Comparison]:
+        """Compare the results of running `module`, and raise `ResultError` if any is wrong."""
         comparisons: dict[str, Comparison] = {}
         function = self.program.functions[self.entry]
         for number, name in enumerate(self.names):
@@ -76,7 +76,7 @@ class Trial:
             if not comparison.passed:
                 count = f"{comparison.wrong} of {comparison.total} elements of {name}"
                 message = f"{count} differ from {source} (tolerance: {comparison.tolerance})"
-                raise ResultError(message, function, self._worst(number, comparison, engine))
+                raise ResultError(message, function, self._worst(number, comparison, module))
         return comparisons
 
     def _tolerance(self, number: int, want: Value) -> Tolerance:
@@ -102,21 +102,20 @@ class Trial:
         # An intermediate rounded the other way moves a sum by a part of its terms, not of itself.
         return replace(tolerance, floor=max(tolerance.floor, _typical_size(want)))
 
-    def _worst(self, number: int, comparison: Comparison, engine: Engine) -> list[str]:
-        """The worst elements, each with its writer. Only the interpreter keeps track of those."""
-        name, notes = self.names[number], list[str]()
-        if not isinstance(engine, Interpreter) and stage_of(engine.program.module) < Stage.LOOPS:
-            engine = Interpreter(engine.program.module)
+    def _worst(self, number: int, comparison: Comparison, module: ModuleOp) -> list[str]:
+        """The worst elements. A second run, on the interpreter, tells which core wrote each."""
+        witness, fault = Interpreter(module), list[str]()
+        if Stage.OPS < stage_of(module) < Stage.LOOPS:
             try:
-                self.run(engine)
-            except KernelError as fault:
-                notes.append(f"the interpreter finds a fault at {fault.location}: {fault.message}")
+                self.run(witness)
+            except KernelError as error:
+                fault = [f"the interpreter finds a fault at {error.location}: {error.message}"]
+        notes: list[str] = []
         for mismatch in comparison.worst:
-            is_traced = isinstance(engine, Interpreter)
-            writer = engine.writer_of(number, mismatch.position) if is_traced else None
-            where = name if mismatch.position else ""
-            notes.append(f"{where}{mismatch}" + (f"; {writer}" if writer else ""))
-        return notes
+            writer = None if fault else witness.writer_of(number, mismatch.position)
+            name = self.names[number] if mismatch.position else ""
+            notes.append(f"{name}{mismatch}" + (f"; {writer}" if writer else ""))
+        return notes + fault
 
     def after_each(
         self,
@@ -133,8 +132,8 @@ class Trial:
             text = str(module)
             try:
                 if text != previous:
-                    engine = engine_for(parse(text, f"<after {name}>"))
-                    self.judge(self.run(engine), engine)
+                    saved = parse(text, f"<after {name}>")
+                    self.judge(self.run(engine_for(saved)), saved)
             except AscendError as error:
                 error.message = f"the first bad pass is {name}: {error.message}"
                 raise

@@ -60,8 +60,13 @@ def run_command(main: Callable[[], int | None]) -> int:
         failure = AscendError(
             f"internal error: {type(error).__name__}: {gist(error)}", None, [note]
         )
-    print(failure, file=sys.stderr)
+    print(printable(str(failure)), file=sys.stderr)
     return 1
+
+
+def printable(text: str) -> str:
+    """A name from a file may hold control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
 def gist(error: BaseException) -> str:

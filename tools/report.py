@@ -20,6 +20,7 @@ from ascend_dialect.runtime.compare import Comparison
 from ascend_dialect.runtime.program import Launch, Plan, Program
 from ascend_dialect.signature import TensorSpec, spell_shape
 from ascend_dialect.stages import Stage
+from ascend_dialect.tools.common import printable
 
 Schedules = dict[tuple[str, int | None], str]
 """The clauses of each kernel's matmul, by its name and the tiling key that selects them."""
@@ -28,8 +29,7 @@ _MOST_BUFFERS = 6
 
 
 def say(label: str, text: str) -> None:
-    line = f"  {label:<9}{text}" if label else text
-    print("".join(c if c.isprintable() else "?" for c in line), flush=True)
+    print(printable(f"  {label:<9}{text}" if label else text), flush=True)
 
 
 def count(number: int, noun: str) -> str:

@@ -154,9 +154,8 @@ class Runner:
             trial.expect_results_of(self._engine(trial.program.module), args.reference or source)
         if args.each_pass:
             self._check_each_pass(trial)
-        engine = self._engine(lowered, is_native)
-        results = trial.run(engine)
-        comparisons = trial.judge(results, engine)
+        results = trial.run(self._engine(lowered, is_native))
+        comparisons = trial.judge(results, lowered)
         for spec, name in zip(self.program.signature(trial.entry).results, trial.names):
             text = report.tensor(spec, results[name].shape)
             if name in comparisons:
@@ -193,7 +192,7 @@ class Runner:
         module = self.source if stage_of(lowered) is Stage.LOOPS else lowered
         profile = runtime.profile(module, entry, shapes=shapes)
         if args.profile:
-            print(f"\n{profile.table()}")
+            say("", f"\n{profile.table()}")
         if args.trace is not None:
             self._keep(args.trace, json.dumps(profile.trace()).encode())
         if args.plot is not None:

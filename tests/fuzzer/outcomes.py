@@ -83,10 +83,9 @@ def run(program, entry, lowered):
         run_unchecked(trial, lowered, shapes)
         return "result"
     try:
-        trial.judge(results, checker)
+        trial.judge(results, lowered)
         trial.expect_results_of(checker, "the interpreter")
-        native = NativeEngine(lowered, threads=1)
-        trial.judge(trial.run(native), native)
+        trial.judge(trial.run(NativeEngine(lowered, threads=1)), lowered)
     except AscendError as error:
         raise AssertionError(f"a program that passes the checks goes wrong: {error}") from None
     with suppress(AscendError):

@@ -21,6 +21,12 @@ func.func @f(%a: tensor<?x70xf16>, %b: tensor<70x90xf16, #ascend.layout<NZ>>) ->
   return %c : tensor<?x90xf32>
 }
 """
+ADD = b"""\
+func.func @f(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %y = ascend.add %x, %x : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+  return %y : tensor<?xf32>
+}
+"""
 SMALL = b"func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {\n  return %x : tensor<4xf32>\n}\n"
 
 
@@ -32,19 +38,12 @@ def test_it_has_every_flag_of_xdsl_opt(opt, capsysbinary):
     assert theirs <= set(re.findall(r"--[a-z-]+\w", opt("--help").succeeded()))
 
 
-@pytest.mark.parametrize("flags", [["-p", "ascend-lower"], ["-t", "abi"]])
+@pytest.mark.parametrize("flags", [["-p", "ascend-lower{to=instructions}"], ["-t", "abi"]])
 def test_stock_xdsl_opt_gives_the_same_output(opt, flags):
-    named = MATMUL.replace(b"f16>, %b", b'f16> {ascend.name = "a"}, %b')
-    Path("m.mlir").write_bytes(
-        named.replace(
-            b">>) -> tensor<?x90xf32> {", b'>> {ascend.name = "b"}) -> tensor<?x90xf32> {'
-        )
-    )
-    ours = opt("m.mlir", *flags).succeeded()
-    stock = subprocess.check_output(["xdsl-opt", "m.mlir", *flags], text=True)
-    assert "@f_kernel" in stock or '"f_kernel"' in stock
-    # Only our parser knows where each op was written.
-    assert len(stock.splitlines()) == len(ours.splitlines())
+    named = opt(stdin=MATMUL.replace(b"?", b"20")).succeeded()
+    stock = subprocess.check_output(["xdsl-opt", *flags], input=named, text=True)
+    assert "f_kernel" in stock
+    assert stock == opt(*flags, stdin=named.encode()).succeeded()
 
 
 def test_it_shows_the_passes_within_ascend_lower(opt):
@@ -76,8 +75,8 @@ def test_abi_gives_the_arguments_in_order_with_their_macros(opt):
 
 @pytest.mark.parametrize("stage", ["grid", "instructions", "loops"])
 def test_abi_is_the_same_from_a_file_saved_at_any_stage(opt, stage):
-    saved = opt("-p", f"ascend-lower{{to={stage}}}", stdin=MATMUL).succeeded().encode()
-    assert opt("-t", "abi", stdin=saved).succeeded() == opt("-t", "abi", stdin=MATMUL).succeeded()
+    saved = opt("-p", f"ascend-lower{{to={stage}}}", stdin=ADD).succeeded().encode()
+    assert opt("-t", "abi", stdin=saved).succeeded() == opt("-t", "abi", stdin=ADD).succeeded()
 
 
 @pytest.mark.parametrize(
@@ -110,7 +109,7 @@ def test_bad_usage_has_status_2(opt):
 
 @pytest.mark.parametrize("stage", ["ops", "grid", "instructions", "loops"])
 def test_any_pass_at_any_stage_succeeds_or_says_why_not(opt, stage):
-    saved = opt("-p", f"ascend-lower{{to={stage}}}", stdin=MATMUL.replace(b"?", b"20")).succeeded()
+    saved = opt("-p", f"ascend-lower{{to={stage}}}", stdin=ADD).succeeded()
     for name, (goal, _) in PASSES.items():
         outcome = opt("-p", name, stdin=saved.encode())
         if outcome.status:

@@ -122,6 +122,11 @@ BAD = {
     "an attribute": (CLEAN.replace("d.layout", "d.layot"), "did you mean 'ascend.layout'?"),
     "a layout": (CLEAN.replace("<NZ>", "<FRACTAL_N>"), "2:", "did you mean 'FRACTAL_"),
     "a chip": (CLEAN.replace("910B1", "910B9"), "1:1", "did you mean '910B"),
+    "a setting": (CLEAN.replace("d.chip", "d.chips"), "1:1", "did you mean 'ascend.chip'?"),
+    "a misplaced setting": (
+        FUNCTION.replace(" {", ' attributes {ascend.chip = "950"} {'),
+        "ascend.chip belongs on the module",
+    ),
     "an element": (CLEAN.replace("f16", "half"), "2:", "did you mean 'f16'?"),
     "a later definition": (
         body("%a = arith.addi %b, %b : index\n%b = arith.constant 1 : index"),

@@ -1,0 +1,84 @@
+"""What programs and scripts are written against. A name may be added here, but never removed."""
+
+import re
+from dataclasses import fields
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from ascend_dialect.dialect import ASCEND
+from ascend_dialect.tools.universe import UNIVERSE
+
+ROOT = Path(__file__).parents[2]
+
+NAMES = {
+    "ascend_dialect": """
+        AscendError Chip CompileError InputError KernelError TilingField TilingStruct
+        decode_shape_out encode_shape_out get_chip load parse transpose_scratch_range
+        transpose_tiling""",
+    "ascend_dialect.passes": "",
+    "ascend_dialect.lowering": "lower",
+    "ascend_dialect.runtime": """
+        Engine Interpreter Launch NativeEngine PackedArray Plan pack profile tune""",
+    "ascend_dialect.tools": "",
+}
+OPTIONS = {
+    "ascend-lower": "to chip cores pad_mode shape_flag_bit transpose_scratch saturate vector_width",
+    "convert-linalg-to-ascend": "",
+    "ascend-fold-layouts": "",
+    "ascend-fuse-dequant": "",
+    "ascend-pad": "pad_mode",
+    "ascend-bufferize": "shape_flag_bit",
+    "ascend-tile-grid": "",
+    "ascend-lower-queues": "",
+    "ascend-tile-l1": "transpose_scratch",
+    "convert-ascend-to-instructions": "saturate",
+    "ascend-plan-memory": "",
+    "ascend-insert-sync": "only_in_order",
+    "convert-ascend-to-loops": "vector_width",
+    "abi": "chip cores",
+    "hivm": "chip cores pad_mode",
+}
+OPS = """
+    gather confusion_transpose convert_layout reshape add nonzero swap_axes block_mmad dequant
+    launch check_indices block_idx block_num thread_idx thread_num get_tiling_data tiling_key_is
+    on_vector_cores alloc slot view slice copy zero zero_padding data_copy data_copy_pad nd2nz
+    init_const load_data load_data_transpose load_data_v2 mmad fixpipe trans_data_to_5hd vadd vsub
+    vmul vcast brcb duplicate thread_copy get_value set_value set_flag wait_flag pipe_barrier
+    cross_core_set cross_core_wait queue alloc_tensor enque deque free_tensor"""
+FLAGS = {
+    "run": """
+        help version stage passes engine chip cores entry max-steps no-run input output expect
+        save-input shape seed reference no-compare rtol each-pass profile trace plot""",
+    "tune": "",
+}
+
+
+@pytest.mark.parametrize("package", NAMES)
+def test_python_names(package):
+    module = import_module(package)
+    listed = getattr(module, "__all__", [])
+    assert sorted(listed) == sorted(NAMES[package].split())
+    assert [name for name in listed if not getattr(module, name).__doc__] == []
+
+
+def test_passes_targets_and_their_options():
+    factories = UNIVERSE.all_passes | UNIVERSE.all_targets
+    found = {name: {field.name for field in fields(make())} for name, make in factories.items()}
+    assert found == {name: set(options.split()) for name, options in OPTIONS.items()}
+    assert all(make().name == name for name, make in factories.items())
+
+
+def test_op_names():
+    assert {op.name for op in ASCEND.operations} == {f"ascend.{name}" for name in OPS.split()}
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_flags_and_that_the_manual_has_them(command, capsys):
+    with pytest.raises(SystemExit):
+        import_module(f"ascend_dialect.tools.{command}").main(["--help"])
+    flags = set(re.findall(r"(?m)^  (?:-\w(?: \S+)?, )?--([\w-]+)", capsys.readouterr().out))
+    assert flags == set(FLAGS[command].split())
+    manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
+    assert flags - {"help", "version"} - set(re.findall(r"--([\w-]+)", manual)) == set()
