@@ -217,6 +217,10 @@ def cast_exactly(array: Array, element: Element, name: str) -> Array:
         cast = array.astype(dtype)
         # The round trip alone would miss -1 becoming the largest unsigned value, and back.
         changed = (cast.astype(array.dtype) != array) | (np.less(cast, 0) != np.less(array, 0))
+        if element.is_float and array.dtype.kind in "iu":
+            # What a float beyond the integers' range turns back into depends on the CPU.
+            wide = cast.astype(np.float64)
+            changed |= ~np.isfinite(wide) | (wide >= float(np.iinfo(array.dtype).max + 1))
         changed &= ~(np.isnan(array) & np.isnan(cast))
     if not changed.any():
         return cast

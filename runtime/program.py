@@ -22,6 +22,8 @@ from ascend_dialect.stages import Stage, stage_of
 from ascend_dialect.target import chip_of
 from ascend_dialect.verification import verify
 
+_LOWER_FIRST = 'lower the module first, as with lower(module, to="instructions")'
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -121,14 +123,15 @@ class Program:
         """A kernel, by its own name or by that of a function which launches no other."""
         if name in self.entries:
             if works_on_tensors(self.functions[name]):
-                note = 'lower the module first, as with lower(module, to="instructions")'
-                raise InputError(f"@{name} has no kernel yet", notes=[note])
+                raise InputError(f"@{name} has no kernel yet", notes=[_LOWER_FIRST])
             launched = self.signature(name).kernels
             if len(launched) != 1:
                 choice = f"; choose from {', '.join(launched)}" if launched else ""
                 raise InputError(f"@{name} launches {len(launched)} kernels{choice}")
             name = launched[0]
         if name not in self.kernels:
+            if any(map(works_on_tensors, self.functions.values())):
+                raise InputError(f"there is no kernel @{name} yet", notes=[_LOWER_FIRST])
             raise InputError(unknown_name("kernel", str(name), self.kernels))
         return self.functions[name]
 

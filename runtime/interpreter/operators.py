@@ -27,6 +27,8 @@ from ascend_dialect.runtime.binding import require_memory
 from ascend_dialect.transposes import Scenario
 
 Shape = tuple[int, ...]
+_MACS_AT_ONCE = 1 << 34
+"""A call of BLAS cannot be interrupted, so each is kept to a fraction of a second."""
 
 
 def evaluate_operator(op: Operator, inputs: Sequence[Array], shape: Shape) -> Array:
@@ -111,7 +113,11 @@ def _product(a: Array, b: Array, shape: Shape, op: Operator) -> Array:
     require_memory((a.size + b.size + prod(shape)) * wide.itemsize, op.name)
     if not prod(shape):
         return np.zeros(shape, wide)
-    product = np.matmul(a.astype(wide, copy=False), b.astype(wide, copy=False))
+    product, right = np.empty(shape, wide), b.astype(wide, copy=False)
+    rows = max(1, _MACS_AT_ONCE // max(1, prod(shape) // shape[-2] * a.shape[-1]))
+    for start in range(0, shape[-2], rows):
+        part = np.s_[..., start : start + rows, :]
+        np.matmul(a[part].astype(wide, copy=False), right, out=product[part])
     return product.astype(np.int64).astype(np.int32) if a.dtype == np.int8 else product
 
 

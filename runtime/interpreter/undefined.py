@@ -79,6 +79,12 @@ def undefined_error(
         cause = f"comes from bytes of {buffer.root.name} {why}"
         if is_padding and maker is None:
             cause = f"comes from the padding of {buffer.root.name}, which may hold anything"
+        elif maker is None and read.event.memory(read.buffer) is memory:
+            notes += (
+                ("to update an input NAME in place, name the output NAME_ref",)
+                if memory.space is Space.GM
+                else ()
+            )
         size = read.event.action.element_size(read.buffer)
         first = read.address - (read.address - read.event.starts[read.buffer]) % size
         story.append(
