@@ -73,10 +73,11 @@ class Timing:
     """For a kernel that uses cube and vector cores together."""
     gm_efficiency: float
     """The share of the nominal GM bandwidth that copies reach."""
-    l2_efficiency: float
     miss_bytes_per_cycle: float
     """What one core alone can read from memory."""
-    gm_latency_cycles: float
+    l2_latency_cycles: float
+    miss_latency_cycles: float
+    """What a read from memory adds to that."""
     copy_issue_cycles: float
     """The least time that a copy to or from GM holds its pipe."""
     request_cycles: float
@@ -99,6 +100,7 @@ class Timing:
     scalar_access_cycles: float = 10
     block_start_us: float = 0.6
     """For each block that a core takes after its first."""
+    simt_launch_us: float = 4.0
     simt_line_bytes: int = 128
     simt_line_cycles: float = 2.5
     """For each line that a warp's access touches."""
@@ -185,17 +187,17 @@ A2 = Family(
     max_fixpipe_rows=8192,
     fixpipe_strides_in_blocks=True,
     timing=Timing(
-        launch_us=2.5,
-        mix_launch_us=14.0,
-        gm_efficiency=0.77,
-        l2_efficiency=1.0,
-        miss_bytes_per_cycle=52,
-        gm_latency_cycles=400,
-        copy_issue_cycles=21,
-        request_cycles=3.4,
-        min_request_bytes=56,
-        conflict_cycles=0.25,
-        unaligned_row_bytes=512,
+        launch_us=2.93,
+        gm_efficiency=0.76,
+        miss_bytes_per_cycle=63.4,
+        l2_latency_cycles=150,
+        miss_latency_cycles=2520,
+        copy_issue_cycles=21.2,
+        request_cycles=2.74,
+        min_request_bytes=41.4,
+        conflict_cycles=0.333,
+        unaligned_row_bytes=391,
+        mix_launch_us=12.6,
     ),
 )
 
@@ -228,9 +230,9 @@ ASCEND_950 = Family(
         launch_us=4.0,
         mix_launch_us=14.0,
         gm_efficiency=1.0,
-        l2_efficiency=1.0,
         miss_bytes_per_cycle=52,
-        gm_latency_cycles=400,
+        l2_latency_cycles=120,
+        miss_latency_cycles=800,
         copy_issue_cycles=39,
         request_cycles=3.4,
         min_request_bytes=56,

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ascend_dialect.attributes import element_of, layout_of
-from ascend_dialect.chips import Chip, Space
-from ascend_dialect.elements import ACCUMULATORS, FRACTAL_ROWS, Element
+from ascend_dialect.chips import Space
+from ascend_dialect.elements import ACCUMULATORS
 from ascend_dialect.errors import CompileError, format_bytes
 from ascend_dialect.index import Index, ceil_div, round_up
-from ascend_dialect.layout import Layout
 from ascend_dialect.ops.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.passes.tiling.matmul_estimate import Matmul, estimate_us
 from ascend_dialect.shapes import Shape
 from ascend_dialect.target import chip_of
 
@@ -21,19 +21,19 @@ SMALL_M = 64
 """A kernel whose M is `?` has a second set of tiles for an M up to this."""
 _ASSUMED_SIZE = 4096
 """What a `?` counts as when tiles are chosen."""
-_SIDES = (16, 32, 64, 128, 256, 512)
+_LONGEST_SIDE = 1024
+_MOST_PARTS = 16
+"""Of an L1 slice."""
+_BAND_WIDTHS = (3, 1, 2, 4, 6, 8)
+_WORTHWHILE = 0.04
+"""The gain for which tiles depart from powers of two, which make for simpler kernels."""
+_FINALISTS = 6
 
 
 @dataclass(frozen=True)
-class Problem:
-    batch: int
-    m: int
-    n: int
-    k: int
-    element: Element
-    a_layout: Layout
-    b_layout: Layout
-    chip: Chip
+class Problem(Matmul):
+    is_exact: bool = True
+    """False if any size is only assumed."""
 
     @staticmethod
     def of(op: BlockMmadOp, shapes: Sequence[Shape]) -> Problem:
@@ -45,16 +45,13 @@ class Problem:
         (*batch_a, m, k), (*batch_b, rows, n) = shapes[:2]
         a, b = op.inputs[:2]
         sizes = size(*batch_a, *batch_b, assumed=1), size(m), size(n), size(k, rows)
-        return Problem(*sizes, element_of(a), layout_of(a), layout_of(b), chip_of(op))
-
-    @property
-    def unit(self) -> int:
-        """What every side of a tile is a multiple of."""
-        return max(FRACTAL_ROWS, self.element.c0)
+        is_exact = all(any(isinstance(x, int) for x in xs) for xs in ((m,), (n,), (k, rows)))
+        return Problem(*sizes, element_of(a), layout_of(a), layout_of(b), chip_of(op), is_exact)
 
 
 @dataclass(frozen=True)
 class Misfit:
+    space: Space
     message: str
     buffers: str
 
@@ -74,6 +71,7 @@ def misfit(problem: Problem, l1: Sequence[int], l0: Sequence[int]) -> Misfit | N
         if needed > chip.capacity(space):
             clause = f"l1 {list(l1)}" if space is Space.L1 else f"l0 {list(l0)}"
             return Misfit(
+                space,
                 f"{clause} needs {format_bytes(needed)} of {space.name}, "
                 f"but {chip.name} has {format_bytes(chip.capacity(space))}",
                 "; ".join(
@@ -97,13 +95,88 @@ def checked_schedule(op: BlockMmadOp, problem: Problem) -> MatmulClauses:
 
 def complete(problem: Problem, clauses: MatmulClauses) -> MatmulClauses:
     """Fill in `l1`, `l0` and `swizzle` around those that are given."""
-    m, n = (clauses.l1 or clauses.l0 or _best_block(problem))[:2]
+    if clauses.l1 and clauses.l0 and clauses.swizzle:
+        return clauses
+    if given := clauses.l1 or clauses.l0:
+        return best_for_block(problem, clauses, *given[:2])
+
+    def rough(block: tuple[int, int]) -> float:
+        return _cost(problem, schedules_for_block(problem, clauses, *block)[0])
+
+    options = [block for block in blocks(problem) if block_fits(problem, *block)]
+    finalists = sorted(options, key=rough)[:_FINALISTS]
+    schedules = (best_for_block(problem, clauses, *block) for block in finalists)
+    return min(schedules, key=lambda schedule: _cost(problem, schedule))
+
+
+def blocks(problem: Problem) -> list[tuple[int, int]]:
+    """Each M and N worth a look, whether or not it fits.
+
+    A side is a power of two, or the shortest that cuts its axis into some number of tiles. Other
+    sides are paired only so that the tasks fill the cores' last round as far as they can.
+    """
+    unit, cores = problem.unit, problem.chip.cores
+
+    def powers(size: int) -> set[int]:
+        sides = (unit << shift for shift in range((_LONGEST_SIDE // unit).bit_length()))
+        return {min(side, round_up(size, unit)) for side in sides}
+
+    def fillers(size: int, other_tiles: int) -> set[int]:
+        """For each of the first few numbers of rounds in which tiles of a fair size can do it."""
+        fewest = ceil_div(other_tiles * ceil_div(size, _LONGEST_SIDE // 2), cores)
+        counts = (rounds * cores // other_tiles for rounds in range(fewest, fewest + 4))
+        return {round_up(ceil_div(size, count), unit) for count in counts if count}
+
+    ms, ns = powers(problem.m), powers(problem.n)
+    found = {(m, n) for m in ms for n in ns}
+    if problem.is_exact:
+        for m in ms:
+            found |= {(m, n) for n in fillers(problem.n, problem.batch * ceil_div(problem.m, m))}
+        for n in ns:
+            found |= {(m, n) for m in fillers(problem.m, problem.batch * ceil_div(problem.n, n))}
+    return sorted(found, reverse=True)
+
+
+def schedules_for_block(
+    problem: Problem, clauses: MatmulClauses, m: int, n: int
+) -> list[MatmulClauses]:
+    """With each depth that fits or is given, the usual one first, and the usual swizzle."""
     depth = round_up(problem.k, problem.unit)
-    k0 = _deepest_l0(problem, m, n, clauses.l1[2] if clauses.l1 else depth)
-    l0 = clauses.l0 or (m, n, k0)
-    l1 = clauses.l1 or (m, n, _deepest_l1(problem, m, n, l0[2], depth))
-    swizzle = clauses.swizzle or (3, int(problem.m <= problem.n))
-    return replace(clauses, l1=l1, l0=l0, swizzle=swizzle)
+    l0 = clauses.l0 or (m, n, _deepest_l0(problem, m, n, clauses.l1[2] if clauses.l1 else depth))
+    deepest = _deepest_l1(problem, m, n, l0[2], min(depth, _MOST_PARTS * l0[2]))
+    halves = (l0[2] << shift for shift in reversed(range(_MOST_PARTS.bit_length())))
+    depths = [deepest, *(k for k in halves if deepest // 8 < k < deepest)]
+    swizzle = clauses.swizzle or swizzles(problem)[0]
+    return [
+        replace(clauses, l1=l1, l0=l0, swizzle=swizzle)
+        for l1 in ([clauses.l1] if clauses.l1 else [(m, n, k) for k in depths])
+    ]
+
+
+def swizzles(problem: Problem) -> list[tuple[int, int]]:
+    """CATLASS's own choice comes first."""
+    direction = int(problem.m <= problem.n)
+    return [(width, way) for width in _BAND_WIDTHS for way in (direction, 1 - direction)]
+
+
+def best_for_block(problem: Problem, clauses: MatmulClauses, m: int, n: int) -> MatmulClauses:
+    """By the estimate. Of near equals the first, which is the more usual."""
+
+    def best(options: Iterable[MatmulClauses]) -> MatmulClauses:
+        timed = [(estimate_us(problem, option), option) for option in options]
+        least = min(time for time, _ in timed)
+        return next(option for time, option in timed if time <= least * (1 + _WORTHWHILE / 4))
+
+    schedule = best(schedules_for_block(problem, clauses, m, n))
+    orders = [clauses.swizzle] if clauses.swizzle else swizzles(problem)
+    return best(replace(schedule, swizzle=order) for order in orders)
+
+
+def _cost(problem: Problem, clauses: MatmulClauses) -> float:
+    assert clauses.l1 is not None
+    sides = zip(clauses.l1, (problem.m, problem.n))
+    is_plain = all(side.bit_count() == 1 or side >= size for side, size in sides)
+    return estimate_us(problem, clauses) * (1 if is_plain else 1 + _WORTHWHILE)
 
 
 def _deepest_l0(problem: Problem, m: int, n: int, limit: int) -> int:
@@ -114,34 +187,15 @@ def _deepest_l0(problem: Problem, m: int, n: int, limit: int) -> int:
 
 def _deepest_l1(problem: Problem, m: int, n: int, k0: int, limit: int) -> int:
     room = problem.chip.capacity(Space.L1) // ((m + n) * BUFFERS * problem.element.size)
-    return max(k0, min(limit, 4 * k0, _power_of_two_below(room)))
+    return max(k0, min(limit, _power_of_two_below(room)))
 
 
 def _power_of_two_below(x: int) -> int:
     return 1 << x.bit_length() >> 1
 
 
-def _block_fits(problem: Problem, m: int, n: int) -> bool:
+def block_fits(problem: Problem, m: int, n: int) -> bool:
     return misfit(problem, (m, n, problem.unit), (m, n, problem.unit)) is None
-
-
-def _best_block(problem: Problem) -> tuple[int, int]:
-    """The M and N that finish soonest, if each task takes the longer of its loads and its Mmads."""
-    chip, element = problem.chip, problem.element
-    load_rate = chip.family.paths[Space.GM, Space.L1].l2_rate or 1
-
-    def sides(size: int) -> list[int]:
-        whole = round_up(size, problem.unit)
-        return sorted({min(side, whole) for side in _SIDES if side >= problem.unit})
-
-    def cycles(block: tuple[int, int]) -> tuple[float, int]:
-        m, n = block
-        tasks = problem.batch * ceil_div(problem.m, m) * ceil_div(problem.n, n)
-        step = m * n / chip.family.macs_per_cycle[element.name], (m + n) * element.size / load_rate
-        return ceil_div(tasks, chip.cores) * (max(step) + min(step) / 4), m
-
-    blocks = [(m, n) for m in sides(problem.m) for n in sides(problem.n)]
-    return min((block for block in blocks if _block_fits(problem, *block)), key=cycles)
 
 
 def _nearest_fit(problem: Problem, l1: Sequence[int]) -> MatmulClauses:
@@ -150,7 +204,7 @@ def _nearest_fit(problem: Problem, l1: Sequence[int]) -> MatmulClauses:
     def halved(side: int) -> int:
         return round_up(side // 2, problem.unit)
 
-    while not _block_fits(problem, m, n):
+    while not block_fits(problem, m, n):
         m, n = (halved(m), n) if m >= n else (m, halved(n))
     k0 = _deepest_l0(problem, m, n, k)
-    return MatmulClauses((m, n, _deepest_l1(problem, m, n, k0, k)), (m, n, k0))
+    return MatmulClauses((m, n, _deepest_l1(problem, m, n, k0, min(k, 4 * k0))), (m, n, k0))

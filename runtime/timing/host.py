@@ -62,7 +62,7 @@ class _HostWalker(Walker):
         # Every launch counts, so a host's loops are never sampled.
         super().__init__(program.functions[name], program.functions, float("inf"))
         self.walks: list[Walk] = []
-        self._program, self._detail = program, detail
+        self._program, self._kernel_detail = program, detail
 
     def prepare_op(self, op: Operation) -> Action | None:
         match op:
@@ -95,7 +95,9 @@ class _HostWalker(Walker):
                 raise CompileError(f"cannot time more than {_MOST_LAUNCHES} launches", op)
             launch = program.launch_of(op.kernel_name, sizes())
             if launch.blocks and launch.threads != 0:
-                walker = kind(program.functions, launch, buffers(), program.chip, self._detail)
+                walker = kind(
+                    program.functions, launch, buffers(), program.chip, self._kernel_detail
+                )
                 self.walks.append(walker.walk())
 
         return run

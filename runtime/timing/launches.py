@@ -35,15 +35,7 @@ def follow_traffic(walks: Sequence[Walk], chip: Chip) -> list[Traffic]:
     """That of each launch of a call, which starts with nothing in L2."""
     timing = chip.family.timing
     cache = Cache(chip.l2_bytes * timing.l2_usable)
-    return [
-        traffic_of(
-            [(step, weight) for step, weight in weighted(walk.steps) if type(step) is Transfer],
-            walk.width,
-            cache,
-            timing.line_bytes,
-        )
-        for walk in walks
-    ]
+    return [traffic_of(walk.steps, walk.width, cache, timing.line_bytes) for walk in walks]
 
 
 @dataclass
@@ -63,7 +55,8 @@ class LaunchTime:
         self.walk, self.traffic, self.chip = walk, traffic, chip
         self.name, self.kind = walk.kernel.sym_name.data, kind_of(walk.kernel)
         timing = chip.family.timing
-        self.overhead_us = timing.mix_launch_us if self.kind is KernelKind.MIX else timing.launch_us
+        overheads = {KernelKind.MIX: timing.mix_launch_us, KernelKind.SIMT: timing.simt_launch_us}
+        self.overhead_us = overheads.get(self.kind, timing.launch_us)
         self._times = traffic.times(chip)
         pipes = Pipes(walk.width, self._times)
         pipes.run(walk.steps)

@@ -18,7 +18,7 @@ from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.runtime.timing.costs import changes_layout, path_of
 from ascend_dialect.runtime.timing.lanes import Floats
 from ascend_dialect.runtime.timing.pipes import TransferTimes
-from ascend_dialect.runtime.timing.steps import Transfer
+from ascend_dialect.runtime.timing.steps import Step, Transfer, weighted
 
 
 @dataclass
@@ -107,18 +107,21 @@ class Traffic:
         moved, from_memory = (size + wasted).sum(1), self.fresh * self.missed
         service = moved * (
             from_memory / (family.gm_bytes_per_second * timing.gm_efficiency)
-            + (1 - from_memory) / (family.l2_bytes_per_second * timing.l2_efficiency)
+            + (1 - from_memory) / family.l2_bytes_per_second
         )
         drift = timing.drift_us * chip.mhz
-        return TransferTimes(alone, (service * hertz).tolist(), timing.gm_latency_cycles, drift)
+        latency = timing.l2_latency_cycles + slow[:, 0] * timing.miss_latency_cycles
+        return TransferTimes(alone, (service * hertz).tolist(), latency.tolist(), drift)
 
 
-def traffic_of(
-    transfers: Sequence[tuple[Transfer, float]], width: int, cache: Cache, line: int
-) -> Traffic:
-    """Follow the transfers of a launch, each with its weight, through L2."""
-    steps, count = [step for step, _ in transfers], len(transfers)
-    weights = np.array([weight for _, weight in transfers], float)
+def traffic_of(launch: Sequence[Step], width: int, cache: Cache, line: int) -> Traffic:
+    """Follow the transfers of a launch through L2."""
+    steps = [step for step, _ in weighted(launch) if type(step) is Transfer]
+    count = len(steps)
+    weights, inner_weights = (
+        np.array([w for step, w in weighted(launch, 1, outermost) if type(step) is Transfer], float)
+        for outermost in (True, False)
+    )
     numbers: dict[Any, int] = {}
     op_numbers = np.array([numbers.setdefault(s.op, len(numbers)) for s in steps], np.intp)
     ops: list[Instruction] = list(numbers)
@@ -133,10 +136,10 @@ def traffic_of(
 
     size = rows * row_bytes
     writes = np.array([op.spaces[0] is Space.GM for op in ops], bool)[op_numbers]
-    tiles = _Tiles(addresses, size, weights)
+    tiles = _Tiles(addresses, size)
     distinct = tiles.by_transfer(tiles.size)
     new = tiles.by_transfer(tiles.size * tiles.is_first)
-    evicted = tiles.by_transfer(tiles.size * tiles.is_evicted(cache.capacity))
+    evicted = tiles.by_transfer(tiles.size * tiles.is_evicted(cache.capacity, inner_weights))
     cold, footprints = _cold_shares(steps, writes, new * weights, cache)
 
     # A write stays in L2, and costs memory's time only once it has to push something out.
@@ -161,7 +164,7 @@ def traffic_of(
 class _Tiles:
     """Each use of a tile by one transfer, however many lanes share it, sorted by address."""
 
-    def __init__(self, addresses: NDArray[np.int64], size: Floats, weights: Floats) -> None:
+    def __init__(self, addresses: NDArray[np.int64], size: Floats) -> None:
         self._count, width = addresses.shape
         (cells,) = np.nonzero(size.ravel())
         cells = cells[np.argsort(addresses.ravel()[cells], kind="stable")]
@@ -174,29 +177,30 @@ class _Tiles:
         self.transfer = transfer[starts]
         self.size = size.ravel()[cells[starts]]
         self.is_first = is_new_tile[starts]
-        self._weights = weights
 
     def by_transfer(self, values: Floats) -> Floats:
         return np.bincount(self.transfer, values, self._count).astype(float)
 
-    def is_evicted(self, capacity: float) -> NDArray[np.bool_]:
+    def is_evicted(self, capacity: float, weights: Floats) -> NDArray[np.bool_]:
         """Which uses find that the tile has left L2 since the one before.
 
         By Che's approximation of LRU, a tile stays for a fixed time after each use: the time for
         which the mean bytes held come to the capacity. Time is counted in bytes asked for.
+        What a sampled inner loop leaves out still lies between two uses, which `weights` restore.
         """
-        if self.size[self.is_first].sum() <= capacity:
+        sizes = self.size * weights[self.transfer]
+        if sizes[self.is_first].sum() <= capacity:
             return np.zeros_like(self.is_first)
-        clock = np.cumsum(self.by_transfer(self.size))
+        clock = np.cumsum(self.by_transfer(sizes))
         time, total = clock[self.transfer], clock[-1]
         gaps = np.diff(time, prepend=0)
         (firsts,) = np.nonzero(self.is_first)
         lasts = np.append(firsts[1:], len(time)) - 1
         gaps[firsts] = time[firsts] + total - time[lasts]
         order = np.argsort(gaps)
-        gap, size = gaps[order], self.size[order]
+        gap, size = gaps[order], sizes[order]
         held = (np.cumsum(gap * size) + gap * (total - np.cumsum(size))) / total
-        return (gaps > np.interp(capacity, held, gap)) & ~self.is_first
+        return (gaps > np.interp(capacity, np.append(0, held), np.append(0, gap))) & ~self.is_first
 
 
 def _cold_shares(

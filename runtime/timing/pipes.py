@@ -38,11 +38,11 @@ class TransferTimes:
     """For each lane, how long it holds the pipe if memory keeps up."""
     service: Sequence[float]
     """How long memory needs for all the lanes together."""
-    latency: float
+    latency: Sequence[float]
     drift: float
 
 
-NO_TRANSFERS = TransferTimes(np.empty((0, 0)), [], 0, 0)
+NO_TRANSFERS = TransferTimes(np.empty((0, 0)), [], [], 0)
 
 
 class Clocks(dict[str, Floats]):
@@ -112,7 +112,7 @@ class Pipes:
         end = np.maximum(start + times.alone[step.number], np.maximum(served, all_served))
         clocks.put(queue.memory, served, lanes)
         clocks.put(queue.free, end, lanes)
-        clocks.put(queue.done, end + times.latency, lanes)
+        clocks.put(queue.done, end + times.latency[step.number], lanes)
         np.subtract(end, start, out=self.held[step.number])
         return start, end
 

@@ -125,15 +125,20 @@ class Sample:
     steps: Sequence[Step]
     lanes: Lanes
     more: float
+    is_outermost: bool = False
+    """No loop around this one repeats."""
 
 
 Step: TypeAlias = Work | Transfer | SetFlag | WaitFlag | Barrier | Summarised | Sample
 
 
-def weighted(steps: Sequence[Step], weight: float = 1) -> Iterator[tuple[Step, float]]:
-    """Each step, with the number of executions that it stands for."""
+def weighted(
+    steps: Sequence[Step], weight: float = 1, outermost: bool = True
+) -> Iterator[tuple[Step, float]]:
+    """Each step, with the executions that it stands for: in all, or only in inner loops."""
     for step in steps:
         if type(step) is Sample:
-            yield from weighted(step.steps, weight * (1 + step.more))
+            more = step.more if outermost or not step.is_outermost else 0
+            yield from weighted(step.steps, weight * (1 + more), outermost)
         else:
             yield step, weight

@@ -57,7 +57,7 @@ class Walker:
         self._functions = functions
         self._numbers: dict[Mixed, int] = {}
         self._period = _period_of(function)
-        self._budget = detail
+        self._budget = self._detail = detail
         self._effort = 0
 
     def prepare_op(self, op: Operation) -> Action | None:
@@ -243,30 +243,16 @@ class Walker:
                 # The last iterations are always followed: they hold the edges and the draining.
                 skipped = (stop - number - 2) // self._period * self._period
                 if self._effort > limit and skipped > len(history) >= 2 * self._period:
-                    values = self._sample(history, values, skipped, running)
+                    window = history[-(len(history) // 2 // self._period * self._period) :]
+                    first, more = window[0][0], skipped / len(window)
+                    sample = Sample(self.steps[first:], running, more, budget == self._detail)
+                    self.steps[first:], self.is_sampled = [sample], True
+                    sequences = zip(*(earlier for _, earlier in window), values)
+                    values = [_extrapolated(sequence, skipped) for sequence in sequences]
                     number += skipped
             results = _merged(running, values, results) if running is not lanes else values
         self._budget = budget
         return results
-
-    def _sample(
-        self, history: list[tuple[int, list[Any]]], values: list[Any], skipped: int, lanes: Lanes
-    ) -> list[Any]:
-        """Let the later half of the iterations so far stand for `skipped` more."""
-        window = history[-(len(history) // 2 // self._period * self._period) :]
-        first = window[0][0]
-        self.steps[first:] = [Sample(self.steps[first:], lanes, skipped / len(window))]
-        self.is_sampled = True
-
-        def extrapolated(*sequence: Any) -> Any:
-            """A running total goes on growing; a counter that cycles stays where it is."""
-            if isinstance(sequence[-1], tuple):
-                return sequence[-1]
-            changes = [later - earlier for earlier, later in pairwise(sequence)]
-            is_steady = all(np.all(change == changes[0]) for change in changes)
-            return sequence[-1] + changes[0] * skipped if is_steady else sequence[-1]
-
-        return list(map(extrapolated, *(earlier for _, earlier in window), values))
 
     def _can_summarise(self, loop: scf.ForOp) -> bool:
         inner = (op for op in loop.walk() if op.dialect_name() not in ("arith", "scf"))
@@ -303,6 +289,13 @@ class Walker:
             write(found[1])
 
         return run
+
+
+def _extrapolated(sequence: Sequence[Number], skipped: int) -> Number:
+    """A running total goes on growing; a counter that cycles stays where it is."""
+    changes = [later - earlier for earlier, later in pairwise(sequence)]
+    is_steady = all(np.all(change == changes[0]) for change in changes)
+    return sequence[-1] + changes[0] * skipped if is_steady else sequence[-1]
 
 
 def _merged(lanes: Lanes, new: list[Any], old: list[Any]) -> list[Any]:

@@ -1,0 +1,1 @@
+"""Fitting the timing model to published timings, and measuring its error. See docs/timing.md."""

@@ -1,0 +1,187 @@
+"""A closed form for the time of a matmul, quick enough to compare thousands of tilings.
+
+It follows the timing model, from the same constants, but looks at a typical task and not at the IR.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import gcd
+from typing import NamedTuple
+
+from ascend_dialect.chips import Chip, Space
+from ascend_dialect.elements import ACCUMULATORS, FRACTAL_ROWS, Element
+from ascend_dialect.index import ceil_div, round_up
+from ascend_dialect.layout import Layout
+from ascend_dialect.ops.matmul import MatmulClauses
+
+
+@dataclass(frozen=True)
+class Matmul:
+    batch: int
+    m: int
+    n: int
+    k: int
+    element: Element
+    a_layout: Layout
+    b_layout: Layout
+    chip: Chip
+
+    @property
+    def unit(self) -> int:
+        """What every side of a tile is a multiple of."""
+        return max(FRACTAL_ROWS, self.element.c0)
+
+    def stride_bytes(self, is_a: bool) -> int | None:
+        """Between the rows of an operand in GM; None if it is blocked."""
+        layout, (rows, columns) = (
+            (self.a_layout, (self.m, self.k)) if is_a else (self.b_layout, (self.k, self.n))
+        )
+        length = columns if layout.order.is_row_major else rows
+        return None if layout.is_blocked else length * self.element.size
+
+    def is_unaligned(self, is_a: bool) -> bool:
+        return bool((self.stride_bytes(is_a) or 0) % self.chip.family.timing.line_bytes)
+
+
+class _Load(NamedTuple):
+    """One slice of one operand, in cycles."""
+
+    hit: float
+    miss: float
+    miss_share: float
+    memory: float
+    """For all the slices of all the cores."""
+
+
+def lower_bound_us(problem: Matmul, l1: tuple[int, ...]) -> float:
+    """No schedule with this M and N is modelled faster."""
+    chip, family, size = problem.chip, problem.chip.family, problem.element.size
+    m, n = min(l1[0], problem.m), min(l1[1], problem.n)
+    tiles_m, tiles_n = ceil_div(problem.m, m), ceil_div(problem.n, n)
+    cores = min(chip.cores, problem.batch * tiles_m * tiles_n)
+    whole_tasks = ceil_div(problem.batch * (problem.m // m) * (problem.n // n), cores)
+    area = max(whole_tasks * m * n, problem.batch * problem.m * problem.n / cores)
+    lines = problem.batch * (problem.m * tiles_n + problem.n * tiles_m) / cores
+    cube = area / family.macs_per_cycle[problem.element.name]
+    loads = max(whole_tasks * (m + n), lines) * size / _hit_rate(chip)
+    return family.timing.launch_us + problem.k * max(cube, loads) / chip.mhz
+
+
+def estimate_us(problem: Matmul, clauses: MatmulClauses) -> float:
+    assert clauses.l1 and clauses.l0 and clauses.swizzle
+    chip, family, timing = problem.chip, problem.chip.family, problem.chip.family.timing
+    sizes, size = (problem.m, problem.n, problem.k), problem.element.size
+    m, n, k1 = (min(side, round_up(x, problem.unit)) for side, x in zip(clauses.l1, sizes))
+    tiles = ceil_div(problem.m, m), ceil_div(problem.n, n)
+    tasks = problem.batch * tiles[0] * tiles[1]
+    rounds, slices, k0 = (
+        ceil_div(tasks, chip.cores),
+        ceil_div(problem.k, k1),
+        min(clauses.l0[2], k1),
+    )
+    depth = problem.k / slices
+
+    parts = ceil_div(problem.k, k0) / slices
+    cube = m * n * depth / family.macs_per_cycle[problem.element.name] + parts * timing.start_cycles
+    rates = (family.paths[Space.L1, space].rate for space in (Space.L0A, Space.L0B))
+    to_l0 = sum(side * depth * size / rate for side, rate in zip((m, n), rates))
+    to_l0 += parts * (min(m, k0) + min(n, k0)) / FRACTAL_ROWS * timing.start_cycles
+    handover = parts * (timing.latency_cycles + timing.mmad_latency_cycles)
+    compute = max(cube, to_l0, (cube + to_l0 + handover) / 2)
+
+    a, b = (_load(problem, clauses, is_a, (m, n, k1), tiles, depth) for is_a in (True, False))
+    step = first = 0.0
+    for a_time, a_share, a_misses in ((a.hit, 1 - a.miss_share, 0), (a.miss, a.miss_share, 1)):
+        for b_time, b_share, b_misses in ((b.hit, 1 - b.miss_share, 0), (b.miss, b.miss_share, 1)):
+            load = a_time + b_time
+            arrival = load + timing.l2_latency_cycles
+            arrival += max(a_misses, b_misses) * timing.miss_latency_cycles
+            # Two buffers hide the latency only if one can be refilled while the other is used.
+            step += a_share * b_share * max(load, compute, (arrival + compute) / 2)
+            first = arrival
+    store_rate = family.paths[Space.L0C, Space.GM].l2_rate or 1
+    store = m * n * min(size, 2) * (1 + (size != 2)) / store_rate + timing.l2_latency_cycles
+    between = store if step < compute + store else 0
+    between += 0 if clauses.preload else timing.l2_latency_cycles
+    # The last row and column of tasks are smaller, which helps a core that has many.
+    filled = problem.m * problem.n / (tiles[0] * m * tiles[1] * n)
+    work = 1 + (rounds - 1) * (1 + filled) / 2
+    busy = work * slices * step + (rounds - 1) * between + max(first - step, 0)
+    cycles = (
+        max(busy, a.memory + b.memory + timing.miss_latency_cycles) + min(compute, step) + store
+    )
+    return timing.launch_us + cycles / chip.mhz + _padding_us(problem, clauses)
+
+
+def _hit_rate(chip: Chip) -> float:
+    return chip.family.paths[Space.GM, Space.L1].l2_rate or 1
+
+
+def _load(
+    problem: Matmul,
+    clauses: MatmulClauses,
+    is_a: bool,
+    tile: tuple[int, int, int],
+    tiles: tuple[int, int],
+    depth: float,
+) -> _Load:
+    assert clauses.swizzle is not None
+    chip, family, timing = problem.chip, problem.chip.family, problem.chip.family.timing
+    line, size = timing.line_bytes, problem.element.size
+    side, own, other = (tile[0], *tiles) if is_a else (tile[1], *tiles[::-1])
+    layout, extent = (problem.a_layout, problem.m) if is_a else (problem.b_layout, problem.n)
+    slice_bytes = min(side, extent) * depth * size
+
+    stride = None if clauses.pad and problem.is_unaligned(is_a) else problem.stride_bytes(is_a)
+    along_k = layout.order.is_row_major == is_a
+    row = (min(tile[2], problem.k) if along_k else min(side, extent)) * size
+    if stride is None or stride == row:
+        touched = requests = slice_bytes / line
+    else:
+        alignment = gcd(stride, line)
+        touched = slice_bytes / row * (row + line - gcd(row, line)) / line
+        split = slice_bytes / min(row, max(alignment, timing.min_request_bytes))
+        requests = touched if alignment == line else split
+
+    # The tasks that run together cover `band` tiles across the swizzle's bands.
+    width, direction = clauses.swizzle
+    across, along = tiles[::-1] if direction else tiles
+    together = min(chip.cores, own * other)
+    band = min(across, max(width, together / along))
+    is_across = is_a != bool(direction)
+    panels = band if is_across else together / band
+    uses = own * other / together * panels
+    sharers = together / panels - 1
+    if clauses.shuffle_k:
+        sharers = max(0, (sharers + 1) / ceil_div(problem.k, tile[2]) - 1)
+        uses = own * other / (sharers + 1)
+    # The operand along the bands is read once for each band, from L2 only if it fits.
+    whole = extent * problem.k * size
+    accumulated = band * tile[direction] * extent * ACCUMULATORS[problem.element].size / 2
+    is_evicted = not is_across and whole + accumulated > chip.l2_bytes * timing.l2_usable
+    fetches = across / band if is_evicted else 1
+    miss_share = min(1, own * fetches / uses)
+
+    least = max(requests * timing.request_cycles, timing.copy_issue_cycles)
+    conflicts = touched * sharers * timing.conflict_cycles
+    hit, miss = (
+        max(slice_bytes / rate, least) + conflicts
+        for rate in (_hit_rate(chip), timing.miss_bytes_per_cycle)
+    )
+    seconds = fetches / (family.gm_bytes_per_second * timing.gm_efficiency)
+    seconds += max(0, other - fetches) / family.l2_bytes_per_second
+    memory = problem.batch * whole * seconds * chip.mhz * 1e6
+    if clauses.shuffle_k:
+        hit = miss = hit + miss_share * (miss - hit)
+    return _Load(hit, miss, miss_share, memory)
+
+
+def _padding_us(problem: Matmul, clauses: MatmulClauses) -> float:
+    family = problem.chip.family
+    rate = family.gm_bytes_per_second * family.timing.gm_efficiency / 1e6
+    return sum(
+        family.timing.launch_us + problem.batch * extent * problem.k * problem.element.size / rate
+        for is_a, extent in ((True, problem.m), (False, problem.n))
+        if clauses.pad and problem.is_unaligned(is_a)
+    )

@@ -1,0 +1,159 @@
+"""Choosing the clauses of each matmul by the timing model. See docs/timing.md."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from itertools import product
+
+from tqdm import tqdm
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.utils.exceptions import VerifyException
+
+from ascend_dialect.chips import A2
+from ascend_dialect.errors import CompileError, InputError, Location
+from ascend_dialect.functions import works_on_tensors
+from ascend_dialect.lowering.pipeline import lower
+from ascend_dialect.ops.matmul import BlockMmadOp, DequantOp, MatmulClauses
+from ascend_dialect.passes.tiling.matmul_tiles import Problem, complete, misfit
+from ascend_dialect.runtime.program import Program, require_module
+from ascend_dialect.runtime.timing import profile
+from ascend_dialect.runtime.tuner.isolation import Isolated, Shapes, shapes_in
+from ascend_dialect.runtime.tuner.results import MatmulTuning, Tuning
+from ascend_dialect.runtime.tuner.search import BUDGET, Candidate, Evaluate, Search, catlass_default
+from ascend_dialect.stages import Stage, stage_of
+
+__all__ = ["BUDGET", "MatmulTuning", "Tuning", "tune"]
+
+_WRITTEN, _DEFAULT = "as written", "our default"
+_BASELINES = 3
+
+
+def tune(
+    module: ModuleOp,
+    name: str,
+    *,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    chip: str | None = None,
+    cores: int | None = None,
+    candidates: Sequence[MatmulClauses] = (),
+    budget: int = BUDGET,
+    executor: Executor | None = None,
+    progress: bool = False,
+) -> Tuning:
+    """Search the clauses of each `ascend.block_mmad` in the function `name`.
+
+    For each distinct matmul, the clauses as written, both defaults and all `candidates` are
+    modelled, and up to `budget` more. They go to `executor` if there is one, which does not change
+    the result. `shapes` gives the arguments that have a `?`. `progress` draws a bar on a terminal.
+    """
+    require_module(module)
+    if not isinstance(budget, int) or budget < 0:  # pyright: ignore[reportUnnecessaryIsInstance]
+        raise InputError(f"the budget must be a count of candidates, but it is {budget!r}")
+    if (stage := stage_of(module)) is not Stage.OPS:
+        message = f"the tiles of this module are fixed, as it is at the {stage} stage"
+        raise CompileError(message, module, ["tune it at the ops stage"])
+    program = Program(lower(module, str(Stage.OPS), chip, cores))
+    program.signature(name)
+    function, tuned = program.functions[name], program.module
+    ops = [op for op in function.walk() if isinstance(op, BlockMmadOp) and op.result is not None]
+    value_shapes = shapes_in(function, shapes or {}) if ops else {}
+    isolated = [Isolated.of(op, tuned, value_shapes) for op in ops]
+    for op, candidate in product(ops, candidates):
+        _check(op, candidate)
+
+    searches: dict[Isolated, MatmulTuning] = {}
+    with tqdm(
+        desc=f"tuning @{name}",
+        total=len(set(isolated)) * (budget + len(candidates) + _BASELINES),
+        unit=" kernels",
+        leave=False,
+        disable=None if progress else True,
+    ) as bar:
+        for op, alone in zip(ops, isolated):
+            if alone not in searches:
+                evaluate = partial(_evaluate, alone, executor, bar.update)
+                searches[alone] = _search(op, alone.problem(), evaluate, candidates, budget)
+
+    def whole_us(op: BlockMmadOp | None = None, clauses: MatmulClauses | None = None) -> float:
+        if op is not None and clauses is not None:
+            op.set_schedule(clauses)
+        return profile(tuned, name, shapes=shapes).time_us
+
+    found = [replace(searches[alone], location=Location.of(op)) for op, alone in zip(ops, isolated)]
+    misfits = [
+        op for op, each in zip(ops, found) if str(op.schedule) and _WRITTEN not in each.baselines
+    ]
+    for op in misfits:
+        op.set_schedule(MatmulClauses())
+    original = time = whole_us()
+    for number, (op, each) in enumerate(zip(ops, found)):
+        # What a neighbour leaves in L2 can reverse a close call, so the whole has the last word.
+        before, time = time, whole_us(op, each.clauses)
+        if time > before:
+            former = each.baselines.get(_WRITTEN, each.baselines[_DEFAULT]).clauses
+            found[number], time = replace(each, clauses=former), whole_us(op, former)
+    return Tuning(name, program.chip.name, f"{tuned!s}\n", time, None if misfits else original, found)
+
+
+def _check(op: BlockMmadOp, candidate: MatmulClauses) -> None:
+    written = op.schedule
+    op.set_schedule(candidate)
+    try:
+        op.verify_types()
+    except VerifyException as error:
+        raise InputError(f"candidate '{candidate}': {error}", op) from None
+    op.set_schedule(written)
+
+
+def _evaluate(
+    alone: Isolated,
+    executor: Executor | None,
+    advance: Callable[[], object],
+    batch: Sequence[MatmulClauses],
+) -> Iterator[float | str]:
+    for outcome in (map if executor is None else executor.map)(alone.time_us, batch):
+        advance()
+        yield outcome
+
+
+def _search(
+    op: BlockMmadOp,
+    problem: Problem,
+    evaluate: Evaluate,
+    candidates: Sequence[MatmulClauses],
+    budget: int,
+) -> MatmulTuning:
+    catlass = catlass_default(problem)
+    named = {_WRITTEN: op.schedule} if str(op.schedule) else {}
+    named |= {_DEFAULT: MatmulClauses(), "CATLASS default": catlass}
+    named = {label: complete(problem, clauses) for label, clauses in named.items()}
+    others = [complete(problem, each) for each in (replace(catlass, swizzle=None), *candidates)]
+    search = Search(problem, evaluate, budget)
+    search.run([*named.values(), *others])
+    if named[_DEFAULT] not in search.times:
+        raise CompileError(search.refused[named[_DEFAULT]].reason, op)
+    ranking, times = search.ranking, search.times
+    return MatmulTuning(
+        _describe(problem),
+        Location.of(op),
+        ranking[0].clauses,
+        ranking,
+        {label: Candidate(each, times[each]) for label, each in named.items() if each in times},
+        list(search.refused.values()),
+        len(search.pruned),
+        search.passed_over,
+        has_policy=problem.chip.family is A2 and not _has_epilogue(op),
+    )
+
+
+def _has_epilogue(op: BlockMmadOp) -> bool:
+    return bool(op.scales) or isinstance(op.output.get_user_of_unique_use(), DequantOp)
+
+
+def _describe(problem: Problem) -> str:
+    batch = f"{problem.batch} x " if problem.batch > 1 else ""
+    layouts = f"{problem.a_layout.order.name} x {problem.b_layout.order.name}"
+    return f"{batch}{problem.m}x{problem.n}x{problem.k} (MxNxK) {problem.element}, {layouts}"
