@@ -48,6 +48,8 @@ def _stage_of(function: FuncOp) -> Stage | None:
     if {KERNEL, IN_ORDER} <= function.attributes.keys() and kind_of(function) is KernelKind.SIMT:
         return Stage.GRID
     for op in function.walk():
+        if op.dialect_name() == "linalg":
+            return Stage.OPS
         if isinstance(op, Operator) and not (isinstance(op, ConfusionTransposeOp) and op.is_in_ub):
             return Stage.GRID
     takes_buffers = any(isinstance(type, MemRefType) for type in function.function_type.inputs)

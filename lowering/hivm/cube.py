@@ -130,7 +130,7 @@ class _Matmul:
         lines, length = view.axes
         if not (lines.breaks_only_at(FRACTAL_ROWS) and length.breaks_only_at(element.c0)):
             what = f"a tile of a matmul's operand in layout <{layout_of(operand)}>"
-            refuse(self.op, f"{what}, whose blocks break inside a fractal,", FROM_OPS)
+            refuse(self.op, f"{what}, whose blocks break inside a fractal", FROM_OPS)
         shape = [known(size) for size in Layout.of(Order.NZ, element).physical_shape(tile)]
         l1 = allocate(emit, hivm_type(element, shape, Space.L1), f"{name}_l1", BUFFERS)
         if (is_empty := equal(self.k, 0)) != 0:

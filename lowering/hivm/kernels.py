@@ -31,6 +31,7 @@ from ascend_dialect.lowering.hivm.memory import Memory
 from ascend_dialect.lowering.hivm.refusal import FROM_OPS, refuse
 from ascend_dialect.lowering.hivm.vector import VECTOR_OPS, export_vector_op
 from ascend_dialect.ops.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.ops.launch import BlockIdxOp, BlockNumOp, GetTilingDataOp, TilingKeyIsOp
 from ascend_dialect.ops.matmul import BlockMmadOp
 from ascend_dialect.ops.sync import SYNC_OPS
@@ -72,7 +73,7 @@ def _take_side(branch: scf.IfOp, holds: bool) -> None:
 def check_kind(kernel: FuncOp) -> None:
     if kind_of(kernel) not in _CORE_TYPES:
         note = f"{FROM_OPS}: a matmul and its epilogue then become two kernels"
-        refuse(kernel, f"the {kind_of(kernel).value} kernel @{kernel.sym_name.data}", note)
+        refuse(kernel, f"a {kind_of(kernel).value} kernel", note)
 
 
 def export_kernel(kernel: FuncOp, rotating: Sequence[AllocOp] = ()) -> None:
@@ -125,7 +126,8 @@ def _check_op(op: Operation, kind: KernelKind) -> None:
     allowed = (BlockMmadOp,) if kind is KernelKind.CUBE else VECTOR_OPS
     is_known = isinstance(op, (*allowed, *_NAMING, *_PLAIN, *SYNC_OPS))
     if not is_known and op.dialect_name() != "arith":
-        refuse(op, f"{op.name} in a {kind.value} kernel")
+        notes = [f"if this kernel was generated, {FROM_OPS}"] * isinstance(op, Instruction)
+        refuse(op, f"{op.name} in a {kind.value} kernel", *notes)
 
 
 def _uses(

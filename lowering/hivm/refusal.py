@@ -10,4 +10,4 @@ FROM_OPS = "export the module from the ops stage instead"
 
 
 def refuse(op: Operation, what: str, *notes: str) -> NoReturn:
-    raise CompileError(f"cannot export {what} to HIVM", op, notes)
+    raise CompileError(f"the HIVM export does not take {what}", op, notes)
