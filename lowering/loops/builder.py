@@ -11,6 +11,7 @@ from xdsl.dialects import arith, func, memref, scf, vector
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
+    BoolAttr,
     DenseArrayBase,
     FloatAttr,
     IndexType,
@@ -46,8 +47,9 @@ from ascend_dialect.lowering.loops.faults import FAULT, FAULT_VALUES, KINDS, Fau
 
 INDEX = IndexType()
 BYTES = MemRefType(i8, [DYNAMIC_INDEX])
-ALIGNMENT = 64
-"""Of every allocation: a cache line."""
+CACHE_LINE = 64
+LARGE_BYTES = 8 << 20
+"""A buffer of this size is streamed through, and not kept in the CPU's caches."""
 
 Values = Sequence[SSAValue]
 
@@ -60,7 +62,7 @@ class Shared:
     vector_bytes: int
     sites: FaultSites
     helpers: dict[str, func.FuncOp]
-    """Functions to add to the module, by the name that they would like."""
+    """Functions to add to the module."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,15 @@ class Builder(Emitter):
     def lanes(self, element: Element) -> int:
         return self.shared.vector_bytes // element.size
 
+    def call_helper(
+        self, name: str, define: Callable[[], func.FuncOp], *operands: SSAValue
+    ) -> Values:
+        if name not in self.shared.helpers:
+            self.shared.helpers[name] = define()
+        helper = self.shared.helpers[name]
+        types = helper.function_type.outputs.data
+        return self.insert(func.CallOp(helper.sym_name.data, operands, types)).results
+
     # Checks
 
     def fault(self, kind: Kind, message: str, *values: Index) -> None:
@@ -135,7 +146,7 @@ class Builder(Emitter):
         """Bytes that last as long as the function."""
         body = next(b for b in self._enclosing() if isinstance(b.parent_op(), func.FuncOp))
         with self.at(InsertPoint.at_start(body)):
-            return self.value(memref.AllocaOp.get(i8, ALIGNMENT, [byte_count]), name)
+            return self.value(memref.AllocaOp.get(i8, CACHE_LINE, [byte_count]), name)
 
     def array(
         self, memory: SSAValue, start: Index, count: Index, element: Element, name: str | None
@@ -151,10 +162,13 @@ class Builder(Emitter):
         zeros = self.splat(0, at.element, lanes)
         return self.value(vector.MaskedLoadOp(at.array, position, mask, zeros))
 
-    def store(self, at: Pointer, value: SSAValue, mask: SSAValue | None = None) -> None:
+    def store(
+        self, at: Pointer, value: SSAValue, mask: SSAValue | None = None, streams: bool = False
+    ) -> None:
         position = [self.index(at.offset)]
         if mask is None:
-            self.insert(vector.StoreOp(value, at.array, position))
+            nontemporal = BoolAttr.from_bool(True) if streams else None
+            self.insert(vector.StoreOp(value, at.array, position, nontemporal))
         else:
             self.insert(vector.MaskedStoreOp(at.array, position, mask, value))
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects import func, memref
+from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import FunctionType, MemRefType
 from xdsl.ir import Operation, SSAValue
-from xdsl.rewriter import InsertPoint
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascend_dialect.attributes import element_of, layout_of, static_bytes
 from ascend_dialect.chips import Space
@@ -16,7 +16,6 @@ from ascend_dialect.elements import Element
 from ascend_dialect.errors import CompileError, Location
 from ascend_dialect.functions import argument_names
 from ascend_dialect.index import Index, all_of, at_most
-from ascend_dialect.ir.cleanup import erase_unused
 from ascend_dialect.ir.emitter import named
 from ascend_dialect.lowering.loops.builder import BYTES, Builder, Pointer, Shared, clamp
 from ascend_dialect.ops.buffers import ViewOp
@@ -67,7 +66,7 @@ class FunctionLowering:
         for argument in self.old_arguments:
             self.body.erase_arg(argument)
         self.leave()
-        erase_unused(self.function)
+        _erase_idle(self.function)
         outputs = self.function.function_type.outputs.data
         self.function.function_type = FunctionType.from_lists(self.body.arg_types, outputs)
 
@@ -118,6 +117,16 @@ class FunctionLowering:
         buffer = self.buffers[value]
         memory, start = self.locate(buffer)
         return self.emit.array(memory, start, buffer.size // element.size, element, buffer.name)
+
+
+def _erase_idle(function: func.FuncOp) -> None:
+    """Drop unused arithmetic and views, and the loops and branches that then do nothing."""
+    for op in list(function.walk(reverse=True, region_first=True)):
+        is_empty = all(len(block.ops) == 1 for region in op.regions for block in region.blocks)
+        is_control = isinstance(op, scf.ForOp | scf.IfOp) and is_empty
+        is_pure = op.dialect_name() in ("arith", "vector", "memref") and op.results
+        if (is_control or is_pure) and not any(result.uses for result in op.results):
+            Rewriter.erase_op(op)
 
 
 def _require_plain(op: Operation) -> None:

@@ -5,11 +5,10 @@ Flags and barriers are dropped, because program order is a legal schedule.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 from xdsl.dialects import arith, func, scf
-from xdsl.dialects.builtin import MemRefType, StringAttr, i1, i8
+from xdsl.dialects.builtin import MemRefType, StringAttr, i8
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -17,35 +16,27 @@ from ascend_dialect.attributes import static_bytes
 from ascend_dialect.chips import Space
 from ascend_dialect.elements import Element
 from ascend_dialect.errors import CompileError, Location
-from ascend_dialect.index import Index, all_of, any_of, at_most, equal, negate, round_up
+from ascend_dialect.index import Index, any_of, at_most, equal, round_up
 from ascend_dialect.ir.emitter import named
 from ascend_dialect.kernels import Contract, KernelKind, kind_of
 from ascend_dialect.limits import MAX_ELEMENTS
-from ascend_dialect.lowering.loops import elementwise
 from ascend_dialect.lowering.loops.builder import (
-    ALIGNMENT,
+    CACHE_LINE,
     INDEX,
     Builder,
     Pointer,
     Shared,
-    bits_of,
-    clamp,
 )
-from ascend_dialect.lowering.loops.function import MAX_BYTES, Buffer, FunctionLowering
-from ascend_dialect.lowering.loops.mmad import Mmad
-from ascend_dialect.lowering.loops.nests import Loop, emit_nest, unchanged
+from ascend_dialect.lowering.loops.function import Buffer, FunctionLowering
+from ascend_dialect.lowering.loops.instructions import lower_instruction
+from ascend_dialect.lowering.loops.lookahead import Lookahead
 from ascend_dialect.ops import launch
 from ascend_dialect.ops.buffers import AllocOp, SlotOp
-from ascend_dialect.ops.cube import MmadOp
-from ascend_dialect.ops.instruction import Instruction, Step, Values
+from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.ops.sync import SYNC_OPS
-from ascend_dialect.ops.vector import GetValueOp, SetValueOp
 
 GRID_ARGUMENTS = ("blocks", "threads", "key")
 """What a lowered kernel takes after the arguments of its contract."""
-
-Operand = Callable[[int, Element], Pointer]
-"""An instruction's buffer, by its number, at its offset and as elements of some type."""
 
 
 class KernelLowering(FunctionLowering):
@@ -57,6 +48,7 @@ class KernelLowering(FunctionLowering):
         self.memories: dict[Space | str, SSAValue] = {}
         self.extents: dict[Space | str, int] = {}
         self.vector_cores: set[Block] = set()
+        self.lookahead = Lookahead(self)
 
     def enter(self) -> None:
         super().enter()
@@ -69,7 +61,7 @@ class KernelLowering(FunctionLowering):
                 if op.address is None:
                     note = "run ascend-plan-memory first"
                     raise CompileError("this buffer has no address yet", op, [note])
-                end = round_up(op.address + op.copy_bytes * op.copy_count, ALIGNMENT)
+                end = round_up(op.address + op.copy_bytes * op.copy_count, CACHE_LINE)
                 self.extents[op.space] = max(self.extents.get(op.space, 0), end)
 
     def leave(self) -> None:
@@ -85,7 +77,7 @@ class KernelLowering(FunctionLowering):
         emit = self.emit
         match op:
             case Instruction():
-                self._lower_instruction(op)
+                lower_instruction(op, self, self.lookahead, self._scratch)
             case AllocOp():
                 name, size = op.result.name_hint or op.space.name, static_bytes(op.result) or 0
                 self.buffers[op.result] = Buffer(op.space, op.address or 0, size, name)
@@ -152,83 +144,6 @@ class KernelLowering(FunctionLowering):
         message = f"tiling field '{name}' is {shown}, which is outside 0 to 2^40"
         emit.require_within(value, 0, MAX_ELEMENTS, message)
         self.replacements[op.result] = emit.index(value)
-
-    def _lower_instruction(self, op: Instruction) -> None:
-        emit, chip = self.emit, self.shared.chip
-        fields = {} if isinstance(op, SetValueOp) else self._checked_fields(op)
-        offsets = self._checked_offsets(op, fields)
-
-        def operand(number: int, element: Element) -> Pointer:
-            offset = offsets[number] * op.elements[number].size // element.size
-            return self.array(op.buffers[number], element) + offset
-
-        match op:
-            case MmadOp():
-                Mmad(emit, op, fields, operand, self._scratch).lower()
-            case GetValueOp():
-                self.replacements[op.result] = emit.load_scalar(operand(0, op.elements[0]))
-            case SetValueOp():
-                self._lower_set_value(op, partial(operand, 0))
-            case _:
-                for step in op.steps(fields, chip):
-                    self._lower_step(op, step, operand)
-
-    def _checked_fields(self, op: Instruction) -> Values:
-        emit, chip = self.emit, self.shared.chip
-        fields = emit.fields(op)
-        for requirement in op.requirements(fields, chip):
-            emit.require(requirement.condition, requirement.message, *requirement.values)
-        return {f.name: clamp(fields[f.name], *op.field_range(f, chip)) for f in op.FIELDS}
-
-    def _checked_offsets(self, op: Instruction, fields: Values) -> list[Index]:
-        """Check that all that `op` reads and writes lies in its buffers."""
-        emit, exact = self.emit, [self.emit.trace(offset) for offset in op.offsets]
-        offsets = [clamp(offset, -MAX_BYTES, MAX_BYTES) for offset in exact]
-        checked: set[tuple[int, Index]] = set()
-        for access in op.accesses(fields, self.shared.chip):
-            number = access.stream.buffer
-            buffer, size = self.buffers[op.buffers[number]], op.elements[number].size
-            first, end = offsets[number] + access.stream.offset, offsets[number] + access.end
-            fits = all_of(at_most(0, first), at_most(end, buffer.size // size))
-            if (
-                fits == 1
-                or (number, condition := any_of(negate(access.is_nonempty), fits)) in checked
-            ):
-                continue
-            checked.add((number, condition))
-            name, verb = op.name.removeprefix("ascend."), "writes" if access.writes else "reads"
-            message = f"{name} {verb} bytes {{}} to {{}} of {buffer.name}, which has {{}}"
-            shown = (exact[number] + x for x in (access.stream.offset, access.end))
-            emit.require(condition, message, *(x * size for x in shown), buffer.size)
-        return offsets
-
-    def _lower_step(self, op: Instruction, step: Step, operand: Operand) -> None:
-        streams = (step.target, *step.sources)
-        elements = [op.elements[stream.buffer] for stream in streams]
-        match step.function:
-            case "undefine":
-                return
-            case "copy":
-                function, elements = unchanged, list(map(bits_of, elements))
-            case "fill":
-                function, elements = (
-                    elementwise.filling(step.bits, elements[0]),
-                    [bits_of(elements[0])],
-                )
-            case "convert":
-                function = elementwise.conversion(elements[1], elements[0], op.modes)
-            case name:
-                function = elementwise.arithmetic(name, elements[0])
-        pointers = [operand(s.buffer, e) + s.offset for s, e in zip(streams, elements)]
-        strides = zip(*(stream.strides for stream in streams))
-        emit_nest(self.emit, list(map(Loop, step.counts, strides)), pointers, function)
-
-    def _lower_set_value(self, op: SetValueOp, target: Callable[[Element], Pointer]) -> None:
-        emit, value, element = self.emit, op.fields["value"], op.elements[0]
-        if isinstance(value, int) or value.type in (INDEX, i1):
-            emit.store_scalar(target(bits_of(element)), emit.low_bits(emit.trace(value), element))
-        else:
-            emit.store_scalar(target(element), value)
 
 
 _QUERIES = {

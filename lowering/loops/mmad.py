@@ -21,7 +21,7 @@ from ascend_dialect.chips import Space
 from ascend_dialect.elements import ACCUMULATORS, F32, FRACTAL_ROWS, I8, I32, Element
 from ascend_dialect.index import Index, all_of, ceil_div, less, minimum, round_up, upper_bound
 from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.lowering.loops.builder import Builder, Pointer, Values, lanes_of, vector_of
+from ascend_dialect.lowering.loops.builder import Builder, Pointer, Values, vector_of
 from ascend_dialect.lowering.loops.elementwise import conversion, filling
 from ascend_dialect.lowering.loops.nests import Function, Loop, emit_nest, unchanged
 from ascend_dialect.ops import instruction
@@ -178,11 +178,7 @@ class Mmad:
     def _multiply_add(self, total: SSAValue, x: SSAValue, y: SSAValue) -> SSAValue:
         if self.element != I8:
             return self.emit.value(vector.FMAOp(x, y, total))
-        helpers = self.emit.shared.helpers
-        if DOT not in helpers:
-            helpers[DOT] = dot_function(lanes_of(total))
-        call = func.CallOp(helpers[DOT].sym_name.data, [total, x, y], [total.type])
-        return self.emit.value(call)
+        return self.emit.call_helper(DOT, lambda: dot_function(self.lanes), total, x, y)[0]
 
 
 def _rows_from(first: Index, m: Index) -> Index:

@@ -12,8 +12,19 @@ from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
-from ascend_dialect.index import Index, is_multiple, less, upper_bound
-from ascend_dialect.lowering.loops.builder import Builder, Pointer, lanes_of
+from ascend_dialect.index import (
+    Index,
+    all_of,
+    any_of,
+    at_most,
+    equal,
+    is_multiple,
+    less,
+    minimum,
+    negate,
+    upper_bound,
+)
+from ascend_dialect.lowering.loops.builder import CACHE_LINE, Builder, Pointer, lanes_of
 from ascend_dialect.lowering.loops.shuffles import Bit, corners, rearrange
 
 Function = Callable[[Builder, int, Sequence[SSAValue]], SSAValue]
@@ -21,6 +32,11 @@ Function = Callable[[Builder, int, Sequence[SSAValue]], SSAValue]
 
 _UNROLLED_VECTORS = 4
 """A static run of up to this many vectors is moved as one wide vector, with no loop."""
+_GROUP_BYTES = 512
+"""Tiles are taken in groups that fill this much of the target. Strides are often powers of two, at
+which lines written one at a time would all compete for one set of the cache."""
+_STREAMED_LINES, _STREAMED_BYTES = 4, 2048
+"""The least that is worth storing past the cache: in whole lines, or else in any bytes."""
 
 
 @dataclass(frozen=True)
@@ -39,23 +55,26 @@ def emit_nest(
     loops: Sequence[Loop],
     pointers: Sequence[Pointer],
     function: Function = unchanged,
+    streams: bool = False,
 ) -> None:
-    """`loops` are outermost first, and `pointers` are the target and then the sources."""
-    if any(upper_bound(loop.count) <= 0 for loop in loops):
-        return
-    nest = _Nest(emit, function, emit.shared.vector_bytes // max(p.element.size for p in pointers))
-    nest.emit(_merged(loops), pointers)
+    """`loops` are outermost first, and `pointers` are the target and then the sources.
+
+    With `streams`, the target is too large to be worth caching, and long runs are nontemporal.
+    """
+    if all(upper_bound(loop.count) > 0 for loop in loops):
+        lanes = emit.shared.vector_bytes // max(pointer.element.size for pointer in pointers)
+        _Nest(emit, function, lanes, streams).emit(merged(loops), pointers)
 
 
-def _merged(loops: Sequence[Loop]) -> list[Loop]:
-    merged: list[Loop] = []
+def merged(loops: Sequence[Loop]) -> list[Loop]:
+    result: list[Loop] = []
     for loop in loops:
         if loop.count == 1:
             continue
-        if merged and merged[-1].strides == tuple(s * loop.count for s in loop.strides):
-            loop = Loop(merged.pop().count * loop.count, loop.strides)
-        merged.append(loop)
-    return merged
+        if result and result[-1].strides == tuple(s * loop.count for s in loop.strides):
+            loop = Loop(result.pop().count * loop.count, loop.strides)
+        result.append(loop)
+    return result
 
 
 def _advanced(pointers: Sequence[Pointer], loop: Loop, steps: Index) -> list[Pointer]:
@@ -67,21 +86,15 @@ class _Nest:
     builder: Builder
     function: Function
     lanes: int
+    streams: bool
 
     def emit(self, loops: list[Loop], pointers: Sequence[Pointer]) -> None:
-        run = loops[-1] if loops else None
-        if run is None or run.strides[0] != 1:
-            run, loops = Loop(1, (1,) * len(pointers)), [*loops, Loop(1, ())]
-        is_run = all(stride in (0, 1) for stride in run.strides)
-        if len(pointers) == 2 and run.strides[1] != 0 and run.count != 1:
-            if is_run and self._emit_paired(loops, pointers):
-                return
-            if not is_run and self._emit_tiles(loops, pointers):
-                return
-        if not is_run:
-            run, loops = Loop(1, (1,) * len(pointers)), [*loops, run]
-        for at in self._iterate(loops[:-1], pointers):
-            self._emit_run(run, at)
+        is_move = len(pointers) == 2
+        if loops and loops[-1].strides[0] == 1 and set(loops[-1].strides) <= {0, 1}:
+            if not (is_move and self._emit_paired(loops, pointers)):
+                self._emit_runs(loops, pointers)
+        elif not (is_move and self._emit_tiles(loops, pointers, pointers[1].element.c0)):
+            self._emit_runs([*loops, Loop(1, (1,) * len(pointers))], pointers)
 
     def _iterate(
         self, loops: Sequence[Loop], pointers: Sequence[Pointer]
@@ -92,65 +105,111 @@ class _Nest:
         for i in self.builder.range(0, loops[0].count, 1, "i"):
             yield from self._iterate(loops[1:], _advanced(pointers, loops[0], i))
 
-    def _emit_run(self, run: Loop, pointers: Sequence[Pointer]) -> None:
-        emit, lanes, count = self.builder, self.lanes, run.count
-        if isinstance(count, int) and count <= _UNROLLED_VECTORS * lanes:
-            return self._emit_vector(run, pointers, count)
-        for i in emit.range(0, count // lanes, 1, "v"):
-            self._emit_vector(run, _advanced(pointers, run, i * lanes), lanes)
-        rest = 0 if is_multiple(count, lanes) else count % lanes
-        last = _advanced(pointers, run, count // lanes * lanes)
-        if not isinstance(rest, int):
-            with emit.when(less(0, rest)):
-                self._emit_vector(run, last, lanes, emit.mask(rest, lanes))
-        elif rest:
-            self._emit_vector(run, last, rest)
+    def _emit_runs(self, loops: Sequence[Loop], pointers: Sequence[Pointer]) -> None:
+        """The last loop is contiguous."""
+        emit, lanes, (*outer, run) = self.builder, self.lanes, loops
+        size = run.count * pointers[0].element.size
+        is_lines = all_of(equal(size % CACHE_LINE, 0), at_most(_STREAMED_LINES * CACHE_LINE, size))
+        streams = any_of(is_lines, at_most(_STREAMED_BYTES, size)) if self.streams else 0
+        for at in self._iterate(outer, pointers):
+            if (
+                isinstance(run.count, int)
+                and run.count <= _UNROLLED_VECTORS * lanes
+                and not streams
+            ):
+                self._emit_vector(run, at, run.count)
+                continue
+            for condition, is_streamed in ((streams, True), (negate(streams), False)):
+                with emit.when(condition):
+                    for i in emit.range(0, 0 if condition == 0 else run.count // lanes, 1, "v"):
+                        self._emit_vector(
+                            run, _advanced(at, run, i * lanes), lanes, None, is_streamed
+                        )
+            rest = 0 if is_multiple(run.count, lanes) else run.count % lanes
+            last = _advanced(at, run, run.count // lanes * lanes)
+            if not isinstance(rest, int):
+                with emit.when(less(0, rest)):
+                    self._emit_vector(run, last, lanes, emit.mask(rest, lanes))
+            elif rest:
+                self._emit_vector(run, last, rest)
 
     def _emit_vector(
-        self, run: Loop, pointers: Sequence[Pointer], lanes: int, mask: SSAValue | None = None
+        self,
+        run: Loop,
+        pointers: Sequence[Pointer],
+        lanes: int,
+        mask: SSAValue | None = None,
+        is_streamed: bool = False,
     ) -> None:
         emit = self.builder
         sources = [
             emit.load(at, lanes, mask) if stride else emit.broadcast(emit.load_scalar(at), lanes)
             for at, stride in zip(pointers[1:], run.strides[1:])
         ]
-        emit.store(pointers[0], self.function(emit, lanes, sources), mask)
+        emit.store(pointers[0], self.function(emit, lanes, sources), mask, is_streamed)
 
     def _emit_paired(self, loops: list[Loop], pointers: Sequence[Pointer]) -> bool:
-        """Store runs of half a vector in pairs, so that each cache line is written at once."""
-        length = loops[-1].count
-        position = next((i for i, o in enumerate(loops[:-1]) if o.strides[0] == length), None)
-        if position is None or length * 2 != self.lanes:
+        """Move runs of one block as tiles, so that each cache line is written at once."""
+        run, block = loops[-1], pointers[0].element.c0
+        position = _continuing(loops[:-1], block)
+        if position is None or run != Loop(block, (1, 1)) or self.function is not unchanged:
             return False
         before, loop, after = loops[:position], loops[position], loops[position + 1 :]
-        even = loop.count // 2 * 2
+        even = loop.count // 2 * 2 if self.lanes > block else loop.count
         if upper_bound(even) > 0:
-            self._emit_tiles([*before, Loop(even, loop.strides), *after], pointers)
-        if not is_multiple(loop.count, 2):
+            self._emit_tiles([*before, Loop(even, loop.strides), *after], pointers, self.lanes)
+        if self.lanes > block and not is_multiple(loop.count, 2):
             with self.builder.when(less(even, loop.count)):
-                for at in self._iterate([*before, *after[:-1]], _advanced(pointers, loop, even)):
-                    self._emit_run(loops[-1], at)
+                self._emit_runs([*before, *after], _advanced(pointers, loop, even))
         return True
 
-    def _emit_tiles(self, loops: list[Loop], pointers: Sequence[Pointer]) -> bool:
-        emit, source = self.builder, pointers[1].element
-        lanes, loops = emit.lanes(source), list(loops)
+    def _emit_tiles(self, loops: list[Loop], pointers: Sequence[Pointer], line: int) -> bool:
+        """`line` limits the source's side of the tile, so that it fits in registers."""
+        emit, loops = self.builder, list(loops)
+        lanes = emit.lanes(pointers[1].element)
         bits: list[Bit] = []
         stored = _contiguous_bits(loops, bits, 0, lanes, lanes)
-        # A longer line in the source would need more registers than there are.
-        loaded = _contiguous_bits(loops, bits, 1, lanes, source.c0)
+        loaded = _contiguous_bits(loops, bits, 1, lanes, line)
         if not stored or not loaded:
             return False
         others = [bit for bit in bits if bit not in loaded]
-        for to, at in self._iterate(_merged(loops), pointers):
+        for to, at in self._iterate_in_groups(loops, pointers, 1 << len(stored)):
             lines = {
                 corner: emit.load(at + sum(bit.strides[1] for bit in corner), 1 << len(loaded))
                 for corner in corners(others)
             }
-            for corner, line in rearrange(emit, lines, loaded, others, stored, lanes).items():
-                value = self.function(emit, lanes_of(line), [line])
-                emit.store(to + sum(bit.strides[0] for bit in corner), value)
+            for corner, value in rearrange(emit, lines, loaded, others, stored, lanes).items():
+                result = self.function(emit, lanes_of(value), [value])
+                emit.store(to + sum(bit.strides[0] for bit in corner), result)
         return True
+
+    def _iterate_in_groups(
+        self, loops: list[Loop], pointers: Sequence[Pointer], length: int
+    ) -> Iterator[Sequence[Pointer]]:
+        """Each tile stores runs of `length` elements."""
+        loops = [loop for loop in loops if loop.count != 1]
+        group, inner = _GROUP_BYTES // pointers[0].element.size, list[Loop]()
+        while length < group and (position := _continuing(loops, length)) is not None:
+            loop, size = loops[position], group // length
+            if not isinstance(loop.count, int) or loop.count > size:
+                break
+            inner.insert(0, loops.pop(position))
+            length *= loop.count
+        position = _continuing(loops[:-1], length) if 2 * length <= group else None
+        if position is None:
+            yield from self._iterate([*loops, *inner], pointers)
+            return
+        loop, size = loops[position], group // length
+        for at in self._iterate(loops[:position], pointers):
+            for first in self.builder.range(0, loop.count, size, "group"):
+                count = size if is_multiple(loop.count, size) else minimum(size, loop.count - first)
+                rest = [*loops[position + 1 :], Loop(count, loop.strides), *inner]
+                yield from self._iterate(rest, _advanced(at, loop, first))
+
+
+def _continuing(loops: Sequence[Loop], length: int) -> int | None:
+    """Which loop goes on, in the target, from a run of `length` elements."""
+    return next((i for i, loop in enumerate(loops) if loop.strides[0] == length), None)
 
 
 def _contiguous_bits(

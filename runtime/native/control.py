@@ -87,7 +87,7 @@ class ControlFlow(Scope):
     def poll(self) -> None:
         fuel = self.binary("sub", self.load(I64, THREAD), max(self.cost, 1))
         self.store(fuel, THREAD)
-        with self.rarely(self.compare("slt", fuel, 0)):
+        with self.when(self.compare("slt", fuel, 0), is_rare=True):
             self.fail_if(self.emit(I1, f"call i1 @{POLL}({THREAD})"))
         self.cost = 0
 

@@ -11,8 +11,9 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ascend_dialect.index import round_up
-from ascend_dialect.lowering.loops.builder import ALIGNMENT
+from ascend_dialect.lowering.loops.builder import CACHE_LINE
 from ascend_dialect.runtime.native.scope import Memory, Scope, translates
+from ascend_dialect.runtime.native.streaming import stream
 from ascend_dialect.runtime.native.writer import FRAME, I64, Type, UnsupportedError, Value
 
 
@@ -51,7 +52,7 @@ def allocate(s: Scope, op: memref.AllocaOp | memref.AllocOp) -> Memory:
     if op.operands:
         raise UnsupportedError("an allocation must have a static size")
     pointer = s.offset(FRAME, s.frame_bytes)
-    s.frame_bytes += round_up(static_part(op.memref), ALIGNMENT)
+    s.frame_bytes += round_up(static_part(op.memref), CACHE_LINE)
     return memory_at(op.memref, pointer, iter(()), op.memref)
 
 
@@ -138,7 +139,11 @@ def load(s: Scope, op: memref.LoadOp | vector.LoadOp) -> Value:
 def store(s: Scope, op: memref.StoreOp | vector.StoreOp) -> None:
     value, base = s.value(op.operands[0]), op.operands[1]
     s.writes.setdefault(s.memory(base).root, op)
-    s.store(value, _address(s, op, base, op.indices, value.type))
+    address = _address(s, op, base, op.indices, value.type)
+    if isinstance(op, vector.StoreOp) and op.nontemporal and op.nontemporal.value.data:
+        size = s.binary("mul", s.memory(base).sizes[-1], value.type.bits // 8)
+        return stream(s, value, address, size, s.queue)
+    s.store(value, address)
 
 
 def _mask_for(s: Scope, mask: SSAValue, value: Value) -> Value:

@@ -10,6 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.lowering.loops.faults import FAULT_VALUES
 from ascend_dialect.runtime.native.cpu import Cpu
+from ascend_dialect.runtime.native.streaming import PrefetchQueue
 from ascend_dialect.runtime.native.writer import I64, Type, UnsupportedError, Value, Writer
 
 OWN_FAULT = -1
@@ -45,6 +46,7 @@ class Scope(Writer):
         """Allocated so far. Each allocation has a place of its own for the whole function."""
         self.writes: dict[SSAValue, Operation] = {}
         """For each root that is written, an op that writes it."""
+        self.queue: PrefetchQueue | None = None
 
     def value(self, value: SSAValue) -> Value:
         found = self.bound[value]
@@ -65,7 +67,7 @@ class Scope(Writer):
         """Report a fault at `op`. `message` has a `{}` for each of `values`."""
         self.unit.sites.append((message, op))
         site = [I64.constant(OWN_FAULT), I64.constant(len(self.unit.sites) - 1)]
-        with self.rarely(condition):
+        with self.when(condition, is_rare=True):
             self.fault([*site, *values, *[I64.constant(0)] * (FAULT_VALUES - len(values))])
 
 

@@ -18,11 +18,13 @@ from ascend_dialect.errors import CompileError
 from ascend_dialect.functions import argument_names, functions_of
 from ascend_dialect.limits import MAX_NESTING
 from ascend_dialect.lowering.loops.faults import FAULT, FAULT_VALUES
+from ascend_dialect.lowering.loops.lookahead import WILL_READ, will_read_function
 from ascend_dialect.lowering.loops.mmad import dot_function
 from ascend_dialect.runtime.native import arithmetic, memory
 from ascend_dialect.runtime.native.control import LONGEST_UNPOLLED, ControlFlow
 from ascend_dialect.runtime.native.cpu import Cpu
 from ascend_dialect.runtime.native.scope import Memory, Unit
+from ascend_dialect.runtime.native.streaming import PrefetchQueue
 from ascend_dialect.runtime.native.team import HEADER_BYTES, PARALLEL, POLL
 from ascend_dialect.runtime.native.writer import (
     FRAME,
@@ -38,17 +40,19 @@ from ascend_dialect.runtime.native.writer import (
 
 ENTRY = "entry"
 _HANDLER_MODULES = (arithmetic, memory)
+_WILL_READ = will_read_function()
 _PREAMBLE = f"""
 declare i1 @{POLL}(ptr) cold
 declare i1 @{PARALLEL}(ptr, ptr, ptr, ptr, i64)
-attributes #0 = {{ nounwind "no-builtins" "min-legal-vector-width"="512" "prefer-vector-width"="512" }}
+attributes #0 = {{ nounwind "no-builtins"
+  "min-legal-vector-width"="512" "prefer-vector-width"="512" }}
 """
 _DOT_PRODUCTS = (
     ("avx512vnni", 16, "x86.avx512.vpdpbusd.512"),
     ("avxvnni", 8, "x86.avx512.vpdpbusd.256"),
     ("i8mm", 4, "aarch64.neon.usdot"),
 )
-"""The feature, the lanes and the intrinsic of each instruction that does what `dot_function` does."""
+"""The feature, the lanes and the intrinsic of each instruction that is `dot_function`."""
 
 
 @dataclass(frozen=True)
@@ -193,6 +197,10 @@ class _Function(ControlFlow):
         types = function.function_type
         if (op.operand_types, op.result_types) != (types.inputs.data, types.outputs.data):
             raise UnsupportedError(f"its types are not those of @{name}")
+        if name == WILL_READ and function.body.is_structurally_equivalent(_WILL_READ.body):
+            buffer, (start, count) = self.memory(op.operands[0]), self.values(op.operands[1:])
+            self.queue = self.queue or PrefetchQueue(self)
+            return self.queue.add(self.offset(buffer.pointer, start), count, buffer.sizes[0])
         callee = self.translator.function(function)
         for argument, operand in zip(function.args, op.operands):
             if argument in callee.writes:

@@ -1,4 +1,4 @@
-"""Writing one LLVM function as text. Every name in it is a number of ours, never one from the IR."""
+"""Writing one LLVM function as text. Its names are numbers of ours, never names from the IR."""
 
 from __future__ import annotations
 
@@ -170,8 +170,12 @@ class Writer:
         self._prologue.append(f"{address.name} = alloca {type}")
         return address
 
-    def variable(self, type: Type) -> Variable:
-        return Variable(type, self.stack(type))
+    def variable(self, type: Type, initial: int | None = None) -> Variable:
+        """`initial` is its value on entry to the function."""
+        address = self.stack(type)
+        if initial is not None:
+            self._prologue.append(f"store {type.constant(initial)}, {address}")
+        return Variable(type, address)
 
     def read(self, variable: Variable) -> Value:
         return self.emit(variable.type, f"load {variable.type}, {variable.address}")
@@ -198,9 +202,9 @@ class Writer:
         self.line(f"br {condition}, label %{if_true}, label %{if_false}{weights}")
 
     @contextmanager
-    def rarely(self, condition: Value) -> Generator[None]:
+    def when(self, condition: Value, is_rare: bool = False) -> Generator[None]:
         inside, after = self.label(), self.label()
-        self.branch(condition, inside, after, is_rare=True)
+        self.branch(condition, inside, after, is_rare)
         self.begin(inside)
         yield
         self.jump(after)

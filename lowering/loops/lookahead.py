@@ -1,0 +1,199 @@
+"""Saying what the next iteration of a loop will read from GM, before this one writes.
+
+On the NPU, the next tile is loaded while the last is stored. In program order a CPU would wait for
+each in turn, so the lowering calls `@ascend_will_read`, which does nothing, with the next tile's
+bytes. The native engine prefetches them, a line for each line that it stores. A wrong guess costs
+only time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects import arith, func, scf
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from ascend_dialect.attributes import static_bytes
+from ascend_dialect.chips import Space
+from ascend_dialect.index import (
+    Index,
+    any_of,
+    atoms_of,
+    less,
+    lower_bound,
+    minimum,
+    negate,
+    select,
+    substitute,
+    upper_bound,
+    variables_of,
+)
+from ascend_dialect.lowering.loops.builder import BYTES, CACHE_LINE, INDEX, LARGE_BYTES, clamp
+from ascend_dialect.lowering.loops.function import FunctionLowering
+from ascend_dialect.lowering.loops.nests import Loop, merged
+from ascend_dialect.lowering.loops.sweeps import is_defined_in
+from ascend_dialect.ops.buffers import AllocOp, SlotOp
+from ascend_dialect.ops.instruction import U16, Instruction
+from ascend_dialect.ops.vector import GetValueOp
+
+WILL_READ = "ascend_will_read"
+
+Counters = dict[SSAValue, Index]
+"""The value of each loop's counter in the iteration that is foreseen."""
+
+
+def will_read_function() -> func.FuncOp:
+    function = func.FuncOp(WILL_READ, ([BYTES, INDEX, INDEX], []), visibility="private")
+    for argument, name in zip(function.args, ("buffer", "start", "bytes")):
+        argument.name_hint = name
+    function.body.block.add_op(func.ReturnOp())
+    return function
+
+
+class Lookahead:
+    def __init__(self, lowering: FunctionLowering) -> None:
+        self.lowering, self.emit = lowering, lowering.emit
+        self.reads: list[Instruction] = []
+        """Of large buffers, since the last call of `foresee`."""
+        self.loads: dict[SSAValue, GetValueOp] = {}
+        """Behind the variables in the offsets of the reads that are being foreseen."""
+
+    def note(self, op: Instruction) -> None:
+        is_read = op.spaces[1:] == (Space.GM,) and op.spaces[0] is not Space.GM
+        if is_read and upper_bound(self.lowering.buffers[op.buffers[1]].size) >= LARGE_BYTES:
+            self.reads.append(op)
+
+    def foresee(self, work: Operation) -> None:
+        """Before `work`, announce the next iteration of the innermost loop that also reads."""
+        reads, self.reads, self.loads = self.reads, [], {}
+        around = [op for op in _around(work) if reads and op.is_ancestor(reads[-1])]
+        loops = [op for op in around if isinstance(op, scf.ForOp)]
+        if not loops or any(_counter(loop).type != INDEX for loop in loops):
+            return
+        emit, trace, inner = self.emit, self.emit.trace, loops[0]
+        bounds = [trace(x) for loop in loops for x in (loop.lb, loop.ub, loop.step)]
+        reads = [op for op in reads if inner.is_ancestor(op) and self._is_foreseeable(op, loops)]
+        if not reads or any(_may_divide_by_zero(x, loops[-1]) for x in bounds):
+            return
+        following = [trace(_counter(loop)) + trace(loop.step) for loop in loops]
+        goes_on = [less(x, trace(loop.ub)) for x, loop in zip(following, loops)]
+        counters: Counters = {}
+        for depth, loop in reversed(list(enumerate(loops))):
+            advanced = select(
+                goes_on[depth], following[depth], substitute(trace(loop.lb), counters)
+            )
+            stays = any_of(*goes_on[:depth])
+            counters[_counter(loop)] = select(stays, trace(_counter(loop)), advanced)
+        before = next(op for op in (work, *_around(work)) if op.parent_op() is inner)
+        with emit.at(InsertPoint.before(before)), emit.when(any_of(*goes_on)):
+            for read in reads:
+                self._repeat(read, _path(inner, read), counters)
+
+    def _is_foreseeable(self, read: Instruction, loops: Sequence[scf.ForOp]) -> bool:
+        """Whether its addresses follow from loop counters, and from indices that are on chip."""
+        trace, inner, path = self.emit.trace, loops[0], _path(loops[0], read)
+        needed = [*self.emit.fields(read).values(), self.lowering.buffers[read.buffers[1]].start]
+        counters = {_counter(inner)}
+        for op, _ in path:
+            if (
+                isinstance(op, scf.ForOp)
+                and op.lb.type == INDEX
+                and lower_bound(trace(op.step)) > 0
+            ):
+                needed += map(trace, (op.lb, op.ub, op.step))
+                counters.add(_counter(op))
+            elif isinstance(op, scf.IfOp):
+                needed.append(trace(op.cond))
+            else:
+                return False
+        offset = trace(read.offsets[1])
+        loads = {v: load for v in variables_of(offset) if (load := _load_behind(v, inner))}
+        self.loads |= loads
+        needed += [trace(load.offsets[0]) for load in loads.values()]
+        unknown = {v for x in needed for v in variables_of(x)} | {*variables_of(offset)} - {*loads}
+        is_known = all(v in counters or not inner.is_ancestor(v.owner) for v in unknown)
+        return is_known and not any(_may_divide_by_zero(x, loops[-1]) for x in (*needed, offset))
+
+    def _repeat(
+        self, read: Instruction, path: Sequence[tuple[Operation, int]], counters: Counters
+    ) -> None:
+        emit = self.emit
+        if not path:
+            return self._announce(read, counters)
+        (op, region), *rest = path
+        values = [substitute(emit.trace(x), counters) for x in op.operands[:3]]
+        if isinstance(op, scf.ForOp):
+            for i in emit.range(values[0], minimum(values[1], values[0] + U16), values[2], "ahead"):
+                self._repeat(read, rest, counters | {_counter(op): i})
+            return
+        with emit.when(negate(values[0]) if region else values[0]):
+            self._repeat(read, rest, counters)
+
+    def _announce(self, read: Instruction, counters: Counters) -> None:
+        emit, buffer = self.emit, self.lowering.buffers[read.buffers[1]]
+        size, offset = read.elements[1].size, emit.trace(read.offsets[1])
+        fields = {name: substitute(x, counters) for name, x in emit.fields(read).items()}
+        step = read.steps(fields, emit.shared.chip)[0]
+        axes = [Loop(n, (stride,)) for n, stride in zip(step.counts, step.sources[0].strides)]
+        *outer, run = merged(axes) or [Loop(1, (1,))]
+        if run.strides != (1,) or upper_bound(run.count) * size < CACHE_LINE:
+            return
+        loaded = {v: self._load(v, counters) for v in variables_of(offset) if v in self.loads}
+        start = substitute(buffer.start + offset * size, counters | loaded)
+        for at in self._runs(outer, start, size):
+            operands = [
+                self.lowering.locate(buffer)[0],
+                emit.index(at),
+                emit.index(run.count * size),
+            ]
+            emit.call_helper(WILL_READ, will_read_function, *operands)
+
+    def _runs(self, loops: Sequence[Loop], start: Index, size: int) -> Iterator[Index]:
+        if not loops:
+            yield start
+            return
+        for i in self.emit.range(0, minimum(loops[0].count, U16), 1, "ahead"):
+            yield from self._runs(loops[1:], start + i * loops[0].strides[0] * size, size)
+
+    def _load(self, value: SSAValue, counters: Counters) -> Index:
+        load = self.loads[value]
+        emit, element, buffer = self.emit, load.elements[0], self.lowering.buffers[load.buffers[0]]
+        position = substitute(emit.trace(load.offsets[0]), counters)
+        last = upper_bound(buffer.size) // element.size - 1
+        at = self.lowering.array(load.buffers[0], element) + clamp(position, 0, last)
+        return emit.as_index(emit.load_scalar(at), element, "next_row")
+
+
+def _counter(loop: scf.ForOp) -> SSAValue:
+    return loop.body.block.args[0]
+
+
+def _around(op: Operation) -> Iterator[Operation]:
+    """Innermost first."""
+    while (parent := op.parent_op()) is not None:
+        yield (op := parent)
+
+
+def _path(loop: scf.ForOp, op: Operation) -> list[tuple[Operation, int]]:
+    """The ops between `loop` and `op`, outermost first, each with the region that leads on."""
+    between = [other for other in _around(op) if loop.is_ancestor(other) and other is not loop]
+    return [(other, int(not other.regions[0].is_ancestor(op))) for other in reversed(between)]
+
+
+def _load_behind(value: SSAValue, loop: Operation) -> GetValueOp | None:
+    """The load in `loop` that gives `value`, if it is from an on-chip buffer chosen outside it."""
+    op = value.owner
+    while isinstance(op, arith.IndexCastOp | arith.ExtUIOp):
+        op = op.input.owner
+    if not isinstance(op, GetValueOp) or not loop.is_ancestor(op) or op.elements[0].is_float:
+        return None
+    source = op.buffers[0].owner
+    is_at_hand = isinstance(source, AllocOp | SlotOp) and not loop.is_ancestor(source)
+    return op if is_at_hand and static_bytes(op.buffers[0]) else None
+
+
+def _may_divide_by_zero(x: Index, loop: Operation) -> bool:
+    """An iteration that is foreseen may never run, so it must not fault."""
+    divisors = (atom.args[1] for atom in atoms_of(x) if atom.operator in ("div", "mod"))
+    return any(lower_bound(y) < 1 and is_defined_in(loop, y) for y in divisors)

@@ -1,0 +1,123 @@
+"""Loops that only repeat one copy at fixed distances, which are then more axes of that copy.
+
+The hardware's copies have few axes, so a kernel moves between NZ and ND one strip at a time. Seen
+whole, the same move can be done in full cache lines.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation, SSAValue
+
+from ascend_dialect.chips import Chip
+from ascend_dialect.index import (
+    Index,
+    ceil_div,
+    lower_bound,
+    maximum,
+    substitute,
+    upper_bound,
+    variables_of,
+)
+from ascend_dialect.ir.tracer import Tracer
+from ascend_dialect.ops.buffers import AllocOp, SlotOp
+from ascend_dialect.ops.instruction import U16, U32, Instruction, Step, Stream
+from ascend_dialect.ops.sync import SYNC_OPS
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """An instruction with the loops around it that count as its axes, if any."""
+
+    top: Operation
+    """The outermost of those loops, or the instruction itself."""
+    offsets: Sequence[Index]
+    """Into each buffer, in the first iteration."""
+    counts: tuple[Index, ...] = ()
+    strides: tuple[Sequence[int], ...] = ()
+    """For each loop, outermost first, and then for each buffer."""
+
+    def stream(self, stream: Stream) -> Stream:
+        return replace(stream, strides=(*(s[stream.buffer] for s in self.strides), *stream.strides))
+
+    def step(self, step: Step) -> Step:
+        sources = tuple(map(self.stream, step.sources))
+        counts = (*self.counts, *step.counts)
+        return replace(step, counts=counts, target=self.stream(step.target), sources=sources)
+
+
+def is_defined_in(op: Operation, x: Index) -> bool:
+    return any(op.is_ancestor(value.owner) for value in variables_of(x))
+
+
+def sweep_of(op: Instruction, tracer: Tracer, chip: Chip) -> Sweep:
+    sweep = Sweep(op, [tracer.trace(offset) for offset in op.offsets])
+    if not _is_alone(op) or len(op.buffers) != 2 or not _are_apart(tracer, *op.buffers):
+        return sweep
+    fields = tracer.fields(op)
+    steps = [s for s in op.steps(fields, chip) if all(upper_bound(n) > 0 for n in s.counts)]
+    places = [tracer.place(buffer) for buffer in op.buffers]
+    fixed = [*fields.values(), *(x for place in places for x in (place.slot, place.byte_offset))]
+    while len(steps) == 1 and _is_alone(sweep.top):
+        wider = _widened(sweep, tracer)
+        if wider is None or not _writes_once(wider.step(steps[0])):
+            break
+        if any(is_defined_in(wider.top, x) for x in (*fixed, *wider.offsets, *wider.counts)):
+            break
+        sweep = wider
+    return sweep
+
+
+def _is_alone(op: Operation) -> bool:
+    """Whether `op` is all that the loop around it does."""
+    loop = op.parent_op()
+    if not isinstance(loop, scf.ForOp) or loop.results:
+        return False
+    harmless = (*SYNC_OPS, SlotOp, scf.YieldOp)
+    others = (other for other in loop.body.ops if other is not op)
+    return all(isinstance(o, harmless) or o.dialect_name() == "arith" for o in others)
+
+
+def _are_apart(tracer: Tracer, *buffers: SSAValue) -> bool:
+    """Whether two buffers are known to share no byte."""
+    first, second = (tracer.place(buffer) for buffer in buffers)
+    x, y = first.root.owner, second.root.owner
+    if not isinstance(x, AllocOp) or not isinstance(y, AllocOp) or x.space is not y.space:
+        return first.space is not second.space
+    low, high = sorted((x, y), key=lambda alloc: alloc.address or 0)
+    return (low.address or 0) + low.copy_bytes * low.copy_count <= (high.address or 0)
+
+
+def _widened(sweep: Sweep, tracer: Tracer) -> Sweep | None:
+    loop = sweep.top.parent_op()
+    assert isinstance(loop, scf.ForOp)
+    counter = loop.body.block.args[0]
+    start, stop, step = map(tracer.trace, (loop.lb, loop.ub, loop.step))
+    if not isinstance(step, int) or step < 1 or lower_bound(start) < 0 or upper_bound(stop) > U16:
+        return None
+    strides: list[int] = []
+    offsets = [substitute(offset, {counter: start}) for offset in sweep.offsets]
+    for offset, first in zip(sweep.offsets, offsets):
+        stride = substitute(offset, {counter: start + 1}) - first
+        if not isinstance(stride, int) or not 0 <= stride * step <= U32:
+            return None
+        if offset != first + (tracer.trace(counter) - start) * stride:
+            return None
+        strides.append(stride * step)
+    span = stop - start if lower_bound(stop) >= 0 else maximum(stop, 0) - start
+    count = maximum(ceil_div(span, step), 0)
+    return Sweep(loop, offsets, (count, *sweep.counts), (strides, *sweep.strides))
+
+
+def _writes_once(step: Step) -> bool:
+    """Whether no element is written twice, so that the order does not matter."""
+    axes = [(s, upper_bound(n)) for s, n in zip(step.target.strides, step.counts) if n != 1]
+    extent = 1
+    for stride, count in sorted((lower_bound(s), n) for s, n in axes):
+        if stride < extent:
+            return False
+        extent += stride * (count - 1)
+    return all(isinstance(stride, int) for stride, _ in axes)

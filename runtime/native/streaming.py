@@ -1,0 +1,81 @@
+"""Moving large buffers: stores that bypass the cache, and prefetches that overlap them.
+
+`@ascend_will_read` fills a queue of cache lines, and each nontemporal store of a line prefetches
+one. Neither changes any result, and both are skipped where the buffer turns out to be small.
+"""
+
+from __future__ import annotations
+
+from ascend_dialect.lowering.loops.builder import CACHE_LINE, LARGE_BYTES
+from ascend_dialect.runtime.native.writer import I64, POINTER, Value, Writer
+
+_QUEUE_LINES = 2048
+_BATCH = 8
+"""Lines are queued a vector of addresses at a time."""
+_ALIGNMENT = 16
+"""Of the narrowest nontemporal vector store. The CPU combines these into whole lines."""
+
+
+class PrefetchQueue:
+    def __init__(self, w: Writer) -> None:
+        self.w = w
+        self.lines = w.stack(f"[{_QUEUE_LINES + _BATCH} x i64]")
+        self.taken, self.length = w.variable(I64, initial=0), w.variable(I64, initial=0)
+
+    def add(self, start: Value, byte_count: Value, buffer_bytes: Value) -> None:
+        w, zero = self.w, I64.constant(0)
+        # Once stores have begun to take lines, what is left belongs to an earlier tile.
+        length = w.select(w.compare("eq", w.read(self.taken), 0), w.read(self.length), zero)
+        address = w.cast("ptrtoint", start, I64)
+        span = w.binary("add", w.binary("and", address, CACHE_LINE - 1), byte_count)
+        count = w.binary("udiv", w.binary("add", span, CACHE_LINE - 1), CACHE_LINE)
+        count = w.select(w.compare("uge", buffer_bytes, LARGE_BYTES), count, zero)
+        end = w.intrinsic("umin", I64, w.binary("add", length, count), I64.constant(_QUEUE_LINES))
+        distances = ", ".join(f"i64 {line * CACHE_LINE}" for line in range(_BATCH))
+        first = w.binary(
+            "add", w.splat(address, _BATCH), Value(I64.with_lanes(_BATCH), f"<{distances}>")
+        )
+        position, addresses = w.variable(I64), w.variable(first.type)
+        w.assign([self.taken, self.length, position, addresses], [zero, end, length, first])
+        batch, after = w.label(), w.label()
+        w.jump(batch)
+        w.begin(batch)
+        at, values = w.read(position), w.read(addresses)
+        w.store(values, w.offset(self.lines, at, I64))
+        following = w.binary("add", at, _BATCH)
+        w.assign([position, addresses], [following, w.binary("add", values, _BATCH * CACHE_LINE)])
+        w.branch(w.compare("ult", following, end), batch, after)
+        w.begin(after)
+
+    def prefetch_one(self) -> None:
+        w = self.w
+        taken = w.read(self.taken)
+        with w.when(w.compare("ult", taken, w.read(self.length))):
+            line = w.load(POINTER, w.offset(self.lines, taken, I64))
+            w.line(f"call void @llvm.prefetch({line}, i32 0, i32 2, i32 1)")
+            w.assign([self.taken], [w.binary("add", taken, 1)])
+
+
+def stream(
+    w: Writer, value: Value, address: Value, buffer_bytes: Value, queue: PrefetchQueue | None
+) -> None:
+    """A store that is marked nontemporal."""
+    bits = w.cast("ptrtoint", address, I64)
+    size = value.type.lanes * value.type.bits // 8
+    if queue is not None:
+        with w.when(w.compare("ult", w.binary("and", bits, CACHE_LINE - 1), size)):
+            queue.prefetch_one()
+    is_aligned = w.compare("eq", w.binary("and", bits, _ALIGNMENT - 1), 0)
+    bypass, plain, after = w.label(), w.label(), w.label()
+    w.branch(
+        w.binary("and", is_aligned, w.compare("uge", buffer_bytes, LARGE_BYTES)), bypass, plain
+    )
+    w.begin(bypass)
+    # An opaque copy of the address keeps LLVM from merging the two stores into a plain one.
+    opaque = w.emit(POINTER, f'call ptr asm "", "=r,0"({address})')
+    w.line(f"store {value}, {opaque}, align {_ALIGNMENT}, !nontemporal !{{i32 1}}")
+    w.jump(after)
+    w.begin(plain)
+    w.store(value, address)
+    w.jump(after)
+    w.begin(after)
