@@ -12,10 +12,10 @@ func.func @add(%x: memref<8x2048xf16>, %y: memref<8x2048xf16>, %z: memref<8x2048
   %x_ub = ascend.alloc copies 2 at 0 : !tile
   %y_ub = ascend.alloc copies 2 at 8192 : !tile
   %z_ub = ascend.alloc copies 2 at 16384 : !tile
-  ascend.set_flag V_MTE2, 0
-  ascend.set_flag V_MTE2, 1
   ascend.set_flag MTE3_V, 0
   ascend.set_flag MTE3_V, 1
+  ascend.set_flag V_MTE2, 0
+  ascend.set_flag V_MTE2, 1
   scf.for %i = %c0 to %tiles step %c1 {
     %slot = arith.remui %i, %c2 : index
     %offset = arith.muli %i, %length : index

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from xdsl.dialects import scf
@@ -66,10 +66,23 @@ class Scheduler:
             point = Point(op, Side.AFTER)
             if isinstance(op, PipeBarrierOp):
                 barriers.append(Link(op.pipe, op.pipe, (Site(point, Role.FENCE),)))
+                barriers += self._for_small_mmads(op)
             else:
                 role = Role.SET if isinstance(op, SetFlagOp) else Role.WAIT
                 events[op.pipes].append(Site(point, role, self._outline.tracer.trace(op.id) % ids))
         return barriers, [Link(*pipes, tuple(sites), ids) for pipes, sites in events.items()]
+
+    def _for_small_mmads(self, barrier: PipeBarrierOp) -> Iterator[Link]:
+        """What a barrier does for the Mmads beside its guard, if that is their own condition."""
+        guard = barrier.parent_op()
+        if barrier.pipe is Pipe.M and isinstance(guard, scf.IfOp) and guard.parent is not None:
+            is_then = barrier.parent_region() is guard.true_region
+            condition = self._outline.tracer.trace(guard.cond)
+            for op in guard.parent.ops if is_then else ():
+                if isinstance(op, MmadOp) and needs_barrier(op, self._outline) == condition:
+                    yield Link(
+                        Pipe.M, Pipe.M, (Site(Point(guard, Side.AFTER), Role.FENCE),), only_for=op
+                    )
 
     def _paired(self, links: Sequence[Link]) -> list[Link]:
         return [link for link in links if link not in self._pairing.unpaired]

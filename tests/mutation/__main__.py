@@ -1,0 +1,32 @@
+"""A longer sweep than the tests make: `PYTHONPATH=tests python -m mutation --programs 20`."""
+
+import argparse
+import sys
+
+from mutation.mutants import KINDS
+from mutation.sweep import SUBJECTS, sweep
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m mutation", description=__doc__)
+    parser.add_argument("--programs", type=int, default=20, help="for each operator")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--op", choices=SUBJECTS, action="append", help="by default, all")
+    options = parser.parse_args()
+    tallies = {op: sweep(op, options.programs, options.seed) for op in options.op or SUBJECTS}
+    print("| Mutation | " + " | ".join(tallies) + " |")
+    print("|---" * (len(tallies) + 1) + "|")
+    print("| Unmutated kernels | " + " | ".join(str(t.kernels) for t in tallies.values()) + " |")
+    for kind, title in KINDS.items():
+        cells = (
+            f"{t.reported[kind]} / {t.harmful[kind]} / {t.mutants[kind]}" if t.mutants[kind] else ""
+            for t in tallies.values()
+        )
+        print(f"| {title} | " + " | ".join(cells) + " |")
+    print("\nEach cell is reported / harmful / all.")
+    disagreements = [text for tally in tallies.values() for text in tally.disagreements]
+    print(*disagreements, f"{len(disagreements)} disagreements", sep="\n\n")
+    return bool(disagreements)
+
+
+sys.exit(main())

@@ -1,0 +1,129 @@
+"""The mutants of a lowered module, and what the oracle and the checker make of each."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+
+from xdsl.dialects.builtin import IntegerAttr, i64
+from xdsl.rewriter import Rewriter
+
+from ascend_dialect import KernelError
+from ascend_dialect.chips import Core
+from ascend_dialect.kernels import KernelKind, core_of, kernels_of, kind_of
+from ascend_dialect.ops.buffers import AllocOp
+from ascend_dialect.ops.sync import CrossCoreSetOp, CrossCoreWaitOp, FlagOp, PipeBarrierOp
+from ascend_dialect.runtime import Interpreter
+from ascend_dialect.target import chip_of
+from mutation.oracle import fault, unroll
+
+KINDS = {
+    "flag": "One set or wait removed",
+    "event": "All sets and waits of one event removed",
+    "barrier": "One barrier removed",
+    "address": "One buffer moved onto its neighbour",
+    "slot": "A buffer's two slots made one",
+    "cross-core": "Cross-core flags removed: one, one direction, or all",
+}
+SYNC_FAULTS = ("race", "deadlock", "flag")
+
+
+def _remove(*ops):
+    for op in ops:
+        Rewriter.erase_op(op)
+
+
+def _move(address, alloc):
+    alloc.at = IntegerAttr(address, i64)
+
+
+def _merge_slots(alloc):
+    alloc.copies = None
+
+
+def mutations(kernel):
+    """Each is a kind, a function, and the ops of the kernel to call it on."""
+    groups, allocs = defaultdict(list), defaultdict(list)
+    for op in kernel.walk():
+        if isinstance(op, FlagOp):
+            yield "flag", _remove, [op]
+            groups["event", op.pipes].append(op)
+        elif isinstance(op, PipeBarrierOp):
+            yield "barrier", _remove, [op]
+        elif isinstance(op, CrossCoreSetOp | CrossCoreWaitOp):
+            yield "cross-core", _remove, [op]
+            is_to_cube = (core_of(op) is Core.VECTOR) == isinstance(op, CrossCoreSetOp)
+            for group in (is_to_cube, "all"):
+                groups["cross-core", group].append(op)
+        elif isinstance(op, AllocOp):
+            allocs[op.parent, op.space].append(op)
+            if op.copy_count > 1:
+                yield "slot", _merge_slots, [op]
+    for (kind, _), ops in groups.items():
+        yield kind, _remove, ops
+    chip = chip_of(kernel)
+    for a, b in (pair for group in allocs.values() for pair in pairwise(group)):
+        for moved, fixed in ((a, b), (b, a)):
+            # Onto the start of the other, and onto just the last bytes that it can share.
+            last = fixed.copy_bytes * fixed.copy_count - chip.family.buffer_alignment(fixed.space)
+            for address in {fixed.address, fixed.address + last}:
+                if address + moved.copy_bytes * moved.copy_count <= chip.capacity(moved.space):
+                    yield "address", partial(_move, address), [moved]
+
+
+@dataclass
+class Tally:
+    kernels: int = 0
+    mutants: Counter = field(default_factory=Counter)
+    harmful: Counter = field(default_factory=Counter)
+    """By the oracle: those that leave a conflict unordered, or a flag unpaired."""
+    reported: Counter = field(default_factory=Counter)
+    """Of the harmful."""
+    disagreements: list = field(default_factory=list)
+
+
+def _oracle(kernel, launch):
+    for block in range(launch.blocks):
+        events = unroll(kernel, block, launch.blocks, launch.tiling_key, launch.tiling_fields)
+        if found := fault(events):
+            return found
+    return None
+
+
+def _checker(module, arguments):
+    try:
+        Interpreter(module).call("f", *arguments)
+    except KernelError as error:
+        return error
+    return None
+
+
+def judge(module, arguments, tally, kinds=KINDS):
+    """Run `@f` of the module and of each mutant, and note where oracle and checker disagree."""
+    if error := _checker(module, arguments):
+        tally.disagreements.append(f"an unmutated kernel was reported: {error}")
+        return
+    kernels = {kernel.sym_name.data: kernel for kernel in kernels_of(module)}
+    for launch in Interpreter(module).plan("f", *arguments).launches:
+        kernel = kernels[launch.kernel]
+        if kind_of(kernel) is KernelKind.SIMT:
+            continue
+        tally.kernels += 1
+        if found := _oracle(kernel, launch):
+            tally.disagreements.append(f"the oracle found @{launch.kernel} {found} unmutated")
+        for kind, mutate, ops in mutations(kernel):
+            if kind not in kinds:
+                continue
+            mutant = module.clone()
+            twin = dict(zip(module.walk(), mutant.walk()))
+            mutate(*(twin[op] for op in ops))
+            found, error = _oracle(twin[kernel], launch), _checker(mutant, arguments)
+            tally.mutants[kind] += 1
+            tally.harmful[kind] += bool(found)
+            tally.reported[kind] += bool(found and error)
+            # Overlap can also spoil data in good order, and the checker may see that first.
+            spoils_data = error and error.kind not in SYNC_FAULTS and kind in ("address", "slot")
+            if not spoils_data and bool(found) != bool(error and error.kind in SYNC_FAULTS):
+                tally.disagreements.append(
+                    f"{kind} mutant of {ops[0]}: the oracle says {found}, the checker {error}"
+                )

@@ -1,0 +1,250 @@
+"""Whether a run of a kernel keeps its conflicting accesses in order, by brute force.
+
+This shares nothing with the checker or the sync inserter but each instruction's `accesses`. It
+unrolls one block into a list of events, spells out every byte that each touches, and finds by
+reachability which pairs are ordered. It holds no data: `get_value` always gives 0.
+"""
+
+import operator
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Operation
+
+from ascend_dialect.chips import Pipe
+from ascend_dialect.ops import buffers, launch, sync
+from ascend_dialect.ops.cube import MmadOp
+from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.target import chip_of
+
+_PIPES = [pipe for pipe in Pipe if pipe is not Pipe.ALL]
+_ARITHMETIC = {
+    "addi": operator.add,
+    "subi": operator.sub,
+    "muli": operator.mul,
+    "andi": operator.and_,
+    "ori": operator.or_,
+    "xori": operator.xor,
+    "select": lambda condition, x, y: x if condition else y,
+    **dict.fromkeys(("minsi", "minui"), min),
+    **dict.fromkeys(("maxsi", "maxui"), max),
+    **dict.fromkeys(("divui", "floordivsi"), operator.floordiv),
+    **dict.fromkeys(("remui", "remsi"), operator.mod),
+    **dict.fromkeys(("index_cast", "extui", "extsi", "trunci"), int),
+}
+
+
+@dataclass(frozen=True)
+class Bytes:
+    """Bit n of `mask` stands for byte `offset + n` of the buffer `root`."""
+
+    root: object
+    offset: int
+    mask: int
+    writes: bool
+
+
+@dataclass(frozen=True)
+class Event:
+    op: Operation
+    core: object
+    """"main" for the core that the kernel is launched on; in a mix kernel also 0 and 1."""
+    pipe: Pipe | None = None
+    touched: tuple[Bytes, ...] = ()
+    id: int = 0
+    is_small_mmad: bool = False
+
+
+@cache
+def _strided(counts, strides, size):
+    mask = (1 << size) - 1
+    for count, stride in sorted(zip(counts, strides), key=lambda axis: axis[1]):
+        mask, piece = 0, mask
+        for i in range(count):
+            mask |= piece << i * stride * size
+    return mask
+
+
+def unroll(kernel, block=0, blocks=1, key=0, tiling=None):
+    """The events of one block, in program order."""
+    chip, values, events = chip_of(kernel), {arg: (arg, 0) for arg in kernel.args}, []
+
+    def get(x):
+        return x if isinstance(x, int) else values[x]
+
+    def instruction(op, core):
+        fields, touched = {name: get(x) for name, x in op.fields.items()}, []
+        for access in op.accesses(fields, chip):
+            if min(access.counts) > 0:
+                n = access.stream.buffer
+                (root, at), size = values[op.buffers[n]], op.elements[n].size
+                at += (get(op.offsets[n]) + access.stream.offset) * size
+                mask = _strided(access.counts, access.stream.strides, size)
+                touched.append(Bytes(root, at, mask, access.writes))
+        is_small = isinstance(op, MmadOp) and bool(op.needs_barrier(fields, chip))
+        events.append(Event(op, core, op.pipe(chip), tuple(touched), is_small_mmad=is_small))
+
+    def run(body, arguments, core):
+        values.update(zip(body.args, arguments))
+        for op in body.ops:
+            if isinstance(op, scf.YieldOp):
+                return [values[x] for x in op.operands]
+            values.update(zip(op.results, results(op, core)))
+        return []
+
+    def results(op, core):
+        operands = [values[x] for x in op.operands]
+        match op:
+            case arith.ConstantOp():
+                return [
+                    op.value.value.data & 1 if str(op.result.type) == "i1" else op.value.value.data
+                ]
+            case arith.CmpiOp():
+                name = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
+                return [int(getattr(operator, name[-2:])(*operands))]
+            case scf.ForOp():
+                carried = operands[3:]
+                for i in range(*operands[:3]):
+                    carried = run(op.body.block, [i, *carried], core)
+                return carried
+            case scf.IfOp():
+                region = op.true_region if operands[0] else op.false_region
+                return run(region.block, [], core) if region.blocks else []
+            case launch.OnVectorCoresOp():
+                for half in range(chip.family.vector_cores_per_core):
+                    run(op.body.block, [half], half)
+            case launch.BlockIdxOp() | launch.BlockNumOp():
+                return [block if isinstance(op, launch.BlockIdxOp) else blocks]
+            case launch.TilingKeyIsOp():
+                return [int(op.key.value.data == key)]
+            case launch.GetTilingDataOp():
+                return [tiling[op.field.data]]
+            case buffers.AllocOp():
+                return [(op, 0)]
+            case buffers.SlotOp():
+                alloc = operands[0][0]
+                return [(alloc, get(op.integers[0]) % alloc.copy_count * alloc.copy_bytes)]
+            case buffers.ViewOp():
+                return [(operands[0][0], operands[0][1] + get(op.byte_offset))]
+            case Instruction():
+                instruction(op, core)
+            case sync.NumberedFlag():
+                events.append(Event(op, core, id=get(op.id)))
+            case sync.PipeBarrierOp():
+                events.append(Event(op, core))
+            case _ if op.dialect_name() == "arith":
+                return [_ARITHMETIC[op.name.removeprefix("arith.")](*operands)]
+            case _:
+                assert op.name == "func.return", op.name
+        return [0]
+
+    run(kernel.body.block, [], "main")
+    return events
+
+
+def conflicts(events):
+    """For each event, the earlier ones that must finish first, as bits.
+
+    An instruction that writes over its own source gets its own bit, which nothing can order.
+    """
+
+    def located(event, touched):
+        root = touched.root
+        if not isinstance(root, buffers.AllocOp):
+            return root, touched.offset
+        owner = event.core if root.space.name == "UB" else "main"
+        return (root.space, owner), root.address + touched.offset
+
+    def meet(a, b):
+        (start, mask, _), (other_start, other_mask, _) = sorted((a, b))
+        return (a[2] or b[2]) and (mask >> other_start - start) & other_mask
+
+    users, rivals = defaultdict(int), defaultdict(dict)
+    needs_no_barrier, result = defaultdict(int), []
+    for number, event in enumerate(events):
+        regions, before = [], 0
+        for touched in event.touched:
+            memory, start = located(event, touched)
+            region, known = (start, touched.mask, touched.writes), rivals[memory]
+            if region not in known:
+                known[region] = []
+                for other in known:
+                    if meet(region, other):
+                        known[region].append((memory, other))
+                        known[other].append((memory, region))
+            regions.append((memory, region))
+            for rival in known[region]:
+                before |= users[rival]
+        for (memory, a), (other_memory, b) in combinations(regions, 2):
+            is_in_place = a[:2] == b[:2] and event.op.may_work_in_place()
+            if memory == other_memory and a[2] != b[2] and meet(a, b) and not is_in_place:
+                before |= 1 << number
+        result.append(before & ~needs_no_barrier[event.core, event.pipe])
+        for region in regions:
+            users[region] |= 1 << number
+        if event.pipe is Pipe.S or (event.pipe is Pipe.M and not event.is_small_mmad):
+            needs_no_barrier[event.core, event.pipe] |= 1 << number
+    return result
+
+
+def fault(events):
+    """The first fault, which is "unpaired" or "race"; or None."""
+    must_follow = conflicts(events)
+    issued, finished = defaultdict(int), defaultdict(int)
+    flags, signals = {}, defaultdict(deque)
+
+    def hold(core, pipes, done):
+        for pipe in pipes:
+            finished[core, pipe] |= done
+
+    for number, event in enumerate(events):
+        op, core = event.op, event.core
+        match op:
+            case Instruction():
+                if must_follow[number] & ~finished[core, event.pipe]:
+                    return "race"
+                issued[core, event.pipe] |= 1 << number
+            case sync.SetFlagOp():
+                name, source = (core, op.pipes, event.id), (core, op.pipes[0])
+                if name in flags:
+                    return "unpaired"
+                flags[name] = issued[source] | finished[source]
+            case sync.WaitFlagOp():
+                done = flags.pop((core, op.pipes, event.id), None)
+                if done is None:
+                    return "unpaired"
+                hold(core, _PIPES if op.pipes[1] is Pipe.S else [op.pipes[1]], done)
+            case sync.PipeBarrierOp():
+                pipes = _PIPES if op.pipe is Pipe.ALL else [op.pipe]
+                for pipe in pipes:
+                    hold(core, pipes, issued[core, pipe] | finished[core, pipe])
+            case sync.CrossCoreSetOp():
+                for receiver in _partners(core):
+                    done = issued[core, op.pipe] | finished[core, op.pipe]
+                    signals[core, receiver, event.id].append(done)
+            case sync.CrossCoreWaitOp():
+                for sender in _partners(core):
+                    if not signals[sender, core, event.id]:
+                        return "unpaired"
+                    hold(core, _PIPES, signals[sender, core, event.id].popleft())
+    return "unpaired" if flags or any(signals.values()) else None
+
+
+def _partners(core):
+    return (0, 1) if core == "main" else ("main",)
+
+
+def fault_of(kernel, **launch):
+    return fault(unroll(kernel, **launch))
+
+
+def flag_counts(kernel):
+    """How many sets, waits and barriers of each event or pipe the kernel's text has."""
+    return Counter(
+        op.event.data if isinstance(op, sync.FlagOp) else op.pipe.name
+        for op in kernel.walk()
+        if isinstance(op, sync.FlagOp | sync.PipeBarrierOp)
+    )

@@ -1,0 +1,43 @@
+"""`SWEEP=5 pytest tests/mutation` mutates five times as many programs."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from ascend_dialect import load
+from ascend_dialect.kernels import kernels_of
+from mutation.oracle import fault_of
+from mutation.sweep import SUBJECTS, sweep
+
+SCALE = int(os.environ.get("SWEEP", 1))
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.mark.parametrize(
+    ("op", "kinds"),
+    [
+        ("block_mmad", {"flag", "event", "barrier", "address", "slot"}),
+        ("gather", {"flag", "event", "address", "slot"}),
+        ("confusion_transpose", {"flag", "event", "barrier", "address", "slot"}),
+        ("quantised", {"cross-core"}),
+    ],
+)
+def test_every_harmful_mutant_is_reported_and_no_other(op, kinds):
+    tally = sweep(op, SCALE, kinds=kinds)
+    assert not tally.disagreements
+    assert set(+tally.harmful) == kinds
+    assert tally.reported == tally.harmful
+
+
+@pytest.mark.parametrize("op", SUBJECTS)
+def test_no_unmutated_kernel_is_reported(op):
+    tally = sweep(op, 4 * SCALE, seed_value=1, kinds=())
+    assert not tally.disagreements
+    assert tally.kernels >= 4
+
+
+@pytest.mark.parametrize(("name", "found"), [("race", "race"), ("race_fixed", None)])
+def test_the_oracle_knows_the_planted_race(name, found):
+    (kernel,) = kernels_of(load(EXAMPLES / f"{name}.mlir"))
+    assert fault_of(kernel) == found
