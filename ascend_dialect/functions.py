@@ -28,6 +28,11 @@ def functions_of(module: ModuleOp) -> dict[str, FuncOp]:
     return {function.sym_name.data: function for function in functions}
 
 
+def symbols_of(module: ModuleOp) -> dict[str, FuncOp]:
+    """Every function by name, those that are only declared included."""
+    return {op.sym_name.data: op for op in module.ops if isinstance(op, FuncOp)}
+
+
 def is_public(function: FuncOp) -> bool:
     return function.sym_visibility is None or function.sym_visibility.data == "public"
 
@@ -139,9 +144,9 @@ def _straight_line(function: FuncOp) -> tuple[list[Operator], Sequence[SSAValue]
         raise CompileError(f"@{name} works on tensors, so it must have one block", function)
     for argument in function.args:
         try:
-            check_type(argument)
             if not isinstance(argument.type, TensorType):
-                raise VerifyException(f"expected a tensor, but got {argument.type}")
+                raise VerifyException(f"expected a ranked tensor, but got {argument.type}")
+            check_type(argument)
         except VerifyException as error:
             raise CompileError(f"argument {argument.index} of @{name}: {error}", function) from None
     *body, last = function.body.block.ops

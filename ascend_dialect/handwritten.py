@@ -31,6 +31,7 @@ from ascend_dialect.functions import (
     functions_of,
     is_public,
     name_attributes,
+    symbols_of,
     unique_name,
 )
 from ascend_dialect.index import Index
@@ -143,7 +144,7 @@ def _complete_kernel(module: ModuleOp, kernel: FuncOp, launches: list[LaunchOp])
         return
     name = kernel.sym_name.data
     if not launches:
-        kernel.sym_name = StringAttr(unique_name(f"{name}_kernel", functions_of(module)))
+        kernel.sym_name = StringAttr(unique_name(f"{name}_kernel", symbols_of(module)))
         kernel.sym_visibility = StringAttr("private")
         host = FuncOp(name, ([v.type for _, v in buffers], []))
         host.arg_attrs, host.location = name_attributes(a.name for a, _ in buffers), kernel.location
@@ -158,7 +159,7 @@ def _complete_kernel(module: ModuleOp, kernel: FuncOp, launches: list[LaunchOp])
         "workspace": sum(a.byte_count or 0 for a in arguments if a.role is Role.WORKSPACE),
     }
     tiling = build_tiling_function(
-        unique_name(f"{name}_tiling", functions_of(module)), kernel, [], values
+        unique_name(f"{name}_tiling", symbols_of(module)), kernel, [], values
     )
     Rewriter.insert_op(tiling, InsertPoint.before(kernel))
     Contract(tuple(arguments), tiling.sym_name.data, struct, tuple(keys)).attach(kernel)

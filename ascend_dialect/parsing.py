@@ -100,7 +100,10 @@ class _LocatingParser(Parser):
                 kinds = [*context.loaded_attrs, *context.loaded_types]
                 what, known = "attribute or type", [kind.name for kind in kinds]
             written_at = source.text.rfind(name, 0, offset)
-            return source.error(unknown_name(what, name, known), max(written_at, 0))
+            message = unknown_name(what, name, (other for other in known if other != name))
+            if what == "op" and name.startswith("linalg."):
+                message = f"cannot read {name}; linalg's matmul, batch_matmul and transpose convert"
+            return source.error(message, max(written_at, 0))
         if undefined := re.match(r"values used but not defined: \[(%[^,\]]+)", message):
             uses = (m for m in _VALUE.finditer(source.text) if m[0] == undefined[1])
             offset = next((use.start() for use in uses), offset)

@@ -21,6 +21,7 @@ from ascend_dialect.functions import (
     argument_names,
     functions_of,
     name_attributes,
+    symbols_of,
     unique_name,
     works_on_tensors,
 )
@@ -92,7 +93,7 @@ class _Outliner:
             if op.parent_op() is not self.host:
                 raise CompileError("an operator of a host cannot be in a loop or a branch", op)
             suffix = "kernel" if len(operators) == 1 else op.name.removeprefix("ascend.")
-            self._outline(op, unique_name(f"{stem}_{suffix}", functions_of(self.module)))
+            self._outline(op, unique_name(f"{stem}_{suffix}", symbols_of(self.module)))
         tidy(self.host)
         signature = self.signature
         replace(
@@ -126,7 +127,7 @@ class _Outliner:
             buffers.append(self._kernel_workspace(size))
         tidy(kernel)
         tiling = build_tiling_function(
-            unique_name(f"{name.removesuffix('_kernel')}_tiling", functions_of(self.module)),
+            unique_name(f"{name.removesuffix('_kernel')}_tiling", symbols_of(self.module)),
             kernel,
             [(size, self.names[size]) for size in self.sizes],
             values,

@@ -40,12 +40,13 @@ class Trial:
     """One call of a function, and what it should return at every stage and on every engine."""
 
     program: Program
-    """The earliest form of the function, which says what rounding is to be allowed."""
     entry: str
     inputs: Sequence[Value]
     expected: dict[str, Expectation] = field(default_factory=dict[str, Expectation])
     """By the name of the result."""
     rtol: float | None = None
+    reference: Program | None = None
+    """An earlier form of the function than `program`, which says what rounding to allow."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -80,7 +81,8 @@ class Trial:
         return comparisons
 
     def _tolerance(self, number: int, want: Value) -> Tolerance:
-        program, signature = self.program, self.program.signature(self.entry)
+        program = self.reference or self.program
+        signature = program.signature(self.entry)
         function, element = program.functions[self.entry], signature.results[number].element
         shapes = [value.shape for value in self.inputs]
         if works_on_tensors(function):

@@ -195,6 +195,12 @@ class CommandParser(argparse.ArgumentParser):
         self.exit(2, f"error: {message}\n  note: {self.prog} --help lists the options\n")
 
 
+def natural_number(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,30}", text):
+        raise argparse.ArgumentTypeError(f"expected a number from 0 up, but got '{text[:80]}'")
+    return int(text)
+
+
 def add_shape_option(parser: argparse._ActionsContainer) -> None:  # pyright: ignore[reportPrivateUsage]
     """Add `--shape NAME=128x500`. `dict(args.shape)` is what `Signature.complete` takes."""
     parser.add_argument(

@@ -8,7 +8,13 @@ import sys
 from collections.abc import Sequence
 
 from ascend_dialect.stages import Stage
-from ascend_dialect.tools.common import CommandParser, add_shape_option, run_command, version_text
+from ascend_dialect.tools.common import (
+    CommandParser,
+    add_shape_option,
+    natural_number,
+    run_command,
+    version_text,
+)
 
 __all__ = ["main"]
 
@@ -30,12 +36,6 @@ def _execute(argv: Sequence[str] | None) -> None:
     from ascend_dialect.tools.runner import Runner
 
     Runner(args).execute()
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or len(text) > 30:
-        raise argparse.ArgumentTypeError(f"expected a number from 0 up, but got '{text[:80]}'")
-    return int(text)
 
 
 def _fraction(text: str) -> float:
@@ -74,9 +74,14 @@ def argument_parser() -> argparse.ArgumentParser:
         help="the interpreter checks every access; native is compiled (default: interpreter)",
     )
     add("--chip", help="the chip, in place of the module's own (default: 910B1)")
-    add("--cores", type=_count, metavar="N", help="the number of AI cores, in place of the chip's")
+    add(
+        "--cores",
+        type=natural_number,
+        metavar="N",
+        help="the number of AI cores, in place of the chip's",
+    )
     add("--entry", metavar="NAME", help="the function to run (default: each public one)")
-    add("--max-steps", type=_count, metavar="N", help="stop the interpreter after N steps")
+    add("--max-steps", type=natural_number, metavar="N", help="stop the interpreter after N steps")
     add("--no-run", action="store_true", help="only lower, plan and, if asked, profile")
 
     data = parser.add_argument_group("data, as .npy, .npz or raw .bin, in order or as NAME=FILE")
@@ -88,7 +93,9 @@ def argument_parser() -> argparse.ArgumentParser:
     ):
         data.add_argument(flag, metavar="FILE", action="append", default=[], help=text)
     add_shape_option(data)
-    data.add_argument("--seed", type=_count, default=0, metavar="N", help="for random inputs")
+    data.add_argument(
+        "--seed", type=natural_number, default=0, metavar="N", help="for random inputs"
+    )
 
     add = (checks := parser.add_argument_group("checking")).add_argument
     reference = checks.add_mutually_exclusive_group()

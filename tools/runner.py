@@ -17,12 +17,13 @@ from ascend_dialect.errors import CompileError, InputError
 from ascend_dialect.functions import is_public
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.runtime import files
-from ascend_dialect.runtime.binding import Value
+from ascend_dialect.runtime.binding import Value, require_memory
 from ascend_dialect.runtime.engine import Engine
 from ascend_dialect.runtime.inputs import random_inputs
+from ascend_dialect.runtime.interpreter.interpreter import CHECKED_BYTES
 from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.trial import Expectation, Trial
-from ascend_dialect.signature import Signature, TensorSpec
+from ascend_dialect.signature import Signature, TensorSpec, evaluate
 from ascend_dialect.stages import Stage, stage_of
 from ascend_dialect.target import set_chip
 from ascend_dialect.tools import report
@@ -97,24 +98,38 @@ class Runner:
         outputs = _destinations(args.output, signature.results, "result")
         kept_inputs = _destinations(args.save_input, signature.inputs, "input")
         expected = self._expected(signature, shapes)
-        values: list[Value] = []
-        if kept_inputs or not args.no_run:
-            values = random_inputs(signature, shapes, args.seed, given)
+        needs_data = bool(kept_inputs) or not args.no_run
 
         program, stage = Program(lowered), stage_of(lowered)
         cores = report.count(program.chip.cores, "core")
         say("", f"@{entry} at the {stage} stage, for {program.chip.name} with {cores}")
         for spec in signature.inputs:
             origin = f"from {inputs[spec.name].label}" if spec.name in inputs else "random"
-            say("input", report.tensor(spec, shapes[spec.name]) + (f", {origin}" if values else ""))
+            say("input", report.tensor(spec, shapes[spec.name]) + f", {origin}" * needs_data)
         if stage > Stage.OPS:
             report.launches(program, program.plan(entry, list(shapes.values())), self.schedules)
+        if not args.no_run:
+            self._require_memory(program.signature(entry), shapes, given)
+        values = random_inputs(signature, shapes, args.seed, given) if needs_data else []
         self._save(kept_inputs, signature.inputs, dict(zip(shapes, values)))
         if not args.no_run:
-            trial = Trial(self._reference(entry), entry, values, expected, args.rtol)
+            trial = Trial(self.program, entry, values, expected, args.rtol, self._reference(entry))
             self._save(outputs, signature.results, self._check(trial, lowered))
         if args.profile or args.trace is not None or args.plot is not None:
             self._profile(entry, lowered, shapes)
+
+    def _require_memory(
+        self, signature: Signature, shapes: files.Shapes, given: Mapping[str, Value]
+    ) -> None:
+        """For the whole run, since each of its parts may fit where their sum does not."""
+        sizes = signature.bind(list(shapes.values()))
+        inputs, results = (
+            sum(evaluate(spec.byte_count, sizes) for spec in specs if spec.name not in given)
+            for specs in (signature.inputs, signature.results)
+        )
+        written = results + evaluate(signature.workspace_bytes, sizes)
+        written *= CHECKED_BYTES if self.args.engine == "interpreter" else 1
+        require_memory(inputs + written + results * (not self.args.no_compare), "this run")
 
     def _expected(self, signature: Signature, shapes: files.Shapes) -> dict[str, Expectation]:
         sizes = signature.bind(list(shapes.values()))
@@ -147,11 +162,11 @@ class Runner:
 
     def _check(self, trial: Trial, lowered: ModuleOp) -> dict[str, Value]:
         args, stage = self.args, stage_of(lowered)
-        is_native, first = args.engine == "native", stage_of(trial.program.module)
+        is_native, first = args.engine == "native", stage_of(self.reference.module)
         is_another_run = first < stage or (is_native and first < Stage.LOOPS)
         if (is_another_run or args.reference or args.each_pass) and not args.no_compare:
             source = "the ops semantics" if first is Stage.OPS else "the interpreted source"
-            trial.expect_results_of(self._engine(trial.program.module), args.reference or source)
+            trial.expect_results_of(self._engine(self.reference.module), args.reference or source)
         if args.each_pass:
             self._check_each_pass(trial)
         results = trial.run(self._engine(lowered, is_native))

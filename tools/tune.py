@@ -21,6 +21,7 @@ from ascend_dialect.tools.common import (
     CommandParser,
     add_shape_option,
     load_program,
+    natural_number,
     run_command,
     version_text,
     write_atomically,
@@ -68,12 +69,6 @@ def _executor(jobs: int) -> AbstractContextManager[Executor | None]:
     return ProcessPoolExecutor(jobs, get_context("spawn")) if jobs > 1 else nullcontext()
 
 
-def _count(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 10):
-        raise argparse.ArgumentTypeError(f"expected a count, but got '{text[:80]}'")
-    return int(text)
-
-
 def _clauses(text: str) -> MatmulClauses:
     try:
         parser = Parser(make_context(), text)
@@ -103,7 +98,12 @@ def _parser() -> CommandParser:
         help="write the IR with the winning clauses, or - to print it",
     )
     add("--chip", help="the chip, in place of the module's own (default: 910B1)")
-    add("--cores", type=_count, metavar="N", help="the number of AI cores, in place of the chip's")
+    add(
+        "--cores",
+        type=natural_number,
+        metavar="N",
+        help="the number of AI cores, in place of the chip's",
+    )
     add("--entry", metavar="NAME", help="the function to tune (default: each public one)")
     add_shape_option(parser)
     add(
@@ -115,10 +115,20 @@ def _parser() -> CommandParser:
         help="clauses to include in the ranking, such as 'l1 [256, 128, 256] preload'",
     )
     add(
-        "--budget", type=_count, metavar="N", help="model at most N more candidates for each matmul"
+        "--budget",
+        type=natural_number,
+        metavar="N",
+        help="model at most N more candidates for each matmul",
     )
-    add("-j", "--jobs", type=_count, default=1, metavar="N", help="model them in N processes")
-    add("--top", type=_count, default=5, metavar="N", help="list the best N (default: 5)")
+    add(
+        "-j",
+        "--jobs",
+        type=natural_number,
+        default=1,
+        metavar="N",
+        help="model them in N processes",
+    )
+    add("--top", type=natural_number, default=5, metavar="N", help="list the best N (default: 5)")
     add("--refused", action="store_true", help="list every refusal, not one of each kind")
     return parser
 

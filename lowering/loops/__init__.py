@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascend_dialect.errors import CompileError
-from ascend_dialect.functions import functions_of, unique_name, works_on_tensors
+from ascend_dialect.functions import functions_of, symbols_of, unique_name, works_on_tensors
 from ascend_dialect.handwritten import complete_handwritten
 from ascend_dialect.kernels import KERNEL, Contract, kernels_of
 from ascend_dialect.lowering.loops.builder import Shared
@@ -83,22 +83,18 @@ def _lower_function(
     module: ModuleOp, function: FuncOp, shared: Shared, contracts: dict[str, Contract]
 ) -> list[FuncOp]:
     if KERNEL in function.attributes:
-        name = unique_name(f"{function.sym_name.data}_block", _symbols(module))
+        name = unique_name(f"{function.sym_name.data}_block", symbols_of(module))
         return lower_kernel(function, name, shared)
     if _is_ours(function):
         HostLowering(function, shared, contracts).run()
     return [function]
 
 
-def _symbols(module: ModuleOp) -> dict[str, FuncOp]:
-    return {op.sym_name.data: op for op in module.ops if isinstance(op, FuncOp)}
-
-
 def _add_helper(module: ModuleOp, helper: FuncOp) -> None:
     name = helper.sym_name.data
     if helper.body.blocks:
         helper.attributes[LOWERED] = UnitAttr()
-    if (other := _symbols(module).get(name)) is None:
+    if (other := symbols_of(module).get(name)) is None:
         Rewriter.insert_op(helper, InsertPoint.at_end(module.body.block))
     elif not other.is_structurally_equivalent(helper):
         raise CompileError(f"the name @{name} is reserved for the lowering to loops", other)

@@ -30,7 +30,7 @@ from ascend_dialect.runtime.interpreter.tensors import run_on_tensors
 from ascend_dialect.signature import Signature, Sizes
 from ascend_dialect.stages import LOWERED
 
-_CHECKED_BYTES = 4
+CHECKED_BYTES = 4
 """Memory for each byte that a checked run writes: itself, its mark, and typically two of stamps."""
 
 
@@ -98,7 +98,7 @@ class Interpreter(Engine):
     ) -> list[Memory]:
         check, count = self._check, len(signature.inputs)
         if check:
-            require_memory(_CHECKED_BYTES * sum(x.nbytes for x in buffers[count:]), "a checked run")
+            require_memory(CHECKED_BYTES * sum(x.nbytes for x in buffers[count:]), "a checked run")
         memories = [
             input_memory(buffer, spec.shape_for(sizes), spec.layout, check)
             for spec, buffer in zip(signature.inputs, buffers)

@@ -102,6 +102,7 @@ def test_it_does_not_claim_a_comparison_that_it_did_not_make(run, opt):
 def test_an_edit_that_breaks_the_sum_is_found_against_the_reference(run, opt):
     saved = save_lowered(opt, "matmul.mlir", "instructions")
     saved.write_text(re.sub(r"(ascend\.mmad .*init =) %\w+", r"\1 1", saved.read_text()))
+    Path("matmul.mlir").write_text(MATMUL.replace("%c", "%product"))
     run(saved, "--reference", "matmul.mlir").failed("elements of c differ from matmul.mlir")
     run(saved, "--reference", "gather.mlir").failed("gather.mlir has no function @matmul")
 
@@ -253,6 +254,18 @@ def test_a_bad_request_is_explained_and_spares_the_output(run, flags, fragment):
 )
 def test_bad_usage_has_status_2(run, flags, fragment):
     run("gather.mlir", *flags).failed(fragment, status=2)
+
+
+def test_a_run_whose_parts_fit_in_memory_only_one_by_one_is_refused(run, monkeypatch):
+    monkeypatch.setattr("ascend_dialect.runtime.binding.machine_memory", lambda: 5 << 20)
+    shapes = ("--shape", "x=50000x5", "--shape", "index=50000")
+    run("gather.mlir", *shapes).failed("this run needs", "this machine has 5120 KiB")
+    run("gather.mlir", *shapes, "--no-run").succeeded()
+
+
+def test_kernels_take_names_that_are_free(run):
+    declared = "func.func private @gather_kernel()\nfunc.func private @gather_tiling()\n"
+    assert "@gather_kernel1" in run("-", *SHAPES, stdin=(declared + GATHER).encode()).succeeded()
 
 
 def test_a_module_with_nothing_to_run(run):

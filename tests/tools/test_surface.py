@@ -51,7 +51,7 @@ FLAGS = {
     "run": """
         help version stage passes engine chip cores entry max-steps no-run input output expect
         save-input shape seed reference no-compare rtol each-pass profile trace plot""",
-    "tune": "",
+    "tune": "help version output chip cores entry shape candidate budget jobs top refused",
 }
 
 
