@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ascend_dialect.runtime.arrays import PackedArray, pack
     from ascend_dialect.runtime.engine import Engine
-    from ascend_dialect.runtime.interpreter import Interpreter
+    from ascend_dialect.runtime.interpreter import Interpreter, StepLimitError
     from ascend_dialect.runtime.native import NativeEngine
     from ascend_dialect.runtime.program import Launch, Plan
     from ascend_dialect.runtime.timing import profile
@@ -22,6 +22,7 @@ __all__ = [
     "NativeEngine",
     "PackedArray",
     "Plan",
+    "StepLimitError",
     "pack",
     "profile",
     "tune",
@@ -34,6 +35,7 @@ _HOMES = {
     "NativeEngine": "native",
     "PackedArray": "arrays",
     "Plan": "program",
+    "StepLimitError": "interpreter",
     "pack": "arrays",
     "profile": "timing",
     "tune": "tuner",

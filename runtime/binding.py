@@ -86,13 +86,6 @@ def _how_to_pack(spec: TensorSpec, array: str) -> str:
     return f'pass pack({array}, "{layout.order.name}"{block})'
 
 
-def _stored(value: Value, layout: Layout) -> Array:
-    """The physical array, with whatever strides it has."""
-    if isinstance(value, PackedArray):
-        return value.data
-    return value if layout == ND else value.swapaxes(-1, -2)
-
-
 def _is_buffer(array: Array, dtype: np.dtype[Any]) -> bool:
     flags = array.flags
     return array.dtype == dtype and flags.c_contiguous and flags.aligned
@@ -100,7 +93,7 @@ def _is_buffer(array: Array, dtype: np.dtype[Any]) -> bool:
 
 def overlaps(x: Array, y: Array) -> bool:
     try:
-        return np.shares_memory(x, y, max_work=_OVERLAP_EFFORT)
+        return np.may_share_memory(x, y) and np.shares_memory(x, y, max_work=_OVERLAP_EFFORT)
     except np.exceptions.TooHardError:
         return True
 
@@ -114,11 +107,14 @@ class _Tensor:
         self.byte_count = prod(self.physical) * spec.element.size
         self.is_plain = spec.layout == ND
 
+    def stored(self, value: Value) -> Array:
+        """The physical array, with whatever strides it has."""
+        if isinstance(value, PackedArray):
+            return value.data
+        return value if self.is_plain else value.swapaxes(-1, -2)
+
     def buffer_for(self, value: Value) -> Array:
-        spec = self.spec
-        stored = (
-            value if self.is_plain and type(value) is np.ndarray else _stored(value, spec.layout)
-        )
+        spec, stored = self.spec, self.stored(value)
         if _is_buffer(stored, self.dtype):
             return stored
         require_memory(self.byte_count, f"a contiguous copy of {spec.name}")
@@ -138,6 +134,9 @@ class _Tensor:
     def storage_in(self, out: Any) -> Array:
         """The physical array of the `out` given for this result."""
         spec = self.spec
+        is_ready = self.is_plain and type(out) is np.ndarray and out.flags.carray
+        if is_ready and out.shape == self.shape and out.dtype == self.dtype:
+            return out
         if not isinstance(out, PackedArray) and not hasattr(out, "__dlpack__"):
             raise InputError(f"out for {spec.name} must be an array, not a {type(out).__name__}")
         value = as_value(spec, out)
@@ -146,7 +145,7 @@ class _Tensor:
                 f"out for {spec.name} must be {spell_shape(self.shape)} {self.dtype}, "
                 f"but it is {spell_shape(value.shape)} {value.dtype}"
             )
-        stored = _stored(value, spec.layout)
+        stored = self.stored(value)
         if not stored.flags.writeable:
             raise InputError(f"out for {spec.name} is read-only")
         if any(n > 1 and not step for n, step in zip(stored.shape, stored.strides)) and stored.size:
@@ -187,18 +186,18 @@ class Binding:
         if len(outs) != len(self.results):
             count = len(self.results)
             raise InputError(f"@{self.name} has {count} results, but out has {len(outs)}")
-        taken = [(t.spec.name, _stored(v, t.spec.layout)) for t, v in zip(self.inputs, values)]
+        taken = [(tensor, tensor.stored(value)) for tensor, value in zip(self.inputs, values)]
         storage: list[Array | None] = []
         for tensor, out in zip(self.results, outs):
-            if out is None:
-                storage.append(None)
+            storage.append(stored := None if out is None else tensor.storage_in(out))
+            if stored is None:
                 continue
-            stored, role = tensor.storage_in(out), f"out for {tensor.spec.name}"
-            for name, other in taken:
+            for owner, other in taken:
                 if overlaps(stored, other):
-                    raise InputError(f"{role} overlaps {name}", notes=["give it its own memory"])
-            taken.append((role, stored))
-            storage.append(stored)
+                    rival = f"{'out for ' if owner in self.results else ''}{owner.spec.name}"
+                    message = f"out for {tensor.spec.name} overlaps {rival}"
+                    raise InputError(message, notes=["give it its own memory"])
+            taken.append((tensor, stored))
         return storage
 
     def buffers(self, values: Sequence[Value], storage: Sequence[Array | None] = ()) -> list[Array]:

@@ -68,7 +68,7 @@ class Engine(ABC):
         outs: Sequence[Any] = ()
         storage: Sequence[Array | None] = ()
         if out is not None:
-            outs = cast(Sequence[Any], out) if isinstance(out, tuple | list) else (out,)
+            outs = cast(Sequence[Any], out) if isinstance(out, (tuple, list)) else (out,)
             storage = binding.storage_in(outs, values)
         try:
             buffers = binding.buffers(values, storage)

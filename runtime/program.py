@@ -9,14 +9,17 @@ from typing import Any
 
 from xdsl.dialects.builtin import IndexType, ModuleOp
 from xdsl.dialects.func import FuncOp
+from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.chips import Chip
+from ascend_dialect.attributes import space_of
+from ascend_dialect.chips import Chip, Space
 from ascend_dialect.dialect import make_context
 from ascend_dialect.errors import CompileError, InputError, unknown_name
 from ascend_dialect.functions import TensorProgram, functions_of, works_on_tensors
 from ascend_dialect.handwritten import complete_handwritten
 from ascend_dialect.kernels import KERNEL, LAUNCH_VALUES, Contract, KernelKind, kind_of
 from ascend_dialect.lowering.pipeline import LowerPass, lower
+from ascend_dialect.ops.base import require, require_buffer
 from ascend_dialect.signature import SIGNATURE, Signature, Sizes, evaluate
 from ascend_dialect.stages import Stage, stage_of
 from ascend_dialect.target import chip_of
@@ -117,6 +120,14 @@ class Program:
         if [isinstance(value.type, IndexType) for value in function.args] != expected:
             message = f"by its {SIGNATURE}, @{name} must take {buffers} buffers"
             raise CompileError(f"{message} and then {len(signature.symbols)} sizes", function)
+        for value in function.args[:buffers]:
+            try:
+                require_buffer(value, "it")
+                require(space_of(value) is Space.GM, "it must be in GM")
+            except VerifyException as error:
+                raise CompileError(
+                    f"argument {value.index} of @{name}: {error}", function
+                ) from None
         return signature
 
     def kernel_named(self, name: str) -> FuncOp:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from xdsl.dialects.builtin import MemRefType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
@@ -100,7 +101,7 @@ class AscendOps:
                 source.define(op, _GRID_QUERIES[type(op)])
             case launch_ops.TilingKeyIsOp():
                 source.define(op, f"1 if core.grid.key == {int(op.key.value.data)} else 0")
-            case launch_ops.GetTilingDataOp():
+            case launch_ops.GetTilingDataOp() if isinstance(op.tiling.type, MemRefType):
                 fields = {field.path: field for field in declared_struct(self._function).scalars()}
                 read = partial(_read_tiling, fields[op.field.data])
                 source.define(op, source.call(read, source.name(op.tiling)))

@@ -55,6 +55,7 @@ class Action(ABC):
     op: Operation
     pipe: Pipe
     touches: Sequence[Touch]
+    """The writes come first."""
     is_ordered: bool
     """Whether its pipe finishes it before starting the next op, without a barrier."""
 

@@ -37,7 +37,7 @@ class _InstructionAction(Action):
         self.op, self.pipe, self._elements = op, pipe, op.elements
         self.touches = [
             Touch(stream.buffer, footprint, access.writes)
-            for access in op.accesses(values, chip)
+            for access in sorted(op.accesses(values, chip), key=lambda access: not access.writes)
             if access.is_nonempty
             for stream, size in [(access.stream, self._elements[access.stream.buffer].size)]
             for footprint in [

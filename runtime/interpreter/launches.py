@@ -152,6 +152,8 @@ class Launcher:
             x for x, role in zip(arguments, roles) if role in _WRITTEN and isinstance(x, Buffer)
         ]
         parameters: list[Buffer | int] = []
+        if len(arguments) != len(kernel.args):
+            raise CompileError("this kernel's contract does not list all its arguments", kernel)
         for value, parameter in zip(arguments, kernel.args):
             if value is None or isinstance(value, Buffer) != (parameter.type.name == "memref"):
                 raise CompileError(

@@ -252,6 +252,8 @@ def _on_vectors(op: Operation) -> _Meaning | None:
         case vector.ReductionOp():
             kind = op.kind.data.value
             name = _REDUCTIONS.get(kind, kind).format("f" if width_of(type) is None else "i")
+            if name.endswith("f") != (width_of(type) is None):
+                return None
             function = partial(_reduce, LANE_OPS[name])
         case _:
             return None

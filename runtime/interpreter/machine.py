@@ -120,16 +120,14 @@ class Core:
         """Log an action that is about to happen, and raise if it races with an earlier one."""
         event, log = Event(action, self.place, indices, buffers, starts), self.run.log
         log.append(event)
-        lane, clock, block_start = self.first_lane + pipe, self.clocks[pipe], self.place.block_start
-        watched: list[tuple[Shadow, Any, int, bool]] = []
+        lane = (self.first_lane + pipe, action.is_ordered) if self._has_rivals else None
+        clock, block_start, stamp = self.clocks[pipe], self.place.block_start, len(log)
         for number, footprint, writes in action.touches:
-            buffer, start = buffers[number], starts[number]
+            buffer = buffers[number]
             memory = buffer.memories[self.half]
-            if (shadow := memory.shadow) is not None and not buffer.root.is_read_only:
-                if stamp := shadow.conflict(footprint, start, writes, lane, clock, block_start):
-                    raise race_error(log[stamp - 1], event, memory)
-                watched.append((shadow, footprint, start, writes))
-        own_lane = lane if self._has_rivals else None
-        for shadow, footprint, start, writes in watched:
-            shadow.record(footprint, start, writes, own_lane, action.is_ordered, len(log))
+            if (shadow := memory.shadow) is None or buffer.root.is_read_only:
+                continue
+            start = starts[number]
+            if rival := shadow.access(footprint, start, writes, lane, clock, block_start, stamp):
+                raise race_error(log[rival - 1], event, memory)
         return event

@@ -55,8 +55,8 @@ def race_error(earlier: Event, later: Event, memory: Memory) -> KernelError:
 def _conflicts(
     earlier: Event, later: Event, memory: Memory
 ) -> Iterator[tuple[Touch, Touch, Overlap]]:
-    for second in later.touches_in(memory):
-        for first in sorted(earlier.touches_in(memory), key=lambda touch: not touch.writes):
+    for second in reversed([*later.touches_in(memory)]):
+        for first in earlier.touches_in(memory):
             starts = earlier.starts[first.buffer], later.starts[second.buffer]
             shared = overlap_of(first.footprint, starts[0], second.footprint, starts[1])
             if shared and (first.writes or second.writes):

@@ -86,7 +86,7 @@ class _TileAction(Action):
             Touch(number, footprint, number >= reads)
             for number, tile in enumerate(self._tiles)
             for footprint in tile.footprints
-        ]
+        ][::-1]
 
     def element_size(self, buffer: int) -> int:
         return self._tiles[buffer].size

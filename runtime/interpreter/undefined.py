@@ -54,7 +54,10 @@ def _origin(
                 return read, event
             for buffer, byte in sources:
                 at = event.starts[buffer] + byte
-                found[event.memory(buffer), at] = _Read(event, buffer, at, read)
+                if (
+                    source := event.memory(buffer)
+                ).undefined is not None or source.space is not Space.GM:
+                    found[source, at] = _Read(event, buffer, at, read)
         suspects |= found
     reads = (read for (memory, at), read in suspects.items() if memory.started_undefined(at))
     return next(reads, None), None

@@ -61,11 +61,13 @@ def test_a_shadow_finds_exactly_the_unordered_conflicts(accesses):
             if (writes or wrote) and bytes & set(touched)
             if then <= block_start or then > clocks[lane][by]
         }
-        found = shadow.conflict(footprint, start, writes, lane, clocks[lane], block_start)
+        found = shadow.access(
+            footprint, start, writes, (lane, False), clocks[lane], block_start, stamp
+        )
         assert found in (rivals or {0})
-        if not found:
-            shadow.record(footprint, start, writes, lane, False, stamp)
-            earlier.append((stamp, set(touched), writes, lane))
+        if found:
+            break
+        earlier.append((stamp, set(touched), writes, lane))
 
 
 @seeded
