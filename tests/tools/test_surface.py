@@ -20,7 +20,7 @@ NAMES = {
     "ascend_dialect.passes": "",
     "ascend_dialect.lowering": "lower",
     "ascend_dialect.runtime": """
-        Engine Interpreter Launch NativeEngine PackedArray Plan pack profile tune""",
+        Engine Interpreter Launch NativeEngine PackedArray Plan StepLimitError pack profile tune""",
     "ascend_dialect.tools": "",
 }
 OPTIONS = {
