@@ -41,7 +41,11 @@ def assert_shows(shown, actual):
     def tidy(text):
         return "\n".join(line.rstrip() for line in text.strip("\n").splitlines())
 
-    pattern = ".*".join(map(re.escape, re.split(r"(?m)^ *\.\.\.$\n?|\.\.\.", tidy(shown))))
+    first, *others = map(re.escape, re.split(r"(?m)^ *\.\.\.$\n?|\.\.\.", tidy(shown)))
+    # Atomic groups, or a page that is wrong would take for ever to fail.
+    pattern = first + "".join(
+        [*(f"(?>.*?{part})" for part in others[:-1]), *(f".*{part}" for part in others[-1:])]
+    )
     matches = re.fullmatch(pattern + "\n?", tidy(actual) + "\n", re.DOTALL)
     assert matches, f"the page shows\n{shown}\nbut the output is\n{actual}"
 
