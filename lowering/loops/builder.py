@@ -50,6 +50,8 @@ BYTES = MemRefType(i8, [DYNAMIC_INDEX])
 CACHE_LINE = 64
 LARGE_BYTES = 8 << 20
 """A buffer of this size is streamed through, and not kept in the CPU's caches."""
+STREAMED_PIECE = 16
+"""Bytes in a nontemporal store. It must be aligned to its size, and NumPy aligns no further."""
 
 Values = Sequence[SSAValue]
 

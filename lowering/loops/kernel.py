@@ -42,7 +42,8 @@ GRID_ARGUMENTS = ("blocks", "threads", "key")
 class KernelLowering(FunctionLowering):
     def __init__(self, function: func.FuncOp, shared: Shared) -> None:
         self.kind, self.contract = kind_of(function), Contract.recorded(function)
-        self.thread_loop = _loop_over_threads(function) if self.kind is KernelKind.SIMT else None
+        if self.kind is KernelKind.SIMT:
+            _loop_over_threads(function)
         super().__init__(function, shared)
         self.grid: dict[str, SSAValue] = {}
         self.memories: dict[Space | str, SSAValue] = {}
@@ -54,8 +55,6 @@ class KernelLowering(FunctionLowering):
         super().enter()
         for name in ("block", *GRID_ARGUMENTS):
             self.grid[name] = named(self.body.insert_arg(INDEX, len(self.body.args)), name)
-        if self.thread_loop is not None:
-            self.thread_loop.operands[1] = self.grid["threads"]
         for op in self.function.walk():
             if isinstance(op, AllocOp):
                 if op.address is None:
@@ -88,11 +87,14 @@ class KernelLowering(FunctionLowering):
                     first.start + emit.trace(op.integers[0]) % alloc.copy_count * alloc.copy_bytes
                 )
                 self.buffers[op.result] = Buffer(first.memory, start, first.size, first.name)
-            case launch.ThreadIdxOp():
-                assert self.thread_loop is not None
-                self.replacements[op.result] = self.thread_loop.body.block.args[0]
-            case launch.BlockIdxOp() | launch.BlockNumOp() | launch.ThreadNumOp():
-                self.replacements[op.result] = self.grid[_QUERIES[op.name]]
+            case launch.BlockIdxOp():
+                self.replacements[op.result] = self.grid["block"]
+            case launch.BlockNumOp():
+                self.replacements[op.result] = self.grid["blocks"]
+            case launch.ThreadNumOp():
+                # The limit was checked at the launch. Here it shows that the loop is short.
+                most = emit.index(self.shared.chip.family.max_threads)
+                self.replacements[op.result] = emit.value(arith.MinSIOp(self.grid["threads"], most))
             case launch.TilingKeyIsOp():
                 is_chosen = equal(emit.trace(self.grid["key"]), op.key.value.data)
                 self.replacements[op.result] = emit.condition(is_chosen)
@@ -146,25 +148,23 @@ class KernelLowering(FunctionLowering):
         self.replacements[op.result] = emit.index(value)
 
 
-_QUERIES = {
-    launch.BlockIdxOp.name: "block",
-    launch.BlockNumOp.name: "blocks",
-    launch.ThreadNumOp.name: "threads",
-}
-
-
-def _loop_over_threads(kernel: func.FuncOp) -> scf.ForOp:
-    """Put the body of a SIMT kernel in a loop, whose end is filled in later."""
+def _loop_over_threads(kernel: func.FuncOp) -> None:
+    """Put the body of a SIMT kernel in a loop. What all threads share stays outside it."""
     outer, inner = kernel.body.block, Block(arg_types=[INDEX])
-    named(inner.args[0], "thread")
     *ops, last = outer.ops
     for op in ops:
         op.detach()
     inner.add_ops([*ops, scf.YieldOp()])
     zero, one = (arith.ConstantOp.from_int_and_width(number, INDEX) for number in (0, 1))
-    loop = scf.ForOp(zero, one, one, [], inner)
-    outer.insert_ops_before([zero, one, loop], last)
-    return loop
+    threads = launch.ThreadNumOp()
+    loop = scf.ForOp(zero, threads, one, [], inner)
+    outer.insert_ops_before([zero, one, threads, loop], last)
+    for op in list(loop.walk()):
+        if isinstance(op, launch.ThreadIdxOp):
+            Rewriter.replace_op(op, [], [named(inner.args[0], "thread")])
+        elif isinstance(op, launch.GridQuery):
+            op.detach()
+            outer.insert_op_before(op, loop)
 
 
 def lower_kernel(kernel: func.FuncOp, block_name: str, shared: Shared) -> list[func.FuncOp]:

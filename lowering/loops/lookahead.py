@@ -14,11 +14,12 @@ from xdsl.dialects import arith, func, scf
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.attributes import static_bytes
 from ascend_dialect.chips import Space
 from ascend_dialect.index import (
     Index,
+    all_of,
     any_of,
+    at_most,
     atoms_of,
     less,
     lower_bound,
@@ -29,15 +30,16 @@ from ascend_dialect.index import (
     upper_bound,
     variables_of,
 )
-from ascend_dialect.lowering.loops.builder import BYTES, CACHE_LINE, INDEX, LARGE_BYTES, clamp
+from ascend_dialect.lowering.loops.builder import BYTES, CACHE_LINE, INDEX, LARGE_BYTES
 from ascend_dialect.lowering.loops.function import FunctionLowering
 from ascend_dialect.lowering.loops.nests import Loop, merged
 from ascend_dialect.lowering.loops.sweeps import is_defined_in
-from ascend_dialect.ops.buffers import AllocOp, SlotOp
 from ascend_dialect.ops.instruction import U16, Instruction
 from ascend_dialect.ops.vector import GetValueOp
 
 WILL_READ = "ascend_will_read"
+
+_LEAD_BYTES, _LONGEST_LEAD = 8192, 64
 
 Counters = dict[SSAValue, Index]
 """The value of each loop's counter in the iteration that is foreseen."""
@@ -60,7 +62,7 @@ class Lookahead:
         """Behind the variables in the offsets of the reads that are being foreseen."""
 
     def note(self, op: Instruction) -> None:
-        is_read = op.spaces[1:] == (Space.GM,) and op.spaces[0] is not Space.GM
+        is_read = op.spaces[1:] == (Space.GM,)
         if is_read and upper_bound(self.lowering.buffers[op.buffers[1]].size) >= LARGE_BYTES:
             self.reads.append(op)
 
@@ -77,6 +79,8 @@ class Lookahead:
         if not reads or any(_may_divide_by_zero(x, loops[-1]) for x in bounds):
             return
         following = [trace(_counter(loop)) + trace(loop.step) for loop in loops]
+        if work in reads:
+            following[0] += (self._lead(reads[-1]) - 1) * trace(inner.step)
         goes_on = [less(x, trace(loop.ub)) for x, loop in zip(following, loops)]
         counters: Counters = {}
         for depth, loop in reversed(list(enumerate(loops))):
@@ -90,8 +94,14 @@ class Lookahead:
             for read in reads:
                 self._repeat(read, _path(inner, read), counters)
 
+    def _lead(self, copy: Instruction) -> int:
+        """How many iterations ahead to look for a copy from GM to GM, which may be very short."""
+        count = self.emit.fields(copy)["count"]
+        size = count * copy.elements[0].size if isinstance(count, int) else _LEAD_BYTES // 8
+        return min(max(_LEAD_BYTES // max(size, 1), 1), _LONGEST_LEAD)
+
     def _is_foreseeable(self, read: Instruction, loops: Sequence[scf.ForOp]) -> bool:
-        """Whether its addresses follow from loop counters, and from indices that are on chip."""
+        """Whether its addresses follow from loop counters and indices that can be read now."""
         trace, inner, path = self.emit.trace, loops[0], _path(loops[0], read)
         needed = [*self.emit.fields(read).values(), self.lowering.buffers[read.buffers[1]].start]
         counters = {_counter(inner)}
@@ -137,17 +147,17 @@ class Lookahead:
         step = read.steps(fields, emit.shared.chip)[0]
         axes = [Loop(n, (stride,)) for n, stride in zip(step.counts, step.sources[0].strides)]
         *outer, run = merged(axes) or [Loop(1, (1,))]
-        if run.strides != (1,) or upper_bound(run.count) * size < CACHE_LINE:
+        is_short = upper_bound(run.count) * size < CACHE_LINE and read.spaces[0] is not Space.GM
+        if run.strides != (1,) or is_short:
             return
-        loaded = {v: self._load(v, counters) for v in variables_of(offset) if v in self.loads}
-        start = substitute(buffer.start + offset * size, counters | loaded)
-        for at in self._runs(outer, start, size):
-            operands = [
-                self.lowering.locate(buffer)[0],
-                emit.index(at),
-                emit.index(run.count * size),
-            ]
-            emit.call_helper(WILL_READ, will_read_function, *operands)
+        loads = {v: self.loads[v] for v in variables_of(offset) if v in self.loads}
+        positions = {v: substitute(emit.trace(op.offsets[0]), counters) for v, op in loads.items()}
+        with emit.when(all_of(*(self._can_load(loads[v], at) for v, at in positions.items()))):
+            loaded = {v: self._load(loads[v], at) for v, at in positions.items()}
+            start = substitute(buffer.start + offset * size, counters | loaded)
+            memory, length = self.lowering.locate(buffer)[0], emit.index(run.count * size)
+            for at in self._runs(outer, start, size):
+                emit.call_helper(WILL_READ, will_read_function, memory, emit.index(at), length)
 
     def _runs(self, loops: Sequence[Loop], start: Index, size: int) -> Iterator[Index]:
         if not loops:
@@ -156,13 +166,14 @@ class Lookahead:
         for i in self.emit.range(0, minimum(loops[0].count, U16), 1, "ahead"):
             yield from self._runs(loops[1:], start + i * loops[0].strides[0] * size, size)
 
-    def _load(self, value: SSAValue, counters: Counters) -> Index:
-        load = self.loads[value]
-        emit, element, buffer = self.emit, load.elements[0], self.lowering.buffers[load.buffers[0]]
-        position = substitute(emit.trace(load.offsets[0]), counters)
-        last = upper_bound(buffer.size) // element.size - 1
-        at = self.lowering.array(load.buffers[0], element) + clamp(position, 0, last)
-        return emit.as_index(emit.load_scalar(at), element, "next_row")
+    def _can_load(self, load: GetValueOp, position: Index) -> Index:
+        count = self.lowering.buffers[load.buffers[0]].size // load.elements[0].size
+        return all_of(at_most(0, position), less(position, count))
+
+    def _load(self, load: GetValueOp, position: Index) -> Index:
+        element = load.elements[0]
+        at = self.lowering.array(load.buffers[0], element) + position
+        return self.emit.as_index(self.emit.load_scalar(at), element, "next_row")
 
 
 def _counter(loop: scf.ForOp) -> SSAValue:
@@ -182,15 +193,13 @@ def _path(loop: scf.ForOp, op: Operation) -> list[tuple[Operation, int]]:
 
 
 def _load_behind(value: SSAValue, loop: Operation) -> GetValueOp | None:
-    """The load in `loop` that gives `value`, if it is from an on-chip buffer chosen outside it."""
+    """The load in `loop` that gives `value`, if its buffer is chosen outside the loop."""
     op = value.owner
     while isinstance(op, arith.IndexCastOp | arith.ExtUIOp):
         op = op.input.owner
     if not isinstance(op, GetValueOp) or not loop.is_ancestor(op) or op.elements[0].is_float:
         return None
-    source = op.buffers[0].owner
-    is_at_hand = isinstance(source, AllocOp | SlotOp) and not loop.is_ancestor(source)
-    return op if is_at_hand and static_bytes(op.buffers[0]) else None
+    return None if loop.is_ancestor(op.buffers[0].owner) else op
 
 
 def _may_divide_by_zero(x: Index, loop: Operation) -> bool:

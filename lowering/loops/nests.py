@@ -21,10 +21,16 @@ from ascend_dialect.index import (
     is_multiple,
     less,
     minimum,
-    negate,
+    select,
     upper_bound,
 )
-from ascend_dialect.lowering.loops.builder import CACHE_LINE, Builder, Pointer, lanes_of
+from ascend_dialect.lowering.loops.builder import (
+    CACHE_LINE,
+    STREAMED_PIECE,
+    Builder,
+    Pointer,
+    lanes_of,
+)
 from ascend_dialect.lowering.loops.shuffles import Bit, corners, rearrange
 
 Function = Callable[[Builder, int, Sequence[SSAValue]], SSAValue]
@@ -112,26 +118,30 @@ class _Nest:
         is_lines = all_of(equal(size % CACHE_LINE, 0), at_most(_STREAMED_LINES * CACHE_LINE, size))
         streams = any_of(is_lines, at_most(_STREAMED_BYTES, size)) if self.streams else 0
         for at in self._iterate(outer, pointers):
-            if (
-                isinstance(run.count, int)
-                and run.count <= _UNROLLED_VECTORS * lanes
-                and not streams
-            ):
-                self._emit_vector(run, at, run.count)
-                continue
-            for condition, is_streamed in ((streams, True), (negate(streams), False)):
-                with emit.when(condition):
-                    for i in emit.range(0, 0 if condition == 0 else run.count // lanes, 1, "v"):
-                        self._emit_vector(
-                            run, _advanced(at, run, i * lanes), lanes, None, is_streamed
-                        )
-            rest = 0 if is_multiple(run.count, lanes) else run.count % lanes
-            last = _advanced(at, run, run.count // lanes * lanes)
-            if not isinstance(rest, int):
-                with emit.when(less(0, rest)):
-                    self._emit_vector(run, last, lanes, emit.mask(rest, lanes))
-            elif rest:
-                self._emit_vector(run, last, rest)
+            done = self._emit_streamed(run, at, streams)
+            count, rest = run.count - done, _advanced(at, run, done)
+            if isinstance(count, int) and count <= _UNROLLED_VECTORS * lanes:
+                whole = 0
+            else:
+                whole, count = count // lanes, 0 if is_multiple(count, lanes) else count % lanes
+            for i in emit.range(0, whole, 1, "v"):
+                self._emit_vector(run, _advanced(rest, run, i * lanes), lanes)
+            last = _advanced(rest, run, whole * lanes)
+            if not isinstance(count, int):
+                with emit.when(less(0, count)):
+                    self._emit_vector(run, last, lanes, emit.mask(count, lanes))
+            elif count:
+                self._emit_vector(run, last, count)
+
+    def _emit_streamed(self, run: Loop, pointers: Sequence[Pointer], condition: Index) -> Index:
+        """Move whole lines past the cache if `condition` holds. Returns the elements moved."""
+        line, piece = (size // pointers[0].element.size for size in (CACHE_LINE, STREAMED_PIECE))
+        lines = select(condition, run.count // line, 0)
+        for i in self.builder.range(0, lines, 1, "line"):
+            for start in range(0, line, piece):
+                at = _advanced(pointers, run, i * line + start)
+                self._emit_vector(run, at, piece, is_streamed=True)
+        return lines * line
 
     def _emit_vector(
         self,

@@ -6,24 +6,28 @@ one. Neither changes any result, and both are skipped where the buffer turns out
 
 from __future__ import annotations
 
-from ascend_dialect.lowering.loops.builder import CACHE_LINE, LARGE_BYTES
+from ascend_dialect.lowering.loops.builder import CACHE_LINE, LARGE_BYTES, STREAMED_PIECE
 from ascend_dialect.runtime.native.writer import I64, POINTER, Value, Writer
 
 _QUEUE_LINES = 2048
+_SHORTEST_QUEUED = 4 * CACHE_LINE
+"""Shorter runs are prefetched at once, since no nontemporal store may come to take them."""
 _BATCH = 8
 """Lines are queued a vector of addresses at a time."""
-_ALIGNMENT = 16
-"""Of the narrowest nontemporal vector store. The CPU combines these into whole lines."""
 
 
 class PrefetchQueue:
     def __init__(self, w: Writer) -> None:
-        self.w = w
+        self.w, self._stored = w, 0
         self.lines = w.stack(f"[{_QUEUE_LINES + _BATCH} x i64]")
         self.taken, self.length = w.variable(I64, initial=0), w.variable(I64, initial=0)
 
     def add(self, start: Value, byte_count: Value, buffer_bytes: Value) -> None:
         w, zero = self.w, I64.constant(0)
+        if byte_count.name.isdigit() and int(byte_count.name) < _SHORTEST_QUEUED:
+            for distance in {*range(0, int(byte_count.name), CACHE_LINE), int(byte_count.name) - 1}:
+                self._prefetch(w.offset(start, distance))
+            return
         # Once stores have begun to take lines, what is left belongs to an earlier tile.
         length = w.select(w.compare("eq", w.read(self.taken), 0), w.read(self.length), zero)
         address = w.cast("ptrtoint", start, I64)
@@ -47,13 +51,20 @@ class PrefetchQueue:
         w.branch(w.compare("ult", following, end), batch, after)
         w.begin(after)
 
-    def prefetch_one(self) -> None:
-        w = self.w
+    def prefetch_for(self, byte_count: int) -> None:
+        """Prefetch a line once the stores that were translated add up to one."""
+        w, self._stored = self.w, self._stored + byte_count
+        if self._stored < CACHE_LINE:
+            return
+        self._stored = 0
         taken = w.read(self.taken)
         with w.when(w.compare("ult", taken, w.read(self.length))):
-            line = w.load(POINTER, w.offset(self.lines, taken, I64))
-            w.line(f"call void @llvm.prefetch({line}, i32 0, i32 2, i32 1)")
+            self._prefetch(w.load(POINTER, w.offset(self.lines, taken, I64)))
             w.assign([self.taken], [w.binary("add", taken, 1)])
+
+    def _prefetch(self, address: Value) -> None:
+        """For reading, into the second level of cache."""
+        self.w.line(f"call void @llvm.prefetch({address}, i32 0, i32 2, i32 1)")
 
 
 def stream(
@@ -61,11 +72,9 @@ def stream(
 ) -> None:
     """A store that is marked nontemporal."""
     bits = w.cast("ptrtoint", address, I64)
-    size = value.type.lanes * value.type.bits // 8
     if queue is not None:
-        with w.when(w.compare("ult", w.binary("and", bits, CACHE_LINE - 1), size)):
-            queue.prefetch_one()
-    is_aligned = w.compare("eq", w.binary("and", bits, _ALIGNMENT - 1), 0)
+        queue.prefetch_for(value.type.lanes * value.type.bits // 8)
+    is_aligned = w.compare("eq", w.binary("and", bits, STREAMED_PIECE - 1), 0)
     bypass, plain, after = w.label(), w.label(), w.label()
     w.branch(
         w.binary("and", is_aligned, w.compare("uge", buffer_bytes, LARGE_BYTES)), bypass, plain
@@ -73,7 +82,7 @@ def stream(
     w.begin(bypass)
     # An opaque copy of the address keeps LLVM from merging the two stores into a plain one.
     opaque = w.emit(POINTER, f'call ptr asm "", "=r,0"({address})')
-    w.line(f"store {value}, {opaque}, align {_ALIGNMENT}, !nontemporal !{{i32 1}}")
+    w.line(f"store {value}, {opaque}, align {STREAMED_PIECE}, !nontemporal !{{i32 1}}")
     w.jump(after)
     w.begin(plain)
     w.store(value, address)
