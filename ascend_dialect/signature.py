@@ -8,6 +8,7 @@ result, `shape_out` if a result's shape depends on the data, the workspace, and 
 from __future__ import annotations
 
 import ast
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -99,7 +100,8 @@ class Signature:
                 )
         for spec in (*self.inputs, *self.results):
             shape = spec.shape_for(sizes)
-            if max((known(spec.layout.capacity(shape)), *shape)) > MAX_ELEMENTS:
+            # An empty tensor is held to the limit too, as it is in a type.
+            if known(spec.layout.capacity([size or 1 for size in shape])) > MAX_ELEMENTS:
                 raise InputError(f"{spec.name} is {spell_shape(shape)}; the limit is 2^40 elements")
         return sizes
 
@@ -107,7 +109,7 @@ class Signature:
         """The size symbols of the inputs given by name, and those that must equal them."""
         specs = {spec.name: spec for spec in self.inputs}
         sizes: dict[str, int] = {}
-        for name, shape in shapes.items():
+        for name, shape in _checked_shapes(shapes).items():
             if name not in specs:
                 raise InputError(unknown_name("argument", name, specs))
             sizes |= _match(specs[name], shape)
@@ -172,6 +174,14 @@ class Signature:
         used += [x for r in self.requirements for x in (r.condition, *r.values)]
         if unknown := {key for x in used for key in variables_of(x)} - set(symbols):
             raise ValueError(f"no input has size {unknown.pop()}")
+
+
+def _checked_shapes(shapes: Any) -> dict[str, tuple[int, ...]]:
+    try:
+        return {str(name): tuple(map(operator.index, shape)) for name, shape in shapes.items()}
+    except (AttributeError, TypeError):
+        message = f"shapes must map names to sizes, as in {{'a': (64, 32)}}, but it is {shapes!r}"
+        raise InputError(message[:200]) from None
 
 
 def _match(spec: TensorSpec, shape: Sequence[int]) -> dict[str, int]:

@@ -156,6 +156,8 @@ def as_array(value: Any, name: str = "the array") -> Array:
     """`value` as a NumPy array, without a copy wherever it already is in memory."""
     if isinstance(value, np.ma.MaskedArray):
         raise InputError(f"{name} is a masked array; choose values for the gaps with .filled()")
+    if hasattr(value, "is_neg") and value.is_neg():
+        raise InputError(f"{name} is negated lazily, which DLPack would lose; use .resolve_neg()")
     try:
         if hasattr(value, "__array_interface__") or not hasattr(value, "__dlpack__"):
             return np.asarray(value)

@@ -124,9 +124,9 @@ class Engine(ABC):
         if (threads is None) == (kind_of(function) is KernelKind.SIMT):
             problem = "is SIMT, so it needs" if threads is None else "is not SIMT, so it takes no"
             raise InputError(f"@{name} {problem} threads")
-        blocks, threads = _integer(blocks, "blocks"), _integer(threads or 0, "threads")
+        blocks, threads = as_integer(blocks, "blocks"), as_integer(threads or 0, "threads")
         check_grid(self.program.chip, function, blocks, threads)
-        if _integer(key, "the tiling key") not in contract.keys:
+        if as_integer(key, "the tiling key") not in contract.keys:
             keys = ", ".join(map(str, contract.keys))
             raise InputError(f"@{name} has no tiling key {key}; its keys are {keys}", function)
         raw = _raw_arguments(name, contract, arguments)
@@ -137,7 +137,7 @@ class Engine(ABC):
                 decode_shape_out(value[: size - size % (8 * SHAPE_OUT_WORDS)].tobytes())
 
 
-def _integer(value: Any, name: str) -> int:
+def as_integer(value: Any, name: str) -> int:
     try:
         return operator.index(value)
     except TypeError:
@@ -169,7 +169,7 @@ def _raw_arguments(name: str, contract: Contract, given: Sequence[Any]) -> list[
 
 
 def _scalar(argument: Argument, value: Any) -> int:
-    number = _integer(value, argument.name)
+    number = as_integer(value, argument.name)
     if not 0 <= number < 1 << 8 * argument.element.size:
         raise InputError(f"{argument.name} is {argument.element}, and cannot hold {number}")
     return number

@@ -18,7 +18,7 @@ from ascend_dialect.kernels import Argument, Role
 from ascend_dialect.layout import ND
 from ascend_dialect.runtime.arrays import Array
 from ascend_dialect.runtime.binding import require_memory
-from ascend_dialect.runtime.engine import Engine
+from ascend_dialect.runtime.engine import Engine, as_integer
 from ascend_dialect.runtime.interpreter.compiler import Compiler
 from ascend_dialect.runtime.interpreter.events import Event, Place
 from ascend_dialect.runtime.interpreter.launches import Launcher, whole_buffer
@@ -43,7 +43,8 @@ class Interpreter(Engine):
 
     def __init__(self, module: ModuleOp, check: bool = True, max_steps: int | None = None) -> None:
         super().__init__(module)
-        self._check, self._max_steps = check, max_steps
+        self._check = check
+        self._max_steps = None if max_steps is None else as_integer(max_steps, "max_steps")
         self._launcher = Launcher(self.program, check, counts_steps=max_steps is not None)
         self._lowered: dict[FuncOp, Compiler] = {}
         self._log: Sequence[Event] = ()

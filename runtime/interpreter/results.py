@@ -13,6 +13,7 @@ from ascend_dialect.errors import InputError
 from ascend_dialect.index import known
 from ascend_dialect.layout import Layout
 from ascend_dialect.runtime.arrays import Array, first_position, spell_position, to_physical
+from ascend_dialect.runtime.engine import as_integer
 from ascend_dialect.runtime.interpreter.events import Event
 from ascend_dialect.runtime.interpreter.footprints import Tile
 from ascend_dialect.runtime.interpreter.memory import Memory, bytes_of
@@ -61,7 +62,7 @@ class Result:
             raise undefined_error(log, self.memory, address, what, function, note)
 
     def writer_of(self, log: Sequence[Event], position: Sequence[int]) -> str | None:
-        position = tuple(map(int, position))
+        position = tuple(as_integer(i, "a position") for i in np.ravel(position))
         if len(position) != len(self.shape) or not all(
             0 <= i < n for i, n in zip(position, self.shape)
         ):

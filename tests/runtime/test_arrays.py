@@ -125,5 +125,7 @@ def test_torch_tensors():
     np.testing.assert_array_equal(as_array(Exported(tensor.detach())), expected, strict=True)
     as_array(tensor)[1, 0] = 50
     assert tensor[1, 0] == 50
+    with pytest.raises(InputError, match="resolve_neg"):
+        as_array(torch.tensor([1j]).conj().imag)
     with pytest.raises(InputError, match="on the CPU"):
         as_array(torch.empty(3, device="meta"))

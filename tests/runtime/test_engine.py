@@ -107,6 +107,19 @@ def test_out_may_interleave_with_an_input():
     np.testing.assert_array_equal(both, np.stack([X, X + Y], axis=-1))
 
 
+@pytest.mark.parametrize("shapes", [{"x": 5}, {"x": (5.5, 24)}, [(5, 24), (5, 24)]])
+def test_malformed_shapes(shapes):
+    with pytest.raises(InputError, match="shapes must map names to sizes"):
+        engine_for(ADD).plan("f", shapes=shapes)
+
+
+def test_an_empty_result_is_held_to_the_limit_on_sizes():
+    engine = engine_for(programs.matmul(None, None, 1, batch=((None,), (None,))))
+    a = np.empty((0, 2**31, 1), np.float16)
+    with pytest.raises(InputError, match=r"limit is 2\^40"):
+        engine.call("f", a, a.swapaxes(1, 2))
+
+
 def test_a_misspelt_function():
     with pytest.raises(InputError, match="unknown function 'ff'; did you mean 'f'"):
         engine_for(ADD).call("ff", X, Y)
