@@ -9,10 +9,11 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
-from ascend_dialect.attributes import element_of, layout_of, shape_of
+from ascend_dialect.attributes import element_of, layout_of, shape_of, tensor_type
+from ascend_dialect.layout import Layout
 from ascend_dialect.ops.matmul import BlockMmadOp, cube_can_read
 from ascend_dialect.ops.operator import Operator
-from ascend_dialect.ops.operators import ConfusionTransposeOp, ConvertLayoutOp
+from ascend_dialect.ops.operators import ConfusionTransposeOp, ConvertLayoutOp, ReshapeOp
 from ascend_dialect.ops.swap_axes import SwapAxesOp
 from ascend_dialect.passes.rewriting import (
     insert_before,
@@ -76,17 +77,30 @@ def _absorb_operand(op: BlockMmadOp, position: int) -> None:
 
 def _merge_into_producer(op: ConvertLayoutOp) -> None:
     source = _before_conversion(op.output)
-    if source is None or not source.has_one_use() or not isinstance(source.owner, Operator):
-        return
-    producer, layout = source.owner, layout_of(op.output)
-    clauses = producer.clauses
-    if isinstance(producer, ConfusionTransposeOp):
-        wanted = producer.scenario.source, Side(producer.scenario.result.axes, layout)
+    if source is not None and (merged := _produced_as(source, layout_of(op.output))) is not None:
+        merged.name_hint = op.output.name_hint
+        replace_result(op, merged)
+
+
+def _produced_as(value: SSAValue, layout: Layout) -> SSAValue | None:
+    """`value` from a copy of its producer that writes `layout`, if that can take its place."""
+    op = value.owner
+    if not isinstance(op, Operator) or not value.has_one_use():
+        return None
+    inputs, clauses = list(op.inputs), op.clauses
+    if isinstance(op, ConfusionTransposeOp):
+        wanted = op.scenario.source, Side(op.scenario.result.axes, layout)
         names = [name for name, s in SCENARIOS.items() if (s.source, s.result) == wanted]
         if not names:
-            return
+            return None
         clauses = {"transpose_type": StringAttr(names[0])}
-    elif not (isinstance(producer, BlockMmadOp) and producer.can_write(layout)):
-        return
-    merged = producer.on(producer.inputs, op.output.type, {**clauses})
-    replace_result(op, insert_before(producer, merged, op.output.name_hint))
+    elif isinstance(op, ReshapeOp):
+        matrix = shape_of(value)[-2:]
+        keeps_matrices = None not in matrix and shape_of(inputs[0])[-2:] == matrix
+        if not keeps_matrices or (source := _produced_as(inputs[0], layout)) is None:
+            return None
+        inputs = [source]
+    elif not (isinstance(op, BlockMmadOp) and op.can_write(layout)):
+        return None
+    type = tensor_type(element_of(value), shape_of(value), layout)
+    return insert_before(op, op.on(inputs, type, {**clauses}), value.name_hint)

@@ -64,4 +64,6 @@ def replace_result(op: Operator, value: SSAValue) -> None:
 def _erase_if_unused(values: Sequence[SSAValue]) -> None:
     for value in values:
         if isinstance(op := value.owner, Operator) and op.parent is not None and not value.uses:
+            inputs = list(op.inputs)
             Rewriter.erase_op(op)
+            _erase_if_unused(inputs)

@@ -144,13 +144,15 @@ WIDTHS = one_of("f16", "f32", "bf16", "ui16", "i32")
     one_of(*SCENARIO_AXES),
     HEADS,
     WIDTHS,
-    dynamic(4).filter(lambda d: not {1, 3} <= set(d)),
+    dynamic(4),
     CHIPS,
     CORES,
 )
 def test_head_transposes(scenario, shape, element, dynamic, chip, cores):
-    # Where H is split, sizes of 0 leave the other factor unknown.
-    cases.transpose(scenario, shape, element, () if 0 in shape else dynamic).check(chip, cores)
+    if scenario.endswith("WITH_N") and (0 in shape or {1, 3} <= set(dynamic)):
+        # Where H is split, one factor must be static, and not 0, for the other to follow.
+        dynamic = [axis for axis in dynamic if axis not in (1, 3)]
+    cases.transpose(scenario, shape, element, dynamic).check(chip, cores)
 
 
 @sweep(15)

@@ -36,6 +36,17 @@ func.func @around_a_matmul(%a: !nd, %b: !b) -> !c_nz {
   return %y : !c_nz
 }
 
+// CHECK-LABEL: @through_a_reshape(
+// CHECK-NEXT:    %[[C:.*]] = ascend.block_mmad %a, %b : {{.*}} -> tensor<40x40xf16, #ascend.layout<NZ>>
+// CHECK-NEXT:    %[[Y:.*]] = ascend.reshape %[[C]]
+// CHECK-NEXT:    func.return %[[Y]]
+func.func @through_a_reshape(%a: !nd, %b: !b) -> tensor<1x40x40xf16, #ascend.layout<NZ>> {
+  %c = ascend.block_mmad %a, %b : (!nd, !b) -> !c
+  %batch = ascend.reshape %c : (!c) -> tensor<1x40x40xf16>
+  %y = ascend.convert_layout %batch : (tensor<1x40x40xf16>) -> tensor<1x40x40xf16, #ascend.layout<NZ>>
+  return %y : tensor<1x40x40xf16, #ascend.layout<NZ>>
+}
+
 // CHECK-LABEL: @transposed_operand(
 // CHECK-NEXT:    %[[B:.*]] = ascend.swap_axes %w
 // CHECK-NEXT:    ascend.block_mmad %a, %[[B]]
