@@ -21,8 +21,8 @@ from ascend_dialect.kernels import IN_ORDER, core_of
 from ascend_dialect.ops.buffers import AllocOp
 from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.ops.sync import FlagOp, PipeBarrierOp
-from ascend_dialect.passes.footprints import Footprint, footprints, instruction_kernels
-from ascend_dialect.passes.outline import Outline
+from ascend_dialect.passes.analysis.footprints import Footprint, footprints, instruction_kernels
+from ascend_dialect.passes.analysis.outline import Outline
 from ascend_dialect.target import chip_of
 
 

@@ -20,7 +20,7 @@ from ascend_dialect.ir.emitter import Emitter, named
 from ascend_dialect.ir.tracer import Tracer
 from ascend_dialect.lowering.hivm import dialect as hivm
 from ascend_dialect.ops.buffers import AllocOp, SlotOp
-from ascend_dialect.passes.outline import ancestors
+from ascend_dialect.passes.analysis.outline import ancestors
 
 _SPACES = {Space.GM: "gm", Space.UB: "ub", Space.L1: "cbuf"}
 

@@ -28,8 +28,8 @@ from ascend_dialect.ops.sync import (
     SetFlagOp,
     WaitFlagOp,
 )
-from ascend_dialect.passes.footprints import instruction_kernels
-from ascend_dialect.passes.outline import Outline, Point, Side
+from ascend_dialect.passes.analysis.footprints import instruction_kernels
+from ascend_dialect.passes.analysis.outline import Outline, Point, Side
 from ascend_dialect.passes.sync.dependences import Touch, dependences, needs_barrier, touches_of
 from ascend_dialect.passes.sync.links import Link, Role, Site, sites_by_point
 from ascend_dialect.passes.sync.schedule import Scheduler

@@ -18,8 +18,8 @@ from ascend_dialect.ops.buffers import MAX_COPIES, AllocOp
 from ascend_dialect.ops.cube import MmadOp
 from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.ops.sync import CrossCoreSetOp
-from ascend_dialect.passes.footprints import Footprint, footprints
-from ascend_dialect.passes.outline import Outline
+from ascend_dialect.passes.analysis.footprints import Footprint, footprints
+from ascend_dialect.passes.analysis.outline import Outline
 
 Span = tuple[Index, Index]
 """The first byte, and one past the last."""

@@ -17,7 +17,7 @@ from xdsl.ir import Block, Operation
 
 from ascend_dialect.chips import EVENTS, Core, Pipe
 from ascend_dialect.index import Index, equal, less, lower_bound, negate
-from ascend_dialect.passes.outline import Outline, Point, Side, ancestors
+from ascend_dialect.passes.analysis.outline import Outline, Point, Side, ancestors
 from ascend_dialect.passes.sync.dependences import Touch
 from ascend_dialect.passes.sync.links import Link, Role, Site
 

@@ -12,8 +12,8 @@ from xdsl.ir import Operation
 
 from ascend_dialect.chips import EVENTS, Core, Pipe
 from ascend_dialect.index import Index
-from ascend_dialect.passes.outline import Point
-from ascend_dialect.passes.paths import Visit
+from ascend_dialect.passes.analysis.outline import Point
+from ascend_dialect.passes.analysis.paths import Visit
 
 
 class Role(Enum):

@@ -17,8 +17,8 @@ from functools import partial
 from xdsl.ir import Operation
 
 from ascend_dialect.chips import Pipe
-from ascend_dialect.passes.outline import Outline, Point, Side
-from ascend_dialect.passes.paths import Effect, Paths, Visit
+from ascend_dialect.passes.analysis.outline import Outline, Point, Side
+from ascend_dialect.passes.analysis.paths import Effect, Paths, Visit
 from ascend_dialect.passes.sync.dependences import Dependence, Touch
 from ascend_dialect.passes.sync.links import Link, Role, passed, sites_by_point
 

@@ -13,8 +13,8 @@ from ascend_dialect.errors import CompileError
 from ascend_dialect.index import Index
 from ascend_dialect.ops.cube import MmadOp
 from ascend_dialect.ops.sync import FlagOp, PipeBarrierOp, SetFlagOp
-from ascend_dialect.passes.outline import Outline, Point, Side, ancestors
-from ascend_dialect.passes.paths import Paths
+from ascend_dialect.passes.analysis.outline import Outline, Point, Side, ancestors
+from ascend_dialect.passes.analysis.paths import Paths
 from ascend_dialect.passes.sync.dependences import Dependence, Touch, needs_barrier
 from ascend_dialect.passes.sync.handoffs import propose_handoffs
 from ascend_dialect.passes.sync.links import Link, Role, Site, fences, sites_by_point

@@ -64,7 +64,9 @@ def _quantised(draw):
 @st.composite
 def _gathers(draw):
     """Only for A2 chips: the 950's gather is SIMT, and has neither flags nor buffers."""
-    width, rows = draw(_one_of((4001, 75), (8192, 40), (126, 16), (1, 8), (30000, 7), (2000, 130)))
+    width, rows = draw(
+        _one_of((4001, 75), (3, 2100), (8192, 40), (126, 16), (1, 8), (30000, 7), (2000, 130))
+    )
     element, index = draw(_one_of("f32", "f16")), draw(_one_of("ui32", "i64"))
     case = cases.gather(9, width, rows, element, index, draw(_DYNAMIC))
     return Subject(case, draw(_one_of("910B1", "910B4")), draw(_CORES))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mutation.oracle import fault_of
+from mutation.oracle import fault_of, flag_counts
 
 from ascend_dialect import parse
 from ascend_dialect.kernels import kernels_of
@@ -118,3 +118,9 @@ def test_the_five_positions_of_a_cube_kernel():
     module = lower(kernels.kernel(tensors, f"{queues}\n{loop(5, body)}", "cube"), "instructions")
     a, b = np.random.default_rng(0).integers(-9, 9, (2, 5, 16, 16)).astype(np.float16)
     np.testing.assert_array_equal(kernels.run(module, a, b), reference.matmul(a, b))
+
+
+def test_inserted_sync_relies_on_the_queues_flags():
+    marked = SAMPLE.replace("ascend.blocks", "ascend.in_order, ascend.blocks")
+    plain, synced = (kernels_of(lower(parse(text), "instructions"))[0] for text in (SAMPLE, marked))
+    assert flag_counts(synced) == flag_counts(plain)

@@ -1,12 +1,15 @@
 """Addresses, sharing and overflow. UB has 192 KiB, so it holds two buffers of 80 KiB, not three."""
 
 from itertools import combinations
+from random import Random
 
 import numpy as np
 import pytest
+from mutation.oracle import unroll
 
 from ascend_dialect import CompileError, parse
 from ascend_dialect.dialect import make_context
+from ascend_dialect.kernels import kernels_of
 from ascend_dialect.lowering import lower
 from ascend_dialect.ops.buffers import AllocOp
 from ascend_dialect.passes.plan_memory import PlanMemoryPass
@@ -176,3 +179,57 @@ def test_fixed_buffers_that_leave_no_gap_large_enough():
     with pytest.raises(CompileError, match="no way was found to pack them") as caught:
         planned(kernels.kernel(TENSORS, body))
     assert "fixed at 98304" in str(caught.value)
+
+
+def random_body(random, depth=0):
+    """Loops and guards around writes and reads of all or half of five one-KiB buffers."""
+    lines = []
+    for _ in range(random.randint(1, 3)):
+        roll, name = random.random() + 0.15 * depth, f"%n{random.getrandbits(32)}"
+        if roll < 0.4:
+            stop = random.choice(["%c0", "%c2", "%c3"])
+            lines += [f"scf.for {name} = %c0 to {stop} step %c1 {{"]
+            lines += [f"%odd{depth} = arith.remui {name}, %c2 : index"]
+            lines += [f"%is{depth} = arith.cmpi eq, %odd{depth}, %c0 : index"]
+            lines += [random_body(random, depth + 1), "}"]
+            continue
+        a, b = (f"%b{random.randrange(5)}" for _ in "ab")
+        fill, use = (f"count = {random.choice([256, 256, 128])}" for _ in "ab")
+        for line in (f"ascend.duplicate {a} {fill}", f"ascend.vadd {b}, {a}, {a} {use}"):
+            if depth and random.random() < 0.15:
+                line = f"scf.if %is{depth - 1} {{\n{line}\n}}"
+            lines += [line] * (random.random() < 0.85)
+    return "\n".join(lines)
+
+
+def writers_seen(events, place):
+    """For each half KiB that is read, the number of the event that wrote it."""
+    memory, seen = {}, []
+    for number, event in enumerate(events):
+        for touched in event.touched:
+            for half in range(touched.mask.bit_length() // 512):
+                if touched.writes:
+                    memory[place(touched.root), half] = number
+                else:
+                    seen.append(memory.get((place(touched.root), half)))
+    return seen
+
+
+def test_sharing_never_changes_which_write_a_read_sees():
+    """A fixed buffer leaves room for only three of the five."""
+    shared = 0
+    for seed in range(60):
+        declared = "\n".join(f"%b{n} = ascend.alloc : ub<256xf32>" for n in range(5))
+        fill = "ascend.duplicate %rest count = 0"
+        body = f"%rest = ascend.alloc at 3072 : ub<{189 * 256}xf32>\n{declared}\n{fill}\n"
+        module = kernels.kernel(TENSORS, f"{body}{random_body(Random(seed))}\n{fill}")
+        try:
+            planned(module)
+        except CompileError:
+            continue
+        events = unroll(kernels_of(module)[0])
+        meant = writers_seen(events, lambda alloc: alloc)
+        got = writers_seen(events, lambda alloc: alloc.address)
+        assert all(ours in (None, theirs) for ours, theirs in zip(meant, got)), seed
+        shared += len({touched.root for event in events for touched in event.touched}) > 3
+    assert shared >= 5

@@ -30,8 +30,8 @@ from ascend_dialect.ops.queues import (
     value_name,
 )
 from ascend_dialect.ops.sync import FlagOp, SetFlagOp, WaitFlagOp
-from ascend_dialect.passes.outline import Outline, ancestors
-from ascend_dialect.passes.queue_rules import check_queue
+from ascend_dialect.passes.analysis.outline import Outline, ancestors
+from ascend_dialect.passes.lower_queues.misuse import check_queue
 
 Counter = tuple[QueueOp, type[TakeOp]]
 """Counts a queue's AllocTensors or its DeQues, modulo its number of buffers."""

@@ -26,7 +26,7 @@ from ascend_dialect.index import (
     upper_bound,
     variables_of,
 )
-from ascend_dialect.passes.outline import Outline, Point, Side
+from ascend_dialect.passes.analysis.outline import Outline, Point, Side
 
 MOST_VALUES = 16
 """An integer with no more values than this can be followed through each of them."""

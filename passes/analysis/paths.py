@@ -18,8 +18,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from ascend_dialect.errors import CompileError
 from ascend_dialect.index import Index, equal, less
 from ascend_dialect.ops.launch import OnVectorCoresOp
-from ascend_dialect.passes.facts import Facts, Inquiry, Jump, Question, Undecided
-from ascend_dialect.passes.outline import Outline, Point, Side, ancestors
+from ascend_dialect.passes.analysis.facts import Facts, Inquiry, Jump, Question, Undecided
+from ascend_dialect.passes.analysis.outline import Outline, Point, Side, ancestors
 
 _MOST_NODES = 4000
 """Beyond this, the graph is built again with no facts: it is then small, and claims less."""

@@ -21,9 +21,9 @@ from ascend_dialect.ops.queues import (
     TakeOp,
     value_name,
 )
-from ascend_dialect.passes.facts import MOST_VALUES
-from ascend_dialect.passes.outline import Outline, Point, Side
-from ascend_dialect.passes.paths import Effect, Paths, Visit
+from ascend_dialect.passes.analysis.facts import MOST_VALUES
+from ascend_dialect.passes.analysis.outline import Outline, Point, Side
+from ascend_dialect.passes.analysis.paths import Effect, Paths, Visit
 
 Ring = tuple[TakeOp | Literal["queued", "free"], ...]
 """Who holds each buffer, from the oldest that is in use to the newest."""
