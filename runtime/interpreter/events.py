@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from xdsl.ir import Operation
 
 from ascend_dialect.chips import Pipe
+from ascend_dialect.runtime.arrays import Array
 from ascend_dialect.runtime.interpreter.footprints import Footprint
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
 
@@ -71,7 +72,7 @@ class Action(ABC):
 
 
 class Event:
-    __slots__ = ("action", "blame", "buffers", "indices", "place", "starts")
+    __slots__ = ("action", "blame", "buffers", "indices", "lost", "place", "starts")
 
     def __init__(
         self,
@@ -85,6 +86,8 @@ class Event:
         self.buffers, self.starts = buffers, starts
         self.blame: Any = None
         """What the action noted for `sources`, if it met undefined bytes."""
+        self.lost: tuple[tuple[int, Array], ...] = ()
+        """For some buffers, the addresses that it read after another buffer overwrote them."""
 
     def memory(self, buffer: int) -> Memory:
         return self.buffers[buffer].memories[self.place.half]

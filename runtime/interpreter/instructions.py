@@ -21,9 +21,9 @@ from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
 from ascend_dialect.runtime.interpreter.mmad import PreparedMmad
-from ascend_dialect.runtime.interpreter.reports import fault, quoted, running, spell_bytes
+from ascend_dialect.runtime.interpreter.reports import fault, spell_bytes
 from ascend_dialect.runtime.interpreter.steps import PreparedStep
-from ascend_dialect.runtime.interpreter.undefined import undefined_error
+from ascend_dialect.runtime.interpreter.undefined import Read, undefined_error
 
 _REMEMBERED_SIZES = 4096
 BYTES_PER_STEP = 1 << 12
@@ -227,15 +227,13 @@ class PreparedScalar(PreparedInstruction):
         self.run = self._get if isinstance(op, GetValueOp) else self._set
 
     def _get(self, core: Core, indices: Indices, buffer: Buffer, offset: int) -> Any:
-        (memory,), (start,), _ = self._begin(self._only, core, indices, (buffer,), (offset,))
-        if memory.undefined is not None:
+        (memory,), (start,), event = self._begin(self._only, core, indices, (buffer,), (offset,))
+        if event is not None and memory.undefined is not None:
             byte = memory.undefined[start : start + self._size].tobytes().find(1)
             if byte >= 0:
                 # A scalar may become an address or a condition, so it counts as a result.
-                op, span = self._op, spell_bytes(buffer, start, start + self._size)
-                note = f"{op.name} reads {span}, {running(op, core.place, indices)}{quoted(op)}"
-                what = f"the scalar read from {buffer.root.name}"
-                raise undefined_error(core.run.log, memory, start + byte, what, op, note)
+                log, read = core.run.log, Read(event, 0, start + byte)
+                raise undefined_error(log, memory, read.address, "a scalar", self._op, last=read)
         value = np.ndarray((), self._dtype, memory.data, start)
         return value.item() if self._dtype.kind == "i" else value[()]
 

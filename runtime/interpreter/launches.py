@@ -14,6 +14,7 @@ from ascend_dialect.chips import Space
 from ascend_dialect.errors import CompileError, KernelError
 from ascend_dialect.kernels import KernelKind, Role, kind_of
 from ascend_dialect.ops.launch import LaunchOp
+from ascend_dialect.runtime.interpreter.aliases import Aliases, neighbours_in
 from ascend_dialect.runtime.interpreter.ascend_ops import AscendOps, runs_in_order
 from ascend_dialect.runtime.interpreter.buffers import static_view
 from ascend_dialect.runtime.interpreter.compiler import Compiler
@@ -130,8 +131,10 @@ class Launcher:
         }
         for memory in written if run.check else ():
             memory.shadow = Shadow(len(memory.data), is_shared=True)
+        neighbours = neighbours_in(kernel)
         for core in _cores(run, kind_of(kernel), Grid(blocks, threads, key, runs_in_order(kernel))):
             run.poison_on_chip()
+            run.aliases = Aliases(neighbours) if neighbours else None
             code(core, *parameters)
             for member in (core, *core.partners):
                 if member.flags or member.counters or member.queues:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ascend_dialect.chips import Chip, Pipe, Space
 from ascend_dialect.errors import AscendError
+from ascend_dialect.runtime.interpreter.aliases import Aliases
 from ascend_dialect.runtime.interpreter.events import Action, Event, Indices, Place
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, Memory
 from ascend_dialect.runtime.interpreter.races import race_error
@@ -41,6 +42,8 @@ class Run:
         """An event's stamp is its position here, counted from 1."""
         self.allocations: dict[Hashable, Sequence[Buffer]] = {}
         """The copies of each on-chip buffer."""
+        self.aliases: Aliases | None = None
+        """Of the running block, if some of its buffers overlap."""
         self._on_chip: dict[Hashable, Memory] = {}
 
     def spend(self, steps: int) -> None:
@@ -65,7 +68,7 @@ class Run:
 
     def release_on_chip(self) -> list[Memory]:
         memories = list(self._on_chip.values())
-        self._on_chip, self.allocations = {}, {}
+        self._on_chip, self.allocations, self.aliases = {}, {}, None
         return memories
 
 
@@ -130,4 +133,6 @@ class Core:
             start = starts[number]
             if rival := shadow.access(footprint, start, writes, lane, clock, block_start, stamp):
                 raise race_error(log[rival - 1], event, memory)
+        if self.run.aliases is not None:
+            self.run.aliases.visit(event)
         return event

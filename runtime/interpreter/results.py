@@ -78,9 +78,6 @@ class Result:
         ends = (event.starts[touch.buffer] + touch.footprint.end for touch in touches)
         written = np.zeros(max(size, *ends), np.uint8)
         for buffer, footprint, _ in touches:
-            shape, strides = footprint.cells(1, 1)
-            np.ndarray(
-                shape, np.uint8, written, event.starts[buffer] + footprint.offset, strides
-            ).fill(1)
+            footprint.view(written, event.starts[buffer]).fill(1)
         positions = np.nonzero(np.atleast_1d(self._logical(written)))
         return spell_position([f"{axis.min()}:{axis.max() + 1}" for axis in positions])

@@ -20,13 +20,22 @@ from ascend_dialect.runtime.interpreter.reports import quoted, report, spell_byt
 _MOST_QUOTED = 4
 
 
-class _Read(NamedTuple):
+class Read(NamedTuple):
     """A link in the chain from an undefined byte to a result."""
 
     event: Event
     buffer: int
     address: int
-    then: _Read | None
+    then: Read | None = None
+
+    @property
+    def memory(self) -> Memory:
+        return self.event.memory(self.buffer)
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether the byte had been overwritten through another buffer."""
+        return any(n == self.buffer and self.address in lost for n, lost in self.event.lost)
 
 
 def last_writer(log: Sequence[Event], memory: Memory, address: int) -> Event | None:
@@ -34,71 +43,81 @@ def last_writer(log: Sequence[Event], memory: Memory, address: int) -> Event | N
 
 
 def _origin(
-    log: Sequence[Event], memory: Memory, address: int
-) -> tuple[_Read | None, Event | None]:
+    log: Sequence[Event], memory: Memory, address: int, last: Read | None
+) -> tuple[Read | None, Event | None]:
     """The first read of the undefined byte, and the op that left it so, if any did."""
-    suspects: dict[tuple[Memory, int], _Read | None] = {(memory, address): None}
+    suspects = {(memory, address): last}
     for event in reversed(log):
-        found: dict[tuple[Memory, int], _Read | None] = {}
+        found: dict[tuple[Memory, int], Read | None] = {}
         for (memory, address), read in list(suspects.items()):
-            block_start = (read.event if read else log[-1]).place.block_start
-            if memory.space is not Space.GM and event.place.block_start != block_start:
+            is_on_chip = read is not None and memory.space is not Space.GM
+            if read and is_on_chip and event.place.block_start != read.event.place.block_start:
                 return read, None
             if (touch := event.write_to(memory, address)) is None:
                 continue
             del suspects[memory, address]
-            sources = event.action.sources(
-                event, touch.buffer, address - event.starts[touch.buffer]
-            )
-            if sources is None:
+            byte = address - event.starts[touch.buffer]
+            sources = event.action.sources(event, touch.buffer, byte)
+            if sources is None or (read is not None and read.is_lost):
                 return read, event
             for buffer, byte in sources:
-                at = event.starts[buffer] + byte
-                if (
-                    source := event.memory(buffer)
-                ).undefined is not None or source.space is not Space.GM:
-                    found[source, at] = _Read(event, buffer, at, read)
+                source = Read(event, buffer, event.starts[buffer] + byte, read)
+                if source.memory.space is not Space.GM or source.memory.undefined is not None:
+                    found[source.memory, source.address] = source
         suspects |= found
     reads = (read for (memory, at), read in suspects.items() if memory.started_undefined(at))
     return next(reads, None), None
 
 
 def undefined_error(
-    log: Sequence[Event], memory: Memory, address: int, what: str, op: Operation, *notes: str
+    log: Sequence[Event],
+    memory: Memory,
+    address: int,
+    what: str,
+    op: Operation,
+    *notes: str,
+    last: Read | None = None,
 ) -> KernelError:
-    """`what`, the value at `address`, is undefined. `op` is blamed if nothing wrote it at all."""
-    read, maker = _origin(log, memory, address)
-    if read is None and maker is None:
-        return report("uninitialized", f"{what} is never written", op, notes)
+    """`what`, the value at `address`, is undefined. `op` is blamed if nothing wrote it at all.
+
+    `last` is the read that needed the value, if the log has it.
+    """
+    read, maker = _origin(log, memory, address, last)
     story: list[str] = []
-    cause = "is undefined"
     if maker is not None:
-        op = maker.action.op
-        story.append(f"left undefined by {spell_event(maker)}{quoted(op)}")
-    if read is not None:
-        buffer, op = read.event.buffers[read.buffer], read.event.action.op
-        is_padding = not isinstance(read.event.memory(read.buffer).first_undefined, bool)
-        why = "that are undefined" if maker else "that nothing has written"
-        cause = f"comes from bytes of {buffer.root.name} {why}"
-        if is_padding and maker is None:
-            cause = f"comes from the padding of {buffer.root.name}, which may hold anything"
-        elif maker is None and read.event.memory(read.buffer) is memory:
-            notes += (
-                ("to update an input NAME in place, name the output NAME_ref",)
-                if memory.space is Space.GM
-                else ()
-            )
-        size = read.event.action.element_size(read.buffer)
-        first = read.address - (read.address - read.event.starts[read.buffer]) % size
-        story.append(
-            f"{spell_bytes(buffer, first, first + size)}, are read by "
-            f"{spell_event(read.event)}{quoted(op)}"
-        )
-        story += _journey(read.then)
-    return report("uninitialized", f"{what} {cause}", op, [*story, *notes])
+        op, verb = maker.action.op, "overwritten" if read and read.is_lost else "left undefined"
+        story.append(f"{verb} by {spell_event(maker)}{quoted(op)}")
+    if read is None:
+        problem = "is never written" if maker is None else "is undefined"
+        return report("uninitialized", f"{what} {problem}", op, [*story, *notes])
+    event, op = read.event, read.event.action.op
+    size = event.action.element_size(read.buffer)
+    first = read.address - (read.address - event.starts[read.buffer]) % size
+    span = spell_bytes(event.buffers[read.buffer], first, first + size)
+    story += [f"{span}, are read by {spell_event(event)}{quoted(op)}", *_journey(read.then), *notes]
+    cause, fix = _cause(read, maker)
+    if fix is None and maker is None and read.memory is memory and memory.space is Space.GM:
+        fix = "an output starts undefined; to update an input NAME, call the output NAME_ref"
+    story += [] if fix is None else [f"fix: {fix}"]
+    return report("uninitialized", f"{what} comes from {cause}", op, story)
 
 
-def _journey(read: _Read | None) -> list[str]:
+def _cause(read: Read, maker: Event | None) -> tuple[str, str | None]:
+    """What the first read met, and the fix if there is a sure one."""
+    name = read.event.buffers[read.buffer].root.name
+    if maker is None:
+        if isinstance(read.memory.first_undefined, bool):
+            return f"bytes of {name} that nothing has written", None
+        return f"the padding of {name}, which may hold anything", None
+    touch = maker.write_to(read.memory, read.address)
+    if not read.is_lost or touch is None:
+        return f"bytes of {name} that are undefined", None
+    other = maker.buffers[touch.buffer].root.name
+    fix = "give them addresses that do not overlap; to share data, use an ascend.view"
+    return f"bytes of {name} that were overwritten through {other}", fix
+
+
+def _journey(read: Read | None) -> list[str]:
     """The later ops that the byte went through, each once."""
     events: dict[Operation, Event] = {}
     while read is not None:

@@ -275,18 +275,19 @@ def test_slots_of_different_sizes_at_one_address_race_on_their_bytes():
 
 
 def test_a_gather_written_over_its_own_index_tile_is_reported():
-    def gathering(rows_at):
+    def gathering(rows_at, barrier=""):
         body = f"""
             %index_ub = ascend.alloc at 0 : ub<8xi32>
             %rows = ascend.alloc at {rows_at} : ub<8x16xf16>
             ascend.data_copy %index_ub, %index blocks = 1
             {flag("MTE2_S")}
             scf.for %i = %c0 to %c8 step %c1 {{
-              %value = ascend.get_value %index_ub[%i]
+              %value = ascend.get_value %index_ub[%i] {barrier}
               %row = arith.index_cast %value : i32 to index
               %from = arith.muli %row, %c16 : index
               %to = arith.muli %i, %c16 : index
               ascend.data_copy %rows[%to], %x[%from] blocks = 1
+              {barrier}
             }}
             {flag("MTE2_MTE3")}
             ascend.data_copy %y, %rows blocks = 8"""
@@ -295,6 +296,8 @@ def test_a_gather_written_over_its_own_index_tile_is_reported():
     table, index = X.reshape(16, 16), np.array([3, 1, 4, 1, 5, 9, 2, 6], np.int32)
     np.testing.assert_array_equal(run(gathering(32), table, index), table[index])
     assert "%index_ub lies there too" in fault_of(gathering(0), table, index, kind="race")
+    in_order = gathering(0, "ascend.pipe_barrier ALL")
+    assert "overwritten through %rows" in fault_of(in_order, table, index, kind="uninitialized")
 
 
 @pytest.mark.parametrize(

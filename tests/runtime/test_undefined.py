@@ -97,8 +97,39 @@ def test_the_filler_of_a_padded_copy_is_defined_only_on_request(mode):
 def test_an_undefined_scalar_is_reported_at_once():
     body = "%t = ascend.alloc : ub<8xi32> %row = ascend.get_value %t[3]"
     report = fault_of(kernel("%x: memref<256xf16>", body), X, kind="uninitialized")
-    assert "the scalar read from %t is never written" in report
+    assert "a scalar comes from bytes of %t that nothing has written" in report
     assert "bytes 12 to 16" in report
+
+
+def sharing(*ops):
+    """%second lies over the upper half of %first."""
+    allocs = "%first = ascend.alloc at 0 : ub<256xf16> %second = ascend.alloc at 256 : ub<256xf16>"
+    return kernel(XY, f" {ALL}\n".join([allocs, *ops]))
+
+
+FILL_FIRST, FILL_SECOND = (f"ascend.data_copy %{x}, %x blocks = 16" for x in ("first", "second"))
+
+
+@pytest.mark.parametrize("between", ["", "ascend.vadd %first, %first, %first count = 256"])
+def test_a_buffer_that_is_overwritten_in_good_order(between):
+    module = sharing(FILL_FIRST, FILL_SECOND, between, "ascend.data_copy %y, %first blocks = 16")
+    report = fault_of(module, X, kind="uninitialized")
+    assert "y[128] comes from bytes of %first that were overwritten through %second" in report
+    assert "overwritten by ascend.data_copy at <string>:4:1" in report
+    assert "128 of the 256" in report
+
+
+def test_a_harmless_read_of_lost_bytes_leaves_them_to_their_new_owner():
+    peek = "%spare = ascend.alloc at 1024 : ub<256xf16> ascend.data_copy %spare, %first blocks = 16"
+    module = sharing(FILL_FIRST, FILL_SECOND, peek, "ascend.data_copy %y, %second blocks = 16")
+    np.testing.assert_array_equal(run(module, X), X)
+
+
+def test_buffers_may_take_turns_or_share_their_data():
+    store = "ascend.data_copy %y, %first blocks = 16"
+    np.testing.assert_array_equal(run(sharing(FILL_FIRST, FILL_SECOND, FILL_FIRST, store), X), X)
+    half = "ascend.data_copy %first, %x blocks = 8"
+    np.testing.assert_array_equal(run(sharing(half, FILL_SECOND, store), X), np.tile(X[:128], 2))
 
 
 def test_an_output_does_not_start_with_a_value():
