@@ -60,5 +60,6 @@ def check_format(module: ModuleOp) -> None:
     version = module.attributes.get(FORMAT)
     if version is None or (isa(version, IntegerAttr) and 1 <= version.value.data <= FORMAT_VERSION):
         return
-    message = f"this file has format {version}, but this release reads up to {FORMAT_VERSION}"
+    found = version.value.data if isa(version, IntegerAttr) else version
+    message = f"this file has format {found}, but this release reads up to {FORMAT_VERSION}"
     raise CompileError(message, module, ["upgrade ascend-dialect"])

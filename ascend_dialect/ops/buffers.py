@@ -213,7 +213,9 @@ class ViewOp(MixedOp):
 
     def verify_(self) -> None:
         require_buffer(self.result, "the result")
-        self.verify_integers(1 + shape_of(self.result).count(None))
+        unknown, given = shape_of(self.result).count(None), len(self.literals) - 1
+        require(given == unknown, f"the type has {unknown} `?`, but `sizes` gives {given}")
+        self.verify_integers(1 + unknown)
         source = self.buffers[0]
         require_whole(source, "the operand")
         space = space_of(source)

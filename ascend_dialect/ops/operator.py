@@ -22,7 +22,7 @@ from ascend_dialect.chips import Space
 from ascend_dialect.index import variable
 from ascend_dialect.layout import ND
 from ascend_dialect.limits import MAX_ELEMENTS
-from ascend_dialect.ops.base import parse_values, require
+from ascend_dialect.ops.base import either, parse_values, require
 from ascend_dialect.shapes import Shape, ShapeRules
 
 
@@ -108,10 +108,11 @@ class Operator(IRDLOperation):
 
     def verify_(self) -> None:
         inputs = len(self.inputs)
-        require(inputs in self.INPUTS, f"expected {self.INPUTS[0]} operands, but got {inputs}")
+        require(inputs in self.INPUTS, f"expected {either(self.INPUTS)} operands, but got {inputs}")
         if self.result is None:
             outputs = len(self.outputs)
-            expected = f"expected a result or {self.OUTPUTS[0]} buffers to write"
+            buffers = "a buffer" if self.OUTPUTS == (1,) else f"{either(self.OUTPUTS)} buffers"
+            expected = f"expected a result or {buffers} to write"
             require(outputs in self.OUTPUTS, f"{expected}, but got {outputs}")
         else:
             require(not self.outputs, "expected a result or buffers to write, but got both")

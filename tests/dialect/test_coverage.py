@@ -1,0 +1,13 @@
+import re
+from pathlib import Path
+
+from ascend_dialect.dialect import ASCEND
+from ascend_dialect.ops import queues
+
+
+def test_every_op_has_a_round_trip_test():
+    """Queues have theirs beside their lowering."""
+    files = (Path(__file__).parents[1] / "filecheck" / "dialect").glob("*.mlir")
+    texts = [text for file in files if "ASCEND_ROUNDTRIP" in (text := file.read_text())]
+    checked = set(re.findall(r"CHECK: (?:%\w+ = )?(ascend\.\w+)", "".join(texts)))
+    assert checked == {op.name for op in ASCEND.operations if op.__module__ != queues.__name__}
