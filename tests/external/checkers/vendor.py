@@ -72,7 +72,8 @@ class ConvertedEngine(HivmEngine):
         conversion = "--execution-engine-convert-hivm-to-upstream"
         converted = run_tool("bishengir-opt", conversion, text=str(ModuleOp([kernel])))
         calls = [(block, blocks) for block in range(blocks)]
-        call_with_runner(converted, name, arguments, types, calls)
+        # A kernel written by hand need not take tiling data.
+        call_with_runner(converted, name, arguments[: len(types)], types, calls)
 
 
 def _take_grid_as_arguments(kernel):
