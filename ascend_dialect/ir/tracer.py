@@ -62,6 +62,14 @@ def _is_power_of_two(x: Index) -> bool:
     return isinstance(x, int) and x > 0 and x & (x - 1) == 0
 
 
+def _difference(x: Index, y: Index) -> Index:
+    """`x - x // n * n` is how the remainder of a signed value is written."""
+    atom = next(iter(y.terms)) if isinstance(y, ix.Expr) else None
+    if atom is not None and atom.operator == "div" and isinstance(n := atom.args[1], int):
+        return x % n if n > 0 and x // n * n == y else x - y
+    return x - y
+
+
 def _integer_op(op: Operation, x: Index, y: Index) -> Index | None:
     """The meaning of a binary op on indices, where `Index` can express it."""
     is_unsigned = lower_bound(x) >= 0 and lower_bound(y) >= 0
@@ -70,14 +78,15 @@ def _integer_op(op: Operation, x: Index, y: Index) -> Index | None:
         case arith.AddiOp():
             return x + y
         case arith.SubiOp():
-            return x - y
+            return _difference(x, y)
         case arith.MuliOp():
             return x * y
         case arith.MinSIOp() | arith.MinUIOp() if is_unsigned or isinstance(op, arith.MinSIOp):
             return ix.minimum(x, y)
         case arith.MaxSIOp() | arith.MaxUIOp() if is_unsigned or isinstance(op, arith.MaxSIOp):
             return ix.maximum(x, y)
-        case arith.FloorDivSIOp() if y != 0:
+        # What may have wrapped around must not be divided back into narrow bounds.
+        case arith.FloorDivSIOp() if y != 0 and lower_bound(x) > ix.INT64_MIN:
             return x // y
         case arith.DivUIOp() | arith.DivSIOp() if divides:
             return x // y

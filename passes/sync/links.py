@@ -68,6 +68,10 @@ def passed(sites: Mapping[Point, list[tuple[Link, Site]]], visit: Visit) -> list
     return [(link, site) for link, site in sites.get(visit.point, ()) if visit[site.guard]]
 
 
+def fence(point: Point, source: Pipe, destination: Pipe, only_for: Operation | None = None) -> Link:
+    return Link(source, destination, (Site(point, Role.FENCE),), only_for=only_for)
+
+
 def fences(point: Point, source: Pipe, destination: Pipe, core: Core) -> list[Link]:
     """Order two pipes at a point, by way of others if the core has no event between them."""
     routes = deque([[source]])
@@ -75,4 +79,4 @@ def fences(point: Point, source: Pipe, destination: Pipe, core: Core) -> list[Li
         route = routes.popleft()
         routes += [[*route, pipe] for pipe in Pipe if (route[-1], pipe) in EVENTS[core]]
     hops = list(pairwise(routes[0])) or [(source, source)]
-    return [Link(*hop, (Site(point, Role.FENCE),)) for hop in hops]
+    return [fence(point, *hop) for hop in hops]

@@ -17,7 +17,7 @@ from ascend_dialect.passes.analysis.outline import Outline, Point, Side, ancesto
 from ascend_dialect.passes.analysis.paths import Paths
 from ascend_dialect.passes.sync.dependences import Dependence, Touch, needs_barrier
 from ascend_dialect.passes.sync.handoffs import propose_handoffs
-from ascend_dialect.passes.sync.links import Link, Role, Site, fences, sites_by_point
+from ascend_dialect.passes.sync.links import Link, Role, Site, fence, fences, sites_by_point
 from ascend_dialect.passes.sync.ordering import Ordering
 from ascend_dialect.passes.sync.pairing import Pairing
 
@@ -65,7 +65,7 @@ class Scheduler:
         for op in ops:
             point = Point(op, Side.AFTER)
             if isinstance(op, PipeBarrierOp):
-                barriers.append(Link(op.pipe, op.pipe, (Site(point, Role.FENCE),)))
+                barriers.append(fence(point, op.pipe, op.pipe))
                 barriers += self._for_small_mmads(op)
             else:
                 role = Role.SET if isinstance(op, SetFlagOp) else Role.WAIT
@@ -80,9 +80,7 @@ class Scheduler:
             condition = self._outline.tracer.trace(guard.cond)
             for op in guard.parent.ops if is_then else ():
                 if isinstance(op, MmadOp) and needs_barrier(op, self._outline) == condition:
-                    yield Link(
-                        Pipe.M, Pipe.M, (Site(Point(guard, Side.AFTER), Role.FENCE),), only_for=op
-                    )
+                    yield fence(Point(guard, Side.AFTER), Pipe.M, Pipe.M, only_for=op)
 
     def _paired(self, links: Sequence[Link]) -> list[Link]:
         return [link for link in links if link not in self._pairing.unpaired]
@@ -138,8 +136,7 @@ class Scheduler:
         if isinstance(mmad := earlier.op, MmadOp) and later.pipe is Pipe.M:
             point = Point(mmad, Side.AFTER)
             only_for = None if needs_barrier(mmad, self._outline) == 1 else mmad
-            barrier = Link(Pipe.M, Pipe.M, (Site(point, Role.FENCE),), only_for=only_for)
-            return (point, Pipe.M, Pipe.M), [barrier]
+            return (point, Pipe.M, Pipe.M), [fence(point, Pipe.M, Pipe.M, only_for)]
         key = self._between(dependence), earlier.pipe, later.pipe
         return key, fences(*key, self._core)
 
@@ -158,18 +155,13 @@ class Scheduler:
 
     def _numbered(self, links: Sequence[Link]) -> dict[Link, int]:
         """Ids for as many of the links as can have them. An id is reused only if it must be."""
-        family = self._outline.chip.family
         ids: dict[Link, int] = {}
         users: dict[tuple[tuple[Pipe, Pipe], int], list[Link]] = defaultdict(list)
         for link in sorted(links, key=lambda link: -len(_slots(link))):
             if link.source is link.destination:
                 ids[link] = 0
                 continue
-            slots = _slots(link)
-            usable = [n for n in range(family.event_ids) if (link.pipes, n) not in self._taken]
-            usable = [
-                n for n in usable if n < family.event_ids - family.reserved_event_ids
-            ] or usable
+            slots, usable = _slots(link), self._usable_ids(link)
             options = {
                 base: [user for slot in slots for user in users[link.pipes, base + slot]]
                 for base in (n - slots[0] for n in usable)
@@ -182,6 +174,11 @@ class Scheduler:
                         users[link.pipes, base + slot].append(link)
                     break
         return ids
+
+    def _usable_ids(self, link: Link) -> list[int]:
+        family = self._outline.chip.family
+        free = [n for n in range(family.event_ids) if (link.pipes, n) not in self._taken]
+        return [n for n in free if n < family.event_ids - family.reserved_event_ids] or free
 
 
 def _slots(link: Link) -> Sequence[int]:

@@ -66,6 +66,17 @@ def test_random_kernels_keep_program_order(seed, kind):
     assert "ALL" not in flag_counts(kernel)
 
 
+@pytest.mark.parametrize("kind", ["vector", "cube"])
+@pytest.mark.parametrize("seed", range(4, 4 + 3 * SCALE))
+def test_random_kernels_that_lose_an_event_are_mended(seed, kind):
+    module, random = synced(random_kernel(seed, kind)), Random(seed)
+    events = sorted({op.event.data for op in flags(module)})
+    lost = flags(module, random.choice(events)) if events else []
+    kernel = only_kernel(synced(remove(module, lost)))
+    for _ in range(3):
+        assert fault_of(kernel, tiling={name: random.randint(0, 4) for name in FIELDS}) is None
+
+
 def test_the_random_kernels_race_without_sync():
     modules = [random_kernel(seed, "vector") for seed in range(4, 10)]
     for module in modules:
@@ -256,6 +267,21 @@ def test_more_double_buffers_than_event_ids():
     module = each_row(allocs, f"{body}\nascend.data_copy %y[%at], %sum blocks = 8")
     assert_scales(module, 5)
     assert max(event.id for event in unroll(only_kernel(module))) == 5
+
+
+def test_three_slots_on_a_carried_counter_need_sync_only_once():
+    body = """
+    %rows = ascend.alloc copies 3 : ub<128xf16>
+    %end = scf.for %at = %c0 to %c1024 step %c128 iter_args(%n = %c0) -> (index) {
+      %row = ascend.slot %rows[%n]
+      ascend.data_copy %row, %x[%at] blocks = 8
+      ascend.data_copy %y[%at], %row blocks = 8
+      %next = arith.addi %n, %c1 : index
+      scf.yield %next : index
+    }"""
+    module = synced(synced(kernels.kernel(ROWS, body)))
+    assert_scales(module, 1)
+    assert flag_counts(only_kernel(module)) == {"MTE3_MTE2": 8, "MTE2_MTE3": 2}
 
 
 def test_halves_of_one_buffer_are_slots():
