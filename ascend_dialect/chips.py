@@ -187,17 +187,17 @@ A2 = Family(
     max_fixpipe_rows=8192,
     fixpipe_strides_in_blocks=True,
     timing=Timing(
-        launch_us=2.93,
+        launch_us=2.74,
         gm_efficiency=0.76,
-        miss_bytes_per_cycle=63.4,
+        miss_bytes_per_cycle=56.7,
         l2_latency_cycles=150,
         miss_latency_cycles=2520,
         copy_issue_cycles=21.2,
         request_cycles=2.74,
         min_request_bytes=41.4,
-        conflict_cycles=0.333,
+        conflict_cycles=0.24,
         unaligned_row_bytes=391,
-        mix_launch_us=12.6,
+        mix_launch_us=11.7,
     ),
 )
 

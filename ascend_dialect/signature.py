@@ -122,12 +122,19 @@ class Signature:
                     sizes = trial if substitute(requirement.condition, trial) == 1 else sizes
         return sizes
 
-    def complete(self, shapes: Mapping[str, Sequence[int]]) -> list[tuple[int, ...]]:
-        """A shape for every input, from those given by name and the sizes that must equal them."""
+    def first_unsized(self, shapes: Mapping[str, Sequence[int]]) -> TensorSpec | None:
+        """An input with a `?` that the shapes given by name do not decide."""
         sizes = self.implied_sizes(shapes)
         for spec in self.inputs:
             if any(isinstance(size, Expr) and str(size) not in sizes for size in spec.shape):
-                raise InputError(f"{spec.name} is {spec}, so its shape must be given")
+                return spec
+        return None
+
+    def complete(self, shapes: Mapping[str, Sequence[int]]) -> list[tuple[int, ...]]:
+        """A shape for every input, from those given by name and the sizes that must equal them."""
+        if spec := self.first_unsized(shapes):
+            raise InputError(f"{spec.name} is {spec}, so its shape must be given")
+        sizes = self.implied_sizes(shapes)
         return [spec.shape_for(sizes) for spec in self.inputs]
 
     def attach(self, function: FuncOp) -> None:

@@ -8,12 +8,8 @@ from itertools import groupby
 
 import numpy as np
 
-from ascend_dialect.runtime.timing.walker import DETAIL
 from calibration.fit import STARTS, Constants, Model, fit
 from calibration.rows import Kind, Row, load_rows, pairs_of_tilings
-
-_FITTING_DETAIL = 8000
-"""Fitting samples long loops sooner than `profile` does. Errors are reported in full detail."""
 
 Predict = Callable[[Row], float]
 
@@ -30,13 +26,13 @@ def main() -> None:
 
 
 def _report(family: str, rows: Sequence[Row], refits: bool, lists_rows: bool) -> None:
-    model = Model(DETAIL)
+    model = Model()
     columns: dict[str, Predict] = {"In the chip table": lambda row: model.time_us(row.setup, {})}
     if refits:
-        quick, start = Model(_FITTING_DETAIL), STARTS[family]
-        fitted = fit(quick, rows, start)
+        start = STARTS[family]
+        fitted = fit(model, rows, start)
         without: dict[str, Constants] = {
-            source: fit(quick, [row for row in rows if row.source != source], start)
+            source: fit(model, [row for row in rows if row.source != source], start)
             for source in sorted({row.source for row in rows if row.is_fitted})
         }
         columns["Refitted"] = lambda row: model.time_us(row.setup, fitted)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ascend_dialect.runtime.timing.kernel import Walk
 from ascend_dialect.runtime.timing.lanes import Floats
 from ascend_dialect.runtime.timing.launches import LaunchTime, follow_traffic
 from ascend_dialect.runtime.timing.memory import Traffic
+from ascend_dialect.runtime.timing.walker import DETAIL
 from calibration.rows import Kind, Row, Setup
 
 Constants = Mapping[str, float]
@@ -50,13 +52,14 @@ _PULL = 1.0
 """Towards the starting values, so that a constant which no row decides stays there."""
 _NUDGE = 0.08
 _LARGEST_STEP = 0.7
-_ROUNDS = 6
+_ROUNDS = 5
+_ROUGH_DETAIL = 3000
 
 
 class Model:
     """Walks each kernel once: but for SIMT, the constants change only the prices of its steps."""
 
-    def __init__(self, detail: int) -> None:
+    def __init__(self, detail: int = DETAIL) -> None:
         self._detail = detail
         self._programs: dict[Setup, Program] = {}
         self._walks: dict[Setup, list[tuple[Walk, Traffic]]] = {}
@@ -80,6 +83,11 @@ class Model:
             self._walks[setup] = list(zip(walks, follow_traffic(walks, chip)))
         return self._walks[setup]
 
+    @cached_property
+    def rough(self) -> Model:
+        """Samples long loops much sooner, which is good enough for slopes."""
+        return Model(_ROUGH_DETAIL)
+
     def errors(self, rows: Sequence[Row], constants: Constants) -> Floats:
         """The logarithm of modelled over published."""
         return np.log([self.time_us(row.setup, constants) / row.time_us for row in rows])
@@ -101,15 +109,16 @@ def fit(model: Model, rows: Sequence[Row], start: Constants) -> dict[str, float]
     x, identity = np.zeros(len(start)), np.eye(len(start))
     for _ in range(_ROUNDS):
         errors = model.errors(rows, constants(x))
-        nudged = [model.errors(rows, constants(x + _NUDGE * unit)) for unit in identity]
-        slopes = (np.array(nudged) - errors).T / _NUDGE
+        nudged = [model.rough.errors(rows, constants(x + _NUDGE * unit)) for unit in identity]
+        slopes = (np.array(nudged) - model.rough.errors(rows, constants(x))).T / _NUDGE
         step = np.zeros_like(x)
         for _ in range(20):
             trust = weights / (_USUAL_ERROR**2 + (errors + slopes @ step) ** 2)
             curvature = slopes.T @ (trust[:, None] * slopes) + _PULL * identity
             step = -np.linalg.solve(curvature, slopes.T @ (trust * errors) + _PULL * x)
         step = np.clip(step, -_LARGEST_STEP, _LARGEST_STEP)
-        earlier, x = x, min((x + step * share for share in (1, 0.5, 0.25, 0)), key=loss)
+        earlier, tries = x, (x + step * share for share in (1, 0.5, 0.25))
+        x = next((each for each in tries if loss(each) < loss(earlier)), earlier)
         if loss(x) > 0.99 * loss(earlier):
             break
     return constants(x)

@@ -44,8 +44,8 @@ def reader(
 ) -> str:
     """Copy an f16 matrix on chip, tile by tile, with nothing to wait for.
 
-    The columns are cut into `parts`, and each is read `passes` times. Each block takes its own rows,
-    unless `sharing` is "same order" or "staggered": then every block reads every row.
+    The columns are cut into `parts`, and each is read `passes` times. Each block takes its own
+    rows, unless `sharing` is "same order" or "staggered": then every block reads every row.
     """
     (rows, columns), (height, width) = shape, tile
     own = rows if sharing else rows // blocks
@@ -60,9 +60,10 @@ def reader(
     else:
         buffer = f"memref<{height * width}xf16, #ascend.space<ub>>"
         copy = "data_copy_pad %tile, %x[%at] count = %h, bytes = %bytes, src_gap = %gap"
+    kind = "cube" if to_l1 else "vector"
     return f"""
         func.func @f(%x: memref<{rows}x{columns}xf16>)
-            attributes {{ascend.kernel = "{"cube" if to_l1 else "vector"}", ascend.blocks = {blocks}}} {{
+            attributes {{ascend.kernel = "{kind}", ascend.blocks = {blocks}}} {{
           {_constants(2, rows, columns, height, width, own, start, part, passes)}
           %tile = ascend.alloc : {buffer}
           %block = ascend.block_idx
@@ -99,6 +100,15 @@ def to_nz(rows: int, columns: int) -> str:
         func.func @f(%x: {nd}) -> {nz} {{
           %y = ascend.convert_layout %x : ({nd}) -> {nz}
           return %y : {nz}
+        }}"""
+
+
+def transpose(rows: int, columns: int, element: str) -> str:
+    x, y = f"tensor<{rows}x{columns}x{element}>", f"tensor<{columns}x{rows}x{element}>"
+    return f"""
+        func.func @f(%x: {x}) -> {y} {{
+          %y = ascend.confusion_transpose ND2ND_ONLY, %x : ({x}) -> {y}
+          return %y : {y}
         }}"""
 
 

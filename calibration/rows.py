@@ -29,8 +29,12 @@ TIMINGS = Path(__file__).with_name("timings.csv")
 Record = dict[str, str]
 
 _ELEMENTS = {"": "f16", "fp16": "f16", "bf16": "bf16", "fp32": "f32", "int8": "i8"}
+_TRANSPOSED = {"fp16": "f16", "bf16": "bf16", "fp32": "f32", "int32": "i32"}
 _OTHER_KERNELS = "splitk", "full_loadA", "ASWT scheduler", "fixpipe_opti"
 """Variants whose loops are not those of `ascend.block_mmad`."""
+_NOT_FITTED = "vendor library", "compiler-inserted sync", "every core reads all"
+"""Variants that are reported but not fitted. The first two are not our kernels. The last is three
+times slower than other copies even when staggered, for a reason that the model lacks."""
 
 
 class Kind(Enum):
@@ -38,7 +42,8 @@ class Kind(Enum):
     SINGLE_BUFFERED = "matmul, one L1 buffer"
     COPY = "copies"
     SIMT = "SIMT"
-    LIBRARY = "vendor library against our default"
+    LIBRARY = "vendor's matmul, against our default"
+    LIBRARY_TRANSPOSE = "vendor's transpose, against ours"
 
 
 @dataclass(frozen=True)
@@ -88,9 +93,7 @@ def load_rows() -> list[Row]:
             " ".join(["x".join(filter(None, (record[x] for x in "mnk"))), record["variant"]]),
             float(record["time_us"]),
             setup,
-            # The peer's inserted sync is not ours, and the library's tiles are not known.
-            is_fitted=setup.kind is not Kind.LIBRARY
-            and "compiler-inserted" not in record["variant"],
+            is_fitted=not any(words in record["variant"] for words in _NOT_FITTED),
         )
         for line, record in enumerate(records, 2)
         if "DO NOT FIT" not in record["note"] and (setup := _setup(record))
@@ -148,6 +151,10 @@ def _setup(record: Record) -> Setup | None:
         return Setup(Kind.COPY, text, chip)
     if op == "nd_to_nz":
         return Setup(Kind.COPY, kernels.to_nz(m, n), chip)
+    if op == "transpose" and m and record["dtype"] in _TRANSPOSED:
+        return Setup(
+            Kind.LIBRARY_TRANSPOSE, kernels.transpose(m, n, _TRANSPOSED[record["dtype"]]), chip
+        )
     if op in ("gather", "empty_kernel"):
         patterns = r"table of (\d+)", r"grid=(\d+)", r"threads=(\d+)"
         table, blocks, threads = (int(_noted(record, pattern) or 1) for pattern in patterns)

@@ -222,11 +222,9 @@ def _names(specs: Sequence[TensorSpec]) -> list[str]:
 
 
 def _shapes(signature: Signature, known: files.Shapes) -> dict[str, tuple[int, ...]]:
-    sizes = signature.implied_sizes(known)
-    for spec in signature.inputs:
-        if any(not isinstance(size, int) and str(size) not in sizes for size in spec.shape):
-            note = f"{files.shape_hint(spec)}, or give its data with --input"
-            raise InputError(f"{spec.name} is {spec}, so its shape must be given", notes=[note])
+    if spec := signature.first_unsized(known):
+        note = f"{files.shape_hint(spec)}, or give its data with --input"
+        raise InputError(f"{spec.name} is {spec}, so its shape must be given", notes=[note])
     return dict(zip(_names(signature.inputs), signature.complete(known)))
 
 

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import os
+import signal
 import sys
 from collections.abc import Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
+from threading import Thread
 
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 
 from ascend_dialect.dialect import make_context
-from ascend_dialect.errors import CompileError
+from ascend_dialect.errors import CompileError, InputError
 from ascend_dialect.functions import is_public
 from ascend_dialect.ops.matmul import BlockMmadOp, MatmulClauses
 from ascend_dialect.tools.common import (
@@ -27,6 +30,8 @@ from ascend_dialect.tools.common import (
     write_atomically,
 )
 
+_MOST_JOBS = 32
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     return run_command(lambda: _tune(_parser().parse_args(argv)))
@@ -34,6 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _tune(args: argparse.Namespace) -> None:
     # Imported late, so that --help and usage errors need not wait for NumPy.
+    from ascend_dialect.runtime.files import shape_hint
     from ascend_dialect.runtime.program import Program
     from ascend_dialect.runtime.tuner import BUDGET, tune
 
@@ -43,15 +49,24 @@ def _tune(args: argparse.Namespace) -> None:
     entries = [args.entry.removeprefix("@")] if args.entry else public or program.entries
     if not entries:
         raise CompileError("this module has no function to tune", module)
-    arguments = {name: {spec.name for spec in program.signature(name).inputs} for name in entries}
+    signatures = {name: program.signature(name) for name in entries}
+    arguments = {name: {spec.name for spec in signatures[name].inputs} for name in entries}
     known = set[str]().union(*arguments.values())
+    shapes = {
+        name: {k: shape for k, shape in args.shape if k in arguments[name] or k not in known}
+        for name in entries
+    }
+    for name, signature in signatures.items():
+        if spec := signature.first_unsized(shapes[name]):
+            message = f"{spec.name} is {spec}, so its shape must be given"
+            raise InputError(message, notes=[shape_hint(spec)])
     report, text = sys.stderr if args.output == STANDARD_STREAM else sys.stdout, ""
     with _executor(args.jobs) as executor:
         for name in entries:
             tuning = tune(
                 module,
                 name,
-                shapes={k: v for k, v in args.shape if k in arguments[name] or k not in known},
+                shapes=shapes[name],
                 chip=args.chip,
                 cores=args.cores,
                 candidates=args.candidate,
@@ -66,7 +81,21 @@ def _tune(args: argparse.Namespace) -> None:
 
 
 def _executor(jobs: int) -> AbstractContextManager[Executor | None]:
-    return ProcessPoolExecutor(jobs, get_context("spawn")) if jobs > 1 else nullcontext()
+    if jobs <= 1:
+        return nullcontext()
+    return ProcessPoolExecutor(min(jobs, _MOST_JOBS), get_context("spawn"), _start_worker)
+
+
+def _start_worker() -> None:
+    """A worker dies quietly on Ctrl-C, and never outlives the command."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    def follow_parent() -> None:
+        if (parent := parent_process()) is not None:
+            parent.join()
+            os._exit(1)
+
+    Thread(target=follow_parent, daemon=True).start()
 
 
 def _clauses(text: str) -> MatmulClauses:

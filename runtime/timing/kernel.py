@@ -11,7 +11,6 @@ from xdsl.dialects import arith, func, scf
 from xdsl.ir import Block, Operation
 
 from ascend_dialect.chips import EVENTS, Chip, Core, Pipe, Space
-from ascend_dialect.index import ceil_div
 from ascend_dialect.kernels import KernelKind, core_of, kind_of
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.buffers import AllocOp, SliceOp, SlotOp, ViewOp
@@ -145,7 +144,7 @@ class KernelWalker(GridWalker):
             body(lanes)
             return []
 
-        self.iterate(ceil_div(blocks - lane, width), None, [], wave)  # pyright: ignore
+        self.iterate(-((lane - blocks) // width), None, [], wave)
         return Walk(self.function, self.launch, width, self.steps, self.is_sampled, self.reads_data)
 
     def stays_on_chip(self, op: Operation) -> bool:
@@ -170,7 +169,7 @@ class KernelWalker(GridWalker):
         free = arith.ConstantOp | scf.YieldOp | func.ReturnOp | AllocOp | OnVectorCoresOp
         cycles = sum(not isinstance(op, free) for op in block.ops)
         owner, queue = block.parent_op() or self.function, self._queue(Pipe.S)
-        issue = self._by_value([], lambda lanes: [Work(owner, queue, lanes, cycles)])
+        issue = self._always(lambda lanes: Work(owner, queue, lanes, cycles))
         return [issue] * bool(cycles) + super().prepare_actions(block)
 
     def prepare_op(self, op: Operation) -> Action | None:
@@ -181,7 +180,7 @@ class KernelWalker(GridWalker):
                 return self._flag(op)
             case PipeBarrierOp():
                 queues = self._queues(op.pipe)
-                return self._by_value([], lambda lanes: [Barrier(queues, lanes)])
+                return self._always(lambda lanes: Barrier(queues, lanes))
             case CrossCoreSetOp() | CrossCoreWaitOp():
                 return self._cross_core_flag(op)
             case OnVectorCoresOp():
@@ -189,8 +188,12 @@ class KernelWalker(GridWalker):
             case _:
                 return super().prepare_op(op)
 
-    def _by_value(self, values: Sequence[Mixed], make: Callable[..., list[Step]]) -> Action:
-        """Add the steps `make(lanes, *ints)`, for each group of lanes that agree on `values`."""
+    def _always(self, make: Callable[[Lanes], Step]) -> Action:
+        for_all = make(None)
+        return lambda lanes: self.steps.append(for_all if lanes is None else make(lanes))
+
+    def _by_value(self, values: Sequence[Mixed], make: Callable[..., Step]) -> Action:
+        """Add the step `make(lanes, *ints)`, for each group of lanes that agree on `values`."""
         read = self.reader(values)
         seen: dict[Hashable, list[Step]] = {}
 
@@ -198,7 +201,7 @@ class KernelWalker(GridWalker):
             contents = read()
             if (steps := seen.get(key := fingerprint(contents, lanes))) is None:
                 groups = split(contents, lanes)
-                steps = seen[key] = [step for ints, group in groups for step in make(group, *ints)]
+                steps = seen[key] = [make(group, *ints) for ints, group in groups]
             self.steps += steps
 
         return run
@@ -209,8 +212,8 @@ class KernelWalker(GridWalker):
         if isinstance(op, GetValueOp):
             self.bind(op.result, ASSUMED_DATA)
 
-        def make(lanes: Lanes, *values: int) -> list[Step]:
-            return [Work(op, queue, lanes, *cost_on_chip(op, dict(zip(fields, values)), self.chip))]
+        def make(lanes: Lanes, *values: int) -> Step:
+            return Work(op, queue, lanes, *cost_on_chip(op, dict(zip(fields, values)), self.chip))
 
         return self._by_value(list(fields.values()), make)
 
@@ -245,8 +248,8 @@ class KernelWalker(GridWalker):
         )
         queue, name = self._queue(pipe), f"{FLAG}{self._half} {op.event.data} "
 
-        def make(lanes: Lanes, id: int) -> list[Step]:
-            return [kind(op, queue, lanes, f"{name}{id}")]
+        def make(lanes: Lanes, id: int) -> Step:
+            return kind(op, queue, lanes, f"{name}{id}")
 
         return self._by_value([op.id], make)
 
@@ -273,7 +276,8 @@ class KernelWalker(GridWalker):
 
     def _on_vector_cores(self, op: OnVectorCoresOp) -> Action:
         bodies: list[Action] = []
-        for self._half in range(self.chip.family.vector_cores_per_core):
+        for half in range(self.chip.family.vector_cores_per_core):
+            self._half = half
             bodies.append(self.prepare(op.body))
         self._half = None
 

@@ -33,7 +33,7 @@ def choose(condition: Number, if_true: Number, if_false: Number) -> Number:
         return if_true if condition else if_false
     if not is_varying(if_true) and not is_varying(if_false) and if_true == if_false:
         return if_true
-    return np.where(condition, if_true, if_false)
+    return np.where(np.asarray(condition, bool), np.asarray(if_true), np.asarray(if_false))
 
 
 def narrow(lanes: Lanes, condition: Number) -> list[Lanes]:
@@ -65,7 +65,7 @@ def split(values: Sequence[Number], lanes: Lanes) -> list[tuple[tuple[int, ...],
     for lane in active(np.arange(len(rows)), lanes):
         groups.setdefault(tuple(rows[lane]), []).append(lane)
     if len(groups) == 1:
-        return [(*groups, lanes)]
+        return [(row, lanes) for row in groups]
     return [(row, np.bincount(members, minlength=len(rows)) > 0) for row, members in groups.items()]
 
 
@@ -94,7 +94,7 @@ def _maximum(x: Number, y: Number) -> Number:
     return np.maximum(x, y) if is_varying(x) or is_varying(y) else max(x, y)
 
 
-def _same(x: Number) -> Number:
+def _first(x: Number, *_: Number) -> Number:
     return x
 
 
@@ -103,25 +103,36 @@ def _multiply(x: Number, y: Number) -> Number:
     return product if is_varying(product) else (product + (1 << 63)) % (1 << 64) - (1 << 63)
 
 
-_FUNCTIONS: dict[str, Callable[..., Number]] = {
+def _shift_left(x: Number, y: Number) -> Number:
+    return _multiply(x, 1 << _minimum(y & 63, 62))
+
+
+_BINARY: dict[str, Callable[[Number, Number], Number]] = {
     "addi": operator.add,
     "subi": operator.sub,
     "muli": _multiply,
-    "andi": operator.and_,
-    "ori": operator.or_,
-    "xori": operator.xor,
-    "shli": lambda x, y: _multiply(x, 1 << (y & 63) % 63),
+    "andi": lambda x, y: x & y,
+    "ori": lambda x, y: x | y,
+    "xori": lambda x, y: x ^ y,
+    "shli": _shift_left,
+    "shrsi": lambda x, y: x >> (y & 63),
     "divsi": _truncating_divide,
     "remsi": lambda x, y: x - _truncating_divide(x, y) * y,
     "remui": lambda x, y: x % _nonzero(y),
-    "select": choose,
-    **dict.fromkeys(("shrsi", "shrui"), lambda x, y: x >> (y & 63)),
-    **dict.fromkeys(("divui", "floordivsi"), _floor_divide),
-    **dict.fromkeys(("ceildivui", "ceildivsi"), _ceil_divide),
-    **dict.fromkeys(("minsi", "minui"), _minimum),
-    **dict.fromkeys(("maxsi", "maxui"), _maximum),
+    "divui": _floor_divide,
+    "floordivsi": _floor_divide,
+    "ceildivsi": _ceil_divide,
+    "minsi": _minimum,
+    "maxsi": _maximum,
 }
-_COMPARISONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
+_COMPARISONS: dict[str, Callable[[Number, Number], Number]] = {
+    "eq": lambda x, y: (x == y) * 1,
+    "ne": lambda x, y: (x != y) * 1,
+    "lt": lambda x, y: (x < y) * 1,
+    "le": lambda x, y: (x <= y) * 1,
+    "gt": lambda x, y: (x > y) * 1,
+    "ge": lambda x, y: (x >= y) * 1,
+}
 
 
 def meaning_of(op: Operation) -> Callable[..., Number] | None:
@@ -131,17 +142,16 @@ def meaning_of(op: Operation) -> Callable[..., Number] | None:
     and signs are ignored. Floats come from data, which the model does not have: float arithmetic
     and casts pass on their first operand.
     """
-    name = op.name.removeprefix("arith.")
+    if op.dialect_name() != "arith" or len(op.results) != 1 or not op.operands:
+        return None
     if isinstance(op, arith.CmpiOp | arith.CmpfOp):
         is_integer = isinstance(op, arith.CmpiOp)
         names = arith.CMPI_COMPARISON_OPERATIONS if is_integer else arith.CMPF_COMPARISON_OPERATIONS
-        compare = _COMPARISONS.get(names[op.predicate.value.data][-2:], operator.ne)
-        return lambda x, y: compare(x, y) * 1
-    if name in _FUNCTIONS:
-        return _FUNCTIONS[name]
-    if op.dialect_name() != "arith" or len(op.results) != 1:
-        return None
-    return {1: _same, 2: lambda x, _: x}.get(len(op.operands))  # pyright: ignore
+        return _COMPARISONS.get(names[op.predicate.value.data][-2:], _COMPARISONS["ne"])
+    if isinstance(op, arith.SelectOp):
+        return choose
+    name = op.name.removeprefix("arith.")
+    return _BINARY.get(name) or _BINARY.get(name.replace("ui", "si"), _first)
 
 
 def constant_of(op: arith.ConstantOp) -> int:

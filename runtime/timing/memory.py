@@ -132,7 +132,7 @@ def traffic_of(launch: Sequence[Step], width: int, cache: Cache, line: int) -> T
         row[:] = step.buffer.address
     line_offset = (addresses % line).astype(float)
     is_random = np.array([step.is_random for step in steps], bool)
-    addresses[is_random] = -1 - np.arange(is_random.sum() * width).reshape(-1, width)
+    addresses[is_random] = -1 - np.arange(addresses.size).reshape(count, width)[is_random]
 
     size = rows * row_bytes
     writes = np.array([op.spaces[0] is Space.GM for op in ops], bool)[op_numbers]
@@ -217,7 +217,7 @@ def _cold_shares(
         (own,) = np.nonzero(origins == origin)
         reads = own[~writes[own]]
         asked, written = new[reads].sum(), min(size, new[own[writes[own]]].sum())
-        is_random = any(steps[number].is_random for number in reads)
+        is_random = any(steps[int(number)].is_random for number in reads)
         used = -size * np.expm1(-asked / size) if is_random and size else min(asked, size)
         footprints[origin] = max(used, written)
         if used:

@@ -98,7 +98,7 @@ class Pipes:
         else:
             start = np.maximum(clocks[queue.free], clocks[queue.issued])
             end = start + step.cycles
-            clocks.put(queue.done, end + step.latency, lanes)
+            clocks.put(queue.done, np.maximum(clocks[queue.done], end + step.latency), lanes)
         clocks.put(queue.free, end, lanes)
         return start, end
 
@@ -112,7 +112,8 @@ class Pipes:
         end = np.maximum(start + times.alone[step.number], np.maximum(served, all_served))
         clocks.put(queue.memory, served, lanes)
         clocks.put(queue.free, end, lanes)
-        clocks.put(queue.done, end + times.latency[step.number], lanes)
+        done = np.maximum(clocks[queue.done], end + times.latency[step.number])
+        clocks.put(queue.done, done, lanes)
         np.subtract(end, start, out=self.held[step.number])
         return start, end
 

@@ -1,7 +1,7 @@
 """A picture of one core's pipes over time, and of its on-chip memories."""
 
 # Matplotlib's keyword arguments have no types.
-# pyright: reportUnknownMemberType=false
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
 
 from __future__ import annotations
 
@@ -12,17 +12,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING
 
+import numpy as np
 from xdsl.dialects import scf
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import KIB, Core, Space
+from ascend_dialect.chips import KIB, Core, Pipe, Space
 from ascend_dialect.errors import InputError, format_bytes
 from ascend_dialect.ir.tracer import Tracer
 from ascend_dialect.ops.buffers import AllocOp
 from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.ops.launch import TilingKeyIsOp
+from ascend_dialect.runtime.timing.lanes import Floats
 from ascend_dialect.runtime.timing.launches import LaunchTime
 from ascend_dialect.runtime.timing.steps import PIPE_ORDER, Queue, Sample
 from ascend_dialect.runtime.timing.trace import buffer_name
@@ -35,8 +38,9 @@ _FORMATS = ("png", "svg")
 _MOST_SPANS = 150_000
 _LEGIBLE_SPANS = 600
 """A timeline with more than this gets a closer view of its start."""
-_PIXELS = 1500
+_PIXELS, _BINS, _HEIGHT = 1500, 100, 0.76
 _PALETTE = ("#4e79a7", "#f28e2b", "#76b7b2", "#edc948", "#59a14f", "#b07aa1", "#e15759", "#9c755f")
+_EXTRAPOLATED = "more of the same"
 _GREY, _PALE = "#8a8a8a", "#ececec"
 # Names come from the IR, so a `$` in one must not start a formula.
 _STYLE = {"text.parse_math": False, "font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "plot"}
@@ -84,7 +88,8 @@ def draw(title: str, launches: Sequence[LaunchTime], path: str | os.PathLike[str
 
 
 def _fill(figure: Figure, title: str, launches: Sequence[LaunchTime]) -> None:
-    figure.suptitle("".join(c if c.isprintable() else "?" for c in title), wrap=True)
+    # Matplotlib's own wrapping reads formulas whatever the style says.
+    figure.suptitle(fill("".join(c if c.isprintable() else "?" for c in title), 130, max_lines=2))
     if not launches:
         return figure.set_size_inches(11, 1)
     bars, gaps = _timeline(launches)
@@ -92,10 +97,10 @@ def _fill(figure: Figure, title: str, launches: Sequence[LaunchTime]) -> None:
     allocs = list(_allocs_of(longest))
     rows = len({_row_name(bar.queue) for bar in bars})
     end = sum(launch.time_us for launch in launches)
-    views = {"Pipes of the slowest core, coloured by the buffer that is written": (0.0, end)}
-    if len(bars) > _LEGIBLE_SPANS:
+    views = {"Pipes of the slowest core, coloured by buffer": (0.0, end)}
+    if len(bars) > 2 * _LEGIBLE_SPANS:
         offset = sum(launch.time_us for launch in launches[: launches.index(longest)])
-        starts = sorted(bar.end for bar in bars if bar.start >= offset and bar.colour != _GREY)
+        starts = sorted(bar.end for bar in bars if bar.start >= offset)
         if len(starts) > _LEGIBLE_SPANS:
             views["The start, closer"] = offset + longest.overhead_us, starts[_LEGIBLE_SPANS]
     heights = [0.75 + 0.26 * rows] * len(views)
@@ -129,8 +134,11 @@ def _colours(launch: LaunchTime) -> dict[Operation, str]:
     }
     for op in launch.walk.kernel.walk():
         if isinstance(op, Instruction):
-            roots = (Tracer().place(buffer).root.owner for buffer in op.buffers)
-            colours[op] = next((colours[r] for r in roots if r in colours), _PALETTE[0])  # pyright: ignore
+            roots = [Tracer().place(buffer).root.owner for buffer in op.buffers]
+            on_chip = [
+                colours[root] for root in roots if isinstance(root, AllocOp) and root in colours
+            ]
+            colours[op] = on_chip[0] if on_chip else _PALETTE[0]
     return colours
 
 
@@ -142,13 +150,16 @@ def _timeline(launches: Sequence[LaunchTime]) -> tuple[list[_Bar], list[_Gap]]:
         gaps.append(_Gap(now, now := now + launch.overhead_us, "launch"))
         lane, mhz, colours = launch.slowest, launch.chip.mhz, _colours(launch)
         spans, shown = launch.record(limit).spans, now
+        # The scalar unit's issuing is clutter, unless it holds the pipes up.
+        scalar = (busy[lane] for q, busy in launch.usage.busy.items() if q.pipe is Pipe.S)
+        shows_issue = 2 * max(scalar, default=0) > launch.cycles
         for span in spans:
             if span.lanes is None or span.lanes[lane]:
                 start, end = now + span.start[lane] / mhz, now + span.end[lane] / mhz
                 shown = max(shown, end)
                 if isinstance(span.step, Sample):
-                    gaps.append(_Gap(start, end, "more of the same"))
-                else:
+                    gaps.append(_Gap(start, end, _EXTRAPOLATED))
+                elif isinstance(span.step.op, Instruction) or shows_issue:
                     bars.append(_Bar(span.step.queue, start, end, colours.get(span.step.op, _GREY)))
         now += launch.cycles / mhz
         if len(spans) >= limit:
@@ -170,18 +181,20 @@ def _draw_pipes(
     left, right = window
     pixel = (right - left) / _PIXELS
     rows = list(dict.fromkeys(map(_row_name, sorted({bar.queue for bar in bars}, key=place))))
-    runs: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
+    groups: dict[tuple[int, str], list[tuple[float, float]]] = defaultdict(list)
     for bar in bars:
         if bar.end > left and bar.start < right:
-            run = runs[_row_name(bar.queue), bar.colour]
-            # Bars too small to see are joined, keeping their total length.
-            if run and bar.start - sum(run[-1]) < pixel and run[-1][1] < 2 * pixel:
-                run[-1] = run[-1][0], run[-1][1] + bar.end - bar.start
-            else:
-                run.append((bar.start, bar.end - bar.start))
-    for (row, colour), run in runs.items():
-        trimmed = [(start, width - pixel * (width > 8 * pixel)) for start, width in run]
-        axes.broken_barh(trimmed, (rows.index(row) - 0.38, 0.76), color=colour, lw=0, snap=False)
+            groups[rows.index(_row_name(bar.queue)), bar.colour].append((bar.start, bar.end))
+    if sum(map(len, groups.values())) > 2 * _LEGIBLE_SPANS:
+        heading += "; height is the busy share"
+        _draw_shares(axes, groups, np.linspace(left, right, _BINS + 1))
+    else:
+        for (row, colour), spans in groups.items():
+            # A long bar gives up a pixel, to stand apart from the next.
+            widths = [(a, b - a - pixel * (b - a > 8 * pixel)) for a, b in spans]
+            axes.broken_barh(widths, (row - _HEIGHT / 2, _HEIGHT), color=colour, lw=0, snap=False)
+    if any(gap.label == _EXTRAPOLATED and gap.start < right for gap in gaps):
+        heading += "; shaded stretches are extrapolated"
     for gap in gaps:
         start, end = max(gap.start, left), min(gap.end, right)
         if end > start:
@@ -192,6 +205,21 @@ def _draw_pipes(
             axes.text(*middle, gap.label, ha="center", va="center", rotation=angle, color="#555555")
     _frame(axes, heading, rows, "modelled time (µs)")
     axes.set_xlim(left, right)
+
+
+def _draw_shares(
+    axes: Axes, groups: dict[tuple[int, str], list[tuple[float, float]]], edges: Floats
+) -> None:
+    """For bars too many to tell apart: how much of each short stretch they fill."""
+    floors: dict[int, Floats] = {}
+    for (row, colour), spans in groups.items():
+        starts, ends = np.array(spans).T
+        busy = np.cumsum(ends - starts)
+        totals = np.stack([busy - (ends - starts), busy], 1).ravel()
+        shares = np.diff(np.interp(edges, np.ravel(spans), totals)) / np.diff(edges)
+        floor = floors.get(row, np.full(len(shares), row + _HEIGHT / 2))
+        floors[row] = floor - _HEIGHT * shares
+        axes.stairs(floors[row], edges, baseline=floor, fill=True, color=colour, lw=0)
 
 
 def _draw_memories(axes: Axes, launch: LaunchTime, allocs: Sequence[AllocOp]) -> None:

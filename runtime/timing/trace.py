@@ -13,7 +13,7 @@ from ascend_dialect.chips import Core
 from ascend_dialect.errors import Location
 from ascend_dialect.ops.buffers import SlotOp, ViewOp
 from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.sync import FlagOp
+from ascend_dialect.ops.sync import FlagOp, NumberedFlag
 from ascend_dialect.runtime.timing.lanes import Lanes, active
 from ascend_dialect.runtime.timing.launches import LaunchTime
 from ascend_dialect.runtime.timing.pipes import Signal, Span
@@ -22,6 +22,7 @@ from ascend_dialect.runtime.timing.steps import PIPE_ORDER, Queue, Sample, Trans
 MAX_EVENTS = 200_000
 """Roughly. The instructions of a launch that has more are shown only for its start."""
 _HOST = 0, 0
+_SCALAR_CODE = "scalar code"
 _EVENTS_PER_SPAN = 2
 """On average, with the waits and their arrows."""
 
@@ -39,7 +40,7 @@ def buffer_name(value: SSAValue) -> str:
 def label_of(op: Operation) -> str:
     """An instruction and the buffer that it writes."""
     if not isinstance(op, Instruction):
-        return "scalar code"
+        return _SCALAR_CODE
     return f"{op.name.removeprefix('ascend.')} {buffer_name(op.buffers[0])}"
 
 
@@ -58,7 +59,8 @@ class _Writer:
         self.events: list[Event] = []
         self._tracks: dict[tuple[int, int], tuple[str, str]] = {}
         self._now = 0.0
-        self._about = cache(lambda op: {"at": str(Location.of(op) or "")})  # pyright: ignore
+        self._about = cache(_about)
+        self._latest: dict[tuple[int, int], Event] = {}
 
     def track_names(self, title: str) -> Iterator[Event]:
         tracks = {_HOST: (title, "launches")} | self._tracks
@@ -106,19 +108,23 @@ class _Writer:
     def _slice(
         self, track: tuple[int, int], name: str, kind: str, start: float, end: float, **args: object
     ) -> None:
-        start, end = _rounded(start), _rounded(end)
+        start, end, latest = _rounded(start), _rounded(end), self._latest.get(track)
+        if latest and latest["name"] == name == _SCALAR_CODE and _end_of(latest) == start:
+            latest["dur"] = _rounded(end - latest["ts"])
+            return
         event = {"ph": "X", "name": name, "cat": kind, "pid": track[0], "tid": track[1]}
-        self.events.append(event | {"ts": start, "dur": _rounded(end - start), "args": args})
+        self._latest[track] = event | {"ts": start, "dur": _rounded(end - start), "args": args}
+        self.events.append(self._latest[track])
 
     def _span(self, span: Span) -> None:
         step = span.step
         if isinstance(step, Sample):
             lane = max(self._lanes(span.lanes), key=lambda lane: span.end[lane])
-            start, end = (
-                self._us(span.start[lane]),
-                self._us(min(span.end[lane], self._launch.cycles)),
-            )
-            return self._slice(_HOST, "more of the same, extrapolated", "sample", start, end)
+            # These may overlap, which only asynchronous events can.
+            event = {"name": "more of the same", "cat": "sample", "id": len(self.events), "pid": 0}
+            for phase, times in (("b", span.start), ("e", span.end)):
+                self.events.append(event | {"ph": phase, "tid": 0, "ts": self._us(times[lane])})
+            return
         name, about = label_of(step.op), self._about(step.op)
         for lane in self._lanes(span.lanes):
             start, end = self._us(span.start[lane]), self._us(span.end[lane])
@@ -143,6 +149,15 @@ class _Writer:
             arrow = {"name": name, "cat": "flag", "id": len(self.events), "ts": sent}
             self.events.append(arrow | {"ph": "s", "pid": origin[0], "tid": origin[1]})
             self.events.append(arrow | {"ph": "f", "bp": "e", "pid": to[0], "tid": to[1]})
+
+
+def _about(op: Operation) -> dict[str, str]:
+    is_located = isinstance(op, Instruction | NumberedFlag) and Location.of(op) is not None
+    return {"at": str(Location.of(op))} if is_located else {}
+
+
+def _end_of(event: Event) -> float:
+    return _rounded(event["ts"] + event["dur"])
 
 
 def _rounded(time: float) -> float:

@@ -14,10 +14,9 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.chips import A2
 from ascend_dialect.errors import CompileError, InputError, Location
-from ascend_dialect.functions import works_on_tensors
 from ascend_dialect.lowering.pipeline import lower
 from ascend_dialect.ops.matmul import BlockMmadOp, DequantOp, MatmulClauses
-from ascend_dialect.passes.tiling.matmul_tiles import Problem, complete, misfit
+from ascend_dialect.passes.tiling.matmul_tiles import Problem, complete
 from ascend_dialect.runtime.program import Program, require_module
 from ascend_dialect.runtime.timing import profile
 from ascend_dialect.runtime.tuner.isolation import Isolated, Shapes, shapes_in
@@ -59,7 +58,7 @@ def tune(
     program.signature(name)
     function, tuned = program.functions[name], program.module
     ops = [op for op in function.walk() if isinstance(op, BlockMmadOp) and op.result is not None]
-    value_shapes = shapes_in(function, shapes or {}) if ops else {}
+    value_shapes: Shapes = shapes_in(function, shapes or {}) if ops else {}
     isolated = [Isolated.of(op, tuned, value_shapes) for op in ops]
     for op, candidate in product(ops, candidates):
         _check(op, candidate)
@@ -95,7 +94,9 @@ def tune(
         if time > before:
             former = each.baselines.get(_WRITTEN, each.baselines[_DEFAULT]).clauses
             found[number], time = replace(each, clauses=former), whole_us(op, former)
-    return Tuning(name, program.chip.name, f"{tuned!s}\n", time, None if misfits else original, found)
+    return Tuning(
+        name, program.chip.name, f"{tuned!s}\n", time, None if misfits else original, found
+    )
 
 
 def _check(op: BlockMmadOp, candidate: MatmulClauses) -> None:

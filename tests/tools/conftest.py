@@ -52,3 +52,9 @@ def opt(capsysbinary, monkeypatch, tmp_path):
 def run(capsysbinary, monkeypatch, tmp_path):
     """`ascend-run`, likewise."""
     return command("run", capsysbinary, monkeypatch, tmp_path)
+
+
+@pytest.fixture
+def tune(capsysbinary, monkeypatch, tmp_path):
+    """`ascend-tune`, likewise."""
+    return command("tune", capsysbinary, monkeypatch, tmp_path)
