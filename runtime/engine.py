@@ -14,6 +14,7 @@ from ascend_dialect.abi import SHAPE_OUT_WORDS, decode_shape_out
 from ascend_dialect.errors import InputError
 from ascend_dialect.kernels import Argument, Contract, KernelKind, Role, kind_of
 from ascend_dialect.layout import Order
+from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.runtime.arrays import Array, PackedArray, as_array
 from ascend_dialect.runtime.binding import Binding, Value, as_value, overlaps
 from ascend_dialect.runtime.program import Plan, Program, check_grid
@@ -27,8 +28,8 @@ _WRITTEN = (Role.OUTPUT, Role.SHAPE_OUT, Role.WORKSPACE)
 class Engine(ABC):
     """Checks arguments and lays them out; a subclass executes the IR."""
 
-    def __init__(self, module: ModuleOp) -> None:
-        self.program = Program(module)
+    def __init__(self, module: ModuleOp, lowering: LowerPass | None = None) -> None:
+        self.program = Program(module, lowering)
         self._bindings: dict[tuple[object, ...], Binding] = {}
 
     @abstractmethod

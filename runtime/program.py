@@ -70,11 +70,13 @@ def require_module(module: object) -> None:
 class Program:
     """A private, verified copy of a module, in which every kernel has its contract."""
 
-    def __init__(self, module: ModuleOp) -> None:
+    def __init__(self, module: ModuleOp, lowering: LowerPass | None = None) -> None:
         require_module(module)
         self.module = module.clone()
         verify(self.module)
-        if stage_of(self.module) is Stage.OPS:
+        if lowering is not None:
+            lowering.apply(make_context(), self.module)
+        elif stage_of(self.module) is Stage.OPS:
             LowerPass(to=str(Stage.OPS)).apply(make_context(), self.module)
         complete_handwritten(self.module)
         self.chip = chip_of(self.module)

@@ -62,12 +62,13 @@ def _is_power_of_two(x: Index) -> bool:
     return isinstance(x, int) and x > 0 and x & (x - 1) == 0
 
 
-def _difference(x: Index, y: Index) -> Index:
-    """`x - x // n * n` is how the remainder of a signed value is written."""
-    atom = next(iter(y.terms)) if isinstance(y, ix.Expr) else None
-    if atom is not None and atom.operator == "div" and isinstance(n := atom.args[1], int):
-        return x % n if n > 0 and x // n * n == y else x - y
-    return x - y
+def _signed_modulus(op: Operation) -> SSAValue | None:
+    """`n`, if `op` is `x - x // n * n`: that is how the remainder of a signed value is written."""
+    if isinstance(op, arith.SubiOp) and isinstance(product := op.rhs.owner, arith.MuliOp):
+        quotient = product.lhs.owner
+        if isinstance(quotient, arith.FloorDivSIOp) and quotient.lhs is op.lhs:
+            return quotient.rhs if quotient.rhs is product.rhs else None
+    return None
 
 
 def _integer_op(op: Operation, x: Index, y: Index) -> Index | None:
@@ -78,7 +79,7 @@ def _integer_op(op: Operation, x: Index, y: Index) -> Index | None:
         case arith.AddiOp():
             return x + y
         case arith.SubiOp():
-            return _difference(x, y)
+            return x - y
         case arith.MuliOp():
             return x * y
         case arith.MinSIOp() | arith.MinUIOp() if is_unsigned or isinstance(op, arith.MinSIOp):
@@ -163,6 +164,8 @@ class Tracer:
             return ix.select(*map(self.trace, op.operands))
         if isinstance(op, arith.CmpiOp) and isinstance(op.lhs.type, IndexType):
             return _comparison(op.predicate.value.data, self.trace(op.lhs), self.trace(op.rhs))
+        if (modulus := _signed_modulus(op)) is not None and lower_bound(self.trace(modulus)) > 0:
+            return self.trace(op.operands[0]) % self.trace(modulus)
         if isinstance(op, arith.SignlessIntegerBinaryOperation):
             meaning = _logic_op if is_condition else _integer_op
             return meaning(op, self.trace(op.lhs), self.trace(op.rhs))

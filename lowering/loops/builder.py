@@ -16,7 +16,6 @@ from xdsl.dialects.builtin import (
     FloatAttr,
     IndexType,
     IntegerAttr,
-    IntegerType,
     LocationAttr,
     MemRefType,
     VectorType,
@@ -184,8 +183,8 @@ class Builder(Emitter):
 
     def scalar(self, number: float, element: Element) -> SSAValue:
         type = scalar_type(element)
-        if isinstance(type, IntegerType):
-            attribute = IntegerAttr(int(number), type, truncate_bits=True)
+        if not element.is_float:
+            attribute = IntegerAttr(int(number), 8 * element.size, truncate_bits=True)
             return self.value(arith.ConstantOp(attribute))
         return self.value(arith.ConstantOp(FloatAttr(float(number), cast(AnyFloat, type))))
 

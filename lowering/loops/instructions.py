@@ -37,7 +37,7 @@ def lower_instruction(
         lookahead.foresee(sweep.top)
     runs = all_of(*(less(0, count) for count in sweep.counts))
     with emit.at(InsertPoint.before(sweep.top)), emit.when(runs):
-        fields = {} if isinstance(op, SetValueOp) else lowering.checked_fields()
+        fields: Values = {} if isinstance(op, SetValueOp) else lowering.checked_fields()
         for access in op.accesses(fields, chip):
             lowering.check(access)
         match op:

@@ -122,7 +122,8 @@ def division(s: Scope, op: Operation) -> Value:
 
 @translates("arith.cmpi")
 def compare_integers(s: Scope, op: arith.CmpiOp) -> Value:
-    return s.compare(_predicate(op, arith.CMPI_COMPARISON_OPERATIONS), *s.values(op.operands))
+    predicate = _predicate(op, arith.CMPI_COMPARISON_OPERATIONS)
+    return s.compare(predicate, s.value(op.lhs), s.value(op.rhs))
 
 
 @translates("arith.cmpf")

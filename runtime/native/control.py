@@ -35,7 +35,7 @@ LONGEST_UNPOLLED = 1 << 22
 class ControlFlow(Scope):
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit)
-        self.cost = 0
+        self.cost: int = 0
         """At most this many ops have run since the last poll."""
         self._tracer = Tracer()
         self._targets: dict[Block, tuple[str, list[Variable]]] = {}

@@ -13,16 +13,14 @@ from xdsl.dialects.func import FuncOp
 from ascend_dialect.errors import AscendError, CompileError, InputError, KernelError
 from ascend_dialect.kernels import KERNEL, Role
 from ascend_dialect.lowering.loops.faults import fault_error
-from ascend_dialect.lowering.pipeline import lower
+from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.runtime.arrays import Array
 from ascend_dialect.runtime.engine import Engine
 from ascend_dialect.runtime.native.cpu import Cpu, Library
 from ascend_dialect.runtime.native.scope import OWN_FAULT
 from ascend_dialect.runtime.native.team import PARALLEL, POLL, Team, available_threads, runtime
 from ascend_dialect.runtime.native.translation import ENTRY, Translation, translate
-from ascend_dialect.runtime.program import require_module
 from ascend_dialect.shapes import Requirement
-from ascend_dialect.stages import LOWERED
 
 MAX_THREADS = 1024
 _BYTES_FOR_A_THREAD = 192 << 10
@@ -55,10 +53,10 @@ class NativeEngine(Engine):
             if cpu != host.limited_to(cpu.features):
                 raise InputError("cpu must be Cpu.host(), or that limited to some of its features")
             self.cpu = cpu
-        require_module(module)
-        # What is lowered here checks whole instructions. Other code may have been edited.
-        self._checks_each_access = check_bounds and any(LOWERED in f.attributes for f in module.ops)
-        super().__init__(lower(module, vector_width=self.cpu.vector_width))
+        super().__init__(module, LowerPass(vector_width=self.cpu.vector_width))
+        # What is lowered here checks whole instructions. Accesses that came with the module do not.
+        accesses = (op.dialect_name() in ("memref", "vector") for op in module.walk())
+        self._checks_each_access = check_bounds and any(accesses)
         self._compiled: dict[str, _Function] = {}
         self._lock = threading.Lock()
 
@@ -69,6 +67,11 @@ class NativeEngine(Engine):
         self, name: str, arguments: list[Array | int], blocks: int, threads: int, key: int
     ) -> None:
         self._compile(name).run(arguments, (blocks, threads, key))
+
+    def compile(self, name: str) -> None:
+        """Compile a function now, and not in its first call."""
+        self.signature(name)
+        self._compile(name)
 
     def translate(self, name: str, cpu: Cpu | None = None) -> Translation:
         """The LLVM IR of a function, for this engine's CPU or for another."""
