@@ -31,6 +31,7 @@ _IGNORED = re.compile(
     + r"|^#loc\d* = loc\(.*|\bloc\(#loc\d*\))",
     re.MULTILINE,
 )
+_STRING_BODY = re.compile(r'"(?:[^"\\\n\v\f]|\\["nt\\]|\\[0-9A-Fa-f]{2})*+')
 _STRUCTURE = re.compile(
     COMMENT_OR_STRING + r"|->|[<>]=|(?P<opens>[{(\[<])|(?P<closes>[>\])}])|(?P<newline>\n\s*+)"
     rf"|(?P<alias>[#!][\w$.]++)(?P<defines>\s*+=\s*+)?|(?P<digits>\d{{{MAX_DIGITS + 1},}})"
@@ -98,6 +99,14 @@ class Source:
         offset = min(offset, max(0, len(self.text.rstrip()) - 1))
         return CompileError(message, Location.at(self.name, *self.position(offset)), notes)
 
+    def _check_string(self, start: int) -> None:
+        """xDSL's lexer takes exponential time to refuse a bad string."""
+        end = next(_STRING_BODY.finditer(self.text, start)).end()
+        if self.text[end : end + 1] == "\\" and self.text[end + 1 :].strip():
+            raise self.error("unknown escape in a string", end, "write a backslash as \\\\")
+        if self.text[end : end + 1] != '"':
+            raise self.error("this string is not closed on its line", start)
+
     def _check_limits(self) -> None:
         """The limits hold for the text with its aliases written out."""
         aliases: dict[str, _Alias] = {}
@@ -105,6 +114,8 @@ class Source:
         depth = start = 0
         for token in _STRUCTURE.finditer(self.text):
             kind, used = token.lastgroup, aliases.get(token["alias"], _Alias())
+            if token[0].startswith('"'):
+                self._check_string(token.start())
             if kind == "digits":
                 raise self.error(f"a number may have at most {MAX_DIGITS} digits", token.start())
             if depth == 0 and kind in ("defines", "newline", None) and current is not whole:

@@ -71,7 +71,7 @@ def draw(title: str, launches: Sequence[LaunchTime], path: str | os.PathLike[str
         from matplotlib import rc_context
         from matplotlib.figure import Figure
     except ImportError:
-        note = "pip install 'ascend-dialect[plot]'"
+        note = "pip install matplotlib"
         raise InputError("plots need matplotlib", notes=[note]) from None
     image = BytesIO()
     with rc_context(_STYLE), warnings.catch_warnings():  # pyright: ignore[reportArgumentType]

@@ -113,6 +113,12 @@ BAD = {
     "only a comment": ("// nothing\n\n", "holds no IR"),
     "truncated": (CLEAN[:179], "4:", "the file ends too soon"),
     "an open string": ('"' + '\\"' * 100_000, "1:1", "string"),
+    "cut in a long string": (f'module attributes {{a = "{"x" * 90}', "1:24", "is not closed"),
+    "a backslash": (
+        f'module attributes {{a = "{"x" * 90}\\Users"}} {{}}',
+        "1:115",
+        "unknown escape",
+    ),
     "a nul": (CLEAN.replace("return", "\0"), "5:3: error: unexpected character (U+0000)"),
     "a full-width colon": (CLEAN.replace("%y :", "%y \uff1a"), "5:13", "did you mean ':'?"),
     "curly quotes": (CLEAN.replace('"9', "\u201c9"), "did you mean '\"'?"),
