@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, SSAValue
@@ -16,6 +17,8 @@ from ascend_dialect.ops.launch import LaunchOp
 from ascend_dialect.signature import SIGNATURE, Signature, size_symbol, to_attribute
 
 HOSTS = "ascend.hosts"
+
+_DIVISIONS = (arith.DivUIOp, arith.FloorDivSIOp, arith.RemUIOp)
 
 
 def describe_hosts(module: ModuleOp) -> Attribute:
@@ -37,9 +40,21 @@ class _Host:
     def __init__(self, host: FuncOp, functions: dict[str, FuncOp]) -> None:
         self.host, self.functions, self.tracer = host, functions, Tracer()
         self.signature = Signature.recorded(host)
+        self._read(host)
         count = len(host.args) - len(self.signature.symbols)
         self.buffers = dict[SSAValue, str](zip(host.args[:count], argument_names(host)))
         self.symbols = {size: size_symbol(number) for number, size in enumerate(host.args[count:])}
+
+    def _read(self, function: FuncOp) -> None:
+        """Trace all its arithmetic. The tracer alone gives up on a quotient of what may overflow,
+        as a product of sizes may; but a call with a tensor that large is refused."""
+        tracer = self.tracer
+        for op in function.walk():
+            if isinstance(op, _DIVISIONS) and (y := tracer.trace(op.rhs)) != 0:
+                x = tracer.trace(op.lhs)
+                tracer.remember(op.result, x % y if isinstance(op, arith.RemUIOp) else x // y)
+            for result in op.results:
+                tracer.trace(result)
 
     def describe(self) -> dict[str, object]:
         return {
@@ -53,6 +68,7 @@ class _Host:
             refuse(op, "a launch in a loop or a branch")
         kernel, trace = self.functions[op.kernel_name], self.tracer.trace
         tiling = self.functions[Contract.recorded(kernel).tiling_function or ""]
+        self._read(tiling)
         sizes = dict(zip(tiling.args, map(trace, op.sizes)))
         end = tiling.body.blocks[-1].last_op
         assert end is not None

@@ -20,6 +20,7 @@ def matmuls():
     yield cases.matmul(70, 70, 131, clauses=f"{SMALL_TILES} swizzle [2, 1] preload shuffle_k pad")
     yield cases.matmul(17, 33, 40, batch=((3,), ()), dynamic=(0, 1, 2, 3))
     yield cases.matmul(131, 33, 40, dynamic=(0,))
+    yield cases.matmul(17, 33, 40, clauses="pad", dynamic=(0, 1, 2))
     yield cases.matmul(1, 1, 1)
     yield cases.matmul(17, 33, 0)
     yield cases.matmul(17, 33, 0, "i8", dynamic=(2,))
@@ -31,7 +32,7 @@ def transposes():
     for scenario in SCENARIO_AXES:
         yield cases.transpose(scenario, (2, 3, 17, 32), "f16")
         yield cases.transpose(scenario, (1, 3, 33, 21), "f32")
-    yield cases.transpose("NZ2NZ_012_WITHOUT_N", (2, 3, 5, 7), "bf16", dynamic=(0, 2, 3))
+    yield cases.transpose("NZ2NZ_012_WITHOUT_N", (2, 3, 5, 7), "bf16", dynamic=(0, 1, 2, 3))
     yield cases.transpose("NZ2ND_012_WITH_N", (1, 2, 5, 16), "ui16", dynamic=(3,))
     yield cases.transpose("ND2ND_ONLY", (37, 300), "f16")
     yield cases.transpose("ND2ND_ONLY", (131, 17), "i32", dynamic=(0, 1))
