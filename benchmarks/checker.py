@@ -29,7 +29,7 @@ def _matmul(m: int, n: int, k: int, clauses: str = "") -> str:
 
 
 def _gather(rows: int) -> str:
-    x, index, y = "tensor<20001x1023xf32>", f"tensor<{rows}xui32>", f"tensor<{rows}x1023xf32>"
+    x, index, y = "tensor<20001x63xf32>", f"tensor<{rows}xui32>", f"tensor<{rows}x63xf32>"
     return f"""func.func @f(%x: {x}, %index: {index}) -> {y} {{
       %y = ascend.gather %x, %index : ({x}, {index}) -> {y}
       return %y : {y}

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -19,10 +21,10 @@ from ascend_dialect.layout import ND
 from ascend_dialect.runtime.arrays import Array
 from ascend_dialect.runtime.binding import require_memory
 from ascend_dialect.runtime.engine import Engine, as_integer
-from ascend_dialect.runtime.interpreter.compiler import Compiler
-from ascend_dialect.runtime.interpreter.events import Event, Place
+from ascend_dialect.runtime.interpreter.checks.events import Event, Place
+from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
+from ascend_dialect.runtime.interpreter.codegen.lowered import LoweredOps, as_argument
 from ascend_dialect.runtime.interpreter.launches import Launcher, whole_buffer
-from ascend_dialect.runtime.interpreter.lowered import LoweredOps, as_argument
 from ascend_dialect.runtime.interpreter.machine import Core, Grid, Run
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, Memory, bytes_of
 from ascend_dialect.runtime.interpreter.results import Result, input_memory
@@ -32,6 +34,19 @@ from ascend_dialect.stages import LOWERED
 
 CHECKED_BYTES = 4
 """Memory for each byte that a checked run writes: itself, its mark, and typically two of stamps."""
+
+
+@contextmanager
+def _running() -> Generator[None]:
+    """Overflow is no error. The cycle collector rests, or it would keep rescanning the log."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 class Interpreter(Engine):
@@ -82,7 +97,7 @@ class Interpreter(Engine):
         is_read_only = [
             n < inputs and all(x is not y for y in buffers[inputs:]) for n, x in enumerate(buffers)
         ]
-        with np.errstate(all="ignore"):
+        with _running():
             if works_on_tensors(function):
                 return run_on_tensors(
                     run, TensorProgram.of(function), function.args, buffers, bound
@@ -138,7 +153,7 @@ class Interpreter(Engine):
             a.role in (Role.INPUT, Role.TILING) and a.name not in in_place
             for a in contract.arguments
         ]
-        with np.errstate(all="ignore"):
+        with _running():
             if LOWERED in kernel.attributes:
                 return self._run_lowered(
                     run, kernel, [*arguments, blocks, threads, key], is_read_only

@@ -14,17 +14,17 @@ from ascend_dialect.chips import Space
 from ascend_dialect.errors import CompileError, KernelError
 from ascend_dialect.kernels import KernelKind, Role, kind_of
 from ascend_dialect.ops.launch import LaunchOp
-from ascend_dialect.runtime.interpreter.aliases import Aliases, neighbours_in
-from ascend_dialect.runtime.interpreter.ascend_ops import AscendOps, runs_in_order
-from ascend_dialect.runtime.interpreter.buffers import static_view
-from ascend_dialect.runtime.interpreter.compiler import Compiler
-from ascend_dialect.runtime.interpreter.events import Indices, Place
-from ascend_dialect.runtime.interpreter.flags import flags_left_set
+from ascend_dialect.runtime.interpreter.checks.aliases import Aliases, neighbours_in
+from ascend_dialect.runtime.interpreter.checks.events import Indices, Place
+from ascend_dialect.runtime.interpreter.checks.reports import value_name
+from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
+from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
 from ascend_dialect.runtime.interpreter.machine import Core, Grid, Run
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root
-from ascend_dialect.runtime.interpreter.queues import tensors_left_out
-from ascend_dialect.runtime.interpreter.reports import value_name
-from ascend_dialect.runtime.interpreter.shadow import Shadow
+from ascend_dialect.runtime.interpreter.ops.buffers import static_view
+from ascend_dialect.runtime.interpreter.ops.flags import flags_left_set
+from ascend_dialect.runtime.interpreter.ops.plugin import AscendOps, runs_in_order
+from ascend_dialect.runtime.interpreter.ops.queues import tensors_left_out
 from ascend_dialect.runtime.program import Program
 
 _WRITTEN = (Role.OUTPUT, Role.SHAPE_OUT, Role.WORKSPACE)

@@ -13,11 +13,11 @@ import numpy as np
 
 from ascend_dialect.chips import Chip, Pipe, Space
 from ascend_dialect.errors import AscendError
-from ascend_dialect.runtime.interpreter.aliases import Aliases
-from ascend_dialect.runtime.interpreter.events import Action, Event, Indices, Place
+from ascend_dialect.runtime.interpreter.checks.aliases import Aliases
+from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Place
+from ascend_dialect.runtime.interpreter.checks.races import race_error
+from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, Memory
-from ascend_dialect.runtime.interpreter.races import race_error
-from ascend_dialect.runtime.interpreter.shadow import Shadow
 
 PIPE_NUMBERS = {pipe: number for number, pipe in enumerate(p for p in Pipe if p is not Pipe.ALL)}
 SCALAR = PIPE_NUMBERS[Pipe.S]

@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from ascend_dialect.chips import Space
 from ascend_dialect.layout import Layout, View
 from ascend_dialect.runtime.arrays import Array
-from ascend_dialect.runtime.interpreter.shadow import Shadow
+from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
 
 POISON = 0xFF
 """What undefined bytes hold: NaN in every float type, and -1 in the signed ones."""

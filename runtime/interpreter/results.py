@@ -14,12 +14,12 @@ from ascend_dialect.index import known
 from ascend_dialect.layout import Layout
 from ascend_dialect.runtime.arrays import Array, first_position, spell_position, to_physical
 from ascend_dialect.runtime.engine import as_integer
-from ascend_dialect.runtime.interpreter.events import Event
+from ascend_dialect.runtime.interpreter.checks.events import Event
+from ascend_dialect.runtime.interpreter.checks.reports import spell_event
+from ascend_dialect.runtime.interpreter.checks.undefined import last_writer, undefined_error
 from ascend_dialect.runtime.interpreter.footprints import Tile
 from ascend_dialect.runtime.interpreter.memory import Memory, bytes_of
-from ascend_dialect.runtime.interpreter.reports import spell_event
-from ascend_dialect.runtime.interpreter.steps import all_undefined, bits_dtype
-from ascend_dialect.runtime.interpreter.undefined import last_writer, undefined_error
+from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype
 from ascend_dialect.signature import spell_shape
 
 

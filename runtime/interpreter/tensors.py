@@ -13,9 +13,9 @@ from ascend_dialect.attributes import element_of
 from ascend_dialect.functions import TensorProgram
 from ascend_dialect.runtime.arrays import Array, to_logical, to_physical
 from ascend_dialect.runtime.binding import require_memory
-from ascend_dialect.runtime.interpreter.instructions import BYTES_PER_STEP
 from ascend_dialect.runtime.interpreter.machine import Run
 from ascend_dialect.runtime.interpreter.operators import evaluate_operator
+from ascend_dialect.runtime.interpreter.ops.instructions import BYTES_PER_STEP
 from ascend_dialect.signature import Sizes, evaluate
 
 

@@ -320,6 +320,23 @@ def test_a_source_may_interleave_with_its_destination():
     np.testing.assert_array_equal(run(module, X), np.tile(X.reshape(8, 32)[:, :16], 2).ravel() * 2)
 
 
+@pytest.mark.parametrize(("scratch_at", "overlaps"), [(1024, False), (992, True), (0, True)])
+def test_a_transposes_scratch_must_be_its_own(scratch_at, overlaps):
+    source, result = "ub<1x1x16x16xf16, #ascend.layout<NZ>>", "ub<1x16x1x16xf16>"
+    body = f"""
+        %from = ascend.alloc at 0 : {source}
+        %to = ascend.alloc at 512 : {result}
+        %scratch = ascend.alloc at {scratch_at} : ub<256xf16>
+        ascend.data_copy %from, %x blocks = 16 {flag("MTE2_V")}
+        ascend.confusion_transpose NZ2ND_0213, %from into %to, %scratch
+            : ({source}) -> ({result}, ub<256xf16>)
+        {flag("V_MTE3")} ascend.data_copy %y, %to blocks = 16"""
+    if overlaps:
+        assert "in %scratch, which it also uses" in fault_of(kernel(XY, body), X, kind="race")
+    else:
+        np.testing.assert_array_equal(run(kernel(XY, body), X), X)
+
+
 def test_operators_on_tiles_race_between_cores():
     def adding(step):
         body = f"""

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from ascend_dialect.elements import F16
 from ascend_dialect.layout import Layout, Order
+from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
 from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of, tile_of
-from ascend_dialect.runtime.interpreter.shadow import Shadow
 from support.reference import blocked
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)

@@ -12,10 +12,8 @@ from ascend_dialect.index import lower_bound, upper_bound
 from ascend_dialect.ir.tracer import Tracer
 from ascend_dialect.kernels import function_of
 from ascend_dialect.ops.sync import CrossCoreSetOp, FlagOp, NumberedFlag
-from ascend_dialect.runtime.interpreter.events import Event, Touch
-from ascend_dialect.runtime.interpreter.footprints import Overlap, overlap_of
-from ascend_dialect.runtime.interpreter.memory import Memory
-from ascend_dialect.runtime.interpreter.reports import (
+from ascend_dialect.runtime.interpreter.checks.events import Event, Touch
+from ascend_dialect.runtime.interpreter.checks.reports import (
     is_written_out,
     loops_around,
     quoted,
@@ -23,6 +21,8 @@ from ascend_dialect.runtime.interpreter.reports import (
     spell_bytes,
     spell_event,
 )
+from ascend_dialect.runtime.interpreter.footprints import Overlap, overlap_of
+from ascend_dialect.runtime.interpreter.memory import Memory
 from ascend_dialect.target import chip_of
 
 _HAZARDS = {

@@ -15,9 +15,9 @@ from ascend_dialect.layout import View
 from ascend_dialect.ops.cube import MmadOp
 from ascend_dialect.ops.instruction import Values
 from ascend_dialect.runtime.arrays import Array, dtype_of
-from ascend_dialect.runtime.interpreter.events import Event
+from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.memory import Memory
-from ascend_dialect.runtime.interpreter.steps import all_undefined, bits_dtype
+from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype
 
 _EXACT_F32_DEPTH = 1 << 10
 """This many products of two i8 always sum to an integer that f32 holds."""

@@ -11,12 +11,12 @@ from xdsl.ir import Operation
 from ascend_dialect.chips import Chip
 from ascend_dialect.errors import KernelError
 from ascend_dialect.ops.queues import QueueAccess, QueueOp, value_name
-from ascend_dialect.runtime.interpreter.buffers import Allocation
-from ascend_dialect.runtime.interpreter.events import Indices
-from ascend_dialect.runtime.interpreter.flags import Signal
+from ascend_dialect.runtime.interpreter.checks.events import Indices
+from ascend_dialect.runtime.interpreter.checks.reports import fault, report
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Clock, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer
-from ascend_dialect.runtime.interpreter.reports import fault, report
+from ascend_dialect.runtime.interpreter.ops.buffers import Allocation
+from ascend_dialect.runtime.interpreter.ops.flags import Signal
 
 
 class _Loan(NamedTuple):

@@ -15,7 +15,7 @@ from xdsl.ir import Operation
 
 from ascend_dialect.ops.buffers import AllocOp
 from ascend_dialect.runtime.arrays import Array
-from ascend_dialect.runtime.interpreter.events import Event, Touch
+from ascend_dialect.runtime.interpreter.checks.events import Event, Touch
 from ascend_dialect.runtime.interpreter.memory import Memory
 
 Neighbours = Mapping[Operation, Sequence[Operation]]

@@ -12,11 +12,11 @@ from ascend_dialect.errors import CompileError, format_bytes
 from ascend_dialect.index import known, round_up
 from ascend_dialect.layout import View
 from ascend_dialect.ops.buffers import SliceOp, ViewOp
-from ascend_dialect.runtime.interpreter.events import Indices
+from ascend_dialect.runtime.interpreter.checks.events import Indices
+from ascend_dialect.runtime.interpreter.checks.reports import fault
+from ascend_dialect.runtime.interpreter.codegen.source import Trap
 from ascend_dialect.runtime.interpreter.machine import Core, Run
 from ascend_dialect.runtime.interpreter.memory import Buffer, Root, view_for
-from ascend_dialect.runtime.interpreter.reports import fault
-from ascend_dialect.runtime.interpreter.source import Trap
 from ascend_dialect.signature import spell_shape
 
 

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.chips import Pipe, Space
 from ascend_dialect.errors import FaultKind, KernelError, Location
-from ascend_dialect.runtime.interpreter.events import Event, Indices, Place
+from ascend_dialect.runtime.interpreter.checks.events import Event, Indices, Place
 from ascend_dialect.runtime.interpreter.memory import Buffer
 
 _WIDEST_OP = 160

@@ -15,15 +15,15 @@ from ascend_dialect.index import known
 from ascend_dialect.ops.cube import MmadOp
 from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.ops.vector import GetValueOp, ScalarInstruction
-from ascend_dialect.runtime.interpreter.arithmetic import lane_dtype
-from ascend_dialect.runtime.interpreter.events import Action, Event, Indices, Touch
+from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
+from ascend_dialect.runtime.interpreter.checks.reports import fault, spell_bytes
+from ascend_dialect.runtime.interpreter.checks.undefined import Read, undefined_error
+from ascend_dialect.runtime.interpreter.codegen.arithmetic import lane_dtype
 from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
-from ascend_dialect.runtime.interpreter.mmad import PreparedMmad
-from ascend_dialect.runtime.interpreter.reports import fault, spell_bytes
-from ascend_dialect.runtime.interpreter.steps import PreparedStep
-from ascend_dialect.runtime.interpreter.undefined import Read, undefined_error
+from ascend_dialect.runtime.interpreter.ops.mmad import PreparedMmad
+from ascend_dialect.runtime.interpreter.ops.steps import PreparedStep
 
 _REMEMBERED_SIZES = 4096
 BYTES_PER_STEP = 1 << 12

@@ -20,10 +20,10 @@ from ascend_dialect.ops.launch import CheckIndicesOp
 from ascend_dialect.ops.operator import Operator
 from ascend_dialect.ops.operators import ConfusionTransposeOp, NonzeroOp
 from ascend_dialect.runtime.arrays import Array, dtype_of, first_position, spell_position
-from ascend_dialect.runtime.interpreter.buffers import view_of
-from ascend_dialect.runtime.interpreter.events import Action, Event, Indices, Touch
-from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of, tile_of
-from ascend_dialect.runtime.interpreter.instructions import BYTES_PER_STEP
+from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
+from ascend_dialect.runtime.interpreter.checks.reports import fault, quoted, running, spell_bytes
+from ascend_dialect.runtime.interpreter.checks.undefined import undefined_error
+from ascend_dialect.runtime.interpreter.footprints import overlap_of, tile_of
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, view_for
 from ascend_dialect.runtime.interpreter.operators import (
@@ -32,9 +32,9 @@ from ascend_dialect.runtime.interpreter.operators import (
     spread_marks,
     steering_inputs,
 )
-from ascend_dialect.runtime.interpreter.reports import fault, quoted, running, spell_bytes
-from ascend_dialect.runtime.interpreter.steps import all_undefined, bits_dtype
-from ascend_dialect.runtime.interpreter.undefined import undefined_error
+from ascend_dialect.runtime.interpreter.ops.buffers import view_of
+from ascend_dialect.runtime.interpreter.ops.instructions import BYTES_PER_STEP
+from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype
 from ascend_dialect.shapes import ShapeRules
 from ascend_dialect.signature import spell_shape
 
@@ -73,6 +73,11 @@ class _Part:
         if (undefined := self.memory.undefined) is not None:
             marks = np.asarray(is_undefined * all_undefined(self.dtype.itemsize))
             self.tile.write(undefined, self.start, marks)
+
+    def spoil(self) -> None:
+        self.write(
+            np.full(self.dtype.itemsize, POISON, np.uint8).view(self.dtype).reshape(()), True
+        )
 
 
 class _TileAction(Action):
@@ -131,24 +136,22 @@ class PreparedTileOp:
         if not core.run.check:
             return None
         for x, y in product(changed, action.touches):
-            if not y.writes and parts[x.buffer].memory is parts[y.buffer].memory:
-                self._check_apart(
-                    parts[x.buffer], x.footprint, parts[y.buffer], y.footprint, core, indices
-                )
+            if x.buffer != y.buffer and parts[x.buffer].memory is parts[y.buffer].memory:
+                self._check_apart(parts, x, y, core, indices)
         buffers, starts = [part.buffer for part in parts], [part.start for part in parts]
         return core.record(action, PIPE_NUMBERS[self.pipe], indices, buffers, starts)
 
     def _check_apart(
-        self, to: _Part, x: Footprint, source: _Part, y: Footprint, core: Core, indices: Indices
+        self, parts: Sequence[_Part], x: Touch, y: Touch, core: Core, indices: Indices
     ) -> None:
+        to, other = parts[x.buffer], parts[y.buffer]
         is_elementwise = isinstance(self.op, Operator) and self.op.IS_ELEMENTWISE
-        if is_elementwise and (to.start, to.tile.axes) == (source.start, source.tile.axes):
+        if is_elementwise and (to.start, to.tile.axes) == (other.start, other.tile.axes):
             return
-        if shared := overlap_of(x, to.start, y, source.start):
+        if shared := overlap_of(x.footprint, to.start, y.footprint, other.start):
             span = spell_bytes(to.buffer, shared.first, shared.end)
-            raise self.fault(
-                "race", f"a source and the destination overlap at {span}", core, indices
-            )
+            message = f"it writes {span}, which it also uses through {other.buffer.root.name}"
+            raise self.fault("race", message, core, indices)
 
     def require_defined(self, part: _Part, core: Core, indices: Indices) -> None:
         if part.memory.undefined is not None and np.count_nonzero(part.marks()):
@@ -203,9 +206,7 @@ class PreparedOperator(PreparedTileOp):
                 is_undefined = marks != 0
                 event.blame = spread_marks(op, _blame_codes(read), inputs, shape)
         for part in spoilt:
-            part.write(
-                np.full(part.dtype.itemsize, POISON, np.uint8).view(part.dtype).reshape(()), True
-            )
+            part.spoil()
         output.write(result, is_undefined)
 
     def _check_shapes(
@@ -219,9 +220,8 @@ class PreparedOperator(PreparedTileOp):
                 agree = (source.shape(sizes), result.shape(sizes)) == (inputs[0], output)
             else:
                 inferred = op.infer_shape(inputs, ShapeRules())
-                agree = (
-                    inferred[1:] == output[1:] if isinstance(op, NonzeroOp) else inferred == output
-                )
+                first = 1 if isinstance(op, NonzeroOp) else 0
+                agree = inferred[first:] == output[first:]
         except VerifyException as error:
             raise self.fault("bounds", str(error), core, indices) from None
         if not agree:

@@ -16,10 +16,15 @@ from xdsl.utils.hints import isa
 from ascend_dialect.errors import CompileError
 from ascend_dialect.runtime.arrays import Array
 from ascend_dialect.runtime.binding import require_memory
-from ascend_dialect.runtime.interpreter.arithmetic import LANE_OPS, lane_dtype, lane_type, width_of
-from ascend_dialect.runtime.interpreter.compiler import Compiler
+from ascend_dialect.runtime.interpreter.codegen.arithmetic import (
+    LANE_OPS,
+    lane_dtype,
+    lane_type,
+    width_of,
+)
+from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
+from ascend_dialect.runtime.interpreter.codegen.source import Trap, tuple_of
 from ascend_dialect.runtime.interpreter.memory import bytes_of
-from ascend_dialect.runtime.interpreter.source import Trap, tuple_of
 from ascend_dialect.signature import spell_shape
 
 _Operand = SSAValue | tuple[SSAValue, ...]

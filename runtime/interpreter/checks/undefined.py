@@ -13,9 +13,14 @@ from xdsl.ir import Operation
 
 from ascend_dialect.chips import Space
 from ascend_dialect.errors import KernelError
-from ascend_dialect.runtime.interpreter.events import Event
+from ascend_dialect.runtime.interpreter.checks.events import Event
+from ascend_dialect.runtime.interpreter.checks.reports import (
+    quoted,
+    report,
+    spell_bytes,
+    spell_event,
+)
 from ascend_dialect.runtime.interpreter.memory import Memory
-from ascend_dialect.runtime.interpreter.reports import quoted, report, spell_bytes, spell_event
 
 _MOST_QUOTED = 4
 

@@ -36,19 +36,19 @@ from ascend_dialect.ops.sync import (
     SetFlagOp,
 )
 from ascend_dialect.ops.vector import ScalarInstruction
-from ascend_dialect.runtime.interpreter import tiles
-from ascend_dialect.runtime.interpreter.buffers import Allocation, PreparedSlice, PreparedView
-from ascend_dialect.runtime.interpreter.compiler import Compiler
-from ascend_dialect.runtime.interpreter.flags import (
+from ascend_dialect.runtime.interpreter.checks.reports import value_name
+from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
+from ascend_dialect.runtime.interpreter.codegen.source import Trap, tuple_of
+from ascend_dialect.runtime.interpreter.memory import Buffer
+from ascend_dialect.runtime.interpreter.ops import tiles
+from ascend_dialect.runtime.interpreter.ops.buffers import Allocation, PreparedSlice, PreparedView
+from ascend_dialect.runtime.interpreter.ops.flags import (
     PreparedBarrier,
     PreparedCrossCoreFlag,
     PreparedFlag,
 )
-from ascend_dialect.runtime.interpreter.instructions import PreparedInstruction, PreparedScalar
-from ascend_dialect.runtime.interpreter.memory import Buffer
-from ascend_dialect.runtime.interpreter.queues import PreparedQueue
-from ascend_dialect.runtime.interpreter.reports import value_name
-from ascend_dialect.runtime.interpreter.source import Trap, tuple_of
+from ascend_dialect.runtime.interpreter.ops.instructions import PreparedInstruction, PreparedScalar
+from ascend_dialect.runtime.interpreter.ops.queues import PreparedQueue
 
 _GRID_QUERIES: dict[type[Operation], str] = {
     launch_ops.BlockIdxOp: "core.place.block",

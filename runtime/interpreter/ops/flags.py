@@ -11,9 +11,15 @@ from xdsl.ir import Operation
 from ascend_dialect.chips import Chip, Pipe
 from ascend_dialect.errors import KernelError
 from ascend_dialect.ops.sync import CrossCoreSetOp, CrossCoreWaitOp, FlagOp, PipeBarrierOp
-from ascend_dialect.runtime.interpreter.events import Indices, Place
+from ascend_dialect.runtime.interpreter.checks.events import Indices, Place
+from ascend_dialect.runtime.interpreter.checks.reports import (
+    fault,
+    located,
+    quoted,
+    report,
+    running,
+)
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, SCALAR, Clock, Core
-from ascend_dialect.runtime.interpreter.reports import fault, located, quoted, report, running
 
 
 class Signal(NamedTuple):

@@ -1,0 +1,1 @@
+"""Finding races and undefined bytes, and putting them into words."""

@@ -1,0 +1,1 @@
+"""Turning IR into Python: control flow, `arith`, and the dialects of the `loops` stage."""

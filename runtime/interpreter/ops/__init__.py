@@ -1,0 +1,1 @@
+"""What each `ascend` op does on buffers. Each is prepared once, and then called."""
