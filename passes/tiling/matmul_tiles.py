@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from math import prod
 
 from ascend_dialect.attributes import element_of, layout_of
 from ascend_dialect.chips import Space
@@ -27,6 +28,7 @@ _MOST_PARTS = 16
 _BAND_WIDTHS = (3, 1, 2, 4, 6, 8)
 _WORTHWHILE = 0.04
 """The gain for which tiles depart from powers of two, which make for simpler kernels."""
+_NEAR = 0.01
 _FINALISTS = 6
 
 
@@ -104,9 +106,9 @@ def complete(problem: Problem, clauses: MatmulClauses) -> MatmulClauses:
         return _cost(problem, schedules_for_block(problem, clauses, *block)[0])
 
     options = [block for block in blocks(problem) if block_fits(problem, *block)]
-    finalists = sorted(options, key=rough)[:_FINALISTS]
+    finalists = sorted(sorted(options, key=rough)[:_FINALISTS], key=prod, reverse=True)
     schedules = (best_for_block(problem, clauses, *block) for block in finalists)
-    return min(schedules, key=lambda schedule: _cost(problem, schedule))
+    return _first_of_best((_cost(problem, schedule), schedule) for schedule in schedules)
 
 
 def blocks(problem: Problem) -> list[tuple[int, int]]:
@@ -160,16 +162,19 @@ def swizzles(problem: Problem) -> list[tuple[int, int]]:
 
 
 def best_for_block(problem: Problem, clauses: MatmulClauses, m: int, n: int) -> MatmulClauses:
-    """By the estimate. Of near equals the first, which is the more usual."""
-
-    def best(options: Iterable[MatmulClauses]) -> MatmulClauses:
-        timed = [(estimate_us(problem, option), option) for option in options]
-        least = min(time for time, _ in timed)
-        return next(option for time, option in timed if time <= least * (1 + _WORTHWHILE / 4))
-
-    schedule = best(schedules_for_block(problem, clauses, m, n))
+    """By the estimate."""
+    depths = schedules_for_block(problem, clauses, m, n)
+    schedule = _first_of_best((estimate_us(problem, each), each) for each in depths)
     orders = [clauses.swizzle] if clauses.swizzle else swizzles(problem)
-    return best(replace(schedule, swizzle=order) for order in orders)
+    swizzled = (replace(schedule, swizzle=order) for order in orders)
+    return _first_of_best((estimate_us(problem, each), each) for each in swizzled)
+
+
+def _first_of_best(options: Iterable[tuple[float, MatmulClauses]]) -> MatmulClauses:
+    """Of near equals, the first is the more usual or the simpler."""
+    timed = list(options)
+    least = min(time for time, _ in timed)
+    return next(option for time, option in timed if time <= least * (1 + _NEAR))
 
 
 def _cost(problem: Problem, clauses: MatmulClauses) -> float:

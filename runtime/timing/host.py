@@ -53,7 +53,10 @@ def walk_call(program: Program, name: str, sizes: Sizes, detail: int = DETAIL) -
         host.function.args, [*buffers, *map(sizes.get, signature.symbols)]
     ):
         host.bind(argument, content)
-    host.prepare(host.function.body)(None)
+    try:
+        host.prepare(host.function.body)(None)
+    except OverflowError:
+        raise CompileError("an index of this call overflows 64 bits", host.function) from None
     return host.walks
 
 

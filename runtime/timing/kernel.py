@@ -11,6 +11,7 @@ from xdsl.dialects import arith, func, scf
 from xdsl.ir import Block, Operation
 
 from ascend_dialect.chips import EVENTS, Chip, Core, Pipe, Space
+from ascend_dialect.ir.tracer import Tracer
 from ascend_dialect.kernels import KernelKind, core_of, kind_of
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.buffers import AllocOp, SliceOp, SlotOp, ViewOp
@@ -50,6 +51,8 @@ from ascend_dialect.runtime.timing.walker import Action, Walker
 
 ASSUMED_DATA = 1
 """What every value that a kernel reads from a buffer is taken to be."""
+_USUAL_WIDTH = 96
+"""With more lanes than this, loops are sampled sooner, to keep the tables of transfers small."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,7 @@ class GridWalker(Walker):
         return read
 
     def operand_place(self, op: Instruction, side: int) -> Callable[[], Buffer]:
+        Tracer().place(op.buffers[side])  # Refuses a buffer that is chosen at run time.
         return self.place(op.buffers[side], op.offsets[side], op.elements[side].size)
 
     def is_random(self, op: Instruction, side: int) -> bool:
@@ -129,6 +133,7 @@ class KernelWalker(GridWalker):
         blocks, chip = self.launch.blocks, self.chip
         is_vector = kind_of(self.function) is KernelKind.VECTOR
         self._width = width = max(1, min(blocks, chip.vector_cores if is_vector else chip.cores))
+        self.limit_detail(_USUAL_WIDTH / width)
         self._core = Core.VECTOR if is_vector else Core.CUBE
         self._half: int | None = None
         self._transfers = 0

@@ -67,6 +67,9 @@ class Walker:
         """Whether a summary can hold `op`."""
         return False
 
+    def limit_detail(self, share: float) -> None:
+        self._budget = self._detail = self._detail * min(1, share)
+
     def register(self, value: Mixed) -> int:
         if value not in self._numbers:
             self._numbers[value] = len(self.registers)
