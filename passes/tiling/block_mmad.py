@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from xdsl.ir import SSAValue
+from xdsl.ir import BlockArgument, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.attributes import element_of, layout_of
@@ -17,6 +17,7 @@ from ascend_dialect.index import (
     ceil_div,
     equal,
     less,
+    lower_bound,
     maximum,
     minimum,
     negate,
@@ -25,12 +26,14 @@ from ascend_dialect.index import (
     upper_bound,
     variables_of,
 )
+from ascend_dialect.kernels import CONTRACT, Contract, Role, function_of
 from ascend_dialect.layout import NZ_16X16, Layout, Order
 from ascend_dialect.ops.buffers import SliceOp, ZeroOp
 from ascend_dialect.ops.cube import MmadOp
 from ascend_dialect.ops.launch import BlockIdxOp
 from ascend_dialect.ops.matmul import BlockMmadOp
 from ascend_dialect.ops.operator import symbolic_shape
+from ascend_dialect.ops.sync import CrossCoreWaitOp
 from ascend_dialect.passes.tiling.matmul_tiles import Problem, checked_schedule
 from ascend_dialect.passes.tiling.plan import edge_size
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip, next_slot
@@ -74,6 +77,27 @@ class _BlockMmad:
         self.depth = maximum(self.k, 1)
         self.slices = self.emit.name(ceil_div(self.depth, self.k1), "slices")
         self.first_slice: Index = 0
+        *batch, m, n = staging.shape(op.output)
+        fits = (
+            min(map(lower_bound, (m, n))) >= 1
+            and upper_bound(m) <= self.m1
+            and upper_bound(n) <= self.n1
+        )
+        self.may_load_early = fits and not batch and all(map(self._is_read_only, op.inputs))
+        """It is exactly one tile, and nothing in the kernel writes its operands."""
+        is_awaited = self.may_load_early and isinstance(op.prev_op, CrossCoreWaitOp)
+        self.wait = op.prev_op if is_awaited else None
+        """For room for the result. It stops all issue, so it moves to just before the store."""
+
+    def _is_read_only(self, tile: SSAValue) -> bool:
+        kernel, root = function_of(self.op), self.emit.place(tile).root
+        if (
+            kernel is None
+            or CONTRACT not in kernel.attributes
+            or not isinstance(root, BlockArgument)
+        ):
+            return False
+        return Contract.recorded(kernel).arguments[root.index].role is Role.INPUT
 
     def _operand(self, name: str, tile: SSAValue, side: int, k_axis: int) -> _Operand:
         element, family = self.element, self.staging.chip.family
@@ -100,7 +124,7 @@ class _BlockMmad:
         if self.schedule.shuffle_k and self.slices != 1:
             with self.emit.at(InsertPoint.before(staging.task_loop or op)):
                 self.first_slice = self.emit.trace(self.emit.value(BlockIdxOp(), "core"))
-        if self.schedule.preload and self._can_look_ahead():
+        if self.may_load_early and self.schedule.preload and self._can_look_ahead():
             return self._emit_preloading()
         for a, b, c in staging.matrices([*op.inputs, op.output], *counters):
             m, n = staging.shape(c)
@@ -113,10 +137,9 @@ class _BlockMmad:
     # Preloading
 
     def _can_look_ahead(self) -> bool:
-        """Whether this is one tile, and its operands are a function of the task's number."""
+        """Whether the operands are a function of the task's number."""
         loop, op = self.staging.task_loop, self.op
-        *batch, m, n = self.staging.shape(op.output)
-        if loop is None or batch or upper_bound(m) > self.m1 or upper_bound(n) > self.n1:
+        if loop is None:
             return False
         needed: list[SSAValue] = variables_of(self.k)
         if loop.body.block.args[0] in needed:
@@ -208,6 +231,9 @@ class _BlockMmad:
                 flip(l0_slot)
             flip(l1_slot)
         packed = emit.reinterpret(self.c_l0, (self._packed(self.a, m), self._packed(self.b, n)))
+        if self.wait is not None:
+            self.wait.detach()
+            emit.insert(self.wait)
         staging.store(c, packed)
 
     def _packed(self, operand: _Operand, size: Index) -> Index:

@@ -23,8 +23,9 @@ class Case:
     rtol: float | None = None
     """None for a result that must be bit-exact."""
 
-    def __repr__(self):
-        return f"{self.source} on {[argument.shape for argument in self.arguments]}"
+    def _repr_pretty_(self, printer, cycle):
+        """How hypothesis shows a case that failed."""
+        printer.text(f"{self.source} on {[argument.shape for argument in self.arguments]}")
 
     def assert_gives(self, got):
         want = self.expected
