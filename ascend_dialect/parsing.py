@@ -7,7 +7,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any, TypeVar, cast
 
@@ -146,7 +146,15 @@ class _LocatingParser(Parser):
         start = self.pos
         return self._checked(super().parse_optional_attribute(), start)
 
+    def parse_optional_str_literal(self) -> str | None:
+        """xDSL prints text that is not ASCII as escapes, and would read those back as bytes."""
+        data = self.parse_optional_bytes_literal()
+        return super().parse_optional_str_literal() if data is None else data.decode()
+
     def _checked(self, parsed: Parsed, start: int) -> Parsed:
+        if isinstance(parsed, BytesAttr):
+            with suppress(UnicodeDecodeError):
+                return cast(Parsed, StringAttr(parsed.data.decode()))
         if isinstance(parsed, IntegerType) and parsed.bitwidth > MAX_INTEGER_BITS:
             raise self._source.error(f"an integer may have at most {MAX_INTEGER_BITS} bits", start)
         if not isinstance(parsed, TensorType | MemRefType):

@@ -85,7 +85,7 @@ class Source:
                     raise CompileError(f"this file is {what}", Location(name, 1, 1))
             content = decode_source(content)
         written = content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        self.name = SourceName(name)
+        self.name = SourceName(name.encode(errors="replace").decode())
         self.name.lines = written.split("\n")
         self._line_starts = [0, *accumulate(len(line) + 1 for line in self.name.lines)]
         self.text = _IGNORED.sub(lambda m: " " * len(m[0]) if m["ignored"] else m[0], written)

@@ -90,6 +90,22 @@ def test_any_path_will_do(opt, clean, name):
     assert str(load(Path(name))) == str(parse(CLEAN))
 
 
+@pytest.mark.parametrize("path", ["矩阵.mlir", "\udcff.mlir"])
+@pytest.mark.parametrize("stage", ["ops", "grid", "loops"])
+def test_names_and_comments_in_chinese_survive_saving(opt, run, path, stage):
+    t = "tensor<?xf32>"
+    Path(path).write_bytes(
+        f"""func.func @"加法"(%x: {t} {{ascend.name = "输入"}}, %y: {t}) -> {t} {{
+          %z = ascend.add %x, %y : ({t}, {t}) -> {t} // "相加" \\
+          return %z : {t}
+        }}""".encode()
+    )
+    opt(path, "-p", f"ascend-lower{{to={stage}}}", "--print-debuginfo", "-o", "s.mlir").succeeded()
+    assert "输入: 5xf32" in run("s.mlir", "--entry", "加法", "--shape", "输入=5").succeeded()
+    outcome = run("s.mlir", "--shape", "输入=5", "--shape", "y=6")
+    outcome.failed(f"{path.replace(chr(0xDCFF), '?')}:2:16: error: ", "输入 is 5, y is 6")
+
+
 @pytest.mark.parametrize("form", ["gbk", "crlf", "cr", "powershell", "utf-8 with a mark"])
 def test_an_error_is_on_the_same_line_however_the_file_was_saved(form):
     encoding = "utf-16-le" if form == "powershell" else "ascii"
@@ -121,7 +137,7 @@ BAD = {
     ),
     "a nul": (CLEAN.replace("return", "\0"), "5:3: error: unexpected character (U+0000)"),
     "a full-width colon": (CLEAN.replace("%y :", "%y \uff1a"), "5:13", "did you mean ':'?"),
-    "curly quotes": (CLEAN.replace('"9', "\u201c9"), "did you mean '\"'?"),
+    "curly quotes": (CLEAN.replace('"910B1"', "\u201c910B1\u201d"), "did you mean '\"'?"),
     "bytecode": (b"ML\xefR\x0d", "MLIR bytecode"),
     "an array": (b"\x93NUMPY\x01\x00", "a NumPy array, not IR"),
     "an op": (CLEAN.replace("t_layout", "t_layuot"), "4:8", "mean 'ascend.convert_layout'?"),
