@@ -49,8 +49,17 @@ BYTES = MemRefType(i8, [DYNAMIC_INDEX])
 CACHE_LINE = 64
 LARGE_BYTES = 8 << 20
 """A buffer of this size is streamed through, and not kept in the CPU's caches."""
+UNCACHED_BYTES = 1 << 20
+"""A buffer of this size does not stay in one core's caches, so it is worth prefetching."""
 STREAMED_PIECE = 16
 """Bytes in a nontemporal store. It must be aligned to its size, and NumPy aligns no further."""
+
+WILL_READ, HAS_TIME = "ascend_will_read", "ascend_has_time"
+HINTS = {
+    WILL_READ: {"buffer": BYTES, "start": INDEX, "bytes": INDEX},
+    HAS_TIME: {"lines": INDEX},
+}
+"""Functions that do nothing, but tell an engine what to prefetch and when."""
 
 Values = Sequence[SSAValue]
 
@@ -101,6 +110,14 @@ def lanes_of(value: SSAValue) -> int:
     return _type_of(value).get_shape()[0]
 
 
+def hint_function(name: str) -> func.FuncOp:
+    function = func.FuncOp(name, ([*HINTS[name].values()], []), visibility="private")
+    for argument, hint in zip(function.args, HINTS[name]):
+        argument.name_hint = hint
+    function.body.block.add_op(func.ReturnOp())
+    return function
+
+
 class Builder(Emitter):
     def __init__(self, point: InsertPoint, location: LocationAttr, shared: Shared) -> None:
         super().__init__(point, location)
@@ -119,6 +136,9 @@ class Builder(Emitter):
         helper = self.shared.helpers[name]
         types = helper.function_type.outputs.data
         return self.insert(func.CallOp(helper.sym_name.data, operands, types)).results
+
+    def hint(self, name: str, *operands: SSAValue) -> None:
+        self.call_helper(name, lambda: hint_function(name), *operands)
 
     # Checks
 

@@ -33,8 +33,7 @@ def lower_instruction(
     sweep = sweep_of(op, emit, chip)
     lowering = _InstructionLowering(op, function, sweep)
     lookahead.note(op)
-    if lowering.streams:
-        lookahead.foresee(sweep.top)
+    is_foreseen = (lowering.streams or isinstance(op, MmadOp)) and lookahead.foresee(sweep.top)
     runs = all_of(*(less(0, count) for count in sweep.counts))
     with emit.at(InsertPoint.before(sweep.top)), emit.when(runs):
         fields: Values = {} if isinstance(op, SetValueOp) else lowering.checked_fields()
@@ -42,7 +41,7 @@ def lower_instruction(
             lowering.check(access)
         match op:
             case MmadOp():
-                Mmad(emit, op, fields, lowering.operand, scratch).lower()
+                Mmad(emit, op, fields, lowering.operand, scratch).lower(is_foreseen)
             case GetValueOp():
                 value = emit.load_scalar(lowering.operand(0, op.elements[0]))
                 function.replacements[op.result] = value

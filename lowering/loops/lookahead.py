@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from xdsl.dialects import arith, func, scf
+from xdsl.dialects import arith, scf
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
@@ -30,27 +30,17 @@ from ascend_dialect.index import (
     upper_bound,
     variables_of,
 )
-from ascend_dialect.lowering.loops.builder import BYTES, CACHE_LINE, INDEX, LARGE_BYTES
+from ascend_dialect.lowering.loops.builder import CACHE_LINE, INDEX, UNCACHED_BYTES, WILL_READ
 from ascend_dialect.lowering.loops.function import FunctionLowering
 from ascend_dialect.lowering.loops.nests import Loop, merged
 from ascend_dialect.lowering.loops.sweeps import is_defined_in
 from ascend_dialect.ops.instruction import U16, Instruction
 from ascend_dialect.ops.vector import GetValueOp
 
-WILL_READ = "ascend_will_read"
-
 _LEAD_BYTES, _LONGEST_LEAD = 8192, 64
 
 Counters = dict[SSAValue, Index]
 """The value of each loop's counter in the iteration that is foreseen."""
-
-
-def will_read_function() -> func.FuncOp:
-    function = func.FuncOp(WILL_READ, ([BYTES, INDEX, INDEX], []), visibility="private")
-    for argument, name in zip(function.args, ("buffer", "start", "bytes")):
-        argument.name_hint = name
-    function.body.block.add_op(func.ReturnOp())
-    return function
 
 
 class Lookahead:
@@ -63,21 +53,21 @@ class Lookahead:
 
     def note(self, op: Instruction) -> None:
         is_read = op.spaces[1:] == (Space.GM,)
-        if is_read and upper_bound(self.lowering.buffers[op.buffers[1]].size) >= LARGE_BYTES:
+        if is_read and upper_bound(self.lowering.buffers[op.buffers[1]].size) >= UNCACHED_BYTES:
             self.reads.append(op)
 
-    def foresee(self, work: Operation) -> None:
+    def foresee(self, work: Operation) -> bool:
         """Before `work`, announce the next iteration of the innermost loop that also reads."""
         reads, self.reads, self.loads = self.reads, [], {}
         around = [op for op in _around(work) if reads and op.is_ancestor(reads[-1])]
         loops = [op for op in around if isinstance(op, scf.ForOp)]
         if not loops or any(_counter(loop).type != INDEX for loop in loops):
-            return
+            return False
         emit, trace, inner = self.emit, self.emit.trace, loops[0]
         bounds = [trace(x) for loop in loops for x in (loop.lb, loop.ub, loop.step)]
         reads = [op for op in reads if inner.is_ancestor(op) and self._is_foreseeable(op, loops)]
         if not reads or any(_may_divide_by_zero(x, loops[-1]) for x in bounds):
-            return
+            return False
         following = [trace(_counter(loop)) + trace(loop.step) for loop in loops]
         if work in reads:
             following[0] += (self._lead(reads[-1]) - 1) * trace(inner.step)
@@ -93,6 +83,7 @@ class Lookahead:
         with emit.at(InsertPoint.before(before)), emit.when(any_of(*goes_on)):
             for read in reads:
                 self._repeat(read, _path(inner, read), counters)
+        return True
 
     def _lead(self, copy: Instruction) -> int:
         """How many iterations ahead to look for a copy from GM to GM, which may be very short."""
@@ -157,7 +148,7 @@ class Lookahead:
             start = substitute(buffer.start + offset * size, counters | loaded)
             memory, length = self.lowering.locate(buffer)[0], emit.index(run.count * size)
             for at in self._runs(outer, start, size):
-                emit.call_helper(WILL_READ, will_read_function, memory, emit.index(at), length)
+                emit.hint(WILL_READ, memory, emit.index(at), length)
 
     def _runs(self, loops: Sequence[Loop], start: Index, size: int) -> Iterator[Index]:
         if not loops:

@@ -19,9 +19,25 @@ from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.chips import Space
 from ascend_dialect.elements import ACCUMULATORS, F32, FRACTAL_ROWS, I8, I32, Element
-from ascend_dialect.index import Index, all_of, ceil_div, less, minimum, round_up, upper_bound
+from ascend_dialect.index import (
+    Index,
+    all_of,
+    ceil_div,
+    less,
+    maximum,
+    minimum,
+    round_up,
+    upper_bound,
+)
 from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.lowering.loops.builder import Builder, Pointer, Values, vector_of
+from ascend_dialect.lowering.loops.builder import (
+    CACHE_LINE,
+    HAS_TIME,
+    Builder,
+    Pointer,
+    Values,
+    vector_of,
+)
 from ascend_dialect.lowering.loops.elementwise import conversion, filling
 from ascend_dialect.lowering.loops.nests import Function, Loop, emit_nest, unchanged
 from ascend_dialect.ops import instruction
@@ -82,13 +98,15 @@ class Mmad:
         self.steps = ceil_div(self.k, self.group)
         self.deepest = round_up(max(upper_bound(self.k), 1), self.element.c0) // self.group
 
-    def lower(self) -> None:
+    def lower(self, prefetches: bool) -> None:
+        """With `prefetches`, there are announced reads to spread over the work."""
         emit, lanes = self.emit, self.lanes
         with emit.when(all_of(*(less(0, size) for size in (self.m, self.n, self.k)))):
             a, row_stride = self._pack_a()
             b = self.operand(2, I32 if self.element == I8 else self.element)
             panel = self.scratch("b_panel", self.vectors * self.deepest * lanes * 4, self.wide)
             c, count = self.operand(0, self.wide), ceil_div(self.n, lanes)
+            lines = self._lines_for_a_block(count) if prefetches else 0
             for first in emit.range(0, count, self.vectors, "panel"):
                 # A last panel that is too narrow computes its last vector more than once.
                 for j in emit.range(0, self.vectors, 1, "j"):
@@ -96,7 +114,13 @@ class Mmad:
                     self._pack_b(to, b, minimum(first + j, count - 1) * lanes)
                 columns = [minimum(first + j, count - 1) * lanes for j in range(self.vectors)]
                 in_c = [c + self.c_view.offset(0, column) for column in columns]
-                self._multiply_panel(in_c, a, row_stride, panel)
+                self._multiply_panel(in_c, a, row_stride, panel, lines)
+
+    def _lines_for_a_block(self, columns: Index) -> Index:
+        """Enough that all blocks together fetch half as much again as the operands' size."""
+        lines = (self.m + self.n) * self.k * self.element.size * 3 // (2 * CACHE_LINE)
+        blocks = ceil_div(self.m, self.rows) * ceil_div(columns, self.vectors)
+        return ceil_div(lines, maximum(blocks, 1))
 
     def _widening(self) -> Function:
         return unchanged if self.element.size != 2 else conversion(self.element, F32)
@@ -140,7 +164,7 @@ class Mmad:
         emit_nest(self.emit, loops, [to, b + column * line], self._widening())
 
     def _multiply_panel(
-        self, columns: list[Pointer], a: Pointer, row_stride: Index, panel: Pointer
+        self, columns: list[Pointer], a: Pointer, row_stride: Index, panel: Pointer, lines: Index
     ) -> None:
         emit, lanes, rows = self.emit, self.lanes, range(self.rows)
         zero = emit.splat(0, self.wide, lanes)
@@ -158,6 +182,8 @@ class Mmad:
             bias, zeros = [emit.splat(_SIGN_BITS, I32, lanes)], [zero] * self.vectors
             excess = emit.fold(self.steps, "k", zeros, lambda k, sums: add_products(bias, k, sums))
         for first in emit.range(0, self.m, self.rows, "row"):
+            if lines != 0:
+                emit.hint(HAS_TIME, emit.index(lines))
             block = [column + (first + row) * FRACTAL_ROWS for row in rows for column in columns]
 
             def step(k: Index, sums: Values, start: Pointer = a + first * row_stride) -> Values:

@@ -6,10 +6,15 @@ one. Neither changes any result, and both are skipped where the buffer turns out
 
 from __future__ import annotations
 
-from ascend_dialect.lowering.loops.builder import CACHE_LINE, LARGE_BYTES, STREAMED_PIECE
+from ascend_dialect.lowering.loops.builder import (
+    CACHE_LINE,
+    LARGE_BYTES,
+    STREAMED_PIECE,
+    UNCACHED_BYTES,
+)
 from ascend_dialect.runtime.native.writer import I64, POINTER, Value, Writer
 
-_QUEUE_LINES = 2048
+_QUEUE_LINES = 4096
 _SHORTEST_QUEUED = 4 * CACHE_LINE
 """Shorter runs are prefetched at once, since no nontemporal store may come to take them."""
 _BATCH = 8
@@ -33,7 +38,7 @@ class PrefetchQueue:
         address = w.cast("ptrtoint", start, I64)
         span = w.binary("add", w.binary("and", address, CACHE_LINE - 1), byte_count)
         count = w.binary("udiv", w.binary("add", span, CACHE_LINE - 1), CACHE_LINE)
-        count = w.select(w.compare("uge", buffer_bytes, LARGE_BYTES), count, zero)
+        count = w.select(w.compare("uge", buffer_bytes, UNCACHED_BYTES), count, zero)
         end = w.intrinsic("umin", I64, w.binary("add", length, count), I64.constant(_QUEUE_LINES))
         distances = ", ".join(f"i64 {line * CACHE_LINE}" for line in range(_BATCH))
         first = w.binary(
@@ -59,8 +64,25 @@ class PrefetchQueue:
         self._stored = 0
         taken = w.read(self.taken)
         with w.when(w.compare("ult", taken, w.read(self.length))):
-            self._prefetch(w.load(POINTER, w.offset(self.lines, taken, I64)))
-            w.assign([self.taken], [w.binary("add", taken, 1)])
+            self._take(taken)
+
+    def prefetch(self, lines: Value) -> None:
+        w, test, body, after = self.w, self.w.label(), self.w.label(), self.w.label()
+        end = w.intrinsic(
+            "umin", I64, w.binary("add", w.read(self.taken), lines), w.read(self.length)
+        )
+        w.jump(test)
+        w.begin(test)
+        taken = w.read(self.taken)
+        w.branch(w.compare("ult", taken, end), body, after)
+        w.begin(body)
+        self._take(taken)
+        w.jump(test)
+        w.begin(after)
+
+    def _take(self, position: Value) -> None:
+        self._prefetch(self.w.load(POINTER, self.w.offset(self.lines, position, I64)))
+        self.w.assign([self.taken], [self.w.binary("add", position, 1)])
 
     def _prefetch(self, address: Value) -> None:
         """For reading, into the second level of cache."""

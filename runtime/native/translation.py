@@ -17,8 +17,8 @@ from xdsl.utils.hints import isa
 from ascend_dialect.errors import CompileError
 from ascend_dialect.functions import argument_names, functions_of
 from ascend_dialect.limits import MAX_NESTING
+from ascend_dialect.lowering.loops.builder import HAS_TIME, HINTS, hint_function
 from ascend_dialect.lowering.loops.faults import FAULT, FAULT_VALUES
-from ascend_dialect.lowering.loops.lookahead import WILL_READ, will_read_function
 from ascend_dialect.lowering.loops.mmad import dot_function
 from ascend_dialect.runtime.native import arithmetic, memory
 from ascend_dialect.runtime.native.control import LONGEST_UNPOLLED, ControlFlow
@@ -40,7 +40,7 @@ from ascend_dialect.runtime.native.writer import (
 
 ENTRY = "entry"
 _HANDLER_MODULES = (arithmetic, memory)
-_WILL_READ = will_read_function()
+_HINTS = {name: hint_function(name) for name in HINTS}
 _PREAMBLE = f"""
 declare i1 @{POLL}(ptr) cold
 declare i1 @{PARALLEL}(ptr, ptr, ptr, ptr, i64)
@@ -197,10 +197,8 @@ class _Function(ControlFlow):
         types = function.function_type
         if (op.operand_types, op.result_types) != (types.inputs.data, types.outputs.data):
             raise UnsupportedError(f"its types are not those of @{name}")
-        if name == WILL_READ and function.body.is_structurally_equivalent(_WILL_READ.body):
-            buffer, (start, count) = self.memory(op.operands[0]), self.values(op.operands[1:])
-            self.queue = self.queue or PrefetchQueue(self)
-            return self.queue.add(self.offset(buffer.pointer, start), count, buffer.sizes[0])
+        if name in HINTS and function.body.is_structurally_equivalent(_HINTS[name].body):
+            return self._hint(op)
         callee = self.translator.function(function)
         for argument, operand in zip(function.args, op.operands):
             if argument in callee.writes:
@@ -217,6 +215,13 @@ class _Function(ControlFlow):
         self.cost += callee.cost
         if self.cost > LONGEST_UNPOLLED:
             self.poll()
+
+    def _hint(self, op: func.CallOp) -> None:
+        self.queue = self.queue or PrefetchQueue(self)
+        if op.callee.string_value() == HAS_TIME:
+            return self.queue.prefetch(self.value(op.operands[0]))
+        buffer, (start, count) = self.memory(op.operands[0]), self.values(op.operands[1:])
+        self.queue.add(self.offset(buffer.pointer, start), count, buffer.sizes[0])
 
     def _parallel(self, op: scf.ParallelOp) -> None:
         """The body becomes a function of a block's number and of a struct of what it uses."""
