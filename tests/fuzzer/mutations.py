@@ -9,6 +9,8 @@ from ascend_dialect.layout import Order
 from ascend_dialect.transposes import SCENARIOS
 
 NUMBER = r"(?:(?<![\w%#.^])|(?<=[\d?]x))-?\d+(?![\d.])"
+PLAIN_NUMBER = r'(?<=[ "\[(])-?\d+(?![\w.])'
+"""One that is not part of a type."""
 DIMENSION = r"(?<=[<x])(?:\d+|\?)(?=x)"
 VALUE = r"%[\w.]+"
 TOKEN = r"[%@#!]?[\w.]+|\S"
@@ -64,7 +66,7 @@ def change_number(text, random):
         old = int(match[0])
         return random.choice([random.choice(EDGES)] * 3 + [old + 1, old - 1, 2 * old, old // 2])
 
-    return _replace_one(text, random, NUMBER, near)
+    return _replace_one(text, random, NUMBER if random.random() < 0.15 else PLAIN_NUMBER, near)
 
 
 def resize(text, random):
@@ -82,11 +84,14 @@ def change_word_everywhere(text, random):
 
 
 def change_operand(text, random):
-    def nearby(match):
-        before = text[max(0, match.start() - 600) : match.start()]
-        return random.choice(re.findall(VALUE, before) or ["%0"])
+    """Use another value, which is most often one of the same type, defined just before."""
 
-    return _replace_one(text, random, VALUE + r"\b(?! =|:)", nearby)
+    def other(match):
+        types = dict(re.findall(rf"(?m)({VALUE}) = .*?([^:\n]*)$", text[: match.start()]))
+        alike = [name for name, type in types.items() if type == types.get(match[0])][-6:]
+        return random.choice(alike if alike and random.random() < 0.85 else [*types, "%x"])
+
+    return _replace_one(text, random, VALUE + r"\b(?! =|:)", other)
 
 
 def change_symbol(text, random):
@@ -102,11 +107,11 @@ def drop_attribute(text, random):
 def rearrange_lines(text, random):
     lines = text.split("\n")
     # Lines that define nothing can go, or move, without breaking a use.
-    loose = [n for n, line in enumerate(lines) if re.match(r"\s+[a-z][^{}]*$", line)]
-    source = random.choice(loose if loose and random.random() < 0.7 else range(len(lines)))
+    loose = [n for n, line in enumerate(lines) if re.match(r"\s+(?!scf|func.r|ret)\w[^{}]*$", line)]
+    source = random.choice(loose if loose and random.random() < 0.85 else range(len(lines)))
     line = lines[source] if random.random() < 0.3 else lines.pop(source)
     if random.random() < 0.7:
-        lines.insert(max(0, source + random.randint(-8, 8)), line)
+        lines.insert(max(0, source + random.randint(-3, 3)), line)
     return "\n".join(lines)
 
 
@@ -120,22 +125,22 @@ def damage(text, random):
 
 
 WEIGHTS = {
-    change_number: 6,
-    resize: 3,
-    change_word: 3,
-    change_word_everywhere: 3,
+    change_number: 9,
+    resize: 2,
+    change_word: 2,
+    change_word_everywhere: 2,
     change_operand: 4,
     change_symbol: 1,
     drop_attribute: 1,
     rearrange_lines: 3,
-    damage: 2,
+    damage: 1,
 }
-AT_OPS = WEIGHTS | {resize: 14, change_word_everywhere: 10}
+AT_OPS = WEIGHTS | {resize: 24, change_word_everywhere: 14, change_number: 5}
 """Here a program that stays valid exercises every pass."""
 
 
 def mutate(text, random, stage):
     weights, original = AT_OPS if stage == "ops" else WEIGHTS, text
-    for _ in range(random.choice([1, 1, 1, 2, 2, 3])):
+    for _ in range(random.choice([1, 1, 1, 1, 2, 2, 3])):
         text = random.choices(list(weights), list(weights.values()))[0](text, random)
     return mutate(text, random, stage) if text == original else text
