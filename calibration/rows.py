@@ -151,7 +151,8 @@ def _setup(record: Record) -> Setup | None:
         return Setup(Kind.COPY, text, chip)
     if op == "nd_to_nz":
         return Setup(Kind.COPY, kernels.to_nz(m, n), chip)
-    if op == "transpose" and m and record["dtype"] in _TRANSPOSED:
+    is_library = record["variant"].startswith("vendor library")
+    if op == "transpose" and is_library and m and record["dtype"] in _TRANSPOSED:
         return Setup(
             Kind.LIBRARY_TRANSPOSE, kernels.transpose(m, n, _TRANSPOSED[record["dtype"]]), chip
         )

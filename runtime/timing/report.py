@@ -87,8 +87,9 @@ class Profile:
         chip = self.chip
         cycles = sum(launch.usage.cube_cycles for launch in self.launches)
         read = sum(launch.least_bytes for launch in self.launches)
+        bandwidth = chip.family.gm_bytes_per_second * max(1, chip.family.timing.gm_efficiency)
         return {
-            "memory": read / chip.family.gm_bytes_per_second * 1e6,
+            "memory": read / bandwidth * 1e6,
             "cube": cycles / chip.cores / chip.mhz,
         }
 
