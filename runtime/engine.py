@@ -17,12 +17,11 @@ from ascend_dialect.layout import Order
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.runtime.arrays import Array, PackedArray, as_array
 from ascend_dialect.runtime.binding import Binding, Value, as_value, overlaps
-from ascend_dialect.runtime.program import Plan, Program, check_grid
+from ascend_dialect.runtime.program import WRITTEN_ROLES, Plan, Program, check_grid
 from ascend_dialect.signature import Signature
 
 _REMEMBERED_SHAPES = 1024
 _UNBLOCKED = (Order.ND, Order.DN)
-_WRITTEN = (Role.OUTPUT, Role.SHAPE_OUT, Role.WORKSPACE)
 
 
 class Engine(ABC):
@@ -189,14 +188,14 @@ def _bytes_of(argument: Argument, value: Any) -> Array:
         raise InputError(f"{name} must be bytes or an array, not {type(value).__name__}") from None
     if not array.flags.c_contiguous or array.dtype.hasobject:
         raise InputError(f"{name} must be one contiguous range of bytes")
-    if argument.role in _WRITTEN and array.size and not array.flags.writeable:
+    if argument.role in WRITTEN_ROLES and array.size and not array.flags.writeable:
         note = "pass a bytearray or a writable array"
         raise InputError(f"{name} is read-only, but the kernel writes it", notes=[note])
     return array.reshape(-1).view(np.uint8)
 
 
 def _check_overlap(argument: Argument, data: Array, other: Argument, other_data: Array) -> None:
-    if not {argument.role, other.role} & set(_WRITTEN) or not overlaps(data, other_data):
+    if not {argument.role, other.role} & set(WRITTEN_ROLES) or not overlaps(data, other_data):
         return
     is_same = (data.ctypes.data, len(data)) == (other_data.ctypes.data, len(other_data))
     if not (is_same and argument.name == f"{other.name}_ref"):

@@ -17,7 +17,7 @@ from ascend_dialect.dialect import make_context
 from ascend_dialect.errors import CompileError, InputError, unknown_name
 from ascend_dialect.functions import TensorProgram, functions_of, works_on_tensors
 from ascend_dialect.handwritten import complete_handwritten
-from ascend_dialect.kernels import KERNEL, LAUNCH_VALUES, Contract, KernelKind, kind_of
+from ascend_dialect.kernels import KERNEL, LAUNCH_VALUES, Contract, KernelKind, Role, kind_of
 from ascend_dialect.lowering.pipeline import LowerPass, lower
 from ascend_dialect.ops.base import require, require_buffer
 from ascend_dialect.signature import SIGNATURE, Signature, Sizes, evaluate
@@ -25,6 +25,7 @@ from ascend_dialect.stages import Stage, stage_of
 from ascend_dialect.target import chip_of
 from ascend_dialect.verification import verify
 
+WRITTEN_ROLES = (Role.OUTPUT, Role.SHAPE_OUT, Role.WORKSPACE)
 _LOWER_FIRST = 'lower the module first, as with lower(module, to="instructions")'
 
 

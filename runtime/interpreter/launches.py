@@ -25,9 +25,7 @@ from ascend_dialect.runtime.interpreter.ops.buffers import static_view
 from ascend_dialect.runtime.interpreter.ops.flags import flags_left_set
 from ascend_dialect.runtime.interpreter.ops.plugin import AscendOps, runs_in_order
 from ascend_dialect.runtime.interpreter.ops.queues import tensors_left_out
-from ascend_dialect.runtime.program import Program
-
-_WRITTEN = (Role.OUTPUT, Role.SHAPE_OUT, Role.WORKSPACE)
+from ascend_dialect.runtime.program import WRITTEN_ROLES, Program
 
 
 def whole_buffer(memory: Memory, op: Operation, is_read_only: bool, halves: int) -> Buffer:
@@ -152,7 +150,9 @@ class Launcher:
             argument.role for argument in self._program.contract(kernel.sym_name.data).arguments
         ]
         outputs = [
-            x for x, role in zip(arguments, roles) if role in _WRITTEN and isinstance(x, Buffer)
+            x
+            for x, role in zip(arguments, roles)
+            if role in WRITTEN_ROLES and isinstance(x, Buffer)
         ]
         parameters: list[Buffer | int] = []
         if len(arguments) != len(kernel.args):

@@ -1,10 +1,15 @@
 """Races, on kernels small enough to reason about by hand."""
 
+import re
+
 import numpy as np
 import pytest
 
-from ascend_dialect import parse
+from ascend_dialect import KernelError, parse
+from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import Interpreter
+from ascend_dialect.runtime.inputs import random_inputs
+from support import programs
 from support.kernels import fault_of, kernel, run
 
 X = np.random.default_rng(0).uniform(-2, 2, 256).astype(np.float16)
@@ -91,6 +96,51 @@ def test_a_race_between_iterations_gives_both_indices():
     assert "MTE2 of vector core 0 with %at = 64" in report
     assert "set_flag MTE3_MTE2, 0` after line 6" in report
     assert "set the flag before the loop" in report
+
+
+def with_fix(lines, report):
+    """The printed kernel after a reader has done just what the report's last note says."""
+
+    def end_of(line):
+        """The last line of the op that starts at this one."""
+        indent = re.match(" *", lines[line - 1])[0]
+        is_simple = not lines[line - 1].endswith("{")
+        return line if is_simple else lines.index(f"{indent}}}", line) + 1
+
+    pattern = r"`([^`]*)` (after|before) (?:the \S+ of )?line (\d+)"
+    advice = re.findall(pattern, report.notes[-1])
+    edits = [(end_of(int(n)) if side == "after" else int(n) - 1, op) for op, side, n in advice]
+    if "spans iterations" in report.notes[-1]:
+        loops = (n for n, line in enumerate(lines, 1) if "scf.for" in line)
+        loop = next(n for n in loops if n < report.location.line < end_of(n))
+        edits += [(loop - 1, advice[0][0]), (end_of(loop), advice[1][0])]
+    for position, op in sorted(edits, reverse=True):
+        lines = [*lines[:position], op, *lines[position:]]
+    return lines
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        programs.matmul(70, 40, 100, clauses="l1 [32, 32, 32] l0 [32, 32, 16] preload"),
+        programs.transpose("ND2ND_ONLY", [600, 300], "f32"),
+    ],
+    ids=["matmul", "transpose"],
+)
+def test_following_the_reports_repairs_a_kernel_that_has_no_flags(text):
+    inputs = random_inputs(Interpreter(parse(text)).signature("f"), {}, 0)
+    module = lower(parse(text), "instructions", cores=1)
+    lines = [x for x in str(module).splitlines() if not re.search("_flag|_barrier", x)]
+    fixes = 0
+    while True:
+        try:
+            result = run(parse("\n".join(lines)), *inputs)
+            break
+        except KernelError as report:
+            assert report.kind == "race" and fixes < 15, report
+            lines, fixes = with_fix(lines, report), fixes + 1
+    assert fixes >= 3
+    np.testing.assert_array_equal(result, run(module, *inputs))
 
 
 def test_dependent_vector_instructions_need_a_barrier():

@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 from ascend_dialect import InputError, parse
+from ascend_dialect.dialect import make_context
 from ascend_dialect.lowering import lower
+from ascend_dialect.lowering.pipeline import LowerPass
+from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.runtime import Interpreter, PackedArray
+from ascend_dialect.runtime.inputs import random_inputs
 from support import programs, reference
 from support.kernels import fault_of, kernel, run
 
@@ -201,6 +205,46 @@ def test_a_tail_of_k_with_nan_in_every_unused_byte(chip, check):
     engine = Interpreter(lower(parse(text), "instructions", chip), check=check)
     result = engine.call("f", a, PackedArray(reference.blocked(b, "NZ", np.nan), b.shape, "NZ"))
     np.testing.assert_allclose(result, reference.matmul(a, b), rtol=1 / 256, atol=1 / 256)
+
+
+def unplanned(text, chip):
+    """At instructions, but with no addresses or flags for a missing instruction to upset."""
+    module = parse(text)
+    for step in LowerPass(to="instructions", chip=chip, cores=1).prepare(module)[:-2]:
+        step.apply(make_context(), module)
+    return module
+
+
+@pytest.mark.parametrize(
+    ("text", "chip"),
+    [
+        (programs.matmul(21, 37, 40, clauses="l1 [16, 32, 32] l0 [16, 32, 16]"), "910B1"),
+        (programs.matmul(21, 37, 20, "f32", a="DN", clauses="l1 [32, 32, 16]"), "950"),
+        (programs.transpose("ND2ND_ONLY", [21, 37]), "910B1"),
+        (programs.add([3, 50]), "910B1"),
+    ],
+    ids=["f16 matmul", "f32 matmul", "transpose", "add"],
+)
+def test_the_marks_go_exactly_where_nan_goes(text, chip):
+    """With one instruction left out, NaN is a second opinion."""
+    module = unplanned(text, chip)
+    signature = Interpreter(module).signature("f")
+    inputs, (spec,) = random_inputs(signature, {}, 0), signature.results
+    reports = 0
+    for position in range(sum(isinstance(op, Instruction) for op in module.walk())):
+        mutant = module.clone()
+        op = [op for op in mutant.walk() if isinstance(op, Instruction)][position]
+        op.detach()
+        op.erase()
+        out = np.full(spec.shape, np.nan, spec.element.numpy_name)
+        nans = np.isnan(Interpreter(mutant, check=False).call("f", *inputs, out=out))
+        if not nans.any():
+            run(mutant, *inputs)
+            continue
+        report, reports = fault_of(mutant, *inputs, kind="uninitialized"), reports + 1
+        assert f"result {spec.name}{np.argwhere(nans)[0].tolist()} " in report
+        assert f"note: {nans.sum()} of the {nans.size} elements" in report
+    assert reports >= 3
 
 
 def test_undefined_elements_travel_through_operators_on_buffers():

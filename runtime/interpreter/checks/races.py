@@ -11,6 +11,7 @@ from ascend_dialect.errors import KernelError, Location
 from ascend_dialect.index import lower_bound, upper_bound
 from ascend_dialect.ir.tracer import Tracer
 from ascend_dialect.kernels import function_of
+from ascend_dialect.ops.launch import OnVectorCoresOp
 from ascend_dialect.ops.sync import CrossCoreSetOp, FlagOp, NumberedFlag
 from ascend_dialect.runtime.interpreter.checks.events import Event, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import (
@@ -83,7 +84,8 @@ def _fix(earlier: Event, later: Event) -> str:
         return f"fix: nothing orders the {who} of a launch; keep their bytes apart, or launch twice"
     if earlier.place != later.place and earlier.place.kind == later.place.kind:
         return "fix: keep the two vector cores' bytes apart, or order them through the cube core"
-    after, before = _spot(first.op, second.op, "first"), _spot(second.op, first.op, "second")
+    setter, waiter, is_backwards = _anchors(first.op, second.op)
+    after, before = _spot(setter, first.op, "first"), _spot(waiter, second.op, "second")
     family = chip_of(second.op).family
     if earlier.place != later.place:
         id = _unused_id(second.op, None, family.cross_core_ids)
@@ -95,20 +97,42 @@ def _fix(earlier: Event, later: Event) -> str:
         pair = f"ascend.set_flag {event}, {id}", f"ascend.wait_flag {event}, {id}"
     else:
         pipe = first.pipe if first.pipe is second.pipe else Pipe.ALL
+        before = _spot(second.op, second.op, "second")
         return f"fix: add `ascend.pipe_barrier {pipe.name}` before {before}"
     fix = f"fix: add `{pair[0]}` after {after}, and `{pair[1]}` before {before}"
-    shared_loops = len(set(loops_around(first.op)) & set(loops_around(second.op)))
-    if earlier.indices[:shared_loops] == later.indices[:shared_loops]:
+    if not is_backwards:
         return fix
-    why = "the race spans iterations, so also set the flag before the loop and wait for it after"
+    is_nested = len(set(loops_around(first.op)) & set(loops_around(second.op))) > 1
+    loop = "the outermost loop" if is_nested else "the loop"
+    why = f"the race spans iterations, so also set the flag before {loop} and wait for it after"
     return f"{fix};\n{'':8}{why}"
 
 
-def _spot(op: Operation, other: Operation, ordinal: str) -> str:
-    where = Location.of(op)
-    if where is not None and is_written_out(op):
-        return f"line {where.line}"
-    return f"the {op.name}" if op.name != other.name else f"the {ordinal}"
+def _anchors(first: Operation, second: Operation) -> tuple[Operation, Operation, bool]:
+    """The ops, or those around them in one block, so that a set and a wait run equally often.
+
+    The last answer is whether the wait then comes first, and so meets an earlier iteration's set.
+    """
+    paths = [_path_to(op) for op in (first, second)]
+    depth = max(n for n, (x, y) in enumerate(zip(*paths)) if x.parent is y.parent)
+    x, y = (path[depth] for path in paths)
+    is_backwards = x is y or y.is_before_in_block(x)
+    # A vector core's flags must stay in its own code.
+    x, y = (path[depth + isinstance(path[depth], OnVectorCoresOp)] for path in paths)
+    return x, y, is_backwards
+
+
+def _path_to(op: Operation) -> list[Operation]:
+    parent = op.parent_op()
+    return [op] if parent is None else [*_path_to(parent), op]
+
+
+def _spot(anchor: Operation, op: Operation, ordinal: str) -> str:
+    """Names `anchor`, which is `op` or holds it."""
+    where = Location.of(anchor)
+    if where is not None and is_written_out(anchor):
+        return f"line {where.line}" if anchor is op else f"the {anchor.name} of line {where.line}"
+    return f"the {ordinal} op" if anchor is op else f"the {anchor.name} around the {ordinal} op"
 
 
 def _unused_id(op: Operation, event: str | None, count: int) -> int | str:

@@ -91,15 +91,19 @@ class PreparedMmad:
         # One product for each column of fractals gives the result in L0C's own layout.
         strips = b.reshape(-1, FRACTAL_ROWS, b.shape[1]).swapaxes(1, 2)
         product = np.matmul(a, strips).astype(self._accumulator, copy=False)
-        c = np.ndarray(self._c_shape, self._accumulator, memories[_C].data, starts[_C])[
-            :, : self._m
-        ]
+        c = np.ndarray(self._c_shape, self._accumulator, memories[_C].data, starts[_C])
         if self._init:
-            c[...] = product
+            c[:, : self._m] = product
         else:
-            c += product
+            c[:, : self._m] += product
+        self._fill_padding(c.view(np.int32), -1)
         if event is not None:
             self._mark_undefined(memories, starts, event)
+
+    def _fill_padding(self, fractals: Array, value: Any) -> None:
+        if self._is_ragged:
+            fractals[:, self._m :] = value
+            fractals[-1, :, self._n % FRACTAL_ROWS or FRACTAL_ROWS :] = value
 
     def _mark_undefined(
         self, memories: Sequence[Memory], starts: Sequence[int], event: Event
@@ -109,9 +113,7 @@ class PreparedMmad:
         marks, marked = np.ndarray(self._c_shape, bits_dtype(4), c, starts[_C]), all_undefined(4)
         if self._init:
             marks.fill(0)
-        if self._is_ragged:
-            marks[:, self._m :] = marked
-            marks[-1, :, self._n % FRACTAL_ROWS or FRACTAL_ROWS :] = marked
+        self._fill_padding(marks, marked)
         operands = zip((a, b), starts[_A:], self._read_bytes)
         if any(np.count_nonzero(bits[start : start + size]) for bits, start, size in operands):
             rows = self._a.first_undefined(a, starts[_A])
