@@ -9,7 +9,7 @@ from typing import cast
 from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, StridedLayoutAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.attributes import element_of, element_type, static_bytes
@@ -19,6 +19,7 @@ from ascend_dialect.index import Index
 from ascend_dialect.ir.emitter import Emitter, named
 from ascend_dialect.ir.tracer import Tracer
 from ascend_dialect.lowering.hivm import dialect as hivm
+from ascend_dialect.lowering.hivm.refusal import refuse
 from ascend_dialect.ops.buffers import AllocOp, SlotOp
 from ascend_dialect.passes.analysis.outline import ancestors
 
@@ -146,6 +147,9 @@ class Memory:
         place = self.emit.place(buffer)
         home, element = self._homes[place.root], carrier(element or place.element)
         start = home.start + place.slot * home.copy_bytes + place.byte_offset
+        if isinstance(rest := start % element.size, int) and rest:
+            assert isinstance(buffer.owner, Operation)
+            refuse(buffer.owner, f"a view of {element} that starts inside an element")
         return home.storage.views.get(element, home.storage.flat), start // element.size
 
     def window(

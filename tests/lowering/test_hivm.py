@@ -62,6 +62,33 @@ def test_handwritten_kernel_agrees_with_the_interpreter(name):
     np.testing.assert_array_equal(theirs.call(name, *arguments), ours.call(name, *arguments))
 
 
+@pytest.mark.parametrize("key", [1, 5])
+def test_handwritten_kernel_reads_its_tiling_data_and_key(key):
+    module = parse("""
+    func.func @k(%x: memref<?xi8>, %y: memref<?xi8>, %tiling: memref<?xi8>) attributes {
+      ascend.kernel = "vector",
+      ascend.tiling_data = [{name = "start", type = "ui8"}, {name = "bytes", type = "ui32"}]
+    } {
+      %start = ascend.get_tiling_data %tiling["start"]
+      %bytes = ascend.get_tiling_data %tiling["bytes"]
+      %ub = ascend.alloc : memref<64xi8, #ascend.space<ub>>
+      %is_one = ascend.tiling_key_is 1
+      %is_five = ascend.tiling_key_is 5
+      %c3 = arith.constant 3 : index
+      %from = arith.select %is_five, %c3, %start : index
+      ascend.data_copy_pad %ub, %x[%from] bytes = %bytes
+      scf.if %is_one {
+        ascend.data_copy_pad %y, %ub bytes = %bytes
+      } else {
+        ascend.data_copy_pad %y[1], %ub bytes = %bytes
+      }
+      return
+    }""")
+    x, y = np.arange(256, dtype=np.uint8), np.zeros(6, np.uint8)
+    HivmEngine(module).launch("k", x, y, bytes([200, 9, 9, 9, 4, 0, 0, 0]), blocks=1, key=key)
+    assert y.tolist() == ([200, 201, 202, 203, 0, 0] if key == 1 else [0, 3, 4, 5, 6, 0])
+
+
 def test_matmul_in_a_handwritten_kernel_is_cut_into_its_tiles():
     a, b, c = "memref<2x40x70xf16>", "memref<70x50xf16>", "memref<2x40x50xf16>"
     source = f"""

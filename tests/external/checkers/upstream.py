@@ -14,11 +14,8 @@ from ascend_dialect.runtime import Engine
 from support.hivm import bytes_of, dtype_of
 
 TO_LLVM = [
-    "--convert-linalg-to-loops",
-    "--expand-strided-metadata",
-    "--lower-affine",
-    "--arith-expand",
     "--convert-scf-to-cf",
+    "--arith-expand",
     "--convert-vector-to-llvm",
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",

@@ -19,6 +19,7 @@ from support.hivm import HivmEngine, export, name_of
 
 LAST_STEP = "error: External hivmc run fails"
 """`hivmc` only ships with CANN."""
+TO_LOOPS = ("--convert-linalg-to-loops", "--expand-strided-metadata", "--lower-affine")
 QUERIES = ("hivm.hir.get_block_idx", "hivm.hir.get_block_num")
 
 
@@ -71,6 +72,7 @@ class ConvertedEngine(HivmEngine):
         _take_grid_as_arguments(kernel)
         conversion = "--execution-engine-convert-hivm-to-upstream"
         converted = run_tool("bishengir-opt", conversion, text=str(ModuleOp([kernel])))
+        converted = run_tool("mlir-opt", *TO_LOOPS, text=converted)
         calls = [(block, blocks) for block in range(blocks)]
         # A kernel written by hand need not take tiling data.
         call_with_runner(converted, name, arguments[: len(types)], types, calls)

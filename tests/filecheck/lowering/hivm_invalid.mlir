@@ -24,6 +24,21 @@ func.func @buffer_in_l1(%x: memref<256xf16>) attributes {ascend.kernel = "cube"}
 
 // -----
 
+func.func @kernel(%x: memref<256xf16>) attributes {ascend.kernel = "vector"} {
+  return
+}
+func.func @launch_in_branch(%x: memref<256xf16>) {
+  %true = arith.constant true
+  scf.if %true {
+    // CHECK: error: the HIVM export does not take a launch in a loop or a branch
+    // CHECK: | {{.*}}ascend.launch
+    ascend.launch @kernel(%x)
+  }
+  return
+}
+
+// -----
+
 func.func @trans_data(%x: memref<256xf16>) attributes {ascend.kernel = "vector"} {
   %ub = ascend.alloc : memref<512xf16, #ascend.space<ub>>
   // CHECK: error: the HIVM export does not take ascend.trans_data_to_5hd in a vector kernel
@@ -111,6 +126,17 @@ func.func @odd_blocks(%a: memref<16x32xf16, #ascend.layout<ZZ, 3x16>>, %b: memre
   // CHECK: error: the HIVM export does not take a tile of a matmul's operand in layout <ZZ, 3x16>, whose blocks break inside a fractal
   // CHECK: | {{.*}}ascend.block_mmad
   ascend.block_mmad %a, %b into %c : (memref<16x32xf16, #ascend.layout<ZZ, 3x16>>, memref<32x16xf16>) -> memref<16x16xf16>
+  return
+}
+
+// -----
+
+func.func @misaligned_view(%x: memref<256xf16>) attributes {ascend.kernel = "vector"} {
+  %ub = ascend.alloc : memref<512xf16, #ascend.space<ub>>
+  // CHECK: error: the HIVM export does not take a view of f16 that starts inside an element
+  // CHECK: | {{.*}}ascend.view
+  %odd = ascend.view %x at 1 : memref<16xf16>
+  ascend.data_copy %ub, %odd blocks = 1
   return
 }
 
