@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
@@ -22,15 +21,16 @@ from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
 from ascend_dialect.runtime.interpreter.machine import Core, Grid, Run
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root
 from ascend_dialect.runtime.interpreter.ops.buffers import static_view
-from ascend_dialect.runtime.interpreter.ops.flags import flags_left_set
+from ascend_dialect.runtime.interpreter.ops.flags import check_flags_cleared
 from ascend_dialect.runtime.interpreter.ops.plugin import AscendOps, runs_in_order
-from ascend_dialect.runtime.interpreter.ops.queues import tensors_left_out
+from ascend_dialect.runtime.interpreter.ops.queues import check_tensors_returned
 from ascend_dialect.runtime.program import WRITTEN_ROLES, Program
 
 
-def whole_buffer(memory: Memory, op: Operation, is_read_only: bool, halves: int) -> Buffer:
+def whole_buffer(run: Run, memory: Memory, op: Operation, is_read_only: bool) -> Buffer:
     """All of an allocation in GM, before a function's argument gives it a name and a type."""
-    return Buffer(Root("", op, 0, is_read_only), [memory] * halves, 0, len(memory.data), None)
+    memories = [memory] * run.chip.family.vector_cores_per_core
+    return Buffer(Root("", op, 0, is_read_only), memories, 0, len(memory.data), None)
 
 
 def _as_parameter(
@@ -84,35 +84,24 @@ class Launcher:
         buffers: Sequence[Buffer],
         sizes: Sequence[int],
     ) -> None:
-        program = self._program
-        launch, contract = (
-            program.launch_of(op.kernel_name, sizes),
-            program.contract(op.kernel_name),
-        )
+        program, name = self._program, op.kernel_name
+        launch, contract = program.launch_of(name, sizes), program.contract(name)
         if launch.tiling_key not in contract.keys:
             message = f"the tiling function chose key {launch.tiling_key}, which the kernel lacks"
             raise KernelError("bounds", message, op)
         data = Memory(Space.GM, np.frombuffer(launch.tiling_data, np.uint8))
         supplies: dict[Role, Iterator[Buffer | int]] = {
-            Role.TILING: iter(
-                [whole_buffer(data, op, True, program.chip.family.vector_cores_per_core)]
-            ),
+            Role.TILING: iter([whole_buffer(core.run, data, op, is_read_only=True)]),
             Role.SCALAR: iter(launch.tiling_fields.values()),
         }
         given = iter(buffers)
         arguments = [next(supplies.get(a.role, given), None) for a in contract.arguments]
-        for argument, value in zip(contract.arguments, arguments):
-            if (
-                argument.role is Role.WORKSPACE
-                and isinstance(value, Buffer)
-                and value.size < launch.workspace_bytes
-            ):
-                message = (
-                    f"the workspace has {value.size} bytes, but needs {launch.workspace_bytes}"
-                )
-                raise KernelError("bounds", message, op)
+        workspace = dict(zip((a.role for a in contract.arguments), arguments)).get(Role.WORKSPACE)
+        if isinstance(workspace, Buffer) and workspace.size < (needed := launch.workspace_bytes):
+            message = f"the workspace has {workspace.size} bytes, but the kernel needs {needed}"
+            raise KernelError("bounds", message, op)
         grid = launch.blocks, launch.threads or 0, launch.tiling_key
-        self.run_kernel(core.run, program.functions[op.kernel_name], arguments, *grid)
+        self.run_kernel(core.run, program.functions[name], arguments, *grid)
 
     def run_kernel(
         self,
@@ -135,9 +124,8 @@ class Launcher:
             run.aliases = Aliases(neighbours) if neighbours else None
             code(core, *parameters)
             for member in (core, *core.partners):
-                if member.flags or member.counters or member.queues:
-                    for error in chain(flags_left_set(member), tensors_left_out(member)):
-                        raise error
+                check_flags_cleared(member)
+                check_tensors_returned(member)
         for memory in written:
             memory.shadow = None
         for memory in run.release_on_chip():

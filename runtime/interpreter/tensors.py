@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 
 import numpy as np
-from xdsl.ir import SSAValue
+from xdsl.dialects.func import FuncOp
 
 from ascend_dialect.abi import encode_shape_out
 from ascend_dialect.attributes import element_of
@@ -19,16 +19,11 @@ from ascend_dialect.runtime.interpreter.ops.instructions import BYTES_PER_STEP
 from ascend_dialect.signature import Sizes, evaluate
 
 
-def run_on_tensors(
-    run: Run,
-    program: TensorProgram,
-    arguments: Sequence[SSAValue],
-    buffers: Sequence[Array],
-    sizes: Sizes,
-) -> None:
+def run_on_tensors(run: Run, function: FuncOp, buffers: Sequence[Array], sizes: Sizes) -> None:
     """`buffers` are those of a host function with the same signature."""
+    program, arguments = TensorProgram.of(function), function.args
     signature = program.signature
-    values = {
+    values: dict[object, Array] = {
         argument: to_logical(buffer, spec.shape_for(sizes), spec.layout)
         for argument, spec, buffer in zip(arguments, signature.inputs, buffers)
     }

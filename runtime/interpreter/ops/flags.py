@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from xdsl.ir import Operation
@@ -119,19 +118,16 @@ class PreparedCrossCoreFlag:
             core.wait(SCALAR, signals.popleft().clock)
 
 
-def flags_left_set(core: Core) -> Iterator[KernelError]:
-    left: list[tuple[str, str, Signal]] = [
-        (f"flag {event}, {id}", f"wait_flag {event}, {id}", signal)
-        for (event, id), signal in core.flags.items()
-    ]
-    left += [
-        (f"cross-core flag {id} of {core.place}", f"cross_core_wait {id}", signals[0])
-        for (id, _), signals in core.counters.items()
-        if signals
-    ]
-    for name, wait, signal in left:
-        notes = (
-            f"it was set by {signal}",
-            f"fix: add `ascend.{wait}` before the end, or remove the set",
-        )
-        yield report("flag", f"{name} is still set when the kernel ends", signal.op, notes)
+def check_flags_cleared(core: Core) -> None:
+    """At the end of a kernel."""
+    for (event, id), signal in core.flags.items():
+        raise _left_set(f"flag {event}, {id}", f"wait_flag {event}, {id}", signal)
+    for (id, _), signals in core.counters.items():
+        if signals:
+            name = f"cross-core flag {id} of {core.place}"
+            raise _left_set(name, f"cross_core_wait {id}", signals[0])
+
+
+def _left_set(name: str, wait: str, signal: Signal) -> KernelError:
+    notes = f"it was set by {signal}", f"fix: add `ascend.{wait}` before the end, or remove the set"
+    return report("flag", f"{name} is still set when the kernel ends", signal.op, notes)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from xdsl.ir import Operation
 
 from ascend_dialect.chips import Chip
-from ascend_dialect.errors import KernelError
 from ascend_dialect.ops.queues import QueueAccess, QueueOp, value_name
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.reports import fault, report
@@ -111,7 +109,8 @@ class PreparedQueue:
         self._ring(core).free[slot] = core.finished(self._consumer)
 
 
-def tensors_left_out(core: Core) -> Iterator[KernelError]:
+def check_tensors_returned(core: Core) -> None:
+    """At the end of a kernel."""
     for ring in core.queues.values():
         for loans, state, fix in (
             (ring.queued, "still queued", "take it out with ascend.deque, and free it"),
@@ -119,6 +118,5 @@ def tensors_left_out(core: Core) -> Iterator[KernelError]:
         ):
             for _, signal in loans:
                 message = f"a tensor of {ring.name} is {state} when the kernel ends"
-                yield report(
-                    "flag", message, signal.op, [f"it was last handled by {signal}", f"fix: {fix}"]
-                )
+                notes = f"it was last handled by {signal}", f"fix: {fix}"
+                raise report("flag", message, signal.op, notes)
