@@ -47,20 +47,23 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m calibration.sweep", description=__doc__)
     parser.add_argument("--chip", default="910B1")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--only", default="", metavar="TEXT", help="layers whose name has this")
     args = parser.parse_args()
+    if not (cases := [case for case in CASES if args.only in case[0]]):
+        parser.error(f"no layer's name has '{args.only}'")
     ratios: dict[str, list[float]] = {"our default": [], "CATLASS default": []}
     print("| Layer | MxNxK | B | Tuned, us | Our default | CATLASS default | Tuned clauses |")
     print("|---" * 7 + "|")
     with ProcessPoolExecutor(args.jobs) as pool:
-        results = pool.map(partial(tuned, chip=args.chip), CASES)
-        for (name, shape, layout), found in zip(CASES, results):
+        results = pool.map(partial(tuned, chip=args.chip), cases)
+        for (name, shape, layout), found in zip(cases, results):
             best = found.ranking[0].time_us
             for label, column in ratios.items():
                 column.append(found.baselines[label].time_us / best)
             cells = [name, "x".join(map(str, shape)), layout, f"{best:.1f}"]
-            cells += [f"{column[-1]:.2f}x" for column in ratios.values()]
+            cells += [f"{column[-1]:.3f}x" for column in ratios.values()]
             print(f"| {' | '.join(cells)} | `{found.clauses}` |", flush=True)
-    print(f"\nModelled time over the tuned kernel's, on {len(CASES)} shapes for {args.chip}:\n")
+    print(f"\nModelled time over the tuned kernel's, on {len(cases)} shapes for {args.chip}:\n")
     print("| Tiles | Geometric mean | Least | Most |\n|---|---|---|---|")
     for label, column in ratios.items():
         print(

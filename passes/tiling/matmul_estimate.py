@@ -6,14 +6,18 @@ It follows the timing model, from the same constants, but looks at a typical tas
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import gcd
+from itertools import product
+from math import gcd, prod
 from typing import NamedTuple
 
 from ascend_dialect.chips import Chip, Space
-from ascend_dialect.elements import ACCUMULATORS, FRACTAL_ROWS, Element
+from ascend_dialect.elements import FRACTAL_ROWS, Element
 from ascend_dialect.index import ceil_div, round_up
 from ascend_dialect.layout import Layout
 from ascend_dialect.ops.matmul import MatmulClauses
+
+_KEPT = 0.85
+"""The share of L2 that still holds an operand when a sweep turns back over it."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +48,18 @@ class Matmul:
         return bool((self.stride_bytes(is_a) or 0) % self.chip.family.timing.line_bytes)
 
 
-class _Load(NamedTuple):
-    """One slice of one operand, in cycles."""
+class _Case(NamedTuple):
+    """How some share of an operand's slices arrive."""
 
-    hit: float
-    miss: float
-    miss_share: float
+    share: float
+    cycles: float
+    latency: float
+
+
+class _Load(NamedTuple):
+    cases: tuple[_Case, ...]
     memory: float
-    """For all the slices of all the cores."""
+    """Cycles of the shared bandwidth, for all the slices of all the cores."""
 
 
 def lower_bound_us(problem: Matmul, l1: tuple[int, ...]) -> float:
@@ -91,26 +99,26 @@ def estimate_us(problem: Matmul, clauses: MatmulClauses) -> float:
     compute = max(cube, to_l0, (cube + to_l0 + handover) / 2)
 
     a, b = (_load(problem, clauses, is_a, (m, n, k1), tiles, depth) for is_a in (True, False))
-    step = first = 0.0
-    for a_time, a_share, a_misses in ((a.hit, 1 - a.miss_share, 0), (a.miss, a.miss_share, 1)):
-        for b_time, b_share, b_misses in ((b.hit, 1 - b.miss_share, 0), (b.miss, b.miss_share, 1)):
-            load = a_time + b_time
-            arrival = load + timing.l2_latency_cycles
-            arrival += max(a_misses, b_misses) * timing.miss_latency_cycles
-            # Two buffers hide the latency only if one can be refilled while the other is used.
-            step += a_share * b_share * max(load, compute, (arrival + compute) / 2)
-            first = arrival
+    # An L1 buffer is free again once its last part has gone to L0.
+    held = compute - (compute - to_l0) / max(1, parts)
+    step = 0.0
+    for a_case, b_case in product(a.cases, b.cases):
+        # Two buffers hide the latency only if one can be refilled while the other is held.
+        refill = max(case.cycles + case.latency for case in (a_case, b_case))
+        slowest = max(a_case.cycles + b_case.cycles, compute, (refill + held) / 2)
+        step += a_case.share * b_case.share * slowest
     store_rate = family.paths[Space.L0C, Space.GM].l2_rate or 1
-    store = m * n * min(size, 2) * (1 + (size != 2)) / store_rate + timing.l2_latency_cycles
-    between = store if step < compute + store else 0
-    between += 0 if clauses.preload else timing.l2_latency_cycles
-    # The last row and column of tasks are smaller, which helps a core that has many.
-    filled = problem.m * problem.n / (tiles[0] * m * tiles[1] * n)
-    work = 1 + (rounds - 1) * (1 + filled) / 2
-    busy = work * slices * step + (rounds - 1) * between + max(first - step, 0)
-    cycles = (
-        max(busy, a.memory + b.memory + timing.miss_latency_cycles) + min(compute, step) + store
-    )
+    store = m * n * (2 if size == 2 else 4) / store_rate + timing.l2_latency_cycles
+    task = slices * step + (store if step < compute + store else 0)
+    task += 0 if clauses.preload else timing.l2_latency_cycles
+
+    # The last row and column of tasks are smaller, which helps a core that has many. The last round
+    # may have too few tasks to use all the bandwidth.
+    filled = problem.m * problem.n / (prod(tiles) * min(m, problem.m) * min(n, problem.n))
+    memory, early = a.memory + b.memory, (rounds - 1) * chip.cores / tasks
+    cycles = max((rounds - 1) * task * (1 + filled) / 2, memory * early)
+    cycles += max(slices * step, memory * (1 - early))
+    cycles += timing.miss_latency_cycles + min(compute, step) + store
     return timing.launch_us + cycles / chip.mhz + _padding_us(problem, clauses)
 
 
@@ -138,11 +146,15 @@ def _load(
     row = (min(tile[2], problem.k) if along_k else min(side, extent)) * size
     if stride is None or stride == row:
         touched = requests = slice_bytes / line
+        wasted = 0
     else:
         alignment = gcd(stride, line)
         touched = slice_bytes / row * (row + line - gcd(row, line)) / line
         split = slice_bytes / min(row, max(alignment, timing.min_request_bytes))
         requests = touched if alignment == line else split
+        wasted = (
+            min(1, timing.unaligned_row_bytes / row) * (1 - alignment / line) * min(1, row / line)
+        )
 
     # The tasks that run together cover `band` tiles across the swizzle's bands.
     width, direction = clauses.swizzle
@@ -158,23 +170,26 @@ def _load(
         uses = own * other / (sharers + 1)
     # The operand along the bands is read once for each band, from L2 only if it fits.
     whole = extent * problem.k * size
-    accumulated = band * tile[direction] * extent * ACCUMULATORS[problem.element].size / 2
-    is_evicted = not is_across and whole + accumulated > chip.l2_bytes * timing.l2_usable
-    fetches = across / band if is_evicted else 1
+    band_bytes = band * tile[direction] * (problem.k + extent) * size
+    kept = _KEPT * chip.l2_bytes * timing.l2_usable / (whole + band_bytes)
+    fetches = 1 if is_across else 1 + (across / band - 1) * max(0, 1 - kept)
     miss_share = min(1, own * fetches / uses)
 
     least = max(requests * timing.request_cycles, timing.copy_issue_cycles)
     conflicts = touched * sharers * timing.conflict_cycles
-    hit, miss = (
-        max(slice_bytes / rate, least) + conflicts
-        for rate in (_hit_rate(chip), timing.miss_bytes_per_cycle)
-    )
+
+    def case(share: float, missed: float) -> _Case:
+        per_byte = missed / timing.miss_bytes_per_cycle + (1 - missed) / _hit_rate(chip)
+        latency = timing.l2_latency_cycles + missed * timing.miss_latency_cycles
+        return _Case(share, max(slice_bytes * per_byte, least) + conflicts, latency)
+
     seconds = fetches / (family.gm_bytes_per_second * timing.gm_efficiency)
     seconds += max(0, other - fetches) / family.l2_bytes_per_second
-    memory = problem.batch * whole * seconds * chip.mhz * 1e6
+    memory = problem.batch * whole * (1 + wasted) * seconds * chip.mhz * 1e6
+    # Cores that start at different slices share the misses out over the whole task.
     if clauses.shuffle_k:
-        hit = miss = hit + miss_share * (miss - hit)
-    return _Load(hit, miss, miss_share, memory)
+        return _Load((case(1, miss_share),), memory)
+    return _Load((case(1 - miss_share, 0), case(miss_share, 1)), memory)
 
 
 def _padding_us(problem: Matmul, clauses: MatmulClauses) -> float:

@@ -75,6 +75,14 @@ class Traffic:
     def writes(self) -> NDArray[np.bool_]:
         return np.array([op.spaces[0] is Space.GM for op in self.ops], bool)[self.op_numbers]
 
+    def awkward_shares(self, op_is_counted: Sequence[bool], line: int) -> tuple[float, float]:
+        """Of the bytes that some of `ops` move, those in unaligned rows and those in short ones."""
+        size = self.bytes * (self.weights * np.array(op_is_counted)[self.op_numbers])[:, None]
+        total = max(1, float(size.sum()))
+        masks = self.stride_alignment < line, self.row_bytes < line / 2
+        unaligned, short = (float(size[mask].sum()) / total for mask in masks)
+        return unaligned, short
+
     def times(self, chip: Chip) -> TransferTimes:
         family, timing, hertz = chip.family, chip.family.timing, chip.mhz * 1e6
         line, size, reads = timing.line_bytes, self.bytes, ~self.writes[:, None]

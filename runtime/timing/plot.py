@@ -89,7 +89,9 @@ def draw(title: str, launches: Sequence[LaunchTime], path: str | os.PathLike[str
 
 def _fill(figure: Figure, title: str, launches: Sequence[LaunchTime]) -> None:
     # Matplotlib's own wrapping reads formulas whatever the style says.
-    figure.suptitle(fill("".join(c if c.isprintable() else "?" for c in title), 130, max_lines=2))
+    figure.suptitle(
+        fill("".join(c if c.isprintable() else "?" for c in title), 150, max_lines=2), size=10
+    )
     if not launches:
         return figure.set_size_inches(11, 1)
     bars, gaps = _timeline(launches)

@@ -32,6 +32,7 @@ _SATURATED = 0.85
 """Memory counts as the bottleneck once it is in use for this share of a kernel."""
 _STARVED = 0.6
 """No pipe counts as the bottleneck if none is busy for this share."""
+_NOTABLE = 0.25
 _LISTED_LAUNCHES = 12
 
 
@@ -168,9 +169,21 @@ def _describe(launch: LaunchTime) -> str:
 def _bottleneck(launch: LaunchTime) -> str:
     if launch.kind is KernelKind.SIMT:
         return "the threads' accesses to GM"
-    if launch.memory_cycles > _SATURATED * launch.cycles:
-        return "the bandwidth of GM and L2, which the cores share"
     queue, busy = max(launch.usage.busy.items(), key=lambda item: item[1][launch.slowest])
     share = busy[launch.slowest] / launch.cycles
+    if launch.memory_cycles > _SATURATED * launch.cycles:
+        return "the bandwidth of GM and L2, which the cores share" + _rows(launch, queue.pipe)
     pipe = f"{queue.pipe.name} ({_ROLES[queue.pipe]}), busy for {share:.0%} of the kernel"
-    return f"waits between pipes; the busiest is {pipe}" if share < _STARVED else pipe
+    if share < _STARVED:
+        return f"waits between pipes; the busiest is {pipe}"
+    return pipe + _rows(launch, queue.pipe)
+
+
+def _rows(launch: LaunchTime, pipe: Pipe) -> str:
+    """What is wrong with the rows that a pipe moves, if much is."""
+    traffic, line = launch.traffic, launch.chip.family.timing.line_bytes
+    is_own = [op.pipe(launch.chip) is pipe for op in traffic.ops]
+    unaligned, short = traffic.awkward_shares(is_own, line) if any(is_own) else (0, 0)
+    if unaligned > _NOTABLE:
+        return f"; row strides are not multiples of {line} bytes"
+    return f"; rows are shorter than {line // 2} bytes" if short > _NOTABLE else ""

@@ -77,6 +77,12 @@ def test_each_step_down_in_alignment_is_slower():
     assert rates == sorted(rates, reverse=True) and rates[0] > 3 * rates[-1]
 
 
+def test_the_bottleneck_names_awkward_rows():
+    assert "not multiples of 512" in matmul(1000, 1100, 1200).bottleneck
+    assert "shorter than 256" in read((512, 8192), (256, 16), 1).bottleneck
+    assert "row" not in matmul(1024, 1024, 2048).bottleneck
+
+
 def test_padding_pays_for_an_odd_stride_and_changes_nothing_for_a_good_one():
     assert matmul(2048, 2047, 2047, clauses="pad").time_us < matmul(2048, 2047, 2047).time_us / 2
     assert matmul(512, 512, 512, clauses="pad").time_us == matmul(512, 512, 512).time_us
