@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from math import gcd, isqrt
 
 from xdsl.ir import SSAValue
 
-from ascend_dialect.attributes import element_of, layout_of
+from ascend_dialect.attributes import element_of
 from ascend_dialect.chips import Chip
 from ascend_dialect.elements import FRACTAL_ROWS, Element
 from ascend_dialect.index import Index, ceil_div, equal, round_up, upper_bound
@@ -23,7 +24,7 @@ from ascend_dialect.passes.tiling.mover import move_matrix
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, shared_tile
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip, room_for, stage_bytes
 from ascend_dialect.shapes import Shape
-from ascend_dialect.transposes import Scenario, Side
+from ascend_dialect.transposes import Scenario
 
 _UNKNOWN_WIDTH = 128
 """What an H/N of `?` counts as when tiles are chosen."""
@@ -125,42 +126,50 @@ def expand(staging: Staging, op: ConfusionTransposeOp) -> None:
 
 
 def _moves_whole_heads(staging: Staging, op: ConfusionTransposeOp, sizes: Sizes) -> bool:
-    """Whether every head starts on a fractal, and 16 rows of a group of heads fit in a tile."""
-    width, element = sizes["D"], element_of(op.output)
-    if not isinstance(width, int) or heads_per_fractal(op.scenario, width) > 1 or width == 0:
+    """Whether no head starts inside a block, and 16 rows of a group of heads fit in a tile."""
+    width, element, result = sizes["D"], element_of(op.output), op.scenario.result
+    if not isinstance(width, int) or width == 0:
         return False
-    last_axes = (staging.emit.view(tile).axes[-1] for tile in op.operands)
+    for tile, side in zip(op.operands, (op.scenario.source, result)):
+        lines = staging.emit.view(tile).axes[-1]
+        is_aligned = "H" not in side.axes or width % FRACTAL_ROWS == 0
+        if lines.block and not (is_aligned and lines.breaks_only_at(FRACTAL_ROWS)):
+            return False
     heads, rows = _head_tile(staging.chip, element, op.scenario, sizes)
-    fits = round_up(heads, _head_padding(op.scenario.result)) * rows * round_up(
-        width, FRACTAL_ROWS
-    ) * element.size <= 2 * stage_bytes(staging.chip)
-    return fits and all(axis.breaks_only_at(FRACTAL_ROWS) for axis in last_axes)
-
-
-def _head_padding(side: Side) -> int:
-    return FRACTAL_ROWS if side.axes == "BSND" and side.layout.is_blocked else 1
+    if result.axes == "BSND" and result.layout.is_blocked:
+        heads = round_up(heads, FRACTAL_ROWS)
+    return heads * rows * round_up(width, FRACTAL_ROWS) * element.size <= 2 * stage_bytes(
+        staging.chip
+    )
 
 
 def _move_heads_together(
     staging: Staging, op: ConfusionTransposeOp, sizes: Sizes, batch: Index, slot: Carried
 ) -> None:
-    """Collect several heads in UB, laid out as the result, and write them with one copy."""
+    """Collect several heads in UB, laid out as the result, and write them out together."""
     emit, scenario, element, width = staging.emit, op.scenario, element_of(op.output), sizes["D"]
     most_heads, most_rows = _head_tile(staging.chip, element, scenario, sizes)
     pitch = round_up(upper_bound(width), element.c0)
-    shape = scenario.result.shape({"B": 1, "N": most_heads, "S": most_rows, "D": pitch})
-    heads_ub = staging.alloc("heads_ub", element, [*map(upper_bound, shape)], layout_of(op.output))
     into, source = scenario.result.axes, scenario.source.axes
+    # Every head starts on a block of UB, so heads that are not whole blocks cannot be merged there.
+    in_ub = (
+        scenario.result
+        if pitch == width
+        else replace(scenario.result, axes=into.replace("H", "ND"))
+    )
+    shape = in_ub.shape({"B": 1, "N": most_heads, "S": most_rows, "D": pitch})
+    heads_ub = staging.alloc("heads_ub", element, [*map(upper_bound, shape)], in_ub.layout)
     for rows in staging.pieces(sizes["S"], most_rows, "row_piece", slot):
         for first, count in staging.pieces(sizes["N"], most_heads, "head_piece", slot):
-            staged, staged_rows = emit.slot(heads_ub, slot.value), (0, rows[1])
+            buffer = emit.slot(heads_ub, slot.value)
+            staged = partial(heads_of, staging, buffer, in_ub.axes, width, 0, rows=(0, rows[1]))
+            written = partial(heads_of, staging, op.output, into, width, batch, rows=rows)
             for head in emit.range(0, count, 1, "head"):
-                staging.copy(
-                    heads_of(staging, staged, into, width, 0, head, staged_rows),
-                    heads_of(staging, op.inputs[0], source, width, batch, first + head, rows),
-                )
-            staging.copy(
-                heads_of(staging, op.output, into, width, batch, (first, count), rows),
-                heads_of(staging, staged, into, width, 0, (0, count), staged_rows),
-            )
+                matrix = heads_of(staging, op.inputs[0], source, width, batch, first + head, rows)
+                staging.copy(staged(head), matrix)
+            if in_ub.axes == into:
+                staging.copy(written((first, count)), staged((0, count)))
+            else:
+                for head in emit.range(0, count, 1, "head"):
+                    staging.copy(written(first + head), staged(head))
             flip(slot)
