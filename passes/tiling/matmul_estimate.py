@@ -104,7 +104,7 @@ def estimate_us(problem: Matmul, clauses: MatmulClauses) -> float:
     step = 0.0
     for a_case, b_case in product(a.cases, b.cases):
         # Two buffers hide the latency only if one can be refilled while the other is held.
-        refill = max(case.cycles + case.latency for case in (a_case, b_case))
+        refill = a_case.cycles + max(a_case.latency, b_case.cycles + b_case.latency)
         slowest = max(a_case.cycles + b_case.cycles, compute, (refill + held) / 2)
         step += a_case.share * b_case.share * slowest
     store_rate = family.paths[Space.L0C, Space.GM].l2_rate or 1
