@@ -1,4 +1,4 @@
-"""A longer sweep than the tests make: `PYTHONPATH=tests python -m mutation --programs 20`."""
+"""A longer sweep than the tests make: `PYTHONPATH=tests python -m mutation`."""
 
 import argparse
 import sys
@@ -6,14 +6,18 @@ import sys
 from mutation.mutants import KINDS
 from mutation.sweep import SUBJECTS, sweep
 
+PROGRAMS = {"block_mmad": 12, "gather": 24, "confusion_transpose": 24, "quantised": 6}
+
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m mutation", description=__doc__)
-    parser.add_argument("--programs", type=int, default=20, help="for each operator")
+    parser.add_argument("--scale", type=int, default=1, help="multiplies the number of programs")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--op", choices=SUBJECTS, action="append", help="by default, all")
     options = parser.parse_args()
-    tallies = {op: sweep(op, options.programs, options.seed) for op in options.op or SUBJECTS}
+    tallies = {
+        op: sweep(op, PROGRAMS[op] * options.scale, options.seed) for op in options.op or SUBJECTS
+    }
     print("| Mutation | " + " | ".join(tallies) + " |")
     print("|---" * (len(tallies) + 1) + "|")
     print("| Unmutated kernels | " + " | ".join(str(t.kernels) for t in tallies.values()) + " |")

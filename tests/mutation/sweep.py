@@ -78,7 +78,7 @@ def _transposes(draw):
     if scenario == "ND2ND_ONLY":
         shape = draw(_one_of(500, 160, 8)), draw(_one_of(333, 160, 8))
     else:
-        sizes = (7, 2, 1), (2, 3, 1), (17, 32, 5), (20, 16, 7)
+        sizes = (7, 30, 1), (2, 3, 1), (17, 32, 5), (20, 16, 7)
         shape = tuple(draw(_one_of(*options)) for options in sizes)
     scratch = (256 if scenario.endswith("0213") else 512) * (2 if element == "f16" else 4)
     options = {} if len(shape) == 2 else draw(_one_of({"transpose_scratch": scratch}, {}))
