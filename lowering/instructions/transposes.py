@@ -26,6 +26,7 @@ from ascend_dialect.ir.runs import line_axis, runs
 from ascend_dialect.kernels import function_of
 from ascend_dialect.layout import ND, View
 from ascend_dialect.lowering.instructions.tiles import Copy, Tile, batches
+from ascend_dialect.ops.buffers import AllocOp
 from ascend_dialect.ops.dma import DataCopyOp
 from ascend_dialect.ops.operators import ConfusionTransposeOp
 from ascend_dialect.ops.sync import PipeBarrierOp
@@ -107,6 +108,18 @@ def permute_in_ub(emit: Emitter, op: ConfusionTransposeOp) -> None:
     transpose_tile(Copy(emit, op, chip_of(op), to.transposed(), source))
 
 
+def _new_scratch(emit: Emitter, op: ConfusionTransposeOp, chip: Chip) -> SSAValue:
+    """As much as is useful of what the kernel's other buffers leave of UB."""
+    kernel = function_of(op)
+    assert kernel is not None
+    allocs = (o for o in kernel.walk() if isinstance(o, AllocOp) and o.space is Space.UB)
+    free = chip.capacity(Space.UB) - sum(alloc.copy_count * alloc.copy_bytes for alloc in allocs)
+    least, most = op.scratch_range()
+    outermost = next(o for o in kernel.body.block.ops if o.is_ancestor(op))
+    with emit.at(InsertPoint.before(outermost)):
+        return emit.alloc("scratch", Space.UB, I8, [min(max(free // least, 1) * least, most)])
+
+
 class _Permutation:
     """Scenarios 1-6 by the vendor's method: 16x16 squares are transposed into the scratch, where
     a column is a line that can be moved alone, and then back to where they belong."""
@@ -120,13 +133,8 @@ class _Permutation:
             _as_transposable(emit, emit.place(value).whole, chip)
             for value in (op.output, op.inputs[0])
         )
-        element, scratch = element_of(self.to), op.scratch
-        if scratch is None:
-            kernel = function_of(op)
-            assert kernel is not None
-            first = next(o for o in kernel.body.block.ops if o.is_ancestor(op))
-            with emit.at(emit.point if first is op else InsertPoint.before(first)):
-                scratch = emit.alloc("scratch", Space.UB, I8, [op.scratch_range()[1]])
+        element = element_of(self.to)
+        scratch = _new_scratch(emit, op, chip) if op.scratch is None else op.scratch
         self.squares = min((static_bytes(scratch) or 0) // (_SQUARE * element.size), _MOST_REPEATS)
         self.scratch = emit.reinterpret(scratch, [self.squares * _SQUARE], ND, element)
         self.c0 = element.c0

@@ -124,3 +124,10 @@ def test_inserted_sync_relies_on_the_queues_flags():
     marked = SAMPLE.replace("ascend.blocks", "ascend.in_order, ascend.blocks")
     plain, synced = (kernels_of(lower(parse(text), "instructions"))[0] for text in (SAMPLE, marked))
     assert flag_counts(synced) == flag_counts(plain)
+
+
+def test_planned_scratch_shrinks_to_what_is_left_of_ub():
+    """The queues take 32 KiB, and this buffer all but 1 KiB of the rest."""
+    filler = "%filler = ascend.alloc : memref<162816xi8, #ascend.space<ub>>\n  ascend.zero %filler"
+    source = WITHOUT_SCRATCH.replace("%scratch = ascend.alloc : !scratch", filler)
+    assert "memref<1024xi8, #ascend.space<ub>>" in str(lower(parse(source), "instructions"))
