@@ -149,7 +149,9 @@ def store(s: Scope, op: memref.StoreOp | vector.StoreOp) -> None:
 def _mask_for(s: Scope, mask: SSAValue, value: Value) -> Value:
     if s.value(mask).type.lanes != value.type.lanes:
         raise UnsupportedError("its mask must have a lane for each element")
-    return s.value(mask)
+    # On x86, LLVM 22 stores too many bytes of a truncated value if it knows the mask has one lane.
+    unknown = s.compare("ne", s.opaque(I64.constant(1)), 0)
+    return s.binary("and", s.value(mask), s.splat(unknown, value.type.lanes))
 
 
 @translates("vector.maskedload")

@@ -103,8 +103,7 @@ def stream(
     )
     w.begin(bypass)
     # An opaque copy of the address keeps LLVM from merging the two stores into a plain one.
-    opaque = w.emit(POINTER, f'call ptr asm "", "=r,0"({address})')
-    w.line(f"store {value}, {opaque}, align {STREAMED_PIECE}, !nontemporal !{{i32 1}}")
+    w.line(f"store {value}, {w.opaque(address)}, align {STREAMED_PIECE}, !nontemporal !{{i32 1}}")
     w.jump(after)
     w.begin(plain)
     w.store(value, address)

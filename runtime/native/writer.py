@@ -143,6 +143,12 @@ class Writer:
     def intrinsic(self, name: str, type: Type, *arguments: object) -> Value:
         return self.emit(type, f"call {type} @llvm.{name}({', '.join(map(str, arguments))})")
 
+    def opaque(self, x: Value) -> Value:
+        """An integer or an address, about which LLVM then knows nothing."""
+        return self.emit(
+            x.type, f'call {x.type} asm "", "=r,0"({x}) nounwind willreturn memory(none)'
+        )
+
     def shuffle(self, x: Value, y: Value, picks: Sequence[int]) -> Value:
         mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
         return self.emit(x.type.with_lanes(len(picks)), f"shufflevector {x}, {y}, {mask}")

@@ -223,3 +223,33 @@ def test_a_buffer_cannot_pass_through_other_ops():
     body = "%t = arith.constant true\n%z = arith.select %t, %y, %y : memref<8xi8>"
     with pytest.raises(CompileError, match=r"'arith.select' cannot take or give a buffer"):
         lower(kernel("%y: memref<8xi8>", body))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("element", ["f16", "bf16", "f32"])
+def test_a_tail_of_any_length_leaves_its_neighbours_alone(element, cpu):
+    """Each Fixpipe writes 3 rows of a result that holds a guard value everywhere else."""
+    mode, widths = {"f16": "F322F16", "bf16": "F322BF16", "f32": "relu"}[element], range(1, 19)
+    stores = (
+        f"ascend.fixpipe {mode} %y[{n * 60}], %c m = %m, n = {n}, src_stride = 16, dst_stride = 20"
+        for n in widths
+    )
+    body = f"""
+        %a_l0 = ascend.alloc : l0a<256xf16>
+        %b_l0 = ascend.alloc : l0b<512xf16>
+        %c = ascend.alloc : l0c<512xf32>
+        ascend.load_data %a_l0, %a repeat = 1
+        ascend.load_data %b_l0, %b repeat = 2
+        ascend.mmad %c, %a_l0, %b_l0 m = 16, n = 32, k = 16
+        %block = ascend.block_idx
+        %m = arith.addi %block, %c3 : index
+        {" ".join(stores)}"""
+    arguments = f"%a: memref<256xf16>, %b: memref<512xf16>, %y: memref<1200x{element}>"
+    b = np.abs(reference.random(RNG, (32, 16), "f16"))
+    got = np.full((20, 3, 20), -7, reference.DTYPES[element])
+    want = got.copy()
+    for n in widths:
+        want[n, :, :n] = b.T[:3, :n]
+    engine = NativeEngine(kernel(arguments, body, "cube"), cpu=CPUS[cpu])
+    engine.launch("f", np.eye(16, dtype=np.float16), b, got, blocks=1)
+    assert_same_bits(got, want)

@@ -130,3 +130,21 @@ def test_constants_and_shuffles_of_unequal_vectors():
         vector.store %r, %y[%c0] : memref<4xf16>, vector<4xf16>"""
     got = NativeEngine(loops_module({}, {"y": "4xf16"}, body)).call("f")
     np.testing.assert_array_equal(got, np.array([0.1, -2, 1.5, 0.1], np.float16))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("element", ["f16", "bf16"])
+def test_a_constant_mask_stores_just_its_lanes_of_a_narrowed_vector(element, cpu):
+    target, halves = f"memref<289x{element}>", f"vector<16x{element}>"
+    body = "".join(
+        f"""%x{n} = vector.load %x[%c{n}] : memref<32xf32>, vector<16xf32>
+        %y{n} = arith.truncf %x{n} : vector<16xf32> to {halves}
+        %m{n} = vector.create_mask %c{n} : vector<16xi1>
+        vector.maskedstore %y[%c{17 * n}], %m{n}, %y{n} : {target}, vector<16xi1>, {halves}
+        """
+        for n in range(17)
+    )
+    module = loops_module({"x": "32xf32"}, {"y": f"289x{element}"}, body)
+    x, got = np.arange(1, 33, dtype=np.float32), np.full(289, -7, reference.DTYPES[element])
+    NativeEngine(module, cpu=CPUS[cpu]).call("f", x, out=got)
+    assert got.tolist() == [x[n + i] if i < n else -7 for n in range(17) for i in range(17)]
