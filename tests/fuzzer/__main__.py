@@ -19,7 +19,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from fuzzer.mutations import mutate
 from fuzzer.outcomes import OUTCOMES, outcome_of
-from fuzzer.seeds import STAGES, names_at, seed
+from fuzzer.seeds import STAGES, generic_seed, names_at, seed
 
 CPU_SECONDS = 30
 """For one case."""
@@ -30,7 +30,8 @@ def case(run_seed, number, stages):
     """Each case follows from the seed and its number alone."""
     dice = random.Random(f"{run_seed}/{number}")
     stage = stages[number % len(stages)]
-    return stage, mutate(seed(dice.choice(names_at(stage)), stage), dice, stage)
+    form = generic_seed if dice.random() < 0.2 else seed
+    return stage, mutate(form(dice.choice(names_at(stage)), stage), dice, stage)
 
 
 def work(args, numbers, pipe, log):

@@ -35,6 +35,22 @@ FAMILIES = [
     ["preload", "shuffle_k", "pad", "transposed"],
     ["s0", "s1", "s2", "s9"],
 ]
+ATTRIBUTES = [
+    '""',
+    '"x"',
+    '"s0 // 0"',
+    '"-1"',
+    "[]",
+    "[[]]",
+    '["1", "1"]',
+    "{}",
+    "unit",
+    "1.5",
+    "-1",
+]
+ATTRIBUTES += ["@f", "array<i64>", "array<i64: 1>", "array<i32: 0, 0>", "array<i64: -1, 0, 16>"]
+TYPES = ["i1", "f32", "index", "tensor<*xf16>", "tensor<f32>", "memref<f32>", "memref<*xi8>"]
+TYPES += ["memref<?xi8>", "memref<4x4xf32, strided<[1, 4]>>", "memref<8xf16, 1>", "vector<3xi1>"]
 JUNK = [*'(){}[]<>,:=?"%@#x-', "->", "\\", "\0", "\u6607", "0x", "1e999", "//", "into", "private"]
 
 
@@ -104,6 +120,17 @@ def drop_attribute(text, random):
     return _replace_one(text, random, rf", {entry}(?=[,}}])|(?<={{){entry}, ", lambda _: "")
 
 
+def change_attribute(text, random):
+    value = r'(?<=\w = )(?:"[^"]*"|\[[^\[\]]*\]|array<[^>]*>|-?\d+ : \w+)'
+    return _replace_one(text, random, value, lambda _: random.choice(ATTRIBUTES))
+
+
+def change_type(text, random):
+    """To one of another kind altogether, wherever it is written."""
+    pattern = r"(?:tensor|memref|vector)<(?:[^<>]|<[^<>]*>)*>|\bindex\b(?! ?=|_)"
+    return _replace_all(text, random, pattern, TYPES + re.findall(pattern, text)[:12])
+
+
 def rearrange_lines(text, random):
     lines = text.split("\n")
     # Lines that define nothing can go, or move, without breaking a use.
@@ -132,6 +159,8 @@ WEIGHTS = {
     change_operand: 4,
     change_symbol: 1,
     drop_attribute: 1,
+    change_attribute: 2,
+    change_type: 2,
     rearrange_lines: 3,
     damage: 1,
 }

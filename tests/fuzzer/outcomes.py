@@ -17,7 +17,7 @@ from ascend_dialect.tools.universe import UNIVERSE
 
 MAX_STEPS = 100_000
 LARGEST_RUN = 1 << 20
-"""In bytes. A larger program is lowered and planned, but would only be slow to run."""
+"""In bytes. A larger program is lowered, planned and profiled, but would only be slow to run."""
 OUTCOMES = ("not parsed", "not lowered", "not run", "fault", "result")
 
 
@@ -62,6 +62,8 @@ def run(program, entry, lowered):
     }
     checker = Interpreter(lowered, max_steps=MAX_STEPS)
     sizes, plan = signature.bind(list(shapes.values())), checker.plan(entry, shapes=shapes)
+    with suppress(AscendError):
+        profile(lowered, entry, shapes=shapes).table()
     tensors = (*signature.inputs, *signature.results)
     if plan.workspace_bytes + sum(evaluate(t.byte_count, sizes) for t in tensors) > LARGEST_RUN:
         return "not run"
@@ -76,11 +78,11 @@ def run(program, entry, lowered):
     except AscendError as error:
         assert not is_generated, f"a generated kernel fails: {error}"
         if ends(trial, lowered):
-            run_unchecked(trial, lowered, shapes)
+            run_unchecked(trial, lowered)
         raise
     # At `loops` nothing checks that a result was written, so the engines may differ.
     if stage_of(lowered) is Stage.LOOPS:
-        run_unchecked(trial, lowered, shapes)
+        run_unchecked(trial, lowered)
         return "result"
     try:
         trial.judge(results, lowered)
@@ -88,8 +90,6 @@ def run(program, entry, lowered):
         trial.judge(trial.run(NativeEngine(lowered, threads=1)), lowered)
     except AscendError as error:
         raise AssertionError(f"a program that passes the checks goes wrong: {error}") from None
-    with suppress(AscendError):
-        profile(lowered, entry, shapes=shapes).table()
     return "result"
 
 
@@ -102,8 +102,6 @@ def ends(trial, module):
     return True
 
 
-def run_unchecked(trial, module, shapes):
+def run_unchecked(trial, module):
     with suppress(AscendError):
         trial.run(NativeEngine(module, threads=1))
-    with suppress(AscendError):
-        profile(module, trial.entry, shapes=shapes)

@@ -1,7 +1,10 @@
 """Small valid programs to mutate: each operator at each stage, and the hand-written examples."""
 
 from functools import cache
+from io import StringIO
 from pathlib import Path
+
+from xdsl.printer import Printer
 
 from ascend_dialect import parse
 from ascend_dialect.lowering import lower
@@ -94,6 +97,13 @@ def seed(name, stage):
         text = (EXAMPLES / f"{name}.mlir").read_text("utf-8")
         return str(lower(parse(text), to=stage)) if stage == "loops" else text
     return PROGRAMS[name] if stage == "ops" else str(lower(parse(PROGRAMS[name]), to=stage))
+
+
+@cache
+def generic_seed(name, stage):
+    """The generic form can say what no custom parser would build."""
+    Printer(text := StringIO(), print_generic_format=True).print_op(parse(seed(name, stage)))
+    return text.getvalue()
 
 
 def names_at(stage):
