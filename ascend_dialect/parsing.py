@@ -6,7 +6,7 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any, TypeVar, cast
@@ -40,6 +40,7 @@ from ascend_dialect.limits import MAX_CONSTANT_BYTES, MAX_INTEGER_BITS, MAX_NEST
 from ascend_dialect.source import COMMENT_OR_STRING, Source, read_source
 from ascend_dialect.verification import check_type_limits, verify
 
+Item = TypeVar("Item")
 Parsed = TypeVar("Parsed", bound=Attribute | None)
 
 _RESULTS = re.compile(r"(?:%[\w$.\-]++(?::\d++)?\s*+,?\s*+)++=\s*")
@@ -150,6 +151,16 @@ class _LocatingParser(Parser):
         """xDSL prints text that is not ASCII as escapes, and would read those back as bytes."""
         data = self.parse_optional_bytes_literal()
         return super().parse_optional_str_literal() if data is None else data.decode()
+
+    def parse_comma_separated_list(
+        self, delimiter: Parser.Delimiter, parse: Callable[[], Item], context_msg: str = ""
+    ) -> list[Item]:
+        """After `->`, MLIR lets a lone type go without parentheses; xDSL's `scf` does not."""
+        text, start = self._source.text, self.pos
+        is_bare = delimiter is self.Delimiter.PAREN and not text.startswith("(", start)
+        if is_bare and text[max(0, start - 80) : start].rstrip().endswith("->"):
+            return [parse()]
+        return super().parse_comma_separated_list(delimiter, parse, context_msg)
 
     def _checked(self, parsed: Parsed, start: int) -> Parsed:
         if isinstance(parsed, BytesAttr):

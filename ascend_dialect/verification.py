@@ -6,7 +6,7 @@ are used, that sizes are within the limits, and that each op is in a function wh
 
 from __future__ import annotations
 
-from typing import NoReturn
+from typing import Any, NoReturn, cast
 
 from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType
 from xdsl.dialects.func import FuncOp
@@ -18,8 +18,12 @@ from xdsl.utils.exceptions import VerifyException
 from ascend_dialect.errors import AscendError, CompileError
 from ascend_dialect.kernel_rules import verify_placement
 from ascend_dialect.limits import MAX_BLOCKS, MAX_ELEMENTS, MAX_RANK
+from ascend_dialect.ops.base import require
 from ascend_dialect.settings import verify_settings
 from ascend_dialect.target import check_format, chip_of
+
+_PREDICATES = {"arith.cmpi": 10, "arith.cmpf": 16}
+"""How many each has. In the generic form, xDSL takes any number."""
 
 
 def verify(module: ModuleOp) -> None:
@@ -47,6 +51,9 @@ def _verify_op(op: Operation) -> None:
     vars(op)["emit_error"] = _raise_plainly
     try:
         op.verify(verify_nested_ops=False)
+        if op.name in _PREDICATES:
+            predicate = cast(Any, op).predicate.value.data
+            require(0 <= predicate < _PREDICATES[op.name], f"there is no predicate {predicate}")
     except AscendError:
         raise
     # xDSL's verifiers raise many types of exception.

@@ -97,4 +97,7 @@ def lower(
     lowered = module.clone()
     verify(lowered)
     LowerPass(to, chip, cores, **options).apply(make_context(), lowered)
+    # An edited kernel may be valid, and yet lower to ops that its kind cannot hold.
+    if stage_of(module) is not Stage.OPS:
+        verify(lowered)
     return lowered

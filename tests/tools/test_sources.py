@@ -210,6 +210,16 @@ def test_a_constant_of_one_value_keeps_it(constant, printed):
     assert printed in str(parse(body(f"%c = arith.constant {constant}")))
 
 
+def test_a_lone_result_type_needs_no_parentheses():
+    text = body("""%n = arith.constant 1 : index
+        %true = arith.constant true
+        %sum = scf.for %i = %n to %n step %n iter_args(%s = %n) -> index {
+          %r = scf.if %true -> index { scf.yield %s : index } else { scf.yield %i : index }
+          scf.yield %r : index
+        }""")
+    assert str(parse(text)) == str(parse(text.replace("-> index", "-> (index)")))
+
+
 def test_a_console_that_cannot_show_the_source_still_gets_the_message(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     wrong = CHINESE.replace("// ", "").encode()

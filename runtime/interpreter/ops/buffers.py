@@ -92,13 +92,13 @@ class PreparedView:
             raise fault("bounds", message, self._op, core.place, indices)
         view, capacity = view_for(self._layout, shape)
         size = capacity * self._size
-        if size and not 0 <= at <= parent.size - size:
+        if not 0 <= at <= parent.size - size:
             message = (
                 f"ascend.view: {spell_shape(shape)} elements reach bytes {at} to {at + size} "
                 f"of {parent.root.name}, which has {parent.size}"
             )
             raise fault("bounds", message, self._op, core.place, indices)
-        return Buffer(parent.root, parent.memories, parent.start + (at if size else 0), size, view)
+        return Buffer(parent.root, parent.memories, parent.start + at, size, view)
 
 
 class PreparedSlice:
