@@ -1,9 +1,8 @@
-"""Saying what the next iteration of a loop will read from GM, before this one writes.
+"""Saying what the next iteration of a loop will read from GM.
 
-On the NPU, the next tile is loaded while the last is stored. In program order a CPU would wait for
-each in turn, so the lowering calls `@ascend_will_read`, which does nothing, with the next tile's
-bytes. The native engine prefetches them, a line for each line that it stores. A wrong guess costs
-only time.
+On the NPU, the next tile is loaded while the last is multiplied or stored. In program order a CPU
+would wait for each in turn, so the lowering calls `@ascend_will_read`, which does nothing, with the
+next tile's bytes. The native engine prefetches them meanwhile. A wrong guess costs only time.
 """
 
 from __future__ import annotations
@@ -57,33 +56,44 @@ class Lookahead:
             self.reads.append(op)
 
     def foresee(self, work: Operation) -> bool:
-        """Before `work`, announce the next iteration of the innermost loop that also reads."""
+        """Before `work`, announce the reads that will run before it runs again, if there are any.
+
+        They are in the next iteration of the innermost loop that also reads, or of one around it.
+        """
         reads, self.reads, self.loads = self.reads, [], {}
         around = [op for op in _around(work) if reads and op.is_ancestor(reads[-1])]
         loops = [op for op in around if isinstance(op, scf.ForOp)]
         if not loops or any(_counter(loop).type != INDEX for loop in loops):
             return False
-        emit, trace, inner = self.emit, self.emit.trace, loops[0]
+        emit, trace = self.emit, self.emit.trace
         bounds = [trace(x) for loop in loops for x in (loop.lb, loop.ub, loop.step)]
-        reads = [op for op in reads if inner.is_ancestor(op) and self._is_foreseeable(op, loops)]
-        if not reads or any(_may_divide_by_zero(x, loops[-1]) for x in bounds):
+        if any(_may_divide_by_zero(x, loops[-1]) for x in bounds):
             return False
         following = [trace(_counter(loop)) + trace(loop.step) for loop in loops]
-        if work in reads:
-            following[0] += (self._lead(reads[-1]) - 1) * trace(inner.step)
+        if work is reads[-1]:
+            following[0] += (self._lead(reads[-1]) - 1) * trace(loops[0].step)
         goes_on = [less(x, trace(loop.ub)) for x, loop in zip(following, loops)]
         counters: Counters = {}
-        for depth, loop in reversed(list(enumerate(loops))):
-            advanced = select(
-                goes_on[depth], following[depth], substitute(trace(loop.lb), counters)
-            )
-            stays = any_of(*goes_on[:depth])
-            counters[_counter(loop)] = select(stays, trace(_counter(loop)), advanced)
-        before = next(op for op in (work, *_around(work)) if op.parent_op() is inner)
-        with emit.at(InsertPoint.before(before)), emit.when(any_of(*goes_on)):
-            for read in reads:
-                self._repeat(read, _path(inner, read), counters)
-        return True
+        before = next(op for op in (work, *_around(work)) if op.parent_op() is loops[0])
+        has_any = False
+        with emit.at(InsertPoint.before(before)):
+            for depth, loop in reversed(list(enumerate(loops))):
+                stays, now = any_of(*goes_on[:depth]), trace(_counter(loop))
+                restart = substitute(trace(loop.lb), counters)
+                counters[_counter(loop)] = select(
+                    stays, now, select(goes_on[depth], following[depth], restart)
+                )
+                own = [
+                    op
+                    for op in reads
+                    if next(filter(loops.__contains__, _around(op)), None) is loop
+                ]
+                with emit.when(all_of(negate(stays), any_of(*goes_on[depth:]))):
+                    for read in own:
+                        if self._is_foreseeable(read, loops[depth:]):
+                            self._repeat(read, _path(loop, read), counters)
+                            has_any = True
+        return has_any
 
     def _lead(self, copy: Instruction) -> int:
         """How many iterations ahead to look for a copy from GM to GM, which may be very short."""

@@ -45,8 +45,8 @@ from ascend_dialect.ops.cube import MmadOp
 
 DOT = "ascend_dot4"
 
-_BLOCKS = {16: (4, 2), 32: (4, 2), 64: (8, 2)}
-"""Rows of C, and vectors in each row, that stay in registers; by bytes in a vector."""
+_ROWS = {16: 4, 32: 4, 64: 8}
+"""Rows of C that stay in registers, by bytes in a vector. CPUs with wider ones have more too."""
 _SIGN_BITS = 0x80808080
 
 
@@ -91,7 +91,13 @@ class Mmad:
         self.element = op.elements[1]
         self.wide = ACCUMULATORS[self.element]
         self.lanes = emit.lanes(self.wide)
-        self.rows, self.vectors = _BLOCKS[emit.shared.vector_bytes]
+        self.rows, widest = (
+            _ROWS[emit.shared.vector_bytes],
+            ceil_div(upper_bound(self.n), self.lanes),
+        )
+        has_room = self.element != I8 and emit.shared.vector_bytes > 16
+        self.vectors = 3 if has_room and widest % 3 == 0 else 2
+        """In each of those rows."""
         self.group = 4 if self.element == I8 else 1
         """Values of k in a lane."""
         self.depth = round_up(self.k, self.element.c0) // self.group
@@ -117,8 +123,8 @@ class Mmad:
                 self._multiply_panel(in_c, a, row_stride, panel, lines)
 
     def _lines_for_a_block(self, columns: Index) -> Index:
-        """Enough that all blocks together fetch half as much again as the operands' size."""
-        lines = (self.m + self.n) * self.k * self.element.size * 3 // (2 * CACHE_LINE)
+        """Enough that all blocks together fetch twice the operands' size."""
+        lines = (self.m + self.n) * self.k * self.element.size * 2 // CACHE_LINE
         blocks = ceil_div(self.m, self.rows) * ceil_div(columns, self.vectors)
         return ceil_div(lines, maximum(blocks, 1))
 

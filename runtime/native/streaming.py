@@ -1,7 +1,7 @@
 """Moving large buffers: stores that bypass the cache, and prefetches that overlap them.
 
-`@ascend_will_read` fills a queue of cache lines, and each nontemporal store of a line prefetches
-one. Neither changes any result, and both are skipped where the buffer turns out to be small.
+`@ascend_will_read` fills a queue of cache lines. Each nontemporal store of a line prefetches one,
+and `@ascend_has_time` several. None of this changes a result, and small buffers skip it.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from ascend_dialect.lowering.loops.builder import (
 )
 from ascend_dialect.runtime.native.writer import I64, POINTER, Value, Writer
 
-_QUEUE_LINES = 4096
+_QUEUE_LINES = 8192
 _SHORTEST_QUEUED = 4 * CACHE_LINE
 """Shorter runs are prefetched at once, since no nontemporal store may come to take them."""
 _BATCH = 8
@@ -33,7 +33,7 @@ class PrefetchQueue:
             for distance in {*range(0, int(byte_count.name), CACHE_LINE), int(byte_count.name) - 1}:
                 self._prefetch(w.offset(start, distance))
             return
-        # Once stores have begun to take lines, what is left belongs to an earlier tile.
+        # Once lines have been taken, what is left belongs to an earlier tile.
         length = w.select(w.compare("eq", w.read(self.taken), 0), w.read(self.length), zero)
         address = w.cast("ptrtoint", start, I64)
         span = w.binary("add", w.binary("and", address, CACHE_LINE - 1), byte_count)

@@ -40,6 +40,13 @@ def test_narrower_cpus(case, cpu):
     case.assert_gives(NativeEngine(parse(case.source), cpu=CPUS[cpu]).call("f", *case.arguments))
 
 
+def test_announcing_the_next_slice_stays_in_bounds():
+    case = cases.matmul(700, 300, 1801)
+    module = lower(parse(case.source), cores=2, vector_width=Cpu.host().vector_width)
+    assert "call @ascend_has_time" in str(module)
+    case.assert_gives(NativeEngine(module).call("f", *case.arguments))
+
+
 def test_an_f16_product_has_the_same_bits_on_every_cpu():
     case = cases.matmul(37, 50, 170)
     engines = [NativeEngine(parse(case.source), cpu=cpu) for cpu in CPUS.values()]
