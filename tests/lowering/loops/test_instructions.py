@@ -253,3 +253,14 @@ def test_a_tail_of_any_length_leaves_its_neighbours_alone(element, cpu):
     engine = NativeEngine(kernel(arguments, body, "cube"), cpu=CPUS[cpu])
     engine.launch("f", np.eye(16, dtype=np.float16), b, got, blocks=1)
     assert_same_bits(got, want)
+
+
+@pytest.mark.parametrize("sizes", ["m = 0, n = 16, k = 16", "m = 16, n = 0, k = 0"])
+def test_an_mmad_of_nothing_touches_nothing(sizes):
+    body = f"""
+        %a = ascend.alloc : l0a<16xi8>
+        %b = ascend.alloc : l0b<16xi8>
+        %c = ascend.alloc : l0c<16xi32>
+        ascend.mmad %c, %a, %b {sizes}
+        ascend.set_value %y value = 5"""
+    assert NativeEngine(kernel("%y: memref<1xi8>", body, "cube")).call("f") == [5]
