@@ -78,6 +78,8 @@ class Timing:
     l2_latency_cycles: float
     miss_latency_cycles: float
     """What a read from memory adds to that."""
+    miss_sharing: float
+    """How far the wait for a miss is spread over all the cores that are reading."""
     copy_issue_cycles: float
     """The least time that a copy to or from GM holds its pipe."""
     request_cycles: float
@@ -187,16 +189,17 @@ A2 = Family(
     max_fixpipe_rows=8192,
     fixpipe_strides_in_blocks=True,
     timing=Timing(
-        launch_us=2.74,
-        gm_efficiency=0.765,
-        miss_bytes_per_cycle=52.3,
-        l2_latency_cycles=145,
-        miss_latency_cycles=2580,
+        launch_us=2.67,
+        gm_efficiency=0.766,
+        miss_bytes_per_cycle=73,
+        l2_latency_cycles=139,
+        miss_latency_cycles=2850,
+        miss_sharing=0.298,
         copy_issue_cycles=21.2,
-        request_cycles=2.84,
-        min_request_bytes=42.7,
-        conflict_cycles=0.141,
-        unaligned_row_bytes=402,
+        request_cycles=2.86,
+        min_request_bytes=43.1,
+        conflict_cycles=0.14,
+        unaligned_row_bytes=403,
         mix_launch_us=11.6,
     ),
 )
@@ -229,12 +232,13 @@ ASCEND_950 = Family(
     timing=Timing(
         launch_us=1.48,
         gm_efficiency=1.01,
-        miss_bytes_per_cycle=80.8,
+        miss_bytes_per_cycle=81.1,
         l2_latency_cycles=170,
-        miss_latency_cycles=811,
+        miss_latency_cycles=812,
+        miss_sharing=0.5,
         copy_issue_cycles=39.3,
         request_cycles=1.74,
-        min_request_bytes=74,
+        min_request_bytes=74.2,
         conflict_cycles=0.149,
         unaligned_row_bytes=127,
         simt_launch_us=4.05,

@@ -27,6 +27,7 @@ _SHARED = {
     "miss_bytes_per_cycle": 44.0,
     "l2_latency_cycles": 200.0,
     "miss_latency_cycles": 1000.0,
+    "miss_sharing": 0.5,
     "copy_issue_cycles": 28.0,
     "request_cycles": 4.0,
     "min_request_bytes": 64.0,

@@ -165,9 +165,6 @@ def _load(
     panels = band if is_across else together / band
     uses = own * other / together * panels
     sharers = together / panels - 1
-    if clauses.shuffle_k:
-        sharers = max(0, (sharers + 1) / ceil_div(problem.k, tile[2]) - 1)
-        uses = own * other / (sharers + 1)
     # The operand along the bands is read once for each band, from L2 only if it fits.
     whole = extent * problem.k * size
     band_bytes = band * tile[direction] * (problem.k + extent) * size
@@ -176,6 +173,12 @@ def _load(
     miss_share = min(1, own * fetches / uses)
 
     least = max(requests * timing.request_cycles, timing.copy_issue_cycles)
+    spread = 0.0
+    if clauses.shuffle_k:
+        # Cores that start at different slices share some of the misses out among them.
+        ways = min(sharers + 1, ceil_div(problem.k, tile[2]))
+        sharers = (sharers + 1) / ways - 1
+        spread = timing.miss_sharing * (1 - 1 / ways)
     conflicts = touched * sharers * timing.conflict_cycles
 
     def case(share: float, missed: float) -> _Case:
@@ -186,10 +189,7 @@ def _load(
     seconds = fetches / (family.gm_bytes_per_second * timing.gm_efficiency)
     seconds += max(0, other - fetches) / family.l2_bytes_per_second
     memory = problem.batch * whole * (1 + wasted) * seconds * chip.mhz * 1e6
-    # Cores that start at different slices share the misses out over the whole task.
-    if clauses.shuffle_k:
-        return _Load((case(1, miss_share),), memory)
-    return _Load((case(1 - miss_share, 0), case(miss_share, 1)), memory)
+    return _Load((case(1 - miss_share, 0), case(miss_share, 1 - spread)), memory)
 
 
 def _padding_us(problem: Matmul, clauses: MatmulClauses) -> float:

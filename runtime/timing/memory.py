@@ -64,6 +64,8 @@ class Traffic:
     """By transfer: the share of its bytes that no other lane has too."""
     missed: Floats
     """By transfer: the share of those that is read from memory, or written back to it."""
+    own_missed: Floats
+    """The share of each lane's own read that is from memory."""
     least_bytes: float
     """That any order of these copies must read from memory."""
 
@@ -100,8 +102,10 @@ class Traffic:
         )
 
         hit_rate = by_op([family.paths[path_of(op)].l2_rate for op in self.ops])
-        # Whichever core is ahead takes a miss, and those that want the same tile wait with it.
-        slow = missed * reads
+        # Cores that want a tile at once all wait for its miss. One that is held up falls behind,
+        # and then finds its tiles fetched by others, which evens out some of the waiting.
+        evened = min(1, timing.miss_sharing)
+        slow = (evened * missed + (1 - evened) * self.own_missed) * reads
         flowing = size * (slow / timing.miss_bytes_per_cycle + (1 - slow) / hit_rate)
         alone = np.maximum(
             np.maximum(flowing, requests * timing.request_cycles), timing.copy_issue_cycles
@@ -118,8 +122,8 @@ class Traffic:
             + (1 - from_memory) / family.l2_bytes_per_second
         )
         drift = timing.drift_us * chip.mhz
-        latency = timing.l2_latency_cycles + slow[:, 0] * timing.miss_latency_cycles
-        return TransferTimes(alone, (service * hertz).tolist(), latency.tolist(), drift)
+        latency = timing.l2_latency_cycles + slow * timing.miss_latency_cycles
+        return TransferTimes(alone, (service * hertz).tolist(), latency, drift)
 
 
 def traffic_of(launch: Sequence[Step], width: int, cache: Cache, line: int) -> Traffic:
@@ -147,7 +151,8 @@ def traffic_of(launch: Sequence[Step], width: int, cache: Cache, line: int) -> T
     tiles = _Tiles(addresses, size)
     distinct = tiles.by_transfer(tiles.size)
     new = tiles.by_transfer(tiles.size * tiles.is_first)
-    evicted = tiles.by_transfer(tiles.size * tiles.is_evicted(cache.capacity, inner_weights))
+    is_evicted = tiles.is_evicted(cache.capacity, inner_weights)
+    evicted = tiles.by_transfer(tiles.size * is_evicted)
     cold, footprints = _cold_shares(steps, writes, new * weights, cache)
 
     # A write stays in L2, and costs memory's time only once it has to push something out.
@@ -162,9 +167,10 @@ def traffic_of(launch: Sequence[Step], width: int, cache: Cache, line: int) -> T
         row_bytes,
         np.gcd(strides, line).astype(float),
         line_offset,
-        tiles.sharers * ~writes[:, None],
+        tiles.by_lane(tiles.lanes - 1) * ~writes[:, None],
         distinct / np.maximum(size.sum(1), 1),
         missed / np.maximum(distinct, 1),
+        tiles.by_lane(tiles.is_first * cold[tiles.transfer] + is_evicted),
         float((new * cold * weights)[~writes].sum()),
     )
 
@@ -173,21 +179,25 @@ class _Tiles:
     """Each use of a tile by one transfer, however many lanes share it, sorted by address."""
 
     def __init__(self, addresses: NDArray[np.int64], size: Floats) -> None:
-        self._count, width = addresses.shape
+        self._shape, width = addresses.shape, addresses.shape[1]
         (cells,) = np.nonzero(size.ravel())
         cells = cells[np.argsort(addresses.ravel()[cells], kind="stable")]
         address, transfer = addresses.ravel()[cells], cells // width
         is_new_tile = np.diff(address, prepend=address[:1] - 1) != 0
         (starts,) = np.nonzero(is_new_tile | (np.diff(transfer, prepend=-1) != 0))
-        lanes = np.diff(starts, append=len(cells))
-        self.sharers = np.zeros(addresses.shape)
-        self.sharers.ravel()[cells] = np.repeat(lanes - 1, lanes)
+        self._cells = cells
+        self.lanes = np.diff(starts, append=len(cells))
         self.transfer = transfer[starts]
         self.size = size.ravel()[cells[starts]]
         self.is_first = is_new_tile[starts]
 
     def by_transfer(self, values: Floats) -> Floats:
-        return np.bincount(self.transfer, values, self._count).astype(float)
+        return np.bincount(self.transfer, values, self._shape[0]).astype(float)
+
+    def by_lane(self, values: NDArray[Any]) -> Floats:
+        table = np.zeros(self._shape)
+        table.ravel()[self._cells] = np.repeat(values, self.lanes)
+        return table
 
     def is_evicted(self, capacity: float, weights: Floats) -> NDArray[np.bool_]:
         """Which uses find that the tile has left L2 since the one before.

@@ -38,11 +38,12 @@ class TransferTimes:
     """For each lane, how long it holds the pipe if memory keeps up."""
     service: Sequence[float]
     """How long memory needs for all the lanes together."""
-    latency: Sequence[float]
+    latency: Floats
+    """For each lane, from then until the data can be used."""
     drift: float
 
 
-NO_TRANSFERS = TransferTimes(np.empty((0, 0)), [], [], 0)
+NO_TRANSFERS = TransferTimes(np.empty((0, 0)), [], np.empty((0, 0)), 0)
 
 
 class Clocks(dict[str, Floats]):
