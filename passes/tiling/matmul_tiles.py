@@ -26,8 +26,12 @@ _LONGEST_SIDE = 1024
 _MOST_PARTS = 16
 """Of an L1 slice."""
 _BAND_WIDTHS = (3, 1, 2, 4, 6, 8)
-_WORTHWHILE = 0.04
-"""The gain for which tiles depart from powers of two, which make for simpler kernels."""
+USUAL_BLOCK = 128, 256
+"""CATLASS's M and N, which are the best tried on real chips."""
+_UNUSUAL = 1.08
+"""Another block must gain more than the timing model's usual error."""
+_UNEVEN = 1.04
+"""And more again if a side is no power of two, since those make for simpler kernels."""
 _NEAR = 0.01
 _FINALISTS = 6
 
@@ -179,9 +183,11 @@ def _first_of_best(options: Iterable[tuple[float, MatmulClauses]]) -> MatmulClau
 
 def _cost(problem: Problem, clauses: MatmulClauses) -> float:
     assert clauses.l1 is not None
-    sides = zip(clauses.l1, (problem.m, problem.n))
-    is_plain = all(side.bit_count() == 1 or side >= size for side, size in sides)
-    return estimate_us(problem, clauses) * (1 if is_plain else 1 + _WORTHWHILE)
+    sides = list(zip(clauses.l1, (problem.m, problem.n), USUAL_BLOCK))
+    is_usual = all(min(side, size) == min(usual, size) for side, size, usual in sides)
+    is_even = all(side.bit_count() == 1 or side >= size for side, size, _ in sides)
+    handicap = (1 if is_usual else _UNUSUAL) * (1 if is_even else _UNEVEN)
+    return estimate_us(problem, clauses) * handicap
 
 
 def _deepest_l0(problem: Problem, m: int, n: int, limit: int) -> int:

@@ -15,6 +15,7 @@ from ascend_dialect.index import ceil_div, round_up
 from ascend_dialect.ops.matmul import MatmulClauses
 from ascend_dialect.passes.tiling.matmul_estimate import estimate_us, lower_bound_us
 from ascend_dialect.passes.tiling.matmul_tiles import (
+    USUAL_BLOCK,
     Problem,
     best_for_block,
     blocks,
@@ -30,7 +31,6 @@ BUDGET = 48
 _BATCH = 8
 _EXPLORING = 0.4
 """The share of the budget that goes on different blocks."""
-_CATLASS_BLOCK = 128, 256
 _CATLASS_DEPTH_BYTES = 512, 128
 
 
@@ -53,7 +53,7 @@ class Refusal:
 
 def catlass_default(problem: Problem) -> MatmulClauses:
     """For f16, 128x256x256 and 128x256x64; other types take as many bytes."""
-    l1, l0 = ((*_CATLASS_BLOCK, depth // problem.element.size) for depth in _CATLASS_DEPTH_BYTES)
+    l1, l0 = ((*USUAL_BLOCK, depth // problem.element.size) for depth in _CATLASS_DEPTH_BYTES)
     return MatmulClauses(l1, l0, (3, 0))
 
 
