@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from typing import Any, NoReturn, cast
 
-from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType
+from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr, TensorType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl.dominance import DominanceInfo
 from xdsl.traits import IsolatedFromAbove
 from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.errors import AscendError, CompileError
+from ascend_dialect.errors import AscendError, CompileError, unknown_name
 from ascend_dialect.kernel_rules import verify_placement
 from ascend_dialect.limits import MAX_BLOCKS, MAX_ELEMENTS, MAX_RANK
 from ascend_dialect.ops.base import require
@@ -23,11 +23,14 @@ from ascend_dialect.settings import verify_settings
 from ascend_dialect.target import check_format, chip_of
 
 _PREDICATES = {"arith.cmpi": 10, "arith.cmpf": 16}
-"""How many each has. In the generic form, xDSL takes any number."""
+"""How many each has."""
+_VISIBILITIES = ("public", "private", "nested")
 
 
 def verify(module: ModuleOp) -> None:
     """Raise `CompileError` at the first fault of `module`."""
+    if len(module.regions) != 1 or len(module.body.blocks) != 1:
+        raise CompileError("a module must have one region of one block", module)
     check_format(module)
     verify_settings(module)
     chip_of(module)
@@ -51,9 +54,7 @@ def _verify_op(op: Operation) -> None:
     vars(op)["emit_error"] = _raise_plainly
     try:
         op.verify(verify_nested_ops=False)
-        if op.name in _PREDICATES:
-            predicate = cast(Any, op).predicate.value.data
-            require(0 <= predicate < _PREDICATES[op.name], f"there is no predicate {predicate}")
+        _verify_choices(op)
     except AscendError:
         raise
     # xDSL's verifiers raise many types of exception.
@@ -66,6 +67,16 @@ def _verify_op(op: Operation) -> None:
         raise CompileError(f"{op.name}: {reason or 'this op is malformed'}", op) from None
     finally:
         del vars(op)["emit_error"]
+
+
+def _verify_choices(op: Operation) -> None:
+    """The generic form gives these as any number or string, and xDSL lets them through."""
+    if op.name in _PREDICATES:
+        predicate = cast(Any, op).predicate.value.data
+        require(0 <= predicate < _PREDICATES[op.name], f"there is no predicate {predicate}")
+    visibility = op.properties.get("sym_visibility")
+    if isinstance(visibility, StringAttr) and visibility.data not in _VISIBILITIES:
+        raise VerifyException(unknown_name("visibility", visibility.data, _VISIBILITIES))
 
 
 def check_type_limits(type: Attribute) -> None:

@@ -17,6 +17,17 @@ def test_a_comparison_that_does_not_exist():
         parse(text)
 
 
+def test_a_visibility_that_does_not_exist():
+    with pytest.raises(CompileError, match="unknown visibility 'privat'; did you mean 'private'"):
+        parse(generic_seed("gather", "grid").replace('"private"', '"privat"'))
+
+
+@pytest.mark.parametrize("regions", ["", "({})", "({^a: ^b:})", "({^a:}, {^b:})"])
+def test_a_module_without_its_one_block(regions):
+    with pytest.raises(CompileError):
+        parse(f'"builtin.module"() {regions} : () -> ()')
+
+
 @pytest.mark.parametrize("engine", [Interpreter, NativeEngine])
 def test_an_empty_view_beyond_its_buffer(engine):
     text = seed("gather", "instructions").replace("view %workspace", "view %workspace at 15")
