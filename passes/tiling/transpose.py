@@ -18,6 +18,7 @@ from ascend_dialect.chips import Chip
 from ascend_dialect.elements import FRACTAL_ROWS, Element
 from ascend_dialect.index import Index, ceil_div, equal, round_up, upper_bound
 from ascend_dialect.ir.emitter import Carried
+from ascend_dialect.limits import MAX_ELEMENTS
 from ascend_dialect.ops.operators import ConfusionTransposeOp
 from ascend_dialect.passes.tiling.layouts import matrix_tile
 from ascend_dialect.passes.tiling.mover import move_matrix
@@ -36,11 +37,13 @@ def heads_per_fractal(scenario: Scenario, width: Index) -> int:
     return FRACTAL_ROWS // gcd(width, FRACTAL_ROWS) if is_merged and isinstance(width, int) else 1
 
 
-def _head_tile(chip: Chip, element: Element, scenario: Scenario, sizes: Sizes) -> tuple[int, int]:
-    """How many heads, and rows of each, to take at a time."""
+def _head_tile(
+    chip: Chip, element: Element, scenario: Scenario, sizes: Sizes
+) -> tuple[int, int, int]:
+    """How many heads, and rows and columns of each, to take at a time."""
     width = sizes["D"] if isinstance(sizes["D"], int) else _UNKNOWN_WIDTH
-    lines = 2 * stage_bytes(chip) // (round_up(max(width, 1), FRACTAL_ROWS) * element.size)
-    result = scenario.result
+    room, result = 2 * stage_bytes(chip) // element.size, scenario.result
+    lines = room // round_up(max(width, 1), FRACTAL_ROWS)
     if result.axes == "BSND" and result.layout.is_blocked:
         heads = FRACTAL_ROWS
     elif result.axes == "BNSD" or result.layout.is_blocked:
@@ -48,8 +51,14 @@ def _head_tile(chip: Chip, element: Element, scenario: Scenario, sizes: Sizes) -
     else:
         # Reads are contiguous along S and writes along N: make both about as long.
         heads = 1 << max(isqrt(lines * FRACTAL_ROWS // max(width, 1)), 1).bit_length() - 1
-    heads = room_for(sizes["N"], heads)
-    return heads, room_for(sizes["S"], lines // heads, FRACTAL_ROWS)
+    is_strips = result.layout.is_blocked and width == sizes["D"] and width % FRACTAL_ROWS == 0
+    if not is_strips or upper_bound(sizes["S"]) >= MAX_ELEMENTS:
+        heads = room_for(sizes["N"], heads)
+        return heads, room_for(sizes["S"], lines // heads, FRACTAL_ROWS), width
+    # Both sides are columns of fractals, so a tall, narrow tile takes fewer and longer copies.
+    rows = room_for(sizes["S"], room // (heads * FRACTAL_ROWS), FRACTAL_ROWS)
+    columns = min(width, room // (heads * rows * FRACTAL_ROWS) * FRACTAL_ROWS)
+    return room_for(sizes["N"], heads), rows, columns
 
 
 class TransposePlan(GridPlan[ConfusionTransposeOp]):
@@ -62,7 +71,7 @@ class TransposePlan(GridPlan[ConfusionTransposeOp]):
         if not scenario.has_heads:
             tile = matrix_tile(self, element, sizes, "RC", transposes=True)
             return [Variant(tile)]
-        heads, most = _head_tile(self.chip, element, scenario, sizes)
+        heads, most, _ = _head_tile(self.chip, element, scenario, sizes)
         heads = round_up(heads, heads_per_fractal(scenario, sizes["D"]))
         others = sizes["B"] * ceil_div(sizes["N"], heads)
         tile = {
@@ -94,15 +103,20 @@ def heads_of(
     batch: Index,
     heads: Index | Span,
     rows: Span,
+    columns: Span | None = None,
 ) -> SSAValue:
-    """Some rows of some heads. One head, given by its position, is a matrix."""
+    """Some rows of some heads. One head, given by its position, is a matrix.
+
+    Where heads are merged, only a lone one can be narrowed to `columns`.
+    """
+    start, length = columns or (0, width)
     first, count = heads if isinstance(heads, tuple) else (heads, 1)
     subscripts = {
         "B": batch,
         "N": heads,
         "S": rows,
-        "D": (0, width),
-        "H": (first * width, count * width),
+        "D": (start, length),
+        "H": (first * width + start, count * length),
     }
     return staging.part(tile, *(subscripts[axis] for axis in axes))
 
@@ -135,12 +149,11 @@ def _moves_whole_heads(staging: Staging, op: ConfusionTransposeOp, sizes: Sizes)
         is_aligned = "H" not in side.axes or width % FRACTAL_ROWS == 0
         if lines.block and not (is_aligned and lines.breaks_only_at(FRACTAL_ROWS)):
             return False
-    heads, rows = _head_tile(staging.chip, element, op.scenario, sizes)
+    heads, rows, columns = _head_tile(staging.chip, element, op.scenario, sizes)
     if result.axes == "BSND" and result.layout.is_blocked:
         heads = round_up(heads, FRACTAL_ROWS)
-    return heads * rows * round_up(width, FRACTAL_ROWS) * element.size <= 2 * stage_bytes(
-        staging.chip
-    )
+    size = heads * rows * round_up(columns, FRACTAL_ROWS) * element.size
+    return size <= 2 * stage_bytes(staging.chip)
 
 
 def _move_heads_together(
@@ -148,28 +161,32 @@ def _move_heads_together(
 ) -> None:
     """Collect several heads in UB, laid out as the result, and write them out together."""
     emit, scenario, element, width = staging.emit, op.scenario, element_of(op.output), sizes["D"]
-    most_heads, most_rows = _head_tile(staging.chip, element, scenario, sizes)
-    pitch = round_up(upper_bound(width), element.c0)
+    most_heads, most_rows, most_columns = _head_tile(staging.chip, element, scenario, sizes)
+    pitch = round_up(most_columns, element.c0)
     into, source = scenario.result.axes, scenario.source.axes
     # Every head starts on a block of UB, so heads that are not whole blocks cannot be merged there.
     in_ub = (
         scenario.result
-        if pitch == width
+        if pitch == most_columns
         else replace(scenario.result, axes=into.replace("H", "ND"))
     )
     shape = in_ub.shape({"B": 1, "N": most_heads, "S": most_rows, "D": pitch})
     heads_ub = staging.alloc("heads_ub", element, [*map(upper_bound, shape)], in_ub.layout)
     for rows in staging.pieces(sizes["S"], most_rows, "row_piece", slot):
         for first, count in staging.pieces(sizes["N"], most_heads, "head_piece", slot):
-            buffer = emit.slot(heads_ub, slot.value)
-            staged = partial(heads_of, staging, buffer, in_ub.axes, width, 0, rows=(0, rows[1]))
-            written = partial(heads_of, staging, op.output, into, width, batch, rows=rows)
-            for head in emit.range(0, count, 1, "head"):
-                matrix = heads_of(staging, op.inputs[0], source, width, batch, first + head, rows)
-                staging.copy(staged(head), matrix)
-            if in_ub.axes == into:
-                staging.copy(written((first, count)), staged((0, count)))
-            else:
+            for columns in staging.pieces(width, most_columns, "column_piece", slot):
+                buffer, part = emit.slot(heads_ub, slot.value), {"rows": rows, "columns": columns}
+                staged = partial(
+                    heads_of, staging, buffer, in_ub.axes, columns[1], 0, rows=(0, rows[1])
+                )
+                read = partial(heads_of, staging, op.inputs[0], source, width, batch, **part)
+                written = partial(heads_of, staging, op.output, into, width, batch, **part)
                 for head in emit.range(0, count, 1, "head"):
-                    staging.copy(written(first + head), staged(head))
-            flip(slot)
+                    matrix = read(first + head)
+                    staging.copy(staged(head), matrix)
+                if in_ub.axes == into:
+                    staging.copy(written((first, count)), staged((0, count)))
+                else:
+                    for head in emit.range(0, count, 1, "head"):
+                        staging.copy(written(first + head), staged(head))
+                flip(slot)

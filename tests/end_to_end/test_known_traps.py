@@ -72,6 +72,18 @@ def test_heads_that_straddle_the_fractals_of_both_sides(scenario, element):
     cases.transpose(scenario, (1, 3, 33, 21), element).check()
 
 
+@pytest.mark.parametrize(
+    ("scenario", "shape"),
+    [
+        ("NZ2NZ_0213", (1, 17, 150, 48)),
+        ("NZ2NZ_012_WITH_N", (1, 2, 700, 112)),
+        ("NZ2NZ_012_WITHOUT_N", (1, 2, 700, 112)),
+    ],
+)
+def test_tall_heads_that_move_a_few_columns_at_a_time(scenario, shape):
+    cases.transpose(scenario, shape).check(cores=1)
+
+
 def test_heads_too_wide_for_one_tile():
     cases.transpose("NZ2ND_0213", (1, 2, 17, 4099)).check(cores=1)
 
