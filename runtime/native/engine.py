@@ -121,7 +121,7 @@ class _Function:
     def __init__(self, engine: NativeEngine, function: FuncOp, translation: Translation) -> None:
         self._module, self._threads = engine.program.module, engine.threads
         self._sites, self._frame_bytes = translation.sites, translation.frame_bytes
-        self._idle = [Team(self._threads, self._frame_bytes)]
+        self._idle: list[Team] = []
         imports = {name: runtime().address(name) for name in (POLL, PARALLEL)}
         try:
             self._library = Library(engine.cpu.object_code(translation.source), [ENTRY], imports)
