@@ -38,7 +38,7 @@ Function = Callable[[Builder, int, Sequence[SSAValue]], SSAValue]
 
 _UNROLLED_VECTORS = 4
 """A static run of up to this many vectors is moved as one wide vector, with no loop."""
-_GROUP_BYTES = 512
+_GROUP_BYTES = 256
 """Tiles are taken in groups that fill this much of the target. Strides are often powers of two, at
 which lines written one at a time would all compete for one set of the cache."""
 _STREAMED_LINES, _STREAMED_BYTES = 4, 2048

@@ -17,6 +17,8 @@ from ascend_dialect.runtime.native.writer import I64, POINTER, Value, Writer
 _QUEUE_LINES = 8192
 _SHORTEST_QUEUED = 4 * CACHE_LINE
 """Shorter runs are prefetched at once, since no nontemporal store may come to take them."""
+_NEAREST_CACHE, _SECOND_CACHE = 3, 2
+"""LLVM's localities. An Mmad needs the nearest cache for its own operands."""
 _BATCH = 8
 """Lines are queued a vector of addresses at a time."""
 
@@ -31,7 +33,7 @@ class PrefetchQueue:
         w, zero = self.w, I64.constant(0)
         if byte_count.name.isdigit() and int(byte_count.name) < _SHORTEST_QUEUED:
             for distance in {*range(0, int(byte_count.name), CACHE_LINE), int(byte_count.name) - 1}:
-                self._prefetch(w.offset(start, distance))
+                self._prefetch(w.offset(start, distance), _SECOND_CACHE)
             return
         # Once lines have been taken, what is left belongs to an earlier tile.
         length = w.select(w.compare("eq", w.read(self.taken), 0), w.read(self.length), zero)
@@ -64,7 +66,7 @@ class PrefetchQueue:
         self._stored = 0
         taken = w.read(self.taken)
         with w.when(w.compare("ult", taken, w.read(self.length))):
-            self._take(taken)
+            self._take(taken, _NEAREST_CACHE)
 
     def prefetch(self, lines: Value) -> None:
         w, test, body, after = self.w, self.w.label(), self.w.label(), self.w.label()
@@ -76,17 +78,16 @@ class PrefetchQueue:
         taken = w.read(self.taken)
         w.branch(w.compare("ult", taken, end), body, after)
         w.begin(body)
-        self._take(taken)
+        self._take(taken, _SECOND_CACHE)
         w.jump(test)
         w.begin(after)
 
-    def _take(self, position: Value) -> None:
-        self._prefetch(self.w.load(POINTER, self.w.offset(self.lines, position, I64)))
+    def _take(self, position: Value, cache: int) -> None:
+        self._prefetch(self.w.load(POINTER, self.w.offset(self.lines, position, I64)), cache)
         self.w.assign([self.taken], [self.w.binary("add", position, 1)])
 
-    def _prefetch(self, address: Value) -> None:
-        """For reading, into the second level of cache."""
-        self.w.line(f"call void @llvm.prefetch({address}, i32 0, i32 2, i32 1)")
+    def _prefetch(self, address: Value, cache: int) -> None:
+        self.w.line(f"call void @llvm.prefetch({address}, i32 0, i32 {cache}, i32 1)")
 
 
 def stream(
