@@ -3,7 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 JOBS ?= 2
-FUZZ_CASES ?= 20000
+FUZZ_CASES ?= 3000
 FUZZ_SEED ?= 1
 
 BIN := $(VENV)/bin

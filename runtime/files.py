@@ -11,9 +11,10 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from math import prod
 from pathlib import Path
 from tokenize import TokenError
@@ -37,6 +38,7 @@ from ascend_dialect.runtime.binding import Value, require_memory
 from ascend_dialect.signature import Signature, Sizes, TensorSpec, spell_shape
 
 SUFFIXES = (".npy", ".npz", ".bin")
+_UNNAMED = re.compile(r"(arr_\d+)?")
 _ZIP, _PICKLE = b"PK", b"\x80"
 _UNKNOWN_TO_NUMPY = {e for e in ELEMENTS.values() if not hasattr(np, e.numpy_name)}
 
@@ -155,29 +157,26 @@ def open_files(arguments: Sequence[str], names: Sequence[str], role: str) -> dic
     entries: list[tuple[str | None, str, TensorFile]] = []
     for argument in arguments:
         name, path = _split(argument, names, role)
-        found = list(_read(path))
-        if name is not None and len(found) != 1:
-            keys = [key or "" for key, _ in found]
-            found = [(key, file) for key, file in found if key == name]
-            if not found:
-                raise InputError(f"{path}: {unknown_name('array', name, keys)}")
-        elif found and found[0][0] is not None and not re.fullmatch(r"arr_\d+", found[0][0]):
-            found = _chosen(found, names, path, role) if name is None else found
-        entries += [(name or (k if k in names else None), f.label, f) for k, f in found]
+        found = dict(_read(path))
+        if name is not None and len(found) > 1 and name not in found:
+            raise InputError(f"{path}: {unknown_name('array', name, found)}")
+        if name is not None:
+            chosen = [(name, found[name] if name in found else found.popitem()[1])]
+        elif len(found) == len(names) == 1 or all(map(_UNNAMED.fullmatch, found)):
+            chosen = [(None, file) for file in found.values()]
+        else:
+            chosen = [(key, found[key]) for key in _wanted(found, names, path, role)]
+        entries += [(key, file.label, file) for key, file in chosen]
     return _assign(entries, names, role)
 
 
-def _chosen(
-    found: list[tuple[str | None, TensorFile]], names: Sequence[str], path: str, role: str
-) -> list[tuple[str | None, TensorFile]]:
+def _wanted(keys: Collection[str], names: Sequence[str], path: str, role: str) -> list[str]:
     """An archive may hold inputs and results together, but not a misspelt name."""
-    chosen = [(key, file) for key, file in found if key in names]
-    missing = [name for name in names if name not in dict(chosen)]
-    for key, _ in found:
-        message = unknown_name(role, key or "", missing)
-        if key not in names and (not chosen or "did you mean" in message):
-            raise InputError(f"{path}: {message}")
-    return chosen
+    wanted, missing = [key for key in keys if key in names], [n for n in names if n not in keys]
+    for key in keys:
+        if key not in names and (not wanted or get_close_matches(key, missing)):
+            raise InputError(f"{path}: {unknown_name(role, key, missing)}")
+    return wanted
 
 
 def _split(argument: str, names: Sequence[str], role: str) -> tuple[str | None, str]:
@@ -227,7 +226,7 @@ def _reading(label: str) -> Generator[None]:
         raise InputError(f"{label} is truncated or damaged: {reason}") from None
 
 
-def _read(path: str) -> Iterator[tuple[str | None, TensorFile]]:
+def _read(path: str) -> Iterator[tuple[str, TensorFile]]:
     """Large files are mapped, so that only the pages that a run touches are read."""
     suffix = Path(path).suffix.lower()
     with _reading(path), open(path, "rb") as opened:
@@ -240,9 +239,9 @@ def _read(path: str) -> Iterator[tuple[str | None, TensorFile]]:
         head = data[:8].tobytes()
         if head.startswith(npy.MAGIC_PREFIX):
             dtype, shape, order = _read_header(stream, data.size, path)
-            yield None, TensorFile(path, np.ndarray(shape, dtype, data, stream.tell(), order=order))
+            yield "", TensorFile(path, np.ndarray(shape, dtype, data, stream.tell(), order=order))
         elif suffix == ".bin":
-            yield None, TensorFile(path, data, is_raw=True)
+            yield "", TensorFile(path, data, is_raw=True)
         elif head.startswith(_ZIP):
             yield from _read_archive(stream, path)
         else:
@@ -311,19 +310,23 @@ def plan_outputs(arguments: Sequence[str], names: Sequence[str], role: str) -> d
 
 def encode(path: str, tensors: Sequence[tuple[TensorSpec, Value]]) -> bytes:
     """The file's content: logical arrays, or for `.bin` the physical bytes."""
-    stream, suffix = io.BytesIO(), Path(path).suffix.lower()
-    spec, value = tensors[0] if tensors else (None, None)
-    if suffix == ".npz" or spec is None or value is None:
-        # `numpy.savez` would take a tensor called `file` for its own argument.
-        with zipfile.ZipFile(stream, "w") as archive:
-            for spec, value in tensors:
-                member = zipfile.ZipInfo(f"{spec.name}.npy")
-                archive.writestr(member, encode("member.npy", [(spec, value)]))
-    elif suffix == ".npy":
-        array = np.asarray(value, dtype_of(spec.element))
-        is_opaque = spec.element in _UNKNOWN_TO_NUMPY
-        np.save(stream, array.view(f"V{array.itemsize}") if is_opaque else array)
-    else:
-        data = value.data if isinstance(value, PackedArray) else to_physical(value, spec.layout)
-        return data.astype(dtype_of(spec.element).newbyteorder("<"), copy=False).tobytes()
+    suffix = Path(path).suffix.lower()
+    if suffix != ".npz":
+        return (_as_npy if suffix == ".npy" else _as_raw)(*tensors[0])
+    # `numpy.savez` would take a tensor called `file` for its own argument.
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        for spec, value in tensors:
+            archive.writestr(zipfile.ZipInfo(f"{spec.name}.npy"), _as_npy(spec, value))
     return stream.getvalue()
+
+
+def _as_npy(spec: TensorSpec, value: Value) -> bytes:
+    array = np.asarray(value, dtype_of(spec.element))
+    is_opaque = spec.element in _UNKNOWN_TO_NUMPY
+    np.save(stream := io.BytesIO(), array.view(f"V{array.itemsize}") if is_opaque else array)
+    return stream.getvalue()
+
+
+def _as_raw(spec: TensorSpec, value: Value) -> bytes:
+    data = value.data if isinstance(value, PackedArray) else to_physical(value, spec.layout)
+    return data.astype(dtype_of(spec.element).newbyteorder("<"), copy=False).tobytes()

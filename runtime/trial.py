@@ -129,6 +129,8 @@ class Trial:
 
         Yields each name, and whether the pass changed anything. An error names the first bad pass.
         """
+        # No pass is to blame for what was wrong before the first.
+        self.judge(self.run(engine_for(start)), start)
         previous = str(start)
         for name, module in steps:
             text = str(module)

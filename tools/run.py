@@ -70,8 +70,7 @@ def argument_parser() -> argparse.ArgumentParser:
     add(
         "--engine",
         choices=["interpreter", "native"],
-        default="interpreter",
-        help="the interpreter checks every access; native is compiled (default: interpreter)",
+        help="the checking interpreter (default), or compiled code (default at the loops stage)",
     )
     add("--chip", help="the chip, in place of the module's own (default: 910B1)")
     add(

@@ -45,6 +45,7 @@ class Runner:
         if args.reference is not None:
             self.reference = Program(load_program(args.reference))
         self.schedules = report.schedules_in(self.source)
+        self.is_native = False
         self.saved: dict[FilePath, bytes] = {}
 
     def execute(self) -> None:
@@ -57,6 +58,9 @@ class Runner:
         for _, module in self._steps():
             lowered = module
             self.schedules |= report.schedules_in(module)
+        # At `loops` there are no pipes left to check, and the interpreter would only be slow.
+        is_compiled = stage_of(lowered) is Stage.LOOPS and args.max_steps is None
+        self.is_native = args.engine == "native" or (args.engine is None and is_compiled)
         for entry in entries:
             self._run(entry, lowered)
         write_files(self.saved)
@@ -128,7 +132,7 @@ class Runner:
             for specs in (signature.inputs, signature.results)
         )
         written = results + evaluate(signature.workspace_bytes, sizes)
-        written *= CHECKED_BYTES if self.args.engine == "interpreter" else 1
+        written *= 1 if self.is_native else CHECKED_BYTES
         require_memory(inputs + written + results * (not self.args.no_compare), "this run")
 
     def _expected(self, signature: Signature, shapes: files.Shapes) -> dict[str, Expectation]:
@@ -162,7 +166,7 @@ class Runner:
 
     def _check(self, trial: Trial, lowered: ModuleOp) -> dict[str, Value]:
         args, stage = self.args, stage_of(lowered)
-        is_native, first = args.engine == "native", stage_of(self.reference.module)
+        is_native, first = self.is_native, stage_of(self.reference.module)
         is_another_run = first < stage or (is_native and first < Stage.LOOPS)
         if (is_another_run or args.reference or args.each_pass) and not args.no_compare:
             source = "the ops semantics" if first is Stage.OPS else "the interpreted source"
@@ -183,10 +187,11 @@ class Runner:
         def engine_for(module: ModuleOp) -> Engine:
             # Given an earlier stage, the native engine would run the later passes too.
             is_last = stage_of(module) is Stage.LOOPS
-            return self._engine(module, is_last and self.args.engine == "native")
+            return self._engine(module, is_last and self.is_native)
 
+        passed = "right" if trial.expected else "runs"
         for name, has_run in trial.after_each(self.source, self._steps(), engine_for):
-            say("pass", f"{name}: {'right' if has_run else 'no change'}")
+            say("pass", f"{name}: {passed if has_run else 'no change'}")
 
     def _save(
         self,

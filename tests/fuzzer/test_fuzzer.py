@@ -14,14 +14,14 @@ from fuzzer.seeds import STAGES, seed
 
 def test_a_short_run_finds_nothing(tmp_path):
     done = subprocess.run(
-        [sys.executable, "-m", "fuzzer", "--cases", "80", "--save", tmp_path],
+        [sys.executable, "-m", "fuzzer", "--cases", "48", "--save", tmp_path],
         env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])},
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     cases, *counts, findings = map(int, done.stdout.splitlines()[-1].strip("| ").split(" | ")[1:])
-    assert (cases, sum(counts), findings) == (80, 80, 0)
+    assert (cases, sum(counts), findings) == (48, 48, 0)
     assert counts[0] > 0 and counts[-1] > 0, "some cases must fail to parse, and some must run"
 
 

@@ -66,6 +66,7 @@ WAYS = {
     "version 3.npy": save_version((3, 0)),
     "no suffix": save_version(None),
     "unnamed.npz": np.savez,
+    "lone.npz": lambda path, x: np.savez(path, weights=x),
     "named.npz": lambda path, x: np.savez_compressed(path, golden=x * 2, x=x),
     "输入 x=1.BIN": lambda path, x: x.tofile(path),
 }
@@ -168,6 +169,11 @@ def test_several_tensors_go_by_name_by_order_or_in_one_archive(add):
         assert len(results) == 2 and np.array_equal(results["sum"], X + 1)
 
 
+def test_a_misspelt_name_in_an_archive_is_not_replaced_by_random_data(add):
+    np.savez("in.npz", x=X, fiel=X)
+    add("--input", "in.npz").failed("in.npz: unknown input 'fiel'; did you mean 'file'?")
+
+
 def test_a_result_whose_length_depends_on_the_data(run):
     text = b"""func.func @f(%x: tensor<19x21xi1>) -> tensor<?x2xi64> {
       %i = ascend.nonzero %x : (tensor<19x21xi1>) -> tensor<?x2xi64>
@@ -218,7 +224,7 @@ BAD = {
     "turned.npy": (saved(np.save, X.T), "turned.npy is 21x19, but x is 19x21xf16"),
     "inexact.npy": (saved(np.save, np.full(X.shape, 0.1)), "x[0, 0] is 0.1, which f16 cannot"),
     "wide.bin": (X.astype(np.float32).tobytes(), "has 1596 bytes, but x is 19x21xf16 ND"),
-    "other.npz": (saved(np.savez, weights=X), "unknown input 'weights'; choose from x"),
+    "other.npz": (saved(np.savez, weights=X, bias=X), "unknown input 'weights'; choose from x"),
     "two.npz": (saved(np.savez, X, X), "one file too many; the inputs are x"),
 }
 

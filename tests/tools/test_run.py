@@ -153,6 +153,18 @@ def test_each_pass_lists_the_passes(run):
         assert f"{name}: right" in out
 
 
+def test_each_pass_blames_no_pass_for_a_wrong_expectation(run, product):
+    np.save("c.npy", product + 9)
+    assert (
+        "bad pass" not in run("matmul.mlir", *INPUTS, "--expect", "c.npy", "--each-pass").failed()
+    )
+
+
+def test_loops_are_compiled_unless_the_interpreter_is_asked_for(run):
+    assert "native engine" in run("gather.mlir", *SHAPES, "--stage", "loops").succeeded()
+    run("gather.mlir", *SHAPES, "--stage", "loops", "--max-steps", 50).failed("50 steps")
+
+
 def add_twice(module: ModuleOp):
     for op in list(module.walk()):
         if isinstance(op, MmadOp):
