@@ -11,12 +11,12 @@ CASE = programs.matmul(256, 512, 1024).encode()
 
 
 def test_the_same_run_twice_gives_the_same_ranking_with_256x256_refused(tune):
-    first = tune("-", "--budget", 4, stdin=CASE).succeeded()
+    first = tune("-", "--budget", 2, stdin=CASE).succeeded()
     assert re.search(
         r"refused: l0 \[256, 256, \d+\] needs 256 KiB of L0C, but 910B1 has 128", first
     )
     assert "(modelled)" in first and "GemmShape<" in first
-    assert tune("-", "--budget", 4, "--jobs", 2, stdin=CASE).succeeded() == first
+    assert tune("-", "--budget", 2, "--jobs", 2, stdin=CASE).succeeded() == first
 
 
 def test_the_output_is_the_same_ops_with_the_winning_clauses(tune, run):

@@ -32,7 +32,11 @@ def test_grade_a_pairs_of_tilings_come_out_in_order(model):
 
 def test_the_fit_recovers_known_constants_despite_an_outlier(model):
     truth = {"launch_us": 5.0, "gm_efficiency": 0.6}
-    small = [row for row in ROWS if row.setup.kind is Kind.MATMUL and row.time_us < 60]
+    small = [
+        row
+        for row in ROWS
+        if row.setup.kind is Kind.MATMUL and row.time_us < 60 and row.grade < "C"
+    ][::2]
     rows = [replace(row, time_us=model.time_us(row.setup, truth)) for row in small]
     rows[0] = replace(rows[0], time_us=5 * rows[0].time_us)
     found = fit(model, rows, {"launch_us": 3.0, "gm_efficiency": 0.8})

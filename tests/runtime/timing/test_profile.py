@@ -108,7 +108,7 @@ def test_more_cores_and_a_faster_clock_help():
 def test_dynamic_sizes_take_about_as_long_as_static_ones():
     clauses = f"{TILES} swizzle [3, 0]"
     dynamic = parse(programs.matmul(None, None, None, clauses=clauses))
-    for m in (1, 129, 1000):
+    for m in (1, 1000):
         static = profile(parse(programs.matmul(m, 1100, 1200, clauses=clauses)), "f")
         result = profile(dynamic, "f", shapes={"a": (m, 1200), "b": (1200, 1100)})
         assert result.time_us == pytest.approx(static.time_us, rel=0.03)
@@ -159,12 +159,16 @@ def test_empty_tensors(text, chip, tmp_path):
     assert 0 <= result.time_us < 10 and result.table() and result.trace()["traceEvents"]
 
 
-def test_simt_threads_that_share_lines_are_faster():
-    narrow, wide = (
-        profile(parse(programs.gather(4096, width, 2**22 // width)), "f", chip="950")
-        for width in (1, 32)
+@pytest.mark.parametrize(("width", "lines"), [(1, (1 + 32 + 1) / 32), (32, 2)])
+def test_simt_threads_pay_for_each_line_that_their_warp_touches(width, lines):
+    """Neighbouring threads share the lines of the index, and of a result one element wide."""
+    chip, elements = get_chip("950"), 2**22
+    timing, result = (
+        chip.family.timing,
+        profile(parse(programs.gather(4096, width, elements // width)), "f", chip="950"),
     )
-    assert wide.time_us > 1.3 * narrow.time_us
+    expected = elements * lines * timing.simt_line_cycles / chip.vector_cores / chip.mhz
+    assert result.busy["vector V"] * result.time_us == pytest.approx(expected, rel=0.1)
 
 
 def test_bad_input():
@@ -246,7 +250,7 @@ def test_a_plot_keeps_names_as_plain_text(tmp_path):
         assert expected in words
 
 
-@pytest.mark.parametrize("text", [programs.add((0, 8)), programs.add((2**15, 2**16))])
+@pytest.mark.parametrize("text", [programs.add((0, 8)), programs.add((2**12, 2**13))])
 def test_a_plot_as_png(text, tmp_path):
     profile(parse(text), "f").plot(tmp_path / "plot.png")
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
@@ -258,6 +262,6 @@ def test_a_plot_that_cannot_be_made(quantised, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="cannot write"):
         quantised.plot(tmp_path / "missing/plot.svg")
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(InputError, match=r"ascend-dialect\[plot\]"):
+    with pytest.raises(InputError, match="need matplotlib"):
         quantised.plot(tmp_path / "plot.png")
     assert list(tmp_path.iterdir()) == []

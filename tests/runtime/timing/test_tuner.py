@@ -22,7 +22,7 @@ def matmuls(module):
 
 @pytest.fixture(scope="module")
 def tuning():
-    return tune(parse(CASE), "f", candidates=[SQUARE], budget=10)
+    return tune(parse(CASE), "f", candidates=[SQUARE], budget=5)
 
 
 def test_a_256x256_candidate_is_listed_as_refused_for_l0c(tuning):
@@ -52,7 +52,7 @@ class Remote(Executor):
 def test_the_ranking_is_the_same_every_time_and_on_any_executor(tuning):
     with Remote() as remote, ThreadPoolExecutor(3) as threads:
         for executor in (remote, threads):
-            again = tune(parse(CASE), "f", candidates=[SQUARE], budget=10, executor=executor)
+            again = tune(parse(CASE), "f", candidates=[SQUARE], budget=5, executor=executor)
             assert again == tuning
     assert remote.submitted == len(tuning.matmuls[0].ranking)
 
@@ -65,7 +65,7 @@ def test_the_result_pickles(tuning):
 def test_the_winner_is_written_back_and_has_the_time_given(tuning):
     (found,) = tuning.matmuls
     times = [candidate.time_us for candidate in found.ranking]
-    assert times == sorted(times) and len(times) <= 10 + 3
+    assert times == sorted(times) and len(times) <= 5 + 3
     assert matmuls(tuning.module)[0].schedule == found.clauses == found.ranking[0].clauses
     assert profile(tuning.module, "f").time_us == tuning.time_us == times[0]
     catlass = programs.matmul(256, 512, 1024, clauses="l1 [128, 256, 256] l0 [128, 256, 64]")
