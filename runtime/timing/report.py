@@ -175,7 +175,7 @@ def _bottleneck(launch: LaunchTime) -> str:
         return "the bandwidth of GM and L2, which the cores share" + _rows(launch, queue.pipe)
     pipe = f"{queue.pipe.name} ({_ROLES[queue.pipe]}), busy for {share:.0%} of the kernel"
     if share < _STARVED:
-        return f"waits between pipes; the busiest is {pipe}"
+        return f"latency and waits; the busiest pipe is {pipe}"
     return pipe + _rows(launch, queue.pipe)
 
 

@@ -159,16 +159,15 @@ def test_empty_tensors(text, chip, tmp_path):
     assert 0 <= result.time_us < 10 and result.table() and result.trace()["traceEvents"]
 
 
-@pytest.mark.parametrize(("width", "lines"), [(1, (1 + 32 + 1) / 32), (32, 2)])
-def test_simt_threads_pay_for_each_line_that_their_warp_touches(width, lines):
-    """Neighbouring threads share the lines of the index, and of a result one element wide."""
-    chip, elements = get_chip("950"), 2**22
-    timing, result = (
-        chip.family.timing,
-        profile(parse(programs.gather(4096, width, elements // width)), "f", chip="950"),
-    )
-    expected = elements * lines * timing.simt_line_cycles / chip.vector_cores / chip.mhz
-    assert result.busy["vector V"] * result.time_us == pytest.approx(expected, rel=0.1)
+@pytest.mark.parametrize(("width", "lines"), [(1, 1 + 32 + 1), (32, 1 + 32 * (32 + 32))])
+def test_a_simt_block_takes_the_longer_of_its_lines_and_one_thread_s_waits(width, lines):
+    """`lines` are those of a warp: of the index, then for each element of the table and result."""
+    chip, waves = get_chip("950"), 4
+    timing, rows = chip.family.timing, waves * chip.vector_cores * 2048
+    result = profile(parse(programs.gather(4096, width, rows)), "f", chip="950")
+    waits = 3 * timing.simt_latency_cycles + (1 + 2 * width) * timing.latency_cycles
+    block = max(2048 // 32 * lines * timing.simt_line_cycles, waits)
+    assert result.busy["vector V"] * result.time_us == pytest.approx(waves * block / chip.mhz)
 
 
 def test_bad_input():
