@@ -83,6 +83,8 @@ def _tune(args: argparse.Namespace) -> None:
 def _executor(jobs: int) -> AbstractContextManager[Executor | None]:
     if jobs <= 1:
         return nullcontext()
+    # After Ctrl-C, Python's own helper process would complain of the semaphores that it removes.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     return ProcessPoolExecutor(min(jobs, _MOST_JOBS), get_context("spawn"), _start_worker)
 
 
