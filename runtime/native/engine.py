@@ -61,12 +61,12 @@ class NativeEngine(Engine):
         self._lock = threading.Lock()
 
     def _run_host(self, name: str, buffers: list[Array], sizes: tuple[int, ...]) -> None:
-        (self._compiled.get(name) or self._compile(name)).run(buffers, sizes)
+        (self._compiled.get(name) or self._compile(name)).run([*buffers, *sizes])
 
     def _run_kernel(
         self, name: str, arguments: list[Array | int], blocks: int, threads: int, key: int
     ) -> None:
-        self._compile(name).run(arguments, (blocks, threads, key))
+        self._compile(name).run([*arguments, blocks, threads, key])
 
     def compile(self, name: str) -> None:
         """Compile a function now, and not in its first call."""
@@ -134,7 +134,7 @@ class _Function:
         words = sum(1 + isinstance(value.type, MemRefType) for value in function.args)
         self._pack = struct.Struct(f"={words}Q").pack
 
-    def run(self, arguments: Sequence[Array | int], integers: Sequence[int]) -> None:
+    def run(self, arguments: Sequence[Array | int]) -> None:
         words: list[int] = []
         data = 0
         for argument in arguments:
@@ -149,7 +149,7 @@ class _Function:
         except IndexError:
             team = Team(self._threads, self._frame_bytes)
         threads = min(self._threads, data // _BYTES_FOR_A_THREAD or 1)
-        fault = team.run(self._entry, self._pack(*words, *integers), threads)
+        fault = team.run(self._entry, self._pack(*words), threads)
         if fault is not None:
             raise self._error(fault)
         self._idle.append(team)
