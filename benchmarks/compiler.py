@@ -1,5 +1,6 @@
 """How long compiling and calling take, and how large the IR is."""
 
+import gc
 import subprocess
 import sys
 import tempfile
@@ -78,6 +79,8 @@ def _latency() -> None:
 
 
 def main() -> None:
+    # Otherwise each full collection during a lowering also walks all of PyTorch's objects.
+    gc.freeze()
     for name, part in (("lowering", _lowering), ("size", _size), ("latency", _latency)):
         if is_wanted(name):
             part()
