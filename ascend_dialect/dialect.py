@@ -15,10 +15,11 @@ from ascend_dialect.ops import (
     queues,
     swap_axes,
     sync,
+    tiles,
     vector,
 )
 
-OP_MODULES = (operators, swap_axes, matmul, launch, buffers, dma, cube, vector, sync, queues)
+OP_MODULES = (operators, swap_axes, matmul, launch, buffers, tiles, dma, cube, vector, sync, queues)
 
 
 def _ops_in(module: object) -> list[type[Operation]]:

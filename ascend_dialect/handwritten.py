@@ -49,10 +49,10 @@ from ascend_dialect.kernels import (
     kernels_of,
     kind_of,
 )
-from ascend_dialect.ops.buffers import CopyOp, ZeroPaddingOp
 from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.ops.launch import LaunchOp, TilingKeyIsOp
 from ascend_dialect.ops.operator import Operator
+from ascend_dialect.ops.tiles import CopyOp, ZeroPaddingOp
 from ascend_dialect.ops.vector import GetValueOp
 from ascend_dialect.signature import SIGNATURE, Signature, TensorSpec, from_attribute
 

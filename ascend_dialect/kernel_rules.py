@@ -14,13 +14,7 @@ from ascend_dialect.functions import argument_names, functions_of
 from ascend_dialect.handwritten import declared_struct
 from ascend_dialect.kernels import CONTRACT, KERNEL, Contract, KernelKind, core_of, kind_of
 from ascend_dialect.ops.base import require
-from ascend_dialect.ops.buffers import (
-    AllocOp,
-    SliceOp,
-    ViewOp,
-    ZeroPaddingOp,
-    require_sized,
-)
+from ascend_dialect.ops.buffers import AllocOp, SliceOp, ViewOp, require_sized
 from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.ops.launch import (
     CheckIndicesOp,
@@ -33,6 +27,7 @@ from ascend_dialect.ops.launch import (
 from ascend_dialect.ops.operator import Operator
 from ascend_dialect.ops.queues import QueueAccess, QueueOp
 from ascend_dialect.ops.sync import CrossCoreSetOp, CrossCoreWaitOp, FlagOp, PipeBarrierOp
+from ascend_dialect.ops.tiles import ZeroPaddingOp
 from ascend_dialect.ops.vector import ScalarInstruction, ThreadCopyOp
 from ascend_dialect.stages import LOWERED
 from ascend_dialect.target import chip_of

@@ -26,10 +26,10 @@ from ascend_dialect.index import Expr, Index, substitute
 from ascend_dialect.ir.cleanup import tidy
 from ascend_dialect.ir.emitter import Emitter, named
 from ascend_dialect.layout import ND
-from ascend_dialect.ops.buffers import ZeroPaddingOp
 from ascend_dialect.ops.launch import CheckIndicesOp
 from ascend_dialect.ops.operator import Operator, stored_value
 from ascend_dialect.ops.operators import ConvertLayoutOp, GatherOp, NonzeroOp
+from ascend_dialect.ops.tiles import ZeroPaddingOp
 from ascend_dialect.passes.workspace import plan_workspace
 from ascend_dialect.shapes import Shape
 from ascend_dialect.signature import TensorSpec

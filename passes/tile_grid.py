@@ -37,10 +37,10 @@ from ascend_dialect.kernels import (
     Role,
     build_tiling_function,
 )
-from ascend_dialect.ops.buffers import ZeroPaddingOp
 from ascend_dialect.ops.launch import GetTilingDataOp, LaunchOp, TilingKeyIsOp
 from ascend_dialect.ops.operator import Operator
 from ascend_dialect.ops.operators import NonzeroOp
+from ascend_dialect.ops.tiles import ZeroPaddingOp
 from ascend_dialect.passes.tiling import plan_for
 from ascend_dialect.passes.tiling.gather import SimtGatherPlan
 from ascend_dialect.passes.tiling.plan import GridPlan

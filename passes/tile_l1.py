@@ -16,10 +16,10 @@ from ascend_dialect.functions import functions_of, works_on_tensors
 from ascend_dialect.ir.cleanup import tidy
 from ascend_dialect.ir.emitter import Emitter
 from ascend_dialect.kernels import KERNEL, core_of
-from ascend_dialect.ops.buffers import ZeroPaddingOp
 from ascend_dialect.ops.matmul import BlockMmadOp
 from ascend_dialect.ops.operator import Operator
 from ascend_dialect.ops.operators import ConfusionTransposeOp
+from ascend_dialect.ops.tiles import ZeroPaddingOp
 from ascend_dialect.passes.tiling import expand
 from ascend_dialect.passes.tiling.staging import Staging
 from ascend_dialect.passes.tiling.vendor_transpose import expand_with_scratch

@@ -201,6 +201,13 @@ def natural_number(text: str) -> int:
     return int(text)
 
 
+def add_chip_options(add: Callable[..., object]) -> None:
+    """`add` is the `add_argument` of a parser or of a group."""
+    add("--chip", help="the chip, in place of the module's own (default: 910B1)")
+    cores = "the number of AI cores, in place of the chip's"
+    add("--cores", type=natural_number, metavar="N", help=cores)
+
+
 def add_shape_option(parser: argparse._ActionsContainer) -> None:  # pyright: ignore[reportPrivateUsage]
     """Add `--shape NAME=128x500`. `dict(args.shape)` is what `Signature.complete` takes."""
     parser.add_argument(

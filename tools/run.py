@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from ascend_dialect.stages import Stage
 from ascend_dialect.tools.common import (
     CommandParser,
+    add_chip_options,
     add_shape_option,
     natural_number,
     run_command,
@@ -72,13 +73,7 @@ def argument_parser() -> argparse.ArgumentParser:
         choices=["interpreter", "native"],
         help="the checking interpreter (default), or compiled code (default at the loops stage)",
     )
-    add("--chip", help="the chip, in place of the module's own (default: 910B1)")
-    add(
-        "--cores",
-        type=natural_number,
-        metavar="N",
-        help="the number of AI cores, in place of the chip's",
-    )
+    add_chip_options(add)
     add("--entry", metavar="NAME", help="the function to run (default: each public one)")
     add("--max-steps", type=natural_number, metavar="N", help="stop the interpreter after N steps")
     add("--no-run", action="store_true", help="only lower, plan and, if asked, profile")

@@ -22,6 +22,7 @@ from ascend_dialect.ops.matmul import BlockMmadOp, MatmulClauses
 from ascend_dialect.tools.common import (
     STANDARD_STREAM,
     CommandParser,
+    add_chip_options,
     add_shape_option,
     load_program,
     natural_number,
@@ -128,13 +129,7 @@ def _parser() -> CommandParser:
         metavar="FILE",
         help="write the IR with the winning clauses, or - to print it",
     )
-    add("--chip", help="the chip, in place of the module's own (default: 910B1)")
-    add(
-        "--cores",
-        type=natural_number,
-        metavar="N",
-        help="the number of AI cores, in place of the chip's",
-    )
+    add_chip_options(add)
     add("--entry", metavar="NAME", help="the function to tune (default: each public one)")
     add_shape_option(parser)
     add(

@@ -31,8 +31,6 @@ from ascend_dialect.passes.tile_l1 import TileL1Pass
 from ascend_dialect.stages import Stage, stage_of
 from ascend_dialect.target import CHIP, chip_of, set_chip
 
-__all__ = ["HivmTarget"]
-
 
 @dataclass(frozen=True)
 class HivmTarget(Target):

@@ -21,10 +21,10 @@ from ascend_dialect.lowering.hivm import dialect as hivm
 from ascend_dialect.lowering.hivm.memory import Memory, carrier
 from ascend_dialect.lowering.hivm.refusal import refuse
 from ascend_dialect.ops.base import Mixed
-from ascend_dialect.ops.buffers import CopyOp, ZeroOp
 from ascend_dialect.ops.dma import DataCopyOp, DataCopyPadOp
 from ascend_dialect.ops.instruction import Instruction, Step
 from ascend_dialect.ops.operators import ConfusionTransposeOp
+from ascend_dialect.ops.tiles import CopyOp, ZeroOp
 from ascend_dialect.ops.vector import (
     Arithmetic,
     BroadcastOp,

@@ -22,15 +22,13 @@ from ascend_dialect.ir.runs import line_axis
 from ascend_dialect.kernels import KERNEL
 from ascend_dialect.lowering.instructions import cube, dma, transposes
 from ascend_dialect.lowering.instructions.tiles import Copy, Tile
-from ascend_dialect.ops.buffers import CopyOp, ZeroOp
 from ascend_dialect.ops.cube import FixpipeOp
 from ascend_dialect.ops.dma import InitConstOp
 from ascend_dialect.ops.operators import ConfusionTransposeOp
+from ascend_dialect.ops.tiles import CopyOp, ZeroOp
 from ascend_dialect.ops.vector import DuplicateOp, VectorCastOp
 from ascend_dialect.passes.tile_l1 import is_on_gm
 from ascend_dialect.target import chip_of
-
-__all__ = ["ConvertToInstructionsPass"]
 
 
 @dataclass(frozen=True)

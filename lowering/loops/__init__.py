@@ -22,8 +22,6 @@ from ascend_dialect.signature import SIGNATURE
 from ascend_dialect.stages import LOWERED
 from ascend_dialect.target import chip_of, fix_chip
 
-__all__ = ["ConvertToLoopsPass"]
-
 VECTOR_WIDTHS = (128, 256, 512)
 
 

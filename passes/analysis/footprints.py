@@ -14,11 +14,11 @@ from ascend_dialect.functions import functions_of, works_on_tensors
 from ascend_dialect.index import Index, lower_bound
 from ascend_dialect.ir.tracer import Tracer
 from ascend_dialect.kernels import KERNEL, kernels_of
-from ascend_dialect.ops.buffers import TileOp
 from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.ops.operator import Operator
 from ascend_dialect.ops.operators import ConfusionTransposeOp
 from ascend_dialect.ops.queues import QueueOp
+from ascend_dialect.ops.tiles import TileOp
 from ascend_dialect.stages import LOWERED
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from xdsl.ir import Operation
 
-from ascend_dialect.ops.buffers import ZeroPaddingOp
 from ascend_dialect.ops.matmul import BlockMmadOp, DequantOp
 from ascend_dialect.ops.operators import (
     AddOp,
@@ -16,6 +15,7 @@ from ascend_dialect.ops.operators import (
     GatherOp,
     NonzeroOp,
 )
+from ascend_dialect.ops.tiles import ZeroPaddingOp
 from ascend_dialect.passes.tiling import (
     add,
     block_mmad,

@@ -28,12 +28,13 @@ from ascend_dialect.index import (
 )
 from ascend_dialect.kernels import CONTRACT, Contract, Role, function_of
 from ascend_dialect.layout import NZ_16X16, Layout, Order
-from ascend_dialect.ops.buffers import SliceOp, ZeroOp
+from ascend_dialect.ops.buffers import SliceOp
 from ascend_dialect.ops.cube import MmadOp
 from ascend_dialect.ops.launch import BlockIdxOp
 from ascend_dialect.ops.matmul import BlockMmadOp
 from ascend_dialect.ops.operator import symbolic_shape
 from ascend_dialect.ops.sync import CrossCoreWaitOp
+from ascend_dialect.ops.tiles import ZeroOp
 from ascend_dialect.passes.tiling.matmul_tiles import Problem, checked_schedule
 from ascend_dialect.passes.tiling.plan import edge_size
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip, next_slot

@@ -14,8 +14,8 @@ from ascend_dialect.index import Index, ceil_div, product
 from ascend_dialect.ir.emitter import Emitter
 from ascend_dialect.ir.runs import line_axis, runs
 from ascend_dialect.layout import DN, ND
-from ascend_dialect.ops.buffers import ZeroOp, ZeroPaddingOp
 from ascend_dialect.ops.operators import ConvertLayoutOp
+from ascend_dialect.ops.tiles import ZeroOp, ZeroPaddingOp
 from ascend_dialect.passes.tiling.mover import largest_tile, move_matrix, tile_unit
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, leading_axes, shared_tile
 from ascend_dialect.passes.tiling.staging import Span, Staging, stage_bytes

@@ -16,8 +16,8 @@ from ascend_dialect.elements import Element
 from ascend_dialect.index import Index, ceil_div, less, lower_bound, upper_bound
 from ascend_dialect.ir.emitter import Carried, Emitter, named
 from ascend_dialect.layout import ND, Layout
-from ascend_dialect.ops.buffers import CopyOp
 from ascend_dialect.ops.launch import TilingKeyIsOp
+from ascend_dialect.ops.tiles import CopyOp
 from ascend_dialect.passes.tiling.plan import edge_size
 from ascend_dialect.target import chip_of
 

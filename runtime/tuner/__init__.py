@@ -24,7 +24,7 @@ from ascend_dialect.runtime.tuner.results import MatmulTuning, Tuning
 from ascend_dialect.runtime.tuner.search import BUDGET, Candidate, Evaluate, Search, catlass_default
 from ascend_dialect.stages import Stage, stage_of
 
-__all__ = ["BUDGET", "MatmulTuning", "Tuning", "tune"]
+__all__ = ["MatmulTuning", "Tuning", "tune"]
 
 _WRITTEN, _DEFAULT = "as written", "our default"
 _BASELINES = 3

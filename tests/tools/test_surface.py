@@ -21,6 +21,10 @@ NAMES = {
     "ascend_dialect.lowering": "lower",
     "ascend_dialect.runtime": """
         Engine Interpreter Launch NativeEngine PackedArray Plan StepLimitError pack profile tune""",
+    "ascend_dialect.runtime.interpreter": "Interpreter StepLimitError",
+    "ascend_dialect.runtime.native": "Cpu NativeEngine",
+    "ascend_dialect.runtime.timing": "Profile profile",
+    "ascend_dialect.runtime.tuner": "MatmulTuning Tuning tune",
     "ascend_dialect.tools": "",
 }
 OPTIONS = {

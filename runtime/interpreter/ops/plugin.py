@@ -15,15 +15,7 @@ from ascend_dialect.handwritten import declared_struct
 from ascend_dialect.kernels import IN_ORDER, KERNEL, KernelKind, kind_of
 from ascend_dialect.limits import MAX_ELEMENTS
 from ascend_dialect.ops import launch as launch_ops
-from ascend_dialect.ops.buffers import (
-    AllocOp,
-    CopyOp,
-    SliceOp,
-    SlotOp,
-    ViewOp,
-    ZeroOp,
-    ZeroPaddingOp,
-)
+from ascend_dialect.ops.buffers import AllocOp, SliceOp, SlotOp, ViewOp
 from ascend_dialect.ops.instruction import Instruction
 from ascend_dialect.ops.operator import Operator
 from ascend_dialect.ops.queues import GiveOp, QueueAccess, QueueOp
@@ -35,6 +27,7 @@ from ascend_dialect.ops.sync import (
     PipeBarrierOp,
     SetFlagOp,
 )
+from ascend_dialect.ops.tiles import CopyOp, ZeroOp, ZeroPaddingOp
 from ascend_dialect.ops.vector import ScalarInstruction
 from ascend_dialect.runtime.interpreter.checks.reports import value_name
 from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler

@@ -15,10 +15,10 @@ from ascend_dialect.chips import Chip, Pipe, Space
 from ascend_dialect.errors import FaultKind, KernelError
 from ascend_dialect.index import known
 from ascend_dialect.layout import Axis, View
-from ascend_dialect.ops.buffers import CopyOp, ZeroOp, ZeroPaddingOp
 from ascend_dialect.ops.launch import CheckIndicesOp
 from ascend_dialect.ops.operator import Operator
 from ascend_dialect.ops.operators import ConfusionTransposeOp, NonzeroOp
+from ascend_dialect.ops.tiles import CopyOp, ZeroOp, ZeroPaddingOp
 from ascend_dialect.runtime.arrays import Array, dtype_of, first_position, spell_position
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import fault, quoted, running, spell_bytes
