@@ -42,7 +42,8 @@ def _tune(args: argparse.Namespace) -> None:
     # Imported late, so that --help and usage errors need not wait for NumPy.
     from ascend_dialect.runtime.files import shape_hint
     from ascend_dialect.runtime.program import Program
-    from ascend_dialect.runtime.tuner import BUDGET, tune
+    from ascend_dialect.runtime.tuner import tune
+    from ascend_dialect.runtime.tuner.search import BUDGET
 
     module = load_program(args.file)
     program = Program(module)
