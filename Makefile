@@ -30,7 +30,7 @@ install: $(VENV)/.plot
 
 test: $(VENV)/.dev
 	$(BIN)/lit -sv -j $(JOBS) tests/filecheck
-	$(BIN)/pytest -q -n $(JOBS)
+	$(BIN)/pytest -q -n $(JOBS) --dist worksteal
 
 test-external: $(VENV)/.dev
 	@export PATH="$(CHECKERS)"; \
