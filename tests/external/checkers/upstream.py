@@ -110,4 +110,4 @@ class UpstreamEngine(Engine):
         call_with_runner(str(module), name, buffers, types, [sizes], fault)
 
     def _run_kernel(self, name, arguments, blocks, threads, key):
-        raise NotImplementedError("only hosts are run")
+        raise AssertionError("only hosts are run")
