@@ -22,6 +22,7 @@ from ascend_dialect.shapes import Shape, ShapeRules
 _LISTS = {"l1": 3, "l0": 3, "swizzle": 2}
 _SWITCHES = ("preload", "shuffle_k", "pad")
 _LARGEST_CLAUSE = 1 << 20
+_TOO_LARGE = f"numbers in clauses are at most {_LARGEST_CLAUSE}"
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,7 @@ class BlockMmadOp(Operator):
         for name, length in _LISTS.items():
             if (values := getattr(clauses, name)) is not None:
                 require(len(values) == length, f"{name} needs {length} numbers, not {len(values)}")
+                require(max(values) <= _LARGEST_CLAUSE, _TOO_LARGE)
         for name, tile in (("l1", clauses.l1), ("l0", clauses.l0)):
             require(
                 tile is None or all(side > 0 and side % self.tile_unit == 0 for side in tile),
@@ -164,7 +166,7 @@ class BlockMmadOp(Operator):
         if clauses.swizzle:
             width, direction = clauses.swizzle
             require(
-                1 <= width <= _LARGEST_CLAUSE and direction in (0, 1),
+                width >= 1 and direction in (0, 1),
                 f"swizzle {list(clauses.swizzle)} must be [1 to {_LARGEST_CLAUSE}, 0 or 1]",
             )
 
@@ -182,7 +184,7 @@ class BlockMmadOp(Operator):
         def number() -> int:
             start, value = parser.pos, parser.parse_integer(allow_boolean=False)
             if abs(value) > _LARGEST_CLAUSE:
-                parser.raise_error(f"numbers in clauses are at most {_LARGEST_CLAUSE}", start)
+                parser.raise_error(_TOO_LARGE, start)
             return value
 
         found: dict[str, Attribute] = {}

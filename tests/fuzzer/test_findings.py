@@ -40,3 +40,11 @@ def test_a_kernel_of_a_kind_that_cannot_hold_what_it_lowers_to():
     module = parse(seed("dynamic matmul", "grid").replace('"vector"', '"simt"'))
     with pytest.raises(CompileError, match="a simt kernel has no UB"):
         lower(module, to="instructions")
+
+
+def test_a_clause_too_large_to_read_back():
+    text = re.sub(
+        r"(l1 = array<i64: \d+, \d+), \d+", r"\1, 4294967296", generic_seed("matmul", "grid")
+    )
+    with pytest.raises(CompileError, match="numbers in clauses are at most 1048576"):
+        parse(text)
