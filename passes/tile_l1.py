@@ -12,7 +12,7 @@ from xdsl.rewriter import Rewriter
 
 from ascend_dialect.chips import Core
 from ascend_dialect.errors import CompileError
-from ascend_dialect.functions import functions_of, works_on_tensors
+from ascend_dialect.functions import functions_of
 from ascend_dialect.ir.cleanup import tidy
 from ascend_dialect.ir.emitter import Emitter
 from ascend_dialect.kernels import KERNEL, core_of
@@ -20,6 +20,7 @@ from ascend_dialect.ops.matmul import BlockMmadOp
 from ascend_dialect.ops.operator import Operator
 from ascend_dialect.ops.operators import ConfusionTransposeOp
 from ascend_dialect.ops.tiles import ZeroPaddingOp
+from ascend_dialect.passes.order import pass_for_operators
 from ascend_dialect.passes.tiling import expand
 from ascend_dialect.passes.tiling.staging import Staging
 from ascend_dialect.passes.tiling.vendor_transpose import expand_with_scratch
@@ -44,7 +45,7 @@ class TileL1Pass(ModulePass):
             if not operators:
                 continue
             if KERNEL not in function.attributes:
-                missing = "ascend-bufferize" if works_on_tensors(function) else "ascend-tile-grid"
+                missing = pass_for_operators(function)
                 message = f"{self.name} works on kernels; run {missing} first"
                 raise CompileError(message, operators[0])
             emit = Emitter.inside(function)

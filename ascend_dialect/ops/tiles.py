@@ -101,8 +101,21 @@ class CopyOp(TileOp):
         require(path in chip.family.paths, f"{chip.name} has no path {names}")
 
 
+class WholeBufferOp(TileOp):
+    """An op on one whole buffer."""
+
+    buffer = operand_def()
+
+    def __init__(self, buffer: SSAValue) -> None:
+        super().__init__(operands=[buffer])
+
+    def verify_(self) -> None:
+        require_sized(self.buffer, "the operand")
+        require_whole(self.buffer, "the operand")
+
+
 @irdl_op_definition
-class ZeroOp(TileOp):
+class ZeroOp(WholeBufferOp):
     """Set every byte of a buffer in UB or L1 to zero.
 
     ascend.zero %zeros
@@ -110,20 +123,14 @@ class ZeroOp(TileOp):
 
     name = "ascend.zero"
 
-    buffer = operand_def()
-
-    def __init__(self, buffer: SSAValue) -> None:
-        super().__init__(operands=[buffer])
-
     def verify_(self) -> None:
-        require_sized(self.buffer, "the operand")
-        require_whole(self.buffer, "the operand")
+        super().verify_()
         space = space_of(self.buffer)
         require(space in (Space.UB, Space.L1), f"the buffer must be in UB or L1, not {space.name}")
 
 
 @irdl_op_definition
-class ZeroPaddingOp(TileOp):
+class ZeroPaddingOp(WholeBufferOp):
     """Set the padding of a blocked tensor in GM to zero. Operators leave it undefined.
 
     ascend.zero_padding %c
@@ -131,13 +138,7 @@ class ZeroPaddingOp(TileOp):
 
     name = "ascend.zero_padding"
 
-    buffer = operand_def()
-
-    def __init__(self, buffer: SSAValue) -> None:
-        super().__init__(operands=[buffer])
-
     def verify_(self) -> None:
-        require_sized(self.buffer, "the operand")
-        require_whole(self.buffer, "the operand")
+        super().verify_()
         require(space_of(self.buffer) is Space.GM, "the buffer must be in GM")
         require(layout_of(self.buffer).is_blocked, "only a blocked layout has padding")

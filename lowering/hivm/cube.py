@@ -33,7 +33,8 @@ from ascend_dialect.lowering.hivm.refusal import FROM_OPS, refuse
 from ascend_dialect.ops.launch import BlockIdxOp
 from ascend_dialect.ops.matmul import BlockMmadOp
 from ascend_dialect.ops.operator import symbolic_shape
-from ascend_dialect.passes.tiling.matmul_tiles import BUFFERS, Problem, checked_schedule
+from ascend_dialect.passes.tiling.matmul_tiles import Problem, checked_schedule
+from ascend_dialect.passes.tiling.plan import PING_PONG
 from ascend_dialect.passes.tiling.staging import Span, Staging
 
 _ROUNDINGS = {F16: "F322F16", BF16: "F322BF16"}
@@ -132,7 +133,7 @@ class _Matmul:
             what = f"a tile of a matmul's operand in layout <{layout_of(operand)}>"
             refuse(self.op, f"{what}, whose blocks break inside a fractal", FROM_OPS)
         shape = [known(size) for size in Layout.of(Order.NZ, element).physical_shape(tile)]
-        l1 = allocate(emit, hivm_type(element, shape, Space.L1), f"{name}_l1", BUFFERS)
+        l1 = allocate(emit, hivm_type(element, shape, Space.L1), f"{name}_l1", PING_PONG)
         if (is_empty := equal(self.k, 0)) != 0:
             with emit.when(is_empty):
                 emit.insert(hivm.BroadcastOp(l1, emit.value(_zero(element), "zero")))

@@ -14,12 +14,11 @@ from xdsl.rewriter import Rewriter
 from ascend_dialect.attributes import element_of, layout_of, space_of
 from ascend_dialect.chips import Space
 from ascend_dialect.errors import CompileError
-from ascend_dialect.functions import functions_of, works_on_tensors
+from ascend_dialect.functions import functions_of
 from ascend_dialect.index import ceil_div
 from ascend_dialect.ir.cleanup import tidy
 from ascend_dialect.ir.emitter import Emitter
 from ascend_dialect.ir.runs import line_axis
-from ascend_dialect.kernels import KERNEL
 from ascend_dialect.lowering.instructions import cube, dma, transposes
 from ascend_dialect.lowering.instructions.tiles import Copy, Tile
 from ascend_dialect.ops.cube import FixpipeOp
@@ -27,6 +26,7 @@ from ascend_dialect.ops.dma import InitConstOp
 from ascend_dialect.ops.operators import ConfusionTransposeOp
 from ascend_dialect.ops.tiles import CopyOp, ZeroOp
 from ascend_dialect.ops.vector import DuplicateOp, VectorCastOp
+from ascend_dialect.passes.order import pass_for_operators
 from ascend_dialect.passes.tile_l1 import is_on_gm
 from ascend_dialect.target import chip_of
 
@@ -61,8 +61,7 @@ class ConvertToInstructionsPass(ModulePass):
 
     def _require_tiled(self, function: FuncOp) -> None:
         for op in filter(is_on_gm, function.walk()):
-            missing = "ascend-tile-l1" if KERNEL in function.attributes else "ascend-tile-grid"
-            missing = "ascend-bufferize" if works_on_tensors(function) else missing
+            missing = pass_for_operators(function)
             raise CompileError(f"{self.name} works on tiles on chip; run {missing} first", op)
 
 
@@ -96,6 +95,7 @@ def _convert(emit: Emitter, op: Operation) -> None:
 
 def _saturate(function: FuncOp) -> None:
     for op in function.walk():
-        rounds = isinstance(op, FixpipeOp | VectorCastOp) and op.elements[0].size == 2
-        if isinstance(op, FixpipeOp | VectorCastOp) and rounds and "saturate" not in op.modes:
+        if not isinstance(op, FixpipeOp | VectorCastOp) or "saturate" in op.modes:
+            continue
+        if op.elements[0].size == 2:
             op.mode_names = ArrayAttr(map(StringAttr, (*op.modes, "saturate")))

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.chips import Chip
 from ascend_dialect.errors import CompileError
-from ascend_dialect.functions import functions_of, works_on_tensors
+from ascend_dialect.functions import functions_of
 from ascend_dialect.index import Index, lower_bound
 from ascend_dialect.ir.tracer import Tracer
 from ascend_dialect.kernels import KERNEL, kernels_of
@@ -19,6 +19,7 @@ from ascend_dialect.ops.operator import Operator
 from ascend_dialect.ops.operators import ConfusionTransposeOp
 from ascend_dialect.ops.queues import QueueOp
 from ascend_dialect.ops.tiles import TileOp
+from ascend_dialect.passes.order import pass_for_operators
 from ascend_dialect.stages import LOWERED
 
 
@@ -73,13 +74,12 @@ def instruction_kernels(module: ModuleOp, pass_name: str) -> list[FuncOp]:
 
 
 def _pass_that_removes(op: Operation, function: FuncOp) -> str | None:
-    if isinstance(op, Operator) and KERNEL not in function.attributes:
-        return "ascend-bufferize" if works_on_tensors(function) else "ascend-tile-grid"
+    is_kernel = KERNEL in function.attributes
     if isinstance(op, QueueOp):
         return "ascend-lower-queues"
     if isinstance(op, Operator):
-        is_tiled = isinstance(op, ConfusionTransposeOp) and op.is_in_ub
-        return "convert-ascend-to-instructions" if is_tiled else "ascend-tile-l1"
-    if isinstance(op, TileOp) and KERNEL in function.attributes:
+        is_tiled = is_kernel and isinstance(op, ConfusionTransposeOp) and op.is_in_ub
+        return "convert-ascend-to-instructions" if is_tiled else pass_for_operators(function)
+    if isinstance(op, TileOp) and is_kernel:
         return "convert-ascend-to-instructions"
     return None

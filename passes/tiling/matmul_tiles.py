@@ -13,11 +13,10 @@ from ascend_dialect.errors import CompileError, format_bytes
 from ascend_dialect.index import Index, ceil_div, round_up
 from ascend_dialect.ops.matmul import BlockMmadOp, MatmulClauses
 from ascend_dialect.passes.tiling.matmul_estimate import Matmul, estimate_us
+from ascend_dialect.passes.tiling.plan import PING_PONG
 from ascend_dialect.shapes import Shape
 from ascend_dialect.target import chip_of
 
-BUFFERS = 2
-"""Copies of each operand's tile, in L1 and in L0."""
 SMALL_M = 64
 """A kernel whose M is `?` has a second set of tiles for an M up to this."""
 _ASSUMED_SIZE = 4096
@@ -67,10 +66,10 @@ def misfit(problem: Problem, l1: Sequence[int], l0: Sequence[int]) -> Misfit | N
     chip, element = problem.chip, problem.element
     (m, n, k1), k0 = l1, l0[2]
     tenants = {
-        Space.L1: [("A", m, k1, element, BUFFERS), ("B", k1, n, element, BUFFERS)],
+        Space.L1: [("A", m, k1, element, PING_PONG), ("B", k1, n, element, PING_PONG)],
         Space.L0C: [("C", m, n, ACCUMULATORS[element], 1)],
-        Space.L0A: [("A", m, k0, element, BUFFERS)],
-        Space.L0B: [("B", k0, n, element, BUFFERS)],
+        Space.L0A: [("A", m, k0, element, PING_PONG)],
+        Space.L0B: [("B", k0, n, element, PING_PONG)],
     }
     for space, buffers in tenants.items():
         needed = sum(rows * columns * e.size * copies for _, rows, columns, e, copies in buffers)
@@ -191,13 +190,13 @@ def _cost(problem: Problem, clauses: MatmulClauses) -> float:
 
 
 def _deepest_l0(problem: Problem, m: int, n: int, limit: int) -> int:
-    capacity, line = problem.chip.capacity, BUFFERS * problem.element.size
+    capacity, line = problem.chip.capacity, PING_PONG * problem.element.size
     room = min(capacity(Space.L0A) // (m * line), capacity(Space.L0B) // (n * line))
     return max(problem.unit, min(limit, _power_of_two_below(room)))
 
 
 def _deepest_l1(problem: Problem, m: int, n: int, k0: int, limit: int) -> int:
-    room = problem.chip.capacity(Space.L1) // ((m + n) * BUFFERS * problem.element.size)
+    room = problem.chip.capacity(Space.L1) // ((m + n) * PING_PONG * problem.element.size)
     return max(k0, min(limit, _power_of_two_below(room)))
 
 

@@ -36,6 +36,9 @@ from ascend_dialect.target import chip_of
 
 Op = TypeVar("Op", bound=Operation)
 
+PING_PONG = 2
+"""Copies of each tile on chip: one is filled while the other is used."""
+
 Sizes = Mapping[str, Index]
 AxisName = str | int | tuple[str, ...]
 """A named size, a fixed one, or several merged into one axis, of which only the first is cut."""

@@ -18,10 +18,8 @@ from ascend_dialect.ir.emitter import Carried, Emitter, named
 from ascend_dialect.layout import ND, Layout
 from ascend_dialect.ops.launch import TilingKeyIsOp
 from ascend_dialect.ops.tiles import CopyOp
-from ascend_dialect.passes.tiling.plan import edge_size
+from ascend_dialect.passes.tiling.plan import PING_PONG, edge_size
 from ascend_dialect.target import chip_of
-
-PING_PONG = 2
 
 Span = tuple[Index, Index]
 """A start and a size."""

@@ -11,7 +11,8 @@ from ascend_dialect.errors import CompileError
 from ascend_dialect.index import known, round_up, upper_bound
 from ascend_dialect.layout import ND, Layout
 from ascend_dialect.ops.operators import PADDED_ROWS, ConfusionTransposeOp
-from ascend_dialect.passes.tiling.staging import PING_PONG, Staging, flip, room_for
+from ascend_dialect.passes.tiling.plan import PING_PONG
+from ascend_dialect.passes.tiling.staging import Staging, flip, room_for
 from ascend_dialect.passes.tiling.transpose import heads_of, heads_per_fractal, tile_sizes
 from ascend_dialect.transposes import Side, transpose_scratch_range
 
