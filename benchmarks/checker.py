@@ -9,8 +9,8 @@ import numpy as np
 from ascend_dialect import parse
 from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import Interpreter
-from ascend_dialect.runtime.compare import Tolerance, compare
-from ascend_dialect.runtime.inputs import random_inputs
+from ascend_dialect.runtime.data.inputs import random_inputs
+from ascend_dialect.runtime.validation.compare import Tolerance, compare
 from benchmarks.harness import Table, is_wanted, race, verdict
 
 _MOST_TIMES_NUMPY = 15

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ascend_dialect.chips import Chip
+from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.timing.host import walk_call
 from ascend_dialect.runtime.timing.kernel import Walk

@@ -6,8 +6,8 @@ import sys
 
 import matplotlib.pyplot as plt
 
-from ascend_dialect.index import known
-from ascend_dialect.layout import Layout, Order
+from ascend_dialect.core.index import known
+from ascend_dialect.core.layout import Layout, Order
 
 ROWS, COLUMNS = 5, 7
 

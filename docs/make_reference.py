@@ -14,13 +14,13 @@ from pathlib import Path
 from xdsl.ir import Attribute, Operation, TypeAttribute
 from xdsl.utils.arg_spec import ArgSpecConvertible
 
-from ascend_dialect.chips import CHIPS
-from ascend_dialect.dialect import ASCEND
-from ascend_dialect.index import INT64_MAX
+from ascend_dialect.core.index import INT64_MAX
+from ascend_dialect.hardware.chips import CHIPS
 from ascend_dialect.lowering.pipeline import PASSES
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.operator import Operator
-from ascend_dialect.settings import SETTINGS
+from ascend_dialect.ops.dialect import ASCEND
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.reader.settings import SETTINGS
 from ascend_dialect.tools.universe import UNIVERSE
 
 INTRODUCTION = """\
@@ -83,7 +83,7 @@ def _spelling(attribute: type[Attribute]) -> str:
 
 def _title(module: str) -> str:
     name = module.rpartition(".")[2]
-    return {"operator": "Operators", "dma": "DMA"}.get(name, name.capitalize())
+    return {"base": "Operators", "dma": "DMA"}.get(name, name.capitalize())
 
 
 def _links(names: Iterable[str]) -> str:

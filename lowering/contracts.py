@@ -12,17 +12,17 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.utils.target import Target
 
-from ascend_dialect.abi import TilingStruct
-from ascend_dialect.elements import FRACTAL_ROWS, Element
-from ascend_dialect.functions import functions_of
-from ascend_dialect.handwritten import complete_handwritten
-from ascend_dialect.index import Index
-from ascend_dialect.kernels import Argument, Contract, Role, kernels_of, kind_of
-from ascend_dialect.layout import ND, Layout, Order
+from ascend_dialect.core.elements import FRACTAL_ROWS, Element
+from ascend_dialect.core.index import Index
+from ascend_dialect.core.layout import ND, Layout, Order
+from ascend_dialect.hardware.abi import TilingStruct
+from ascend_dialect.interface.contract import Argument, Contract, Role, kernels_of, kind_of
+from ascend_dialect.interface.functions import functions_of
+from ascend_dialect.interface.kernel_defaults import complete_handwritten
+from ascend_dialect.interface.signature import SIGNATURE, Signature, TensorSpec
+from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import LowerPass
-from ascend_dialect.signature import SIGNATURE, Signature, TensorSpec
-from ascend_dialect.stages import Stage, stage_of
-from ascend_dialect.target import chip_of, set_chip
+from ascend_dialect.ops.module_attrs import chip_of, set_chip
 
 __all__ = ["AbiTarget", "describe_abi"]
 

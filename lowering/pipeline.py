@@ -10,26 +10,26 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ascend_dialect.dialect import make_context
 from ascend_dialect.errors import CompileError, unknown_name
-from ascend_dialect.stages import Stage, stage_of
-from ascend_dialect.target import set_chip
-from ascend_dialect.verification import verify
+from ascend_dialect.interface.stages import Stage, stage_of
+from ascend_dialect.ops.module_attrs import set_chip
+from ascend_dialect.reader.context import make_context
+from ascend_dialect.reader.verification import verify
 
 PASSES: dict[str, tuple[Stage, str]] = {
     "convert-linalg-to-ascend": (Stage.OPS, "passes.from_linalg:ConvertLinalgToAscendPass"),
-    "ascend-fold-layouts": (Stage.GRID, "passes.fold_layouts:FoldLayoutsPass"),
-    "ascend-fuse-dequant": (Stage.GRID, "passes.fuse_dequant:FuseDequantPass"),
-    "ascend-pad": (Stage.GRID, "passes.pad:PadPass"),
-    "ascend-bufferize": (Stage.GRID, "passes.bufferize:BufferizePass"),
-    "ascend-tile-grid": (Stage.GRID, "passes.tile_grid:TileGridPass"),
-    "ascend-lower-queues": (Stage.INSTRUCTIONS, "passes.lower_queues:LowerQueuesPass"),
-    "ascend-tile-l1": (Stage.INSTRUCTIONS, "passes.tile_l1:TileL1Pass"),
+    "ascend-fold-layouts": (Stage.GRID, "passes.tensor.fold_layouts:FoldLayoutsPass"),
+    "ascend-fuse-dequant": (Stage.GRID, "passes.tensor.fuse_dequant:FuseDequantPass"),
+    "ascend-pad": (Stage.GRID, "passes.tensor.pad:PadPass"),
+    "ascend-bufferize": (Stage.GRID, "passes.memory.bufferize:BufferizePass"),
+    "ascend-tile-grid": (Stage.GRID, "passes.tiling.tile_grid:TileGridPass"),
+    "ascend-lower-queues": (Stage.INSTRUCTIONS, "passes.queues:LowerQueuesPass"),
+    "ascend-tile-l1": (Stage.INSTRUCTIONS, "passes.tiling.tile_l1:TileL1Pass"),
     "convert-ascend-to-instructions": (
         Stage.INSTRUCTIONS,
         "lowering.instructions:ConvertToInstructionsPass",
     ),
-    "ascend-plan-memory": (Stage.INSTRUCTIONS, "passes.plan_memory:PlanMemoryPass"),
+    "ascend-plan-memory": (Stage.INSTRUCTIONS, "passes.memory.plan_memory:PlanMemoryPass"),
     "ascend-insert-sync": (Stage.INSTRUCTIONS, "passes.sync:InsertSyncPass"),
     "convert-ascend-to-loops": (Stage.LOOPS, "lowering.loops:ConvertToLoopsPass"),
 }

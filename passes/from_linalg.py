@@ -1,7 +1,7 @@
 """From linalg on tensors to ascend operators.
 
 Ops are matched by name, so a module without linalg never loads that dialect, and xDSL's own
-definitions serve as well as those of `ascend_dialect.linalg`.
+definitions serve as well as those of `ascend_dialect.reader.linalg`.
 """
 
 from __future__ import annotations
@@ -30,14 +30,15 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
-from ascend_dialect.attributes import element_of, layout_of, shape_of, tensor_type
+from ascend_dialect.core.layout import ND, Order
 from ascend_dialect.errors import CompileError
-from ascend_dialect.layout import ND, Order
+from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
 from ascend_dialect.ops.base import require
-from ascend_dialect.ops.matmul import BlockMmadOp
-from ascend_dialect.ops.operator import Operator, require_rank
-from ascend_dialect.ops.operators import AddOp, ConfusionTransposeOp, ConvertLayoutOp
-from ascend_dialect.ops.swap_axes import SwapAxesOp
+from ascend_dialect.ops.operators.base import Operator, require_rank
+from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, SwapAxesOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.rows import AddOp
+from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 
 __all__ = ["ConvertLinalgToAscendPass"]
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ascend_dialect.runtime.arrays import PackedArray, pack
+    from ascend_dialect.runtime.data.arrays import PackedArray, pack
     from ascend_dialect.runtime.engine import Engine
     from ascend_dialect.runtime.interpreter import Interpreter, StepLimitError
     from ascend_dialect.runtime.native import NativeEngine
@@ -33,10 +33,10 @@ _HOMES = {
     "Interpreter": "interpreter",
     "Launch": "program",
     "NativeEngine": "native",
-    "PackedArray": "arrays",
+    "PackedArray": "data.arrays",
     "Plan": "program",
     "StepLimitError": "interpreter",
-    "pack": "arrays",
+    "pack": "data.arrays",
     "profile": "timing",
     "tune": "tuner",
 }

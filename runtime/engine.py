@@ -10,15 +10,15 @@ from typing import Any, cast
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
-from ascend_dialect.abi import SHAPE_OUT_WORDS, decode_shape_out
+from ascend_dialect.core.layout import Order
 from ascend_dialect.errors import InputError
-from ascend_dialect.kernels import Argument, Contract, KernelKind, Role, kind_of
-from ascend_dialect.layout import Order
+from ascend_dialect.hardware.abi import SHAPE_OUT_WORDS, decode_shape_out
+from ascend_dialect.interface.contract import Argument, Contract, KernelKind, Role, kind_of
+from ascend_dialect.interface.signature import Signature
 from ascend_dialect.lowering.pipeline import LowerPass
-from ascend_dialect.runtime.arrays import Array, PackedArray, as_array
-from ascend_dialect.runtime.binding import Binding, Value, as_value, overlaps
+from ascend_dialect.runtime.data.arrays import Array, PackedArray, as_array
+from ascend_dialect.runtime.data.binding import Binding, Value, as_value, overlaps
 from ascend_dialect.runtime.program import WRITTEN_ROLES, Plan, Program, check_grid
-from ascend_dialect.signature import Signature
 
 _REMEMBERED_SHAPES = 1024
 _UNBLOCKED = (Order.ND, Order.DN)

@@ -11,19 +11,27 @@ from xdsl.dialects.builtin import IndexType, ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.attributes import space_of
-from ascend_dialect.chips import Chip, Space
-from ascend_dialect.dialect import make_context
 from ascend_dialect.errors import CompileError, InputError, unknown_name
-from ascend_dialect.functions import TensorProgram, functions_of, works_on_tensors
-from ascend_dialect.handwritten import complete_handwritten
-from ascend_dialect.kernels import KERNEL, LAUNCH_VALUES, Contract, KernelKind, Role, kind_of
+from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.interface.contract import (
+    KERNEL,
+    LAUNCH_VALUES,
+    Contract,
+    KernelKind,
+    Role,
+    kind_of,
+)
+from ascend_dialect.interface.functions import functions_of, works_on_tensors
+from ascend_dialect.interface.kernel_defaults import complete_handwritten
+from ascend_dialect.interface.signature import SIGNATURE, Signature, Sizes, evaluate
+from ascend_dialect.interface.stages import Stage, stage_of
+from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.lowering.pipeline import LowerPass, lower
+from ascend_dialect.ops.attributes import space_of
 from ascend_dialect.ops.base import require, require_buffer
-from ascend_dialect.signature import SIGNATURE, Signature, Sizes, evaluate
-from ascend_dialect.stages import Stage, stage_of
-from ascend_dialect.target import chip_of
-from ascend_dialect.verification import verify
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.reader.context import make_context
+from ascend_dialect.reader.verification import verify
 
 WRITTEN_ROLES = (Role.OUTPUT, Role.SHAPE_OUT, Role.WORKSPACE)
 _LOWER_FIRST = 'lower the module first, as with lower(module, to="instructions")'

@@ -18,8 +18,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ascend_dialect.errors import AscendError, InputError, unknown_name
 from ascend_dialect.limits import MAX_NESTING, MAX_SOURCE_BYTES
-from ascend_dialect.parsing import parse
-from ascend_dialect.source import read_source
+from ascend_dialect.reader.parsing import parse
+from ascend_dialect.reader.source import read_source
 
 STANDARD_STREAM = "-"
 TRACEBACK_VARIABLE = "ASCEND_TRACEBACK"

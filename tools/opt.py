@@ -17,12 +17,13 @@ from xdsl.utils.diagnostic import Diagnostic
 from xdsl.utils.exceptions import ShrinkException
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from ascend_dialect.dialect import make_context
 from ascend_dialect.errors import CompileError, InputError, Location
 from ascend_dialect.limits import MAX_SOURCE_BYTES
 from ascend_dialect.lowering.pipeline import PASSES, LowerPass
-from ascend_dialect.parsing import parse_unverified
-from ascend_dialect.source import decode_source
+from ascend_dialect.reader.context import make_context
+from ascend_dialect.reader.parsing import parse_unverified
+from ascend_dialect.reader.source import decode_source
+from ascend_dialect.reader.verification import verify
 from ascend_dialect.tools.common import (
     STANDARD_STREAM,
     CommandParser,
@@ -33,7 +34,6 @@ from ascend_dialect.tools.common import (
 )
 from ascend_dialect.tools.pipelines import apply_pass, configure, reporting, verify_after
 from ascend_dialect.tools.universe import UNIVERSE
-from ascend_dialect.verification import verify
 
 __all__ = ["main"]
 

@@ -14,9 +14,9 @@ from xdsl.utils.arg_spec import ArgSpec, ArgSpecConvertible, parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError, ShrinkException
 
 from ascend_dialect.errors import AscendError, CompileError, InputError, unknown_name
+from ascend_dialect.reader.verification import verify
 from ascend_dialect.tools.common import gist
 from ascend_dialect.tools.universe import UNIVERSE
-from ascend_dialect.verification import verify
 
 Configured = TypeVar("Configured", bound=ArgSpecConvertible)
 

@@ -9,17 +9,17 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ascend_dialect.attributes import element_of, shape_of
-from ascend_dialect.chips import Space
 from ascend_dialect.errors import format_bytes
-from ascend_dialect.kernels import kernels_of, kind_of
-from ascend_dialect.ops.buffers import AllocOp
-from ascend_dialect.ops.launch import TilingKeyIsOp
-from ascend_dialect.ops.matmul import BlockMmadOp
-from ascend_dialect.runtime.compare import Comparison
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.interface.contract import kernels_of, kind_of
+from ascend_dialect.interface.signature import TensorSpec, spell_shape
+from ascend_dialect.interface.stages import Stage
+from ascend_dialect.ops.attributes import element_of, shape_of
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.ops.structure.launch import TilingKeyIsOp
 from ascend_dialect.runtime.program import Launch, Plan, Program
-from ascend_dialect.signature import TensorSpec, spell_shape
-from ascend_dialect.stages import Stage
+from ascend_dialect.runtime.validation.compare import Comparison
 from ascend_dialect.tools.common import printable
 
 Schedules = dict[tuple[str, int | None], str]

@@ -7,7 +7,7 @@ import math
 import sys
 from collections.abc import Sequence
 
-from ascend_dialect.stages import Stage
+from ascend_dialect.interface.stages import Stage
 from ascend_dialect.tools.common import (
     CommandParser,
     add_chip_options,

@@ -12,20 +12,20 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
 
 from ascend_dialect import runtime
-from ascend_dialect.dialect import make_context
 from ascend_dialect.errors import CompileError, InputError
-from ascend_dialect.functions import is_public
+from ascend_dialect.interface.functions import is_public
+from ascend_dialect.interface.signature import Signature, TensorSpec, evaluate
+from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import LowerPass
-from ascend_dialect.runtime import files
-from ascend_dialect.runtime.binding import Value, require_memory
+from ascend_dialect.ops.module_attrs import set_chip
+from ascend_dialect.reader.context import make_context
+from ascend_dialect.runtime.data import files
+from ascend_dialect.runtime.data.binding import Value, require_memory
+from ascend_dialect.runtime.data.inputs import random_inputs
 from ascend_dialect.runtime.engine import Engine
-from ascend_dialect.runtime.inputs import random_inputs
 from ascend_dialect.runtime.interpreter.interpreter import CHECKED_BYTES
 from ascend_dialect.runtime.program import Program
-from ascend_dialect.runtime.trial import Expectation, Trial
-from ascend_dialect.signature import Signature, TensorSpec, evaluate
-from ascend_dialect.stages import Stage, stage_of
-from ascend_dialect.target import set_chip
+from ascend_dialect.runtime.validation.differential import DifferentialRun, Expectation
 from ascend_dialect.tools import report
 from ascend_dialect.tools.common import FilePath, load_program, require_writable, write_files
 from ascend_dialect.tools.pipelines import apply_pass, configure, verify_after
@@ -117,7 +117,9 @@ class Runner:
         values = random_inputs(signature, shapes, args.seed, given) if needs_data else []
         self._save(kept_inputs, signature.inputs, dict(zip(shapes, values)))
         if not args.no_run:
-            trial = Trial(self.program, entry, values, expected, args.rtol, self._reference(entry))
+            trial = DifferentialRun(
+                self.program, entry, values, expected, args.rtol, self._reference(entry)
+            )
             self._save(outputs, signature.results, self._check(trial, lowered))
         if args.profile or args.trace is not None or args.plot is not None:
             self._profile(entry, lowered, shapes)
@@ -164,7 +166,7 @@ class Runner:
             return runtime.NativeEngine(module)
         return runtime.Interpreter(module, max_steps=self.args.max_steps)
 
-    def _check(self, trial: Trial, lowered: ModuleOp) -> dict[str, Value]:
+    def _check(self, trial: DifferentialRun, lowered: ModuleOp) -> dict[str, Value]:
         args, stage = self.args, stage_of(lowered)
         is_native, first = self.is_native, stage_of(self.reference.module)
         is_another_run = first < stage or (is_native and first < Stage.LOOPS)
@@ -183,7 +185,7 @@ class Runner:
         say("", report.verdict(stage, is_native, len(comparisons), len(results)))
         return results
 
-    def _check_each_pass(self, trial: Trial) -> None:
+    def _check_each_pass(self, trial: DifferentialRun) -> None:
         def engine_for(module: ModuleOp) -> Engine:
             # Given an earlier stage, the native engine would run the later passes too.
             is_last = stage_of(module) is Stage.LOOPS

@@ -15,10 +15,10 @@ from threading import Thread
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 
-from ascend_dialect.dialect import make_context
 from ascend_dialect.errors import CompileError, InputError
-from ascend_dialect.functions import is_public
-from ascend_dialect.ops.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.interface.functions import is_public
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.reader.context import make_context
 from ascend_dialect.tools.common import (
     STANDARD_STREAM,
     CommandParser,
@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _tune(args: argparse.Namespace) -> None:
     # Imported late, so that --help and usage errors need not wait for NumPy.
-    from ascend_dialect.runtime.files import shape_hint
+    from ascend_dialect.runtime.data.files import shape_hint
     from ascend_dialect.runtime.program import Program
     from ascend_dialect.runtime.tuner import tune
     from ascend_dialect.runtime.tuner.search import BUDGET

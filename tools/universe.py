@@ -6,8 +6,8 @@ from xdsl.ir import Dialect
 from xdsl.universe import Universe
 from xdsl.utils.target import Target
 
-from ascend_dialect.dialect import ASCEND
 from ascend_dialect.lowering.pipeline import PASSES, LowerPass, pass_named
+from ascend_dialect.ops.dialect import ASCEND
 
 __all__ = ["UNIVERSE"]
 

@@ -12,9 +12,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.attributes import check_type, element_of
-from ascend_dialect.elements import Element
-from ascend_dialect.index import INT64_MAX, INT64_MIN
+from ascend_dialect.core.elements import Element
+from ascend_dialect.core.index import INT64_MAX, INT64_MIN
+from ascend_dialect.ops.attributes import check_type, element_of
 
 Mixed: TypeAlias = int | SSAValue
 """An integer in an op: a literal, or an `index` value."""

@@ -15,21 +15,21 @@ from xdsl.dialects.func import FuncOp
 from xdsl.printer import Printer
 from xdsl.utils.target import Target
 
-from ascend_dialect.chips import A2, DEFAULT_CHIP
 from ascend_dialect.errors import CompileError
-from ascend_dialect.handwritten import complete_handwritten
-from ascend_dialect.kernels import KernelKind, kernels_of, kind_of
+from ascend_dialect.hardware.chips import A2, DEFAULT_CHIP
+from ascend_dialect.interface.contract import KernelKind, kernels_of, kind_of
+from ascend_dialect.interface.kernel_defaults import complete_handwritten
+from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.hivm.hosts import HOSTS, describe_hosts
 from ascend_dialect.lowering.hivm.kernels import check_kind, entry_names, export_kernel, specialize
 from ascend_dialect.lowering.hivm.prepare import lower_to_grid
 from ascend_dialect.lowering.hivm.refusal import FROM_OPS, refuse
 from ascend_dialect.lowering.hivm.vector import expand_transposes
 from ascend_dialect.lowering.pipeline import LowerPass
-from ascend_dialect.ops.buffers import AllocOp
-from ascend_dialect.passes.lower_queues import LowerQueuesPass
-from ascend_dialect.passes.tile_l1 import TileL1Pass
-from ascend_dialect.stages import Stage, stage_of
-from ascend_dialect.target import CHIP, chip_of, set_chip
+from ascend_dialect.ops.module_attrs import CHIP, chip_of, set_chip
+from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.passes.queues import LowerQueuesPass
+from ascend_dialect.passes.tiling.tile_l1 import TileL1Pass
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, BlockArgument, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
-from ascend_dialect.ir.cleanup import tidy
+from ascend_dialect.builder.cleanup import tidy
 
 
 def erase_dead_values(function: FuncOp) -> None:

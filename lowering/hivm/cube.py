@@ -20,20 +20,20 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.attributes import element_of, element_type, layout_of
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import ACCUMULATORS, BF16, F16, FRACTAL_ROWS, Element
-from ascend_dialect.index import Index, ceil_div, equal, known, less, maximum, minimum, product
-from ascend_dialect.ir.emitter import named
-from ascend_dialect.ir.runs import runs
-from ascend_dialect.layout import ND, NZ_16X16, Layout, Order, View
+from ascend_dialect.builder.emitter import named
+from ascend_dialect.builder.runs import runs
+from ascend_dialect.core.elements import ACCUMULATORS, BF16, F16, FRACTAL_ROWS, Element
+from ascend_dialect.core.index import Index, ceil_div, equal, known, less, maximum, minimum, product
+from ascend_dialect.core.layout import ND, NZ_16X16, Layout, Order, View
+from ascend_dialect.hardware.chips import Space
 from ascend_dialect.lowering.hivm import dialect as hivm
-from ascend_dialect.lowering.hivm.memory import Memory, allocate, hivm_type, strided_type
+from ascend_dialect.lowering.hivm.memory import MemrefBuilder, allocate, hivm_type, strided_type
 from ascend_dialect.lowering.hivm.refusal import FROM_OPS, refuse
-from ascend_dialect.ops.launch import BlockIdxOp
-from ascend_dialect.ops.matmul import BlockMmadOp
-from ascend_dialect.ops.operator import symbolic_shape
-from ascend_dialect.passes.tiling.matmul_tiles import Problem, checked_schedule
+from ascend_dialect.ops.attributes import element_of, element_type, layout_of
+from ascend_dialect.ops.operators.base import symbolic_shape
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.structure.launch import BlockIdxOp
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, checked_schedule
 from ascend_dialect.passes.tiling.plan import PING_PONG
 from ascend_dialect.passes.tiling.staging import Span, Staging
 
@@ -56,7 +56,7 @@ def can_write(layout: Layout) -> bool:
     return layout in (ND, NZ_16X16)
 
 
-def export_matmul(memory: Memory, op: BlockMmadOp) -> None:
+def export_matmul(memory: MemrefBuilder, op: BlockMmadOp) -> None:
     if op.scales:
         refuse(op, "a matmul with an epilogue", FROM_OPS)
     if not can_write(layout := layout_of(op.output)):
@@ -72,11 +72,11 @@ def export_matmul(memory: Memory, op: BlockMmadOp) -> None:
 
 
 class _Matmul:
-    def __init__(self, memory: Memory, op: BlockMmadOp) -> None:
+    def __init__(self, memory: MemrefBuilder, op: BlockMmadOp) -> None:
         self.memory, self.emit, self.op = memory, memory.emit, op
         self.element = element_of(op.inputs[0])
         shapes = [symbolic_shape(operand, None) for operand in op.inputs]
-        self.schedule = checked_schedule(op, Problem.of(op, shapes))
+        self.schedule = checked_schedule(op, MatmulProblem.of(op, shapes))
         assert self.schedule.l1 is not None
         self.m1, self.n1, self.k1 = self.schedule.l1
         self.k = self.emit.view(op.inputs[0]).shape[-1]

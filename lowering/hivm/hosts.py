@@ -7,14 +7,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, SSAValue
 
-from ascend_dialect.functions import argument_names, functions_of
-from ascend_dialect.index import Index, substitute, variables_of
-from ascend_dialect.ir.tracer import Tracer
-from ascend_dialect.kernels import Contract
+from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.core.index import Index, substitute, variables_of
+from ascend_dialect.interface.contract import Contract
+from ascend_dialect.interface.functions import argument_names, functions_of
+from ascend_dialect.interface.signature import SIGNATURE, Signature, size_symbol, to_attribute
 from ascend_dialect.lowering.hivm.kernels import entry_names
 from ascend_dialect.lowering.hivm.refusal import refuse
-from ascend_dialect.ops.launch import LaunchOp
-from ascend_dialect.signature import SIGNATURE, Signature, size_symbol, to_attribute
+from ascend_dialect.ops.structure.launch import LaunchOp
 
 HOSTS = "ascend.hosts"
 

@@ -18,23 +18,28 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ascend_dialect.abi import TilingScalar
-from ascend_dialect.attributes import element_of
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import Element
-from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.kernels import Contract, KernelKind, kind_of
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.core.elements import Element
+from ascend_dialect.hardware.abi import TilingScalar
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.interface.contract import Contract, KernelKind, kind_of
 from ascend_dialect.lowering.hivm import dialect as hivm
 from ascend_dialect.lowering.hivm.cleanup import erase_dead_values
 from ascend_dialect.lowering.hivm.cube import export_matmul
-from ascend_dialect.lowering.hivm.memory import Memory
+from ascend_dialect.lowering.hivm.memory import MemrefBuilder
 from ascend_dialect.lowering.hivm.refusal import FROM_OPS, refuse
 from ascend_dialect.lowering.hivm.vector import VECTOR_OPS, export_vector_op
-from ascend_dialect.ops.buffers import AllocOp, SliceOp, SlotOp, ViewOp
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.launch import BlockIdxOp, BlockNumOp, GetTilingDataOp, TilingKeyIsOp
-from ascend_dialect.ops.matmul import BlockMmadOp
-from ascend_dialect.ops.sync import SYNC_OPS
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.sync import SYNC_OPS
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.launch import (
+    BlockIdxOp,
+    BlockNumOp,
+    GetTilingDataOp,
+    TilingKeyIsOp,
+)
 
 _CORE_TYPES = {KernelKind.CUBE: "AIC", KernelKind.VECTOR: "AIV"}
 _QUERIES = {BlockIdxOp: hivm.BlockIdxOp, BlockNumOp: hivm.BlockNumOp}
@@ -77,7 +82,7 @@ def check_kind(kernel: FuncOp) -> None:
 
 
 def export_kernel(kernel: FuncOp, rotating: Sequence[AllocOp] = ()) -> None:
-    """Rewrite a specialised kernel in place. `rotating` is as for `Memory`."""
+    """Rewrite a specialised kernel in place. `rotating` is as for `MemrefBuilder`."""
     kind, struct = kind_of(kernel), Contract.recorded(kernel).tiling_data
     fields = {scalar.path: scalar for scalar in struct.scalars()}
     ops = list(kernel.body.walk())
@@ -88,7 +93,7 @@ def export_kernel(kernel: FuncOp, rotating: Sequence[AllocOp] = ()) -> None:
     body, emit = kernel.body.block, Emitter.inside(kernel)
     old_arguments = tuple(body.args)
     emit.move_before(next(op for op in body.ops if not isinstance(op, arith.ConstantOp)))
-    memory = Memory(emit, kernel, _uses(work, reads), rotating)
+    memory = MemrefBuilder(emit, kernel, _uses(work, reads), rotating)
     for op in work:
         emit.move_before(op)
         if isinstance(op, BlockMmadOp):
@@ -139,7 +144,7 @@ def _uses(
     yield from ((op.tiling, field.element) for op, field in reads.items())
 
 
-def _read_field(memory: Memory, op: GetTilingDataOp, field: TilingScalar) -> SSAValue:
+def _read_field(memory: MemrefBuilder, op: GetTilingDataOp, field: TilingScalar) -> SSAValue:
     emit, element = memory.emit, field.element
     flat, _ = memory.locate(op.tiling, element)
     value = emit.value(memref.LoadOp.get(flat, [emit.index(field.offset // element.size)]))

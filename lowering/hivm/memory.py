@@ -12,16 +12,16 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.attributes import element_of, element_type, static_bytes
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import BF16, ELEMENTS, F16, F32, I8, Element
-from ascend_dialect.index import Index
-from ascend_dialect.ir.emitter import Emitter, named
-from ascend_dialect.ir.tracer import Tracer
+from ascend_dialect.builder.emitter import Emitter, named
+from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.core.elements import BF16, ELEMENTS, F16, F32, I8, Element
+from ascend_dialect.core.index import Index
+from ascend_dialect.hardware.chips import Space
 from ascend_dialect.lowering.hivm import dialect as hivm
 from ascend_dialect.lowering.hivm.refusal import refuse
-from ascend_dialect.ops.buffers import AllocOp, SlotOp
-from ascend_dialect.passes.analysis.outline import ancestors
+from ascend_dialect.ops.attributes import element_of, element_type, static_bytes
+from ascend_dialect.ops.structure.buffers import AllocOp, SlotOp
+from ascend_dialect.passes.analysis.numbering import ancestors
 
 _SPACES = {Space.GM: "gm", Space.UB: "ub", Space.L1: "cbuf"}
 
@@ -69,7 +69,7 @@ class _Home:
     copy_bytes: int = 0
 
 
-class Memory:
+class MemrefBuilder:
     """Gives each argument and each `ascend.alloc` of a kernel a flat memref.
 
     `uses` are the buffers that the kernel's ops touch, with the type that each is touched as.

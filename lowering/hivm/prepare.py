@@ -5,15 +5,15 @@ from __future__ import annotations
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
-from ascend_dialect.attributes import element_of, layout_of, shape_of, tensor_type
-from ascend_dialect.elements import I32
-from ascend_dialect.layout import DN, ND
+from ascend_dialect.core.elements import I32
+from ascend_dialect.core.layout import DN, ND
 from ascend_dialect.lowering.hivm.cube import can_read, can_write
 from ascend_dialect.lowering.pipeline import LowerPass
-from ascend_dialect.ops.matmul import BlockMmadOp, DequantOp
-from ascend_dialect.ops.operators import ConvertLayoutOp
-from ascend_dialect.passes.bufferize import BufferizePass
-from ascend_dialect.passes.rewriting import (
+from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
+from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp
+from ascend_dialect.passes.memory.bufferize import BufferizePass
+from ascend_dialect.passes.tensor.rewriting import (
     insert_before,
     replace_result,
     set_input,

@@ -10,33 +10,33 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from ascend_dialect.attributes import element_of, element_type, layout_of, space_of
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import Element
-from ascend_dialect.index import Index, is_multiple, round_up
-from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.ir.runs import line_axis, runs
-from ascend_dialect.layout import View
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.builder.runs import line_axis, runs
+from ascend_dialect.core.elements import Element
+from ascend_dialect.core.index import Index, is_multiple, round_up
+from ascend_dialect.core.layout import View
+from ascend_dialect.hardware.chips import Space
 from ascend_dialect.lowering.hivm import dialect as hivm
-from ascend_dialect.lowering.hivm.memory import Memory, carrier
+from ascend_dialect.lowering.hivm.memory import MemrefBuilder, carrier
 from ascend_dialect.lowering.hivm.refusal import refuse
+from ascend_dialect.ops.attributes import element_of, element_type, layout_of, space_of
 from ascend_dialect.ops.base import Mixed
-from ascend_dialect.ops.dma import DataCopyOp, DataCopyPadOp
-from ascend_dialect.ops.instruction import Instruction, Step
-from ascend_dialect.ops.operators import ConfusionTransposeOp
-from ascend_dialect.ops.tiles import CopyOp, ZeroOp
-from ascend_dialect.ops.vector import (
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp
+from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp
+from ascend_dialect.ops.instructions.steps import Step
+from ascend_dialect.ops.instructions.vector import (
     Arithmetic,
     BroadcastOp,
     DuplicateOp,
-    GetValueOp,
-    SetValueOp,
     VectorCastOp,
 )
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp
 from ascend_dialect.passes.tiling.mover import tile_unit
 from ascend_dialect.passes.tiling.staging import Span, Staging
 from ascend_dialect.passes.tiling.transpose import heads_of, tile_sizes
-from ascend_dialect.target import chip_of
 
 VECTOR_OPS = (
     CopyOp,
@@ -89,7 +89,7 @@ def _copy_heads(staging: Staging, op: ConfusionTransposeOp) -> None:
             staging.copy(to, source)
 
 
-def export_vector_op(memory: Memory, op: Operation) -> None:
+def export_vector_op(memory: MemrefBuilder, op: Operation) -> None:
     """Emit what one of `VECTOR_OPS` does."""
     emit = memory.emit
     match op:
@@ -116,7 +116,7 @@ def export_vector_op(memory: Memory, op: Operation) -> None:
 # Tiles
 
 
-def _copy(memory: Memory, op: CopyOp) -> None:
+def _copy(memory: MemrefBuilder, op: CopyOp) -> None:
     emit, buffers = memory.emit, (op.destination, op.source)
     to, source = map(emit.view, buffers)
     views = to if op.transposed is None else to.transposed(), source
@@ -156,7 +156,7 @@ def _even_parts(
             yield {axis: span} | spans
 
 
-def _transpose(memory: Memory, op: CopyOp, views: Sequence[View]) -> None:
+def _transpose(memory: MemrefBuilder, op: CopyOp, views: Sequence[View]) -> None:
     """It moves whole squares, as the hardware does."""
     unit, windows = tile_unit(element_of(op.source)), list[SSAValue]()
     for buffer, view in zip((op.destination, op.source), views):
@@ -168,7 +168,9 @@ def _transpose(memory: Memory, op: CopyOp, views: Sequence[View]) -> None:
     memory.emit.insert(hivm.TransposeOp(*windows, axes=[1, 0]))
 
 
-def _fill(memory: Memory, buffer: SSAValue, offset: Index, count: Index, bits: Mixed) -> None:
+def _fill(
+    memory: MemrefBuilder, buffer: SSAValue, offset: Index, count: Index, bits: Mixed
+) -> None:
     value = _scalar(memory.emit, bits, element_of(buffer))
     memory.emit.insert(hivm.BroadcastOp(memory.window(buffer, offset, [count], [1]), value))
 
@@ -176,7 +178,7 @@ def _fill(memory: Memory, buffer: SSAValue, offset: Index, count: Index, bits: M
 # Instructions
 
 
-def _instruction(memory: Memory, op: Instruction) -> None:
+def _instruction(memory: MemrefBuilder, op: Instruction) -> None:
     fields = memory.emit.fields(op)
     if "saturate" in op.modes:
         refuse(op, f"{op.name} in mode saturate")
@@ -220,7 +222,7 @@ def _check_strides(op: Arithmetic, step: Step, axes: Sequence[int]) -> None:
 # Scalars
 
 
-def _element(memory: Memory, op: Instruction) -> tuple[SSAValue, list[SSAValue]]:
+def _element(memory: MemrefBuilder, op: Instruction) -> tuple[SSAValue, list[SSAValue]]:
     flat, start = memory.locate(op.buffers[0])
     return flat, [memory.emit.index(start + memory.emit.trace(op.offsets[0]))]
 

@@ -11,24 +11,24 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from ascend_dialect.attributes import element_of, layout_of, space_of
-from ascend_dialect.chips import Space
+from ascend_dialect.builder.cleanup import tidy
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.builder.runs import line_axis
+from ascend_dialect.core.index import ceil_div
 from ascend_dialect.errors import CompileError
-from ascend_dialect.functions import functions_of
-from ascend_dialect.index import ceil_div
-from ascend_dialect.ir.cleanup import tidy
-from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.ir.runs import line_axis
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.interface.functions import functions_of
 from ascend_dialect.lowering.instructions import cube, dma, transposes
 from ascend_dialect.lowering.instructions.tiles import Copy, Tile
-from ascend_dialect.ops.cube import FixpipeOp
-from ascend_dialect.ops.dma import InitConstOp
-from ascend_dialect.ops.operators import ConfusionTransposeOp
-from ascend_dialect.ops.tiles import CopyOp, ZeroOp
-from ascend_dialect.ops.vector import DuplicateOp, VectorCastOp
-from ascend_dialect.passes.order import pass_for_operators
-from ascend_dialect.passes.tile_l1 import is_on_gm
-from ascend_dialect.target import chip_of
+from ascend_dialect.ops.attributes import element_of, layout_of, space_of
+from ascend_dialect.ops.instructions.cube import FixpipeOp
+from ascend_dialect.ops.instructions.dma import InitConstOp
+from ascend_dialect.ops.instructions.vector import DuplicateOp, VectorCastOp
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp
+from ascend_dialect.passes.preconditions import pass_for_operators
+from ascend_dialect.passes.tiling.tile_l1 import is_on_gm
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from ascend_dialect.attributes import layout_of
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import BF16, F16, FRACTAL_ROWS
-from ascend_dialect.index import (
+from ascend_dialect.builder.runs import line_axis
+from ascend_dialect.core.elements import BF16, F16, FRACTAL_ROWS
+from ascend_dialect.core.index import (
     Index,
     at_most,
     ceil_div,
@@ -14,10 +13,16 @@ from ascend_dialect.index import (
     select,
     upper_bound,
 )
-from ascend_dialect.ir.runs import line_axis
-from ascend_dialect.layout import ND, Layout, Order
+from ascend_dialect.core.layout import ND, Layout, Order
+from ascend_dialect.hardware.chips import Space
 from ascend_dialect.lowering.instructions.tiles import Copy, Dim, batches
-from ascend_dialect.ops.cube import FixpipeOp, LoadDataOp, LoadDataTransposeOp, LoadDataV2Op
+from ascend_dialect.ops.attributes import layout_of
+from ascend_dialect.ops.instructions.cube import (
+    FixpipeOp,
+    LoadDataOp,
+    LoadDataTransposeOp,
+    LoadDataV2Op,
+)
 
 
 def load(copy: Copy) -> None:

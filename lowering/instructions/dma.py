@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ascend_dialect.attributes import layout_of
-from ascend_dialect.chips import Space
-from ascend_dialect.index import (
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.builder.runs import line_axis, runs
+from ascend_dialect.core.index import (
     Index,
     all_of,
     at_most,
@@ -17,12 +17,12 @@ from ascend_dialect.index import (
     select,
     upper_bound,
 )
-from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.ir.runs import line_axis, runs
-from ascend_dialect.layout import Layout, View
+from ascend_dialect.core.layout import Layout, View
+from ascend_dialect.hardware.chips import Space
 from ascend_dialect.lowering.instructions.tiles import Box, Copy, Dim, batches, boxes, within_a_run
-from ascend_dialect.ops.dma import DataCopyOp, DataCopyPadOp, Nd2NzOp
-from ascend_dialect.ops.instruction import U16
+from ascend_dialect.ops.attributes import layout_of
+from ascend_dialect.ops.instructions.base import U16
+from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp, Nd2NzOp
 
 
 def strided(copy: Copy, in_runs: bool = False, shape: Sequence[Index] | None = None) -> None:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 from xdsl.ir import Operation, SSAValue
 
-from ascend_dialect.attributes import element_of, layout_of, space_of
-from ascend_dialect.chips import Chip, Space
-from ascend_dialect.elements import Element
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.builder.runs import runs
+from ascend_dialect.core.elements import Element
+from ascend_dialect.core.index import Index, is_multiple, lower_bound, minimum, select, upper_bound
+from ascend_dialect.core.layout import Axis, View
 from ascend_dialect.errors import CompileError
-from ascend_dialect.index import Index, is_multiple, lower_bound, minimum, select, upper_bound
-from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.ir.runs import runs
-from ascend_dialect.layout import Axis, View
+from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.ops.attributes import element_of, layout_of, space_of
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.attributes import element_of, layout_of, static_bytes
-from ascend_dialect.chips import Chip, Pipe, Space
-from ascend_dialect.elements import BF16, FRACTAL_ROWS, I8, I16
-from ascend_dialect.index import (
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.builder.runs import line_axis, runs
+from ascend_dialect.core.elements import BF16, FRACTAL_ROWS, I8, I16
+from ascend_dialect.core.index import (
     Index,
     ceil_div,
     equal,
@@ -21,17 +21,17 @@ from ascend_dialect.index import (
     minimum,
     select,
 )
-from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.ir.runs import line_axis, runs
-from ascend_dialect.kernels import function_of
-from ascend_dialect.layout import ND, View
+from ascend_dialect.core.layout import ND, View
+from ascend_dialect.hardware.chips import Chip, Pipe, Space
+from ascend_dialect.interface.contract import function_of
 from ascend_dialect.lowering.instructions.tiles import Copy, Tile, batches
-from ascend_dialect.ops.buffers import AllocOp
-from ascend_dialect.ops.dma import DataCopyOp
-from ascend_dialect.ops.operators import ConfusionTransposeOp
-from ascend_dialect.ops.sync import PipeBarrierOp
-from ascend_dialect.ops.vector import TransDataOp
-from ascend_dialect.target import chip_of
+from ascend_dialect.ops.attributes import element_of, layout_of, static_bytes
+from ascend_dialect.ops.instructions.dma import DataCopyOp
+from ascend_dialect.ops.instructions.sync import PipeBarrierOp
+from ascend_dialect.ops.instructions.vector import TransDataOp
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.structure.buffers import AllocOp
 
 _SIDE = FRACTAL_ROWS
 _SQUARE = _SIDE * _SIDE

@@ -11,16 +11,21 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascend_dialect.errors import CompileError
-from ascend_dialect.functions import functions_of, symbols_of, unique_name, works_on_tensors
-from ascend_dialect.handwritten import complete_handwritten
-from ascend_dialect.kernels import KERNEL, Contract, kernels_of
-from ascend_dialect.lowering.loops.builder import Shared
+from ascend_dialect.interface.contract import KERNEL, Contract, kernels_of
+from ascend_dialect.interface.functions import (
+    functions_of,
+    symbols_of,
+    unique_name,
+    works_on_tensors,
+)
+from ascend_dialect.interface.kernel_defaults import complete_handwritten
+from ascend_dialect.interface.signature import SIGNATURE
+from ascend_dialect.interface.stages import LOWERED
+from ascend_dialect.lowering.loops.builder import LoweringContext
 from ascend_dialect.lowering.loops.faults import FAULT, FaultSites, fault_declaration
 from ascend_dialect.lowering.loops.host import HostLowering
 from ascend_dialect.lowering.loops.kernel import lower_kernel
-from ascend_dialect.signature import SIGNATURE
-from ascend_dialect.stages import LOWERED
-from ascend_dialect.target import chip_of, fix_chip
+from ascend_dialect.ops.module_attrs import chip_of, fix_chip
 
 VECTOR_WIDTHS = (128, 256, 512)
 
@@ -48,7 +53,7 @@ class ConvertToLoopsPass(ModulePass):
         complete_handwritten(op)
         fix_chip(op)
         declaration = fault_declaration(op)
-        shared = Shared(chip_of(op), self.vector_width // 8, FaultSites(declaration), {})
+        shared = LoweringContext(chip_of(op), self.vector_width // 8, FaultSites(declaration), {})
         contracts = {kernel.sym_name.data: Contract.recorded(kernel) for kernel in kernels_of(op)}
         for function in _pending(op):
             for lowered in _lower_function(op, function, shared, contracts):
@@ -78,7 +83,7 @@ def _is_ours(function: FuncOp) -> bool:
 
 
 def _lower_function(
-    module: ModuleOp, function: FuncOp, shared: Shared, contracts: dict[str, Contract]
+    module: ModuleOp, function: FuncOp, shared: LoweringContext, contracts: dict[str, Contract]
 ) -> list[FuncOp]:
     if KERNEL in function.attributes:
         name = unique_name(f"{function.sym_name.data}_block", symbols_of(module))

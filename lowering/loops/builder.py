@@ -26,11 +26,9 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.attributes import scalar_type
-from ascend_dialect.chips import Chip
-from ascend_dialect.elements import ELEMENTS, Element
-from ascend_dialect.errors import Location
-from ascend_dialect.index import (
+from ascend_dialect.builder.emitter import Emitter, named
+from ascend_dialect.core.elements import ELEMENTS, Element
+from ascend_dialect.core.index import (
     Index,
     all_of,
     at_most,
@@ -41,8 +39,10 @@ from ascend_dialect.index import (
     negate,
     upper_bound,
 )
-from ascend_dialect.ir.emitter import Emitter, named
+from ascend_dialect.errors import Location
+from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.lowering.loops.faults import FAULT, FAULT_VALUES, KINDS, FaultSites, Kind
+from ascend_dialect.ops.attributes import scalar_type
 
 INDEX = IndexType()
 BYTES = MemRefType(i8, [DYNAMIC_INDEX])
@@ -65,7 +65,7 @@ Values = Sequence[SSAValue]
 
 
 @dataclass(frozen=True)
-class Shared:
+class LoweringContext:
     """What the functions of one module have in common while they are lowered."""
 
     chip: Chip
@@ -119,7 +119,7 @@ def hint_function(name: str) -> func.FuncOp:
 
 
 class Builder(Emitter):
-    def __init__(self, point: InsertPoint, location: LocationAttr, shared: Shared) -> None:
+    def __init__(self, point: InsertPoint, location: LocationAttr, shared: LoweringContext) -> None:
         super().__init__(point, location)
         self.shared = shared
         self.source: Location | None = None

@@ -10,10 +10,10 @@ from collections.abc import Collection, Sequence
 from xdsl.dialects import arith, vector
 from xdsl.ir import SSAValue
 
-from ascend_dialect.elements import BF16, F16, F32, I32, Element
-from ascend_dialect.index import Index
+from ascend_dialect.core.elements import BF16, F16, F32, I32, Element
+from ascend_dialect.core.index import Index
 from ascend_dialect.lowering.loops.builder import Builder, lanes_of, vector_of
-from ascend_dialect.lowering.loops.nests import Function
+from ascend_dialect.lowering.loops.nests import VectorBody
 
 _ARITHMETIC = {
     "add": (arith.AddiOp, arith.AddfOp),
@@ -25,18 +25,18 @@ _ROUND_BITS, _ROUND = 0x4B400000, 1.5 * 2**23
 """An f32 whose last bit is worth 1: adding a small integer to its bits adds it to its value."""
 
 
-def arithmetic(name: str, element: Element) -> Function:
+def arithmetic(name: str, element: Element) -> VectorBody:
     def function(emit: Builder, lanes: int, sources: Sequence[SSAValue]) -> SSAValue:
         return emit.value(_ARITHMETIC[name][element.is_float](sources[0], sources[1]))
 
     return function
 
 
-def filling(bits: Index, element: Element) -> Function:
+def filling(bits: Index, element: Element) -> VectorBody:
     return lambda emit, lanes, _: emit.broadcast(emit.low_bits(bits, element), lanes)
 
 
-def conversion(source: Element, target: Element, modes: Collection[str] = ()) -> Function:
+def conversion(source: Element, target: Element, modes: Collection[str] = ()) -> VectorBody:
     def function(emit: Builder, lanes: int, sources: Sequence[SSAValue]) -> SSAValue:
         (value,) = sources
         if target == I32:

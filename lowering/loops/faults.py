@@ -13,8 +13,8 @@ from xdsl.dialects.builtin import IndexType, ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ascend_dialect.errors import AscendError, InputError, KernelError, Location
-from ascend_dialect.shapes import Requirement
-from ascend_dialect.signature import from_attribute, to_attribute
+from ascend_dialect.interface.signature import from_attribute, to_attribute
+from ascend_dialect.ops.shapes import Requirement
 
 FAULT = "ascend_fault"
 FAULT_VALUES = 4

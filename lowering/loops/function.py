@@ -10,15 +10,15 @@ from xdsl.dialects.builtin import FunctionType, MemRefType
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ascend_dialect.attributes import element_of, layout_of, static_bytes
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import Element
+from ascend_dialect.builder.emitter import named
+from ascend_dialect.core.elements import Element
+from ascend_dialect.core.index import Index, all_of, at_most
 from ascend_dialect.errors import CompileError, Location
-from ascend_dialect.functions import argument_names
-from ascend_dialect.index import Index, all_of, at_most
-from ascend_dialect.ir.emitter import named
-from ascend_dialect.lowering.loops.builder import BYTES, Builder, Pointer, Shared, clamp
-from ascend_dialect.ops.buffers import ViewOp
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.interface.functions import argument_names
+from ascend_dialect.lowering.loops.builder import BYTES, Builder, LoweringContext, Pointer, clamp
+from ascend_dialect.ops.attributes import element_of, layout_of, static_bytes
+from ascend_dialect.ops.structure.buffers import ViewOp
 
 MAX_BYTES = 1 << 48
 """More than any buffer has, and little enough that sums of addresses do not overflow."""
@@ -26,7 +26,7 @@ _KEPT_DIALECTS = ("arith", "scf", "func", "cf")
 
 
 @dataclass(frozen=True)
-class Buffer:
+class ByteRange:
     """`size` bytes from byte `start` of an argument, or of an on-chip memory."""
 
     memory: SSAValue | Space
@@ -39,12 +39,12 @@ class FunctionLowering:
     """Lowers in place. New ops go before each old one, and the old ones go at the end, because an
     instruction is described in terms of its operands' old types."""
 
-    def __init__(self, function: func.FuncOp, shared: Shared) -> None:
+    def __init__(self, function: func.FuncOp, shared: LoweringContext) -> None:
         self.function, self.shared, self.body = function, shared, function.body.blocks[0]
         self.old_arguments = self.body.args
         self.emit = Builder(InsertPoint(self.body, self.body.first_op), function.location, shared)
         self.emit.source = Location.of(function)
-        self.buffers: dict[SSAValue, Buffer] = {}
+        self.buffers: dict[SSAValue, ByteRange] = {}
         self.replacements: dict[SSAValue, SSAValue] = {}
 
     def run(self) -> None:
@@ -83,7 +83,7 @@ class FunctionLowering:
             if (least := static_bytes(old)) is not None:
                 message = f"{name} has {{}} bytes, but its type needs {least}"
                 emit.require(at_most(least, size) if least else 1, message, size)
-            self.buffers[old] = Buffer(
+            self.buffers[old] = ByteRange(
                 new, 0, clamp(size, 0, MAX_BYTES) if least is None else least, name
             )
 
@@ -105,9 +105,9 @@ class FunctionLowering:
         )
         message = f"a view of {{}} bytes from byte {{}} does not lie in the {{}} of {parent.name}"
         emit.require(fits, message, size, start, parent.size)
-        self.buffers[op.result] = Buffer(parent.memory, parent.start + first, count, name)
+        self.buffers[op.result] = ByteRange(parent.memory, parent.start + first, count, name)
 
-    def locate(self, buffer: Buffer) -> tuple[SSAValue, Index]:
+    def locate(self, buffer: ByteRange) -> tuple[SSAValue, Index]:
         """The `memref` of bytes that holds `buffer`, and its start in that."""
         assert not isinstance(buffer.memory, Space)
         return buffer.memory, buffer.start

@@ -6,21 +6,21 @@ from xdsl.dialects import arith, func, vector
 from xdsl.dialects.builtin import f32
 from xdsl.ir import Operation, SSAValue
 
-from ascend_dialect.abi import TilingScalar
-from ascend_dialect.attributes import element_of, scalar_type
-from ascend_dialect.elements import I8, I64
+from ascend_dialect.builder.emitter import named
+from ascend_dialect.core.elements import I8, I64
+from ascend_dialect.core.index import INT64_MAX, Index, any_of, at_most, less, negate, select
 from ascend_dialect.errors import CompileError
-from ascend_dialect.index import INT64_MAX, Index, any_of, at_most, less, negate, select
-from ascend_dialect.ir.emitter import named
-from ascend_dialect.kernels import LAUNCH_VALUES, Contract, Role
-from ascend_dialect.lowering.loops.builder import INDEX, Shared, Values, bits_of
+from ascend_dialect.hardware.abi import TilingScalar
+from ascend_dialect.interface.contract import LAUNCH_VALUES, Contract, Role
+from ascend_dialect.lowering.loops.builder import INDEX, LoweringContext, Values, bits_of
 from ascend_dialect.lowering.loops.function import FunctionLowering
-from ascend_dialect.ops.launch import CheckIndicesOp, LaunchOp
+from ascend_dialect.ops.attributes import element_of, scalar_type
+from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
 
 
 class HostLowering(FunctionLowering):
     def __init__(
-        self, function: func.FuncOp, shared: Shared, contracts: dict[str, Contract]
+        self, function: func.FuncOp, shared: LoweringContext, contracts: dict[str, Contract]
     ) -> None:
         super().__init__(function, shared)
         self.contracts = contracts

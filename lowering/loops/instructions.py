@@ -8,9 +8,9 @@ from dataclasses import replace
 from xdsl.dialects.builtin import i1
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import Element
-from ascend_dialect.index import Index, all_of, any_of, at_most, less, negate, upper_bound
+from ascend_dialect.core.elements import Element
+from ascend_dialect.core.index import Index, all_of, any_of, at_most, less, negate, upper_bound
+from ascend_dialect.hardware.chips import Space
 from ascend_dialect.lowering.loops import elementwise
 from ascend_dialect.lowering.loops.builder import INDEX, LARGE_BYTES, Pointer, bits_of, clamp
 from ascend_dialect.lowering.loops.function import MAX_BYTES, FunctionLowering
@@ -18,9 +18,10 @@ from ascend_dialect.lowering.loops.lookahead import Lookahead
 from ascend_dialect.lowering.loops.mmad import Mmad
 from ascend_dialect.lowering.loops.nests import Loop, emit_nest, unchanged
 from ascend_dialect.lowering.loops.sweeps import Sweep, sweep_of
-from ascend_dialect.ops.cube import MmadOp
-from ascend_dialect.ops.instruction import Access, Instruction, Step, Values
-from ascend_dialect.ops.vector import GetValueOp, SetValueOp
+from ascend_dialect.ops.instructions.base import Instruction, Values
+from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp
+from ascend_dialect.ops.instructions.steps import Access, Step
 
 
 def lower_instruction(

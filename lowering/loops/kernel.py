@@ -12,35 +12,35 @@ from xdsl.dialects.builtin import MemRefType, StringAttr, i8
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ascend_dialect.attributes import static_bytes
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import Element
+from ascend_dialect.builder.emitter import named
+from ascend_dialect.core.elements import Element
+from ascend_dialect.core.index import Index, any_of, at_most, equal, round_up
 from ascend_dialect.errors import CompileError, Location
-from ascend_dialect.index import Index, any_of, at_most, equal, round_up
-from ascend_dialect.ir.emitter import named
-from ascend_dialect.kernels import Contract, KernelKind, kind_of
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.interface.contract import Contract, KernelKind, kind_of
 from ascend_dialect.limits import MAX_ELEMENTS
 from ascend_dialect.lowering.loops.builder import (
     CACHE_LINE,
     INDEX,
     Builder,
+    LoweringContext,
     Pointer,
-    Shared,
 )
-from ascend_dialect.lowering.loops.function import Buffer, FunctionLowering
+from ascend_dialect.lowering.loops.function import ByteRange, FunctionLowering
 from ascend_dialect.lowering.loops.instructions import lower_instruction
 from ascend_dialect.lowering.loops.lookahead import Lookahead
-from ascend_dialect.ops import launch
-from ascend_dialect.ops.buffers import AllocOp, SlotOp
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.sync import SYNC_OPS
+from ascend_dialect.ops.attributes import static_bytes
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.sync import SYNC_OPS
+from ascend_dialect.ops.structure import launch
+from ascend_dialect.ops.structure.buffers import AllocOp, SlotOp
 
 GRID_ARGUMENTS = ("blocks", "threads", "key")
 """What a lowered kernel takes after the arguments of its contract."""
 
 
 class KernelLowering(FunctionLowering):
-    def __init__(self, function: func.FuncOp, shared: Shared) -> None:
+    def __init__(self, function: func.FuncOp, shared: LoweringContext) -> None:
         self.kind, self.contract = kind_of(function), Contract.recorded(function)
         if self.kind is KernelKind.SIMT:
             _loop_over_threads(function)
@@ -79,14 +79,14 @@ class KernelLowering(FunctionLowering):
                 lower_instruction(op, self, self.lookahead, self._scratch)
             case AllocOp():
                 name, size = op.result.name_hint or op.space.name, static_bytes(op.result) or 0
-                self.buffers[op.result] = Buffer(op.space, op.address or 0, size, name)
+                self.buffers[op.result] = ByteRange(op.space, op.address or 0, size, name)
             case SlotOp():
                 first, alloc = self.buffers[op.buffers[0]], op.buffers[0].owner
                 assert isinstance(alloc, AllocOp)
                 start = (
                     first.start + emit.trace(op.integers[0]) % alloc.copy_count * alloc.copy_bytes
                 )
-                self.buffers[op.result] = Buffer(first.memory, start, first.size, first.name)
+                self.buffers[op.result] = ByteRange(first.memory, start, first.size, first.name)
             case launch.BlockIdxOp():
                 self.replacements[op.result] = self.grid["block"]
             case launch.BlockNumOp():
@@ -116,7 +116,7 @@ class KernelLowering(FunctionLowering):
         self.extents[name] = max(self.extents.get(name, 0), byte_count)
         return self.emit.array(self._memory(name), 0, byte_count // element.size, element, name)
 
-    def locate(self, buffer: Buffer) -> tuple[SSAValue, Index]:
+    def locate(self, buffer: ByteRange) -> tuple[SSAValue, Index]:
         if not isinstance(buffer.memory, Space):
             return super().locate(buffer)
         block: Block | None = self.emit.point.block
@@ -167,7 +167,9 @@ def _loop_over_threads(kernel: func.FuncOp) -> None:
             outer.insert_op_before(op, loop)
 
 
-def lower_kernel(kernel: func.FuncOp, block_name: str, shared: Shared) -> list[func.FuncOp]:
+def lower_kernel(
+    kernel: func.FuncOp, block_name: str, shared: LoweringContext
+) -> list[func.FuncOp]:
     """`kernel` becomes the function for one block. A new one takes its name and attributes."""
     lowering = KernelLowering(kernel, shared)
     lowering.run()

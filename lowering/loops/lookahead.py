@@ -13,8 +13,7 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.chips import Space
-from ascend_dialect.index import (
+from ascend_dialect.core.index import (
     Index,
     all_of,
     any_of,
@@ -29,12 +28,13 @@ from ascend_dialect.index import (
     upper_bound,
     variables_of,
 )
+from ascend_dialect.hardware.chips import Space
 from ascend_dialect.lowering.loops.builder import CACHE_LINE, INDEX, UNCACHED_BYTES, WILL_READ
 from ascend_dialect.lowering.loops.function import FunctionLowering
 from ascend_dialect.lowering.loops.nests import Loop, merged
 from ascend_dialect.lowering.loops.sweeps import is_defined_in
-from ascend_dialect.ops.instruction import U16, Instruction
-from ascend_dialect.ops.vector import GetValueOp
+from ascend_dialect.ops.instructions.base import U16, Instruction
+from ascend_dialect.ops.instructions.scalar import GetValueOp
 
 _LEAD_BYTES, _LONGEST_LEAD = 8192, 64
 

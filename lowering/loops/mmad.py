@@ -17,9 +17,9 @@ from xdsl.dialects.builtin import UnknownLoc
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import ACCUMULATORS, F32, FRACTAL_ROWS, I8, I32, Element
-from ascend_dialect.index import (
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.core.elements import ACCUMULATORS, F32, FRACTAL_ROWS, I8, I32, Element
+from ascend_dialect.core.index import (
     Index,
     all_of,
     ceil_div,
@@ -29,7 +29,7 @@ from ascend_dialect.index import (
     round_up,
     upper_bound,
 )
-from ascend_dialect.ir.emitter import Emitter
+from ascend_dialect.hardware.chips import Space
 from ascend_dialect.lowering.loops.builder import (
     CACHE_LINE,
     HAS_TIME,
@@ -39,9 +39,9 @@ from ascend_dialect.lowering.loops.builder import (
     vector_of,
 )
 from ascend_dialect.lowering.loops.elementwise import conversion, filling
-from ascend_dialect.lowering.loops.nests import Function, Loop, emit_nest, unchanged
-from ascend_dialect.ops import instruction
-from ascend_dialect.ops.cube import MmadOp
+from ascend_dialect.lowering.loops.nests import Loop, VectorBody, emit_nest, unchanged
+from ascend_dialect.ops.instructions import base as instruction
+from ascend_dialect.ops.instructions.cube import MmadOp
 
 DOT = "ascend_dot4"
 
@@ -128,7 +128,7 @@ class Mmad:
         blocks = ceil_div(self.m, self.rows) * ceil_div(columns, self.vectors)
         return ceil_div(lines, maximum(blocks, 1))
 
-    def _widening(self) -> Function:
+    def _widening(self) -> VectorBody:
         return unchanged if self.element.size != 2 else conversion(self.element, F32)
 
     def _pack_a(self) -> tuple[Pointer, Index]:

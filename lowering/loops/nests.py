@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
-from ascend_dialect.index import (
+from ascend_dialect.core.index import (
     Index,
     all_of,
     any_of,
@@ -33,7 +33,7 @@ from ascend_dialect.lowering.loops.builder import (
 )
 from ascend_dialect.lowering.loops.shuffles import Bit, corners, rearrange
 
-Function = Callable[[Builder, int, Sequence[SSAValue]], SSAValue]
+VectorBody = Callable[[Builder, int, Sequence[SSAValue]], SSAValue]
 """From a number of lanes and a vector of each source to a vector of the target."""
 
 _UNROLLED_VECTORS = 4
@@ -60,7 +60,7 @@ def emit_nest(
     emit: Builder,
     loops: Sequence[Loop],
     pointers: Sequence[Pointer],
-    function: Function = unchanged,
+    function: VectorBody = unchanged,
     streams: bool = False,
 ) -> None:
     """`loops` are outermost first, and `pointers` are the target and then the sources.
@@ -90,7 +90,7 @@ def _advanced(pointers: Sequence[Pointer], loop: Loop, steps: Index) -> list[Poi
 @dataclass(frozen=True)
 class _Nest:
     builder: Builder
-    function: Function
+    function: VectorBody
     lanes: int
     streams: bool
 

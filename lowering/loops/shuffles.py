@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import SSAValue
 
-from ascend_dialect.index import Index
+from ascend_dialect.core.index import Index
 from ascend_dialect.lowering.loops.builder import Builder
 
 

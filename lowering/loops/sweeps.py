@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
-from ascend_dialect.chips import Chip
-from ascend_dialect.index import (
+from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.core.index import (
     Index,
     ceil_div,
     lower_bound,
@@ -22,10 +22,11 @@ from ascend_dialect.index import (
     upper_bound,
     variables_of,
 )
-from ascend_dialect.ir.tracer import Tracer
-from ascend_dialect.ops.buffers import AllocOp, SlotOp
-from ascend_dialect.ops.instruction import U16, U32, Instruction, Step, Stream
-from ascend_dialect.ops.sync import SYNC_OPS
+from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.ops.instructions.base import U16, U32, Instruction
+from ascend_dialect.ops.instructions.steps import Step, Stream
+from ascend_dialect.ops.instructions.sync import SYNC_OPS
+from ascend_dialect.ops.structure.buffers import AllocOp, SlotOp
 
 
 @dataclass(frozen=True)

@@ -8,23 +8,23 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from ascend_dialect.chips import Chip
+from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.core.index import Index, lower_bound
 from ascend_dialect.errors import CompileError
-from ascend_dialect.functions import functions_of
-from ascend_dialect.index import Index, lower_bound
-from ascend_dialect.ir.tracer import Tracer
-from ascend_dialect.kernels import KERNEL, kernels_of
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.operator import Operator
-from ascend_dialect.ops.operators import ConfusionTransposeOp
-from ascend_dialect.ops.queues import QueueOp
-from ascend_dialect.ops.tiles import TileOp
-from ascend_dialect.passes.order import pass_for_operators
-from ascend_dialect.stages import LOWERED
+from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.interface.contract import KERNEL, kernels_of
+from ascend_dialect.interface.functions import functions_of
+from ascend_dialect.interface.stages import LOWERED
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.structure.queues import QueueOp
+from ascend_dialect.ops.structure.tiles import TileOp
+from ascend_dialect.passes.preconditions import pass_for_operators
 
 
 @dataclass(frozen=True)
-class Footprint:
+class SymbolicAccess:
     """Strided bytes from `start` to `end` of copy number `slot` of `root`."""
 
     root: SSAValue
@@ -46,10 +46,10 @@ class Footprint:
         return span if all(lower_bound(count) >= 1 for count, _ in axes) else 0
 
 
-def footprints(op: Instruction, tracer: Tracer, chip: Chip) -> list[Footprint]:
+def footprints(op: Instruction, tracer: Tracer, chip: Chip) -> list[SymbolicAccess]:
     places = [tracer.place(buffer) for buffer in op.buffers]
     offsets, elements = op.offsets, op.elements
-    found: list[Footprint] = []
+    found: list[SymbolicAccess] = []
     for access in op.accesses(tracer.fields(op), chip):
         if access.is_nonempty == 0:
             continue
@@ -58,7 +58,7 @@ def footprints(op: Instruction, tracer: Tracer, chip: Chip) -> list[Footprint]:
         base = place.byte_offset + tracer.trace(offsets[stream.buffer]) * size
         axes = (*zip(access.counts, (stride * size for stride in stream.strides)), (size, 1))
         start, end = base + stream.offset * size, base + access.end * size
-        found.append(Footprint(place.root, place.slot, start, end, axes, access.writes))
+        found.append(SymbolicAccess(place.root, place.slot, start, end, axes, access.writes))
     return found
 
 

@@ -15,11 +15,17 @@ from typing import TypeVar
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from ascend_dialect.core.index import Index, equal, less
 from ascend_dialect.errors import CompileError
-from ascend_dialect.index import Index, equal, less
-from ascend_dialect.ops.launch import OnVectorCoresOp
-from ascend_dialect.passes.analysis.facts import Facts, Inquiry, Jump, Question, Undecided
-from ascend_dialect.passes.analysis.outline import Outline, Point, Side, ancestors
+from ascend_dialect.ops.structure.launch import OnVectorCoresOp
+from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side, ancestors
+from ascend_dialect.passes.analysis.predicates import (
+    Facts,
+    Jump,
+    PathPredicates,
+    Question,
+    Undecided,
+)
 
 _MOST_NODES = 4000
 """Beyond this, the graph is built again with no facts: it is then small, and claims less."""
@@ -51,7 +57,10 @@ class Paths:
     """The paths through the `ops` of a kernel, which visit a point on each side of each."""
 
     def __init__(
-        self, outline: Outline, ops: Iterable[Operation], asked: Mapping[Point, Iterable[Index]]
+        self,
+        outline: KernelNumbering,
+        ops: Iterable[Operation],
+        asked: Mapping[Point, Iterable[Index]],
     ) -> None:
         explorer = _Explorer(outline, {around for op in ops for around in ancestors(op)}, asked)
         try:
@@ -126,9 +135,9 @@ class _Fork:
 
 class _Explorer:
     def __init__(
-        self, outline: Outline, ops: set[Operation], asked: Mapping[Point, Iterable[Index]]
+        self, outline: KernelNumbering, ops: set[Operation], asked: Mapping[Point, Iterable[Index]]
     ) -> None:
-        self._outline, self._inquiry = outline, Inquiry(outline)
+        self._outline, self._inquiry = outline, PathPredicates(outline)
         self._children: dict[Block | None, list[Operation]] = defaultdict(list)
         self._questions: dict[Point, dict[Index, Question]] = {
             point: {x: self._inquiry.ask(x, point) for x in xs if not isinstance(x, int)}

@@ -13,14 +13,13 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.chips import Core
+from ascend_dialect.builder.emitter import Emitter, named
 from ascend_dialect.errors import CompileError
-from ascend_dialect.ir.emitter import Emitter, named
-from ascend_dialect.kernels import IN_ORDER, KernelKind, core_of, kind_of
-from ascend_dialect.ops.cube import MmadOp
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.launch import OnVectorCoresOp
-from ascend_dialect.ops.sync import (
+from ascend_dialect.hardware.chips import CoreKind
+from ascend_dialect.interface.contract import IN_ORDER, KernelKind, core_of, kind_of
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.instructions.sync import (
     SYNC_OPS,
     CrossCoreSetOp,
     FlagOp,
@@ -28,9 +27,15 @@ from ascend_dialect.ops.sync import (
     SetFlagOp,
     WaitFlagOp,
 )
+from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 from ascend_dialect.passes.analysis.footprints import instruction_kernels
-from ascend_dialect.passes.analysis.outline import Outline, Point, Side
-from ascend_dialect.passes.sync.dependences import Touch, dependences, needs_barrier, touches_of
+from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
+from ascend_dialect.passes.sync.dependences import (
+    PipeAccess,
+    dependences,
+    needs_barrier,
+    touches_of,
+)
 from ascend_dialect.passes.sync.links import Link, Role, Site, sites_by_point
 from ascend_dialect.passes.sync.schedule import Scheduler
 
@@ -60,34 +65,36 @@ class InsertSyncPass(ModulePass):
 
 
 def _insert_sync(kernel: FuncOp) -> None:
-    outline = Outline(kernel)
+    outline = KernelNumbering(kernel)
     ops = [op for op in outline.start if isinstance(op, (Instruction, *SYNC_OPS))]
     # Variants under different tiling keys never run together, unless some code is common to all.
     has_variants = all(outline.tiling_key[op] is not None for op in ops)
     variants: dict[int | None, list[Operation]] = defaultdict(list)
     for op in ops:
         variants[outline.tiling_key[op] if has_variants else None].append(op)
-    chosen: dict[Core, dict[Link, int]] = {core: {} for core in Core}
+    chosen: dict[CoreKind, dict[Link, int]] = {core: {} for core in CoreKind}
     for variant in variants.values():
         for core, links in _schedule(variant, outline):
             chosen[core] |= links
     _Writer(chosen, outline).write(kernel.body.block)
 
 
-def _schedule(ops: Sequence[Operation], outline: Outline) -> Iterator[tuple[Core, dict[Link, int]]]:
+def _schedule(
+    ops: Sequence[Operation], outline: KernelNumbering
+) -> Iterator[tuple[CoreKind, dict[Link, int]]]:
     if len(ops) > MAX_SYNCED_OPS:
         message = f"this kernel has over {MAX_SYNCED_OPS} instructions and flags, the limit"
         raise CompileError(message, ops[MAX_SYNCED_OPS], ["write loops instead of unrolling them"])
-    touches: dict[Core, list[Touch]] = {core: [] for core in Core}
-    written: dict[Core, list[FlagOp | PipeBarrierOp]] = {core: [] for core in Core}
+    touches: dict[CoreKind, list[PipeAccess]] = {core: [] for core in CoreKind}
+    written: dict[CoreKind, list[FlagOp | PipeBarrierOp]] = {core: [] for core in CoreKind}
     for op in ops:
         if isinstance(op, Instruction):
             touches[core_of(op)] += touches_of(op, outline)
         elif isinstance(op, CrossCoreSetOp):
-            touches[core_of(op)].append(Touch(op, op.pipe))
+            touches[core_of(op)].append(PipeAccess(op, op.pipe))
         elif isinstance(op, FlagOp | PipeBarrierOp):
             written[core_of(op)].append(op)
-    for core, other in ((Core.CUBE, Core.VECTOR), (Core.VECTOR, Core.CUBE)):
+    for core, other in ((CoreKind.CUBE, CoreKind.VECTOR), (CoreKind.VECTOR, CoreKind.CUBE)):
         if found := dependences(touches[core], touches[other], outline):
             yield core, Scheduler(core, touches[core], found, written[core], outline).choose()
 
@@ -95,7 +102,9 @@ def _schedule(ops: Sequence[Operation], outline: Outline) -> Iterator[tuple[Core
 class _Writer:
     """Inserts the links' ops in one sweep, so that their ids can reuse the kernel's own values."""
 
-    def __init__(self, chosen: Mapping[Core, Mapping[Link, int]], outline: Outline) -> None:
+    def __init__(
+        self, chosen: Mapping[CoreKind, Mapping[Link, int]], outline: KernelNumbering
+    ) -> None:
         self._chosen, self._outline = chosen, outline
         self._sites = {core: sites_by_point(links) for core, links in chosen.items()}
         self._emit = Emitter.inside(outline.kernel)

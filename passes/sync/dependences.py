@@ -9,24 +9,24 @@ from math import inf
 
 from xdsl.ir import Operation, SSAValue
 
-from ascend_dialect.attributes import space_of
-from ascend_dialect.chips import Pipe, Space
+from ascend_dialect.core.index import Expr, Index, linear, lower_bound, upper_bound
 from ascend_dialect.errors import CompileError
-from ascend_dialect.index import Expr, Index, linear, lower_bound, upper_bound
-from ascend_dialect.kernels import DISJOINT_WRITES
-from ascend_dialect.ops.buffers import MAX_COPIES, AllocOp
-from ascend_dialect.ops.cube import MmadOp
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.sync import CrossCoreSetOp
-from ascend_dialect.passes.analysis.footprints import Footprint, footprints
-from ascend_dialect.passes.analysis.outline import Outline
+from ascend_dialect.hardware.chips import Pipe, Space
+from ascend_dialect.interface.contract import DISJOINT_WRITES
+from ascend_dialect.ops.attributes import space_of
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.instructions.sync import CrossCoreSetOp
+from ascend_dialect.ops.structure.buffers import MAX_COPIES, AllocOp
+from ascend_dialect.passes.analysis.footprints import SymbolicAccess, footprints
+from ascend_dialect.passes.analysis.numbering import KernelNumbering
 
 Span = tuple[Index, Index]
 """The first byte, and one past the last."""
 
 
 @dataclass(eq=False)
-class Touch:
+class PipeAccess:
     """What one op reads, or what it writes, in one buffer: `spans`, moved on by `slot` pitches."""
 
     op: Operation
@@ -64,19 +64,19 @@ class Dependence:
     in one iteration of the loops outside that. At level 0 they are in one iteration of all.
     """
 
-    earlier: Touch
-    later: Touch
+    earlier: PipeAccess
+    later: PipeAccess
     slots: tuple[int, int]
     levels: tuple[int, ...]
     common_loops: int
 
 
-def touches_of(op: Instruction, outline: Outline) -> list[Touch]:
-    found: dict[object, Touch] = {}
+def touches_of(op: Instruction, outline: KernelNumbering) -> list[PipeAccess]:
+    found: dict[object, PipeAccess] = {}
     pipe = op.pipe(outline.chip)
     for footprint in footprints(op, outline.tracer, outline.chip):
         slot, slots, pitch, span = _slotted(footprint)
-        touch = Touch(op, pipe, footprint.writes, footprint.root, slot, slots, pitch)
+        touch = PipeAccess(op, pipe, footprint.writes, footprint.root, slot, slots, pitch)
         found.setdefault((touch.root, touch.writes, slot, pitch), touch).spans.append(span)
     if pipe not in (Pipe.V, Pipe.M) and len(op.buffers) == 2:
         for touch in found.values():
@@ -84,7 +84,7 @@ def touches_of(op: Instruction, outline: Outline) -> list[Touch]:
     return list(found.values())
 
 
-def _slotted(footprint: Footprint) -> tuple[Index, int, int, Span]:
+def _slotted(footprint: SymbolicAccess) -> tuple[Index, int, int, Span]:
     alloc, start, end = footprint.root.owner, footprint.start, footprint.end
     if not isinstance(alloc, AllocOp):
         return 0, 1, 0, (start, end)
@@ -101,11 +101,13 @@ def _slotted(footprint: Footprint) -> tuple[Index, int, int, Span]:
     return 0, 1, 0, (start, end)
 
 
-def needs_barrier(op: MmadOp, outline: Outline) -> Index:
+def needs_barrier(op: MmadOp, outline: KernelNumbering) -> Index:
     return op.needs_barrier(outline.tracer.fields(op), outline.chip)
 
 
-def dependences(touches: list[Touch], others: list[Touch], outline: Outline) -> list[Dependence]:
+def dependences(
+    touches: list[PipeAccess], others: list[PipeAccess], outline: KernelNumbering
+) -> list[Dependence]:
     """Those among one core's `touches`. `others` are the touches of the other kind of core."""
     by_memory: dict[object, list[_Region]] = defaultdict(list)
     for touch in touches:
@@ -122,7 +124,9 @@ def dependences(touches: list[Touch], others: list[Touch], outline: Outline) -> 
     return [*found, *_signalled(touches, others, outline)]
 
 
-def _signalled(touches: list[Touch], others: list[Touch], outline: Outline) -> Iterator[Dependence]:
+def _signalled(
+    touches: list[PipeAccess], others: list[PipeAccess], outline: KernelNumbering
+) -> Iterator[Dependence]:
     """A flag to another core says that this one is done with what they share, on every pipe."""
     for signal in (touch for touch in touches if isinstance(touch.op, CrossCoreSetOp)):
         for touch in touches:
@@ -136,7 +140,7 @@ def _signalled(touches: list[Touch], others: list[Touch], outline: Outline) -> I
 class _Region:
     """The bytes of a touch, as seen from outside each of the loops around it."""
 
-    def __init__(self, touch: Touch, outline: Outline) -> None:
+    def __init__(self, touch: PipeAccess, outline: KernelNumbering) -> None:
         self.touch, self._outline = touch, outline
         self.loops, self.key = outline.loops[touch.op], outline.tiling_key[touch.op]
         self.address = (touch.alloc and touch.alloc.address) or 0
@@ -188,7 +192,7 @@ class _Region:
         return linear(kept) + lower_bound(x - linear(kept))
 
 
-def _may_conflict(earlier: _Region, later: _Region, outline: Outline) -> bool:
+def _may_conflict(earlier: _Region, later: _Region, outline: KernelNumbering) -> bool:
     a, b = earlier.touch, later.touch
     if not (a.writes or b.writes) or earlier.low >= later.last or later.low >= earlier.last:
         return False
@@ -203,13 +207,13 @@ def _may_conflict(earlier: _Region, later: _Region, outline: Outline) -> bool:
     return a.pipe is Pipe.V or (a.writes and b.writes)
 
 
-def _are_parts_of_one_write(a: Touch, b: Touch, outline: Outline) -> bool:
+def _are_parts_of_one_write(a: PipeAccess, b: PipeAccess, outline: KernelNumbering) -> bool:
     if not (a.writes and b.writes and DISJOINT_WRITES in outline.kernel.attributes):
         return False
     return a is b or (a.root is b.root and a.copied_from is b.copied_from is not None)
 
 
-def _overlaps(earlier: _Region, later: _Region, outline: Outline) -> Iterator[Dependence]:
+def _overlaps(earlier: _Region, later: _Region, outline: KernelNumbering) -> Iterator[Dependence]:
     a, b = earlier.touch, later.touch
     common = outline.common_loops(a.op, b.op)
     if not common and outline.start[a.op] >= outline.start[b.op]:

@@ -15,10 +15,10 @@ from itertools import groupby
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation
 
-from ascend_dialect.chips import EVENTS, Core, Pipe
-from ascend_dialect.index import Index, equal, less, lower_bound, negate
-from ascend_dialect.passes.analysis.outline import Outline, Point, Side, ancestors
-from ascend_dialect.passes.sync.dependences import Touch
+from ascend_dialect.core.index import Index, equal, less, lower_bound, negate
+from ascend_dialect.hardware.chips import EVENTS, CoreKind, Pipe
+from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side, ancestors
+from ascend_dialect.passes.sync.dependences import PipeAccess
 from ascend_dialect.passes.sync.links import Link, Role, Site
 
 _Edge = tuple[tuple[Point, Index], ...]
@@ -36,7 +36,7 @@ class _Phase:
 
 
 def propose_handoffs(
-    touches: Sequence[Touch], core: Core, outline: Outline
+    touches: Sequence[PipeAccess], core: CoreKind, outline: KernelNumbering
 ) -> list[list[list[Link]]]:
     """For each buffer, some alternative sets of links, best first.
 
@@ -56,14 +56,14 @@ def propose_handoffs(
     return proposals
 
 
-def _buffers(touches: Sequence[Touch]) -> Iterator[list[Touch]]:
+def _buffers(touches: Sequence[PipeAccess]) -> Iterator[list[PipeAccess]]:
     """The touches of each `ascend.alloc`, or of each part of one that is used on its own."""
-    by_root: dict[object, list[Touch]] = defaultdict(list)
+    by_root: dict[object, list[PipeAccess]] = defaultdict(list)
     for touch in touches:
         if touch.alloc is not None:
             by_root[touch.root, touch.slots, touch.pitch].append(touch)
     for group in by_root.values():
-        part: list[Touch] = []
+        part: list[PipeAccess] = []
         end = 0
         for touch in sorted(group, key=lambda touch: touch.extent):
             if part and touch.extent[0] >= end:
@@ -76,7 +76,10 @@ def _buffers(touches: Sequence[Touch]) -> Iterator[list[Touch]]:
 
 class _PhaseFinder:
     def __init__(
-        self, touches: Sequence[Touch], pipes: Mapping[Operation, set[Pipe]], outline: Outline
+        self,
+        touches: Sequence[PipeAccess],
+        pipes: Mapping[Operation, set[Pipe]],
+        outline: KernelNumbering,
     ) -> None:
         self._outline, self._pipes = outline, pipes
         self._uses: dict[Operation, dict[tuple[Pipe, Index], None]] = defaultdict(dict)
@@ -131,7 +134,9 @@ class _PhaseFinder:
         return (inside,) if never_runs == 0 else (inside, (outside, never_runs))
 
 
-def _links(phases: Sequence[_Phase], slots: int, core: Core, outline: Outline) -> list[Link]:
+def _links(
+    phases: Sequence[_Phase], slots: int, core: CoreKind, outline: KernelNumbering
+) -> list[Link]:
     turns = [list(group) for _, group in groupby(phases, lambda phase: phase.pipe)]
     pipes = [turn[0].pipe for turn in turns]
     # The pipes take turns in a circle. Where the first also comes last, that is one turn.
@@ -152,7 +157,9 @@ def _links(phases: Sequence[_Phase], slots: int, core: Core, outline: Outline) -
     return [Link(*pair, tuple(at), slots) for pair, at in sites.items() if pair in EVENTS[core]]
 
 
-def _scope(first: Operation, last: Operation, outline: Outline) -> tuple[Operation, Operation]:
+def _scope(
+    first: Operation, last: Operation, outline: KernelNumbering
+) -> tuple[Operation, Operation]:
     """The nearest two ops of one block, outside all loops, that span from `first` to `last`."""
     ends = {op.parent: op for op in ancestors(last)}
     start = next(op for op in ancestors(first) if op.parent in ends and not outline.loops[op])

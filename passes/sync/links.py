@@ -10,9 +10,9 @@ from itertools import pairwise
 
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import EVENTS, Core, Pipe
-from ascend_dialect.index import Index
-from ascend_dialect.passes.analysis.outline import Point
+from ascend_dialect.core.index import Index
+from ascend_dialect.hardware.chips import EVENTS, CoreKind, Pipe
+from ascend_dialect.passes.analysis.numbering import Point
 from ascend_dialect.passes.analysis.paths import Visit
 
 
@@ -72,7 +72,7 @@ def fence(point: Point, source: Pipe, destination: Pipe, only_for: Operation | N
     return Link(source, destination, (Site(point, Role.FENCE),), only_for=only_for)
 
 
-def fences(point: Point, source: Pipe, destination: Pipe, core: Core) -> list[Link]:
+def fences(point: Point, source: Pipe, destination: Pipe, core: CoreKind) -> list[Link]:
     """Order two pipes at a point, by way of others if the core has no event between them."""
     routes = deque([[source]])
     while routes[0][-1] is not destination:

@@ -16,10 +16,10 @@ from functools import partial
 
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import Pipe
-from ascend_dialect.passes.analysis.outline import Outline, Point, Side
+from ascend_dialect.hardware.chips import Pipe
+from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
 from ascend_dialect.passes.analysis.paths import Effect, Paths, Visit
-from ascend_dialect.passes.sync.dependences import Dependence, Touch
+from ascend_dialect.passes.sync.dependences import Dependence, PipeAccess
 from ascend_dialect.passes.sync.links import Link, Role, passed, sites_by_point
 
 _MOST_BITS = 1 << 14
@@ -29,9 +29,11 @@ _MOST_VISITS = 20_000
 
 
 class Ordering:
-    def __init__(self, dependences: Sequence[Dependence], paths: Paths, outline: Outline) -> None:
+    def __init__(
+        self, dependences: Sequence[Dependence], paths: Paths, outline: KernelNumbering
+    ) -> None:
         self.paths, self._dependences = paths, dependences
-        self.bit: dict[tuple[Touch, int], int] = {}
+        self.bit: dict[tuple[PipeAccess, int], int] = {}
         self.own: dict[Pipe | Operation, int] = defaultdict(int)
         """The bits of each pipe's and of each op's touches, in all planes."""
         self.ageing: dict[Operation, int] = defaultdict(int)
@@ -50,10 +52,10 @@ class Ordering:
         for (touch, _), bit in self.bit.items():
             for owner in (touch.pipe, touch.op):
                 self.own[owner] |= bit * in_all_planes
-        self.awaited: dict[tuple[Touch, int], int] = defaultdict(int)
+        self.awaited: dict[tuple[PipeAccess, int], int] = defaultdict(int)
         for dependence in dependences:
             self.awaited[dependence.later, dependence.slots[1]] |= self._bits(dependence)
-        self.touches: dict[Point, dict[Touch, None]] = defaultdict(dict)
+        self.touches: dict[Point, dict[PipeAccess, None]] = defaultdict(dict)
         for touch, _ in (*self.bit, *self.awaited):
             self.touches[Point(touch.op, Side.BEFORE)][touch] = None
 
@@ -121,7 +123,7 @@ class _Run:
         flags = [(link, slot) for link in wholes for slot in range(link.slots)]
         self._start = {key: n * self._width for n, key in enumerate([*self._pipes, *flags])}
         """The first bit of each row."""
-        self.missed: dict[tuple[Touch, int], int] = defaultdict(int)
+        self.missed: dict[tuple[PipeAccess, int], int] = defaultdict(int)
         ordering.paths.solve(0, self._effects)
 
     def verdicts(self) -> list[bool]:
@@ -180,7 +182,7 @@ class _Run:
 
         return wait
 
-    def _check(self, key: tuple[Touch, int]) -> Effect:
+    def _check(self, key: tuple[PipeAccess, int]) -> Effect:
         ordering, pipe, missed = self._ordering, key[0].pipe, self.missed
         start, awaited = self._start[pipe], ordering.awaited[key] * self._all_lanes
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from ascend_dialect.passes.analysis.outline import Point, Side
+from ascend_dialect.passes.analysis.numbering import Point, Side
 from ascend_dialect.passes.analysis.paths import Effect, Paths, Visit
 from ascend_dialect.passes.sync.links import Link, Role, Site, passed, sites_by_point
 

@@ -8,14 +8,14 @@ from itertools import pairwise
 
 from xdsl.dialects import scf
 
-from ascend_dialect.chips import Core, Pipe
+from ascend_dialect.core.index import Index
 from ascend_dialect.errors import CompileError
-from ascend_dialect.index import Index
-from ascend_dialect.ops.cube import MmadOp
-from ascend_dialect.ops.sync import FlagOp, PipeBarrierOp, SetFlagOp
-from ascend_dialect.passes.analysis.outline import Outline, Point, Side, ancestors
+from ascend_dialect.hardware.chips import CoreKind, Pipe
+from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp, SetFlagOp
+from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side, ancestors
 from ascend_dialect.passes.analysis.paths import Paths
-from ascend_dialect.passes.sync.dependences import Dependence, Touch, needs_barrier
+from ascend_dialect.passes.sync.dependences import Dependence, PipeAccess, needs_barrier
 from ascend_dialect.passes.sync.handoffs import propose_handoffs
 from ascend_dialect.passes.sync.links import Link, Role, Site, fence, fences, sites_by_point
 from ascend_dialect.passes.sync.ordering import Ordering
@@ -27,11 +27,11 @@ class Scheduler:
 
     def __init__(
         self,
-        core: Core,
-        touches: Sequence[Touch],
+        core: CoreKind,
+        touches: Sequence[PipeAccess],
         dependences: Sequence[Dependence],
         written: Sequence[FlagOp | PipeBarrierOp],
-        outline: Outline,
+        outline: KernelNumbering,
     ) -> None:
         self._core, self._outline = core, outline
         proposals = propose_handoffs(touches, core, outline)

@@ -7,15 +7,14 @@ from typing import Any
 
 from xdsl.ir import Operation
 
-from ascend_dialect.ops.matmul import BlockMmadOp, DequantOp
-from ascend_dialect.ops.operators import (
-    AddOp,
-    ConfusionTransposeOp,
-    ConvertLayoutOp,
-    GatherOp,
-    NonzeroOp,
-)
-from ascend_dialect.ops.tiles import ZeroPaddingOp
+from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp
+from ascend_dialect.ops.operators.nonzero import NonzeroOp
+from ascend_dialect.ops.operators.rows import AddOp
+from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.shapes import Shape
+from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 from ascend_dialect.passes.tiling import (
     add,
     block_mmad,
@@ -28,7 +27,6 @@ from ascend_dialect.passes.tiling import (
 )
 from ascend_dialect.passes.tiling.plan import GridPlan
 from ascend_dialect.passes.tiling.staging import Staging
-from ascend_dialect.shapes import Shape
 
 _Planner = Callable[[Any, Sequence[Shape]], GridPlan[Any]]
 _Expansion = Callable[[Staging, Any], None]

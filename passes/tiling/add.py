@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ascend_dialect.attributes import element_of, shape_of
-from ascend_dialect.chips import Chip
-from ascend_dialect.elements import BF16, F32, FRACTAL_BYTES, Element
+from ascend_dialect.core.elements import BF16, F32, FRACTAL_BYTES, Element
 from ascend_dialect.errors import CompileError
-from ascend_dialect.ops.operators import AddOp
-from ascend_dialect.ops.vector import VectorAddOp, VectorCastOp
+from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.ops.attributes import element_of, shape_of
+from ascend_dialect.ops.instructions.vector import VectorAddOp, VectorCastOp
+from ascend_dialect.ops.operators.rows import AddOp
+from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, shared_tile
 from ascend_dialect.passes.tiling.staging import Staging, flip, room_for, stage_bytes
-from ascend_dialect.shapes import Shape
 
 
 def _tile_length(chip: Chip, element: Element) -> int:

@@ -7,11 +7,8 @@ from dataclasses import dataclass
 from xdsl.ir import BlockArgument, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.attributes import element_of, layout_of
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import ACCUMULATORS, F32, FRACTAL_ROWS
-from ascend_dialect.errors import CompileError
-from ascend_dialect.index import (
+from ascend_dialect.core.elements import ACCUMULATORS, F32, FRACTAL_ROWS
+from ascend_dialect.core.index import (
     Index,
     all_of,
     ceil_div,
@@ -26,16 +23,19 @@ from ascend_dialect.index import (
     upper_bound,
     variables_of,
 )
-from ascend_dialect.kernels import CONTRACT, Contract, Role, function_of
-from ascend_dialect.layout import NZ_16X16, Layout, Order
-from ascend_dialect.ops.buffers import SliceOp
-from ascend_dialect.ops.cube import MmadOp
-from ascend_dialect.ops.launch import BlockIdxOp
-from ascend_dialect.ops.matmul import BlockMmadOp
-from ascend_dialect.ops.operator import symbolic_shape
-from ascend_dialect.ops.sync import CrossCoreWaitOp
-from ascend_dialect.ops.tiles import ZeroOp
-from ascend_dialect.passes.tiling.matmul_tiles import Problem, checked_schedule
+from ascend_dialect.core.layout import NZ_16X16, Layout, Order
+from ascend_dialect.errors import CompileError
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.interface.contract import CONTRACT, Contract, Role, function_of
+from ascend_dialect.ops.attributes import element_of, layout_of
+from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.instructions.sync import CrossCoreWaitOp
+from ascend_dialect.ops.operators.base import symbolic_shape
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.structure.buffers import SliceOp
+from ascend_dialect.ops.structure.launch import BlockIdxOp
+from ascend_dialect.ops.structure.tiles import ZeroOp
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, checked_schedule
 from ascend_dialect.passes.tiling.plan import edge_size
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip, next_slot
 
@@ -65,7 +65,7 @@ class _BlockMmad:
         self.staging, self.emit, self.op = staging, staging.emit, op
         self.element = element_of(op.inputs[0])
         shapes = [symbolic_shape(operand, None) for operand in op.inputs]
-        self.schedule = checked_schedule(op, Problem.of(op, shapes))
+        self.schedule = checked_schedule(op, MatmulProblem.of(op, shapes))
         assert self.schedule.l1 is not None and self.schedule.l0 is not None
         (self.m1, self.n1, self.k1), self.k0 = self.schedule.l1, self.schedule.l0[2]
         self.a = self._operand("a", op.inputs[0], self.m1, k_axis=1)

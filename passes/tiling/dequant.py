@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 from xdsl.ir import SSAValue
 
-from ascend_dialect.attributes import element_of
-from ascend_dialect.elements import F32, I32
-from ascend_dialect.index import Index, ceil_div, known, round_up
-from ascend_dialect.ops.matmul import DequantOp
-from ascend_dialect.ops.vector import BroadcastOp, VectorCastOp, VectorMulOp
+from ascend_dialect.core.elements import F32, I32
+from ascend_dialect.core.index import Index, ceil_div, known, round_up
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.instructions.vector import BroadcastOp, VectorCastOp, VectorMulOp
+from ascend_dialect.ops.operators.matmul import DequantOp
+from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, leading_axes
 from ascend_dialect.passes.tiling.staging import Staging, flip, room_for
-from ascend_dialect.shapes import Shape
 
 SUB_TILE = (32, 256)
 """What a vector core scales at a time, as in CATLASS."""

@@ -9,9 +9,8 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, i64
 from xdsl.ir import SSAValue
 
-from ascend_dialect.attributes import element_of
-from ascend_dialect.grid import block_split
-from ascend_dialect.index import (
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.core.index import (
     Index,
     at_most,
     less,
@@ -20,16 +19,17 @@ from ascend_dialect.index import (
     round_up,
     upper_bound,
 )
-from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.kernels import KernelKind
-from ascend_dialect.ops.instruction import U32
-from ascend_dialect.ops.launch import BlockIdxOp, ThreadIdxOp, ThreadNumOp
-from ascend_dialect.ops.operators import GatherOp
-from ascend_dialect.ops.vector import GetValueOp, ThreadCopyOp
+from ascend_dialect.hardware.simt import block_split
+from ascend_dialect.interface.contract import KernelKind
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.instructions.base import U32
+from ascend_dialect.ops.instructions.scalar import GetValueOp, ThreadCopyOp
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.shapes import Requirement, Shape
+from ascend_dialect.ops.structure.launch import BlockIdxOp, ThreadIdxOp, ThreadNumOp
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, shared_tile
 from ascend_dialect.passes.tiling.staging import Staging, flip, room_for, stage_bytes
-from ascend_dialect.shapes import Requirement, Shape
-from ascend_dialect.target import chip_of
 
 _INDEX_TILE = 1024
 

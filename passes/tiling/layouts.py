@@ -7,19 +7,19 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
-from ascend_dialect.attributes import element_of, layout_of, shape_of
-from ascend_dialect.elements import FRACTAL_BYTES, Element
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.builder.runs import line_axis, runs
+from ascend_dialect.core.elements import FRACTAL_BYTES, Element
+from ascend_dialect.core.index import Index, ceil_div, product
+from ascend_dialect.core.layout import DN, ND
 from ascend_dialect.errors import CompileError
-from ascend_dialect.index import Index, ceil_div, product
-from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.ir.runs import line_axis, runs
-from ascend_dialect.layout import DN, ND
-from ascend_dialect.ops.operators import ConvertLayoutOp
-from ascend_dialect.ops.tiles import ZeroOp, ZeroPaddingOp
+from ascend_dialect.ops.attributes import element_of, layout_of, shape_of
+from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
+from ascend_dialect.ops.shapes import Shape
+from ascend_dialect.ops.structure.tiles import ZeroOp, ZeroPaddingOp
 from ascend_dialect.passes.tiling.mover import largest_tile, move_matrix, tile_unit
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, leading_axes, shared_tile
 from ascend_dialect.passes.tiling.staging import Span, Staging, stage_bytes
-from ascend_dialect.shapes import Shape
 
 
 def matrix_tile(

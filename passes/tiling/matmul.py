@@ -9,16 +9,17 @@ from dataclasses import replace
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.chips import Pipe
-from ascend_dialect.elements import I32
-from ascend_dialect.index import Index, at_most, ceil_div, known
-from ascend_dialect.ir.emitter import Carried, Emitter, named
-from ascend_dialect.kernels import KernelKind
-from ascend_dialect.ops.launch import OnVectorCoresOp
-from ascend_dialect.ops.matmul import BlockMmadOp, DequantOp
-from ascend_dialect.ops.sync import CrossCoreSetOp, CrossCoreWaitOp
+from ascend_dialect.builder.emitter import Carried, Emitter, named
+from ascend_dialect.core.elements import I32
+from ascend_dialect.core.index import Index, at_most, ceil_div, known
+from ascend_dialect.hardware.chips import Pipe
+from ascend_dialect.interface.contract import KernelKind
+from ascend_dialect.ops.instructions.sync import CrossCoreSetOp, CrossCoreWaitOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp
+from ascend_dialect.ops.shapes import Shape
+from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 from ascend_dialect.passes.tiling.dequant import SUB_TILE
-from ascend_dialect.passes.tiling.matmul_tiles import SMALL_M, Problem, checked_schedule
+from ascend_dialect.passes.tiling.matmul_tiles import SMALL_M, MatmulProblem, checked_schedule
 from ascend_dialect.passes.tiling.plan import (
     GridPlan,
     Sizes,
@@ -28,7 +29,6 @@ from ascend_dialect.passes.tiling.plan import (
     leading_axes,
     unravel,
 )
-from ascend_dialect.shapes import Shape
 
 _STAGES = 2
 """Tiles of each cube core that may wait in the workspace for its vector cores."""
@@ -46,14 +46,14 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
         return KernelKind.MIX if self.op.scales else KernelKind.CUBE
 
     def variants(self, sizes: Sizes) -> list[Variant]:
-        problem = Problem.of(self.op, [self.shape(operand, sizes) for operand in (0, 1)])
+        problem = MatmulProblem.of(self.op, [self.shape(operand, sizes) for operand in (0, 1)])
         written = self.op.schedule
         if isinstance(sizes["m"], int) or written.l1 or written.l0:
             return [self._variant(problem)]
         small = self._variant(replace(problem, m=SMALL_M))
         return [self._variant(problem), replace(small, condition=at_most(sizes["m"], SMALL_M))]
 
-    def _variant(self, problem: Problem) -> Variant:
+    def _variant(self, problem: MatmulProblem) -> Variant:
         schedule = checked_schedule(self.op, problem)
         assert schedule.l1 is not None
         m, n, _ = schedule.l1

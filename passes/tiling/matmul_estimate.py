@@ -10,11 +10,11 @@ from itertools import product
 from math import gcd, prod
 from typing import NamedTuple
 
-from ascend_dialect.chips import Chip, Space
-from ascend_dialect.elements import FRACTAL_ROWS, Element
-from ascend_dialect.index import ceil_div, round_up
-from ascend_dialect.layout import Layout
-from ascend_dialect.ops.matmul import MatmulClauses
+from ascend_dialect.core.elements import FRACTAL_ROWS, Element
+from ascend_dialect.core.index import ceil_div, round_up
+from ascend_dialect.core.layout import Layout
+from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.ops.operators.matmul import MatmulClauses
 
 _KEPT = 0.85
 """The share of L2 that still holds an operand when a sweep turns back over it."""

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
-from ascend_dialect.attributes import element_of, layout_of
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import ACCUMULATORS
+from ascend_dialect.core.elements import ACCUMULATORS
+from ascend_dialect.core.index import Index, ceil_div, round_up
 from ascend_dialect.errors import CompileError, format_bytes
-from ascend_dialect.index import Index, ceil_div, round_up
-from ascend_dialect.ops.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.ops.attributes import element_of, layout_of
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.passes.tiling.matmul_estimate import Matmul, estimate_us
 from ascend_dialect.passes.tiling.plan import PING_PONG
-from ascend_dialect.shapes import Shape
-from ascend_dialect.target import chip_of
 
 SMALL_M = 64
 """A kernel whose M is `?` has a second set of tiles for an M up to this."""
@@ -36,12 +36,12 @@ _FINALISTS = 6
 
 
 @dataclass(frozen=True)
-class Problem(Matmul):
+class MatmulProblem(Matmul):
     is_exact: bool = True
     """False if any size is only assumed."""
 
     @staticmethod
-    def of(op: BlockMmadOp, shapes: Sequence[Shape]) -> Problem:
+    def of(op: BlockMmadOp, shapes: Sequence[Shape]) -> MatmulProblem:
         """`shapes` are those of the operands, and may be symbolic."""
 
         def size(*spellings: Index, assumed: int = _ASSUMED_SIZE) -> int:
@@ -51,7 +51,9 @@ class Problem(Matmul):
         a, b = op.inputs[:2]
         sizes = size(*batch_a, *batch_b, assumed=1), size(m), size(n), size(k, rows)
         is_exact = all(any(isinstance(x, int) for x in xs) for xs in ((m,), (n,), (k, rows)))
-        return Problem(*sizes, element_of(a), layout_of(a), layout_of(b), chip_of(op), is_exact)
+        return MatmulProblem(
+            *sizes, element_of(a), layout_of(a), layout_of(b), chip_of(op), is_exact
+        )
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Misfit:
     buffers: str
 
 
-def misfit(problem: Problem, l1: Sequence[int], l0: Sequence[int]) -> Misfit | None:
+def misfit(problem: MatmulProblem, l1: Sequence[int], l0: Sequence[int]) -> Misfit | None:
     """The first memory that these tiles overflow."""
     chip, element = problem.chip, problem.element
     (m, n, k1), k0 = l1, l0[2]
@@ -88,7 +90,7 @@ def misfit(problem: Problem, l1: Sequence[int], l0: Sequence[int]) -> Misfit | N
     return None
 
 
-def checked_schedule(op: BlockMmadOp, problem: Problem) -> MatmulClauses:
+def checked_schedule(op: BlockMmadOp, problem: MatmulProblem) -> MatmulClauses:
     """The clauses of `op` with the missing ones chosen. It is an error if they do not fit."""
     clauses = complete(problem, op.schedule)
     assert clauses.l1 is not None and clauses.l0 is not None
@@ -98,7 +100,7 @@ def checked_schedule(op: BlockMmadOp, problem: Problem) -> MatmulClauses:
     return clauses
 
 
-def complete(problem: Problem, clauses: MatmulClauses) -> MatmulClauses:
+def complete(problem: MatmulProblem, clauses: MatmulClauses) -> MatmulClauses:
     """Fill in `l1`, `l0` and `swizzle` around those that are given."""
     if clauses.l1 and clauses.l0 and clauses.swizzle:
         return clauses
@@ -114,7 +116,7 @@ def complete(problem: Problem, clauses: MatmulClauses) -> MatmulClauses:
     return _first_of_best((_cost(problem, schedule), schedule) for schedule in schedules)
 
 
-def blocks(problem: Problem) -> list[tuple[int, int]]:
+def blocks(problem: MatmulProblem) -> list[tuple[int, int]]:
     """Each M and N worth a look, whether or not it fits.
 
     A side is a power of two, or the shortest that cuts its axis into some number of tiles. Other
@@ -143,7 +145,7 @@ def blocks(problem: Problem) -> list[tuple[int, int]]:
 
 
 def schedules_for_block(
-    problem: Problem, clauses: MatmulClauses, m: int, n: int
+    problem: MatmulProblem, clauses: MatmulClauses, m: int, n: int
 ) -> list[MatmulClauses]:
     """With each depth that fits or is given, the usual one first, and the usual swizzle."""
     depth = round_up(problem.k, problem.unit)
@@ -158,13 +160,13 @@ def schedules_for_block(
     ]
 
 
-def swizzles(problem: Problem) -> list[tuple[int, int]]:
+def swizzles(problem: MatmulProblem) -> list[tuple[int, int]]:
     """CATLASS's own choice comes first."""
     direction = int(problem.m <= problem.n)
     return [(width, way) for width in _BAND_WIDTHS for way in (direction, 1 - direction)]
 
 
-def best_for_block(problem: Problem, clauses: MatmulClauses, m: int, n: int) -> MatmulClauses:
+def best_for_block(problem: MatmulProblem, clauses: MatmulClauses, m: int, n: int) -> MatmulClauses:
     """By the estimate."""
     depths = schedules_for_block(problem, clauses, m, n)
     schedule = _first_of_best((estimate_us(problem, each), each) for each in depths)
@@ -180,7 +182,7 @@ def _first_of_best(options: Iterable[tuple[float, MatmulClauses]]) -> MatmulClau
     return next(option for time, option in timed if time <= least * (1 + _NEAR))
 
 
-def _cost(problem: Problem, clauses: MatmulClauses) -> float:
+def _cost(problem: MatmulProblem, clauses: MatmulClauses) -> float:
     assert clauses.l1 is not None
     sides = list(zip(clauses.l1, (problem.m, problem.n), USUAL_BLOCK))
     is_usual = all(min(side, size) == min(usual, size) for side, size, usual in sides)
@@ -189,13 +191,13 @@ def _cost(problem: Problem, clauses: MatmulClauses) -> float:
     return estimate_us(problem, clauses) * handicap
 
 
-def _deepest_l0(problem: Problem, m: int, n: int, limit: int) -> int:
+def _deepest_l0(problem: MatmulProblem, m: int, n: int, limit: int) -> int:
     capacity, line = problem.chip.capacity, PING_PONG * problem.element.size
     room = min(capacity(Space.L0A) // (m * line), capacity(Space.L0B) // (n * line))
     return max(problem.unit, min(limit, _power_of_two_below(room)))
 
 
-def _deepest_l1(problem: Problem, m: int, n: int, k0: int, limit: int) -> int:
+def _deepest_l1(problem: MatmulProblem, m: int, n: int, k0: int, limit: int) -> int:
     room = problem.chip.capacity(Space.L1) // ((m + n) * PING_PONG * problem.element.size)
     return max(k0, min(limit, _power_of_two_below(room)))
 
@@ -204,11 +206,11 @@ def _power_of_two_below(x: int) -> int:
     return 1 << x.bit_length() >> 1
 
 
-def block_fits(problem: Problem, m: int, n: int) -> bool:
+def block_fits(problem: MatmulProblem, m: int, n: int) -> bool:
     return misfit(problem, (m, n, problem.unit), (m, n, problem.unit)) is None
 
 
-def _nearest_fit(problem: Problem, l1: Sequence[int]) -> MatmulClauses:
+def _nearest_fit(problem: MatmulProblem, l1: Sequence[int]) -> MatmulClauses:
     m, n, k = l1
 
     def halved(side: int) -> int:

@@ -15,14 +15,14 @@ from math import isqrt
 
 from xdsl.ir import SSAValue
 
-from ascend_dialect.attributes import element_of
-from ascend_dialect.chips import Chip
-from ascend_dialect.elements import FRACTAL_ROWS, Element
-from ascend_dialect.index import Index, upper_bound
-from ascend_dialect.ir.emitter import Carried
-from ascend_dialect.ir.runs import line_axis, runs
-from ascend_dialect.layout import DN, ND, Axis
-from ascend_dialect.ops.instruction import U8
+from ascend_dialect.builder.emitter import Carried
+from ascend_dialect.builder.runs import line_axis, runs
+from ascend_dialect.core.elements import FRACTAL_ROWS, Element
+from ascend_dialect.core.index import Index, upper_bound
+from ascend_dialect.core.layout import DN, ND, Axis
+from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.instructions.base import U8
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip, room_for, stage_bytes
 
 _LINE_BYTES = 512

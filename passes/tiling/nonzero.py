@@ -8,19 +8,19 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerAttr, IntegerType
 from xdsl.ir import SSAValue
 
-from ascend_dialect.abi import SHAPE_OUT_FLAG_BITS, SHAPE_OUT_WORDS, shape_out_header
-from ascend_dialect.attributes import element_of
-from ascend_dialect.elements import ELEMENTS, Element
+from ascend_dialect.builder.emitter import Carried, Emitter
+from ascend_dialect.core.elements import ELEMENTS, Element
+from ascend_dialect.core.index import Index, at_most, product
 from ascend_dialect.errors import CompileError
-from ascend_dialect.index import Index, at_most, product
-from ascend_dialect.ir.emitter import Carried, Emitter
-from ascend_dialect.ops.buffers import SliceOp
-from ascend_dialect.ops.instruction import U32
-from ascend_dialect.ops.operators import NonzeroOp
-from ascend_dialect.ops.vector import GetValueOp, SetValueOp
+from ascend_dialect.hardware.abi import SHAPE_OUT_FLAG_BITS, SHAPE_OUT_WORDS, shape_out_header
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.instructions.base import U32
+from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp
+from ascend_dialect.ops.operators.nonzero import NonzeroOp
+from ascend_dialect.ops.shapes import Requirement, Shape
+from ascend_dialect.ops.structure.buffers import SliceOp
 from ascend_dialect.passes.tiling.plan import GridPlan, unravel
 from ascend_dialect.passes.tiling.staging import Staging, flip, room_for, stage_bytes
-from ascend_dialect.shapes import Requirement, Shape
 
 
 class NonzeroPlan(GridPlan[NonzeroOp]):

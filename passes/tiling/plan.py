@@ -13,9 +13,8 @@ from typing import ClassVar, Generic, TypeAlias, TypeVar
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ascend_dialect.attributes import layout_of
-from ascend_dialect.grid import swizzle
-from ascend_dialect.index import (
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.core.index import (
     Index,
     all_of,
     ceil_div,
@@ -26,13 +25,14 @@ from ascend_dialect.index import (
     product,
     select,
 )
-from ascend_dialect.ir.emitter import Emitter
-from ascend_dialect.kernels import KernelKind
-from ascend_dialect.layout import ND
-from ascend_dialect.ops.launch import BlockIdxOp, BlockNumOp
-from ascend_dialect.ops.operator import Operator
-from ascend_dialect.shapes import Requirement, Shape
-from ascend_dialect.target import chip_of
+from ascend_dialect.core.layout import ND
+from ascend_dialect.core.swizzle import swizzle
+from ascend_dialect.interface.contract import KernelKind
+from ascend_dialect.ops.attributes import layout_of
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.shapes import Requirement, Shape
+from ascend_dialect.ops.structure.launch import BlockIdxOp, BlockNumOp
 
 Op = TypeVar("Op", bound=Operation)
 

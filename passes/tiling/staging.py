@@ -10,16 +10,16 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ascend_dialect.attributes import shape_of
-from ascend_dialect.chips import Chip, Space
-from ascend_dialect.elements import Element
-from ascend_dialect.index import Index, ceil_div, less, lower_bound, upper_bound
-from ascend_dialect.ir.emitter import Carried, Emitter, named
-from ascend_dialect.layout import ND, Layout
-from ascend_dialect.ops.launch import TilingKeyIsOp
-from ascend_dialect.ops.tiles import CopyOp
+from ascend_dialect.builder.emitter import Carried, Emitter, named
+from ascend_dialect.core.elements import Element
+from ascend_dialect.core.index import Index, ceil_div, less, lower_bound, upper_bound
+from ascend_dialect.core.layout import ND, Layout
+from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.ops.attributes import shape_of
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.structure.launch import TilingKeyIsOp
+from ascend_dialect.ops.structure.tiles import CopyOp
 from ascend_dialect.passes.tiling.plan import PING_PONG, edge_size
-from ascend_dialect.target import chip_of
 
 Span = tuple[Index, Index]
 """A start and a size."""

@@ -13,19 +13,19 @@ from math import gcd, isqrt
 
 from xdsl.ir import SSAValue
 
-from ascend_dialect.attributes import element_of
-from ascend_dialect.chips import Chip
-from ascend_dialect.elements import FRACTAL_ROWS, Element
-from ascend_dialect.index import Index, ceil_div, equal, round_up, upper_bound
-from ascend_dialect.ir.emitter import Carried
+from ascend_dialect.builder.emitter import Carried
+from ascend_dialect.core.elements import FRACTAL_ROWS, Element
+from ascend_dialect.core.index import Index, ceil_div, equal, round_up, upper_bound
+from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.hardware.transposes import Scenario
 from ascend_dialect.limits import MAX_ELEMENTS
-from ascend_dialect.ops.operators import ConfusionTransposeOp
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.passes.tiling.layouts import matrix_tile
 from ascend_dialect.passes.tiling.mover import move_matrix
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, shared_tile
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip, room_for, stage_bytes
-from ascend_dialect.shapes import Shape
-from ascend_dialect.transposes import Scenario
 
 _UNKNOWN_WIDTH = 128
 """What an H/N of `?` counts as when tiles are chosen."""

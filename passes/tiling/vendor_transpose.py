@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from xdsl.ir import Operation
 
-from ascend_dialect.attributes import element_of
-from ascend_dialect.chips import Space
-from ascend_dialect.elements import FRACTAL_ROWS, I8
+from ascend_dialect.core.elements import FRACTAL_ROWS, I8
+from ascend_dialect.core.index import known, round_up, upper_bound
+from ascend_dialect.core.layout import ND, Layout
 from ascend_dialect.errors import CompileError
-from ascend_dialect.index import known, round_up, upper_bound
-from ascend_dialect.layout import ND, Layout
-from ascend_dialect.ops.operators import PADDED_ROWS, ConfusionTransposeOp
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.hardware.transposes import Side, transpose_scratch_range
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.operators.transpose import PADDED_ROWS, ConfusionTransposeOp
 from ascend_dialect.passes.tiling.plan import PING_PONG
 from ascend_dialect.passes.tiling.staging import Staging, flip, room_for
 from ascend_dialect.passes.tiling.transpose import heads_of, heads_per_fractal, tile_sizes
-from ascend_dialect.transposes import Side, transpose_scratch_range
 
 
 def expand_with_scratch(staging: Staging, op: Operation, scratch_bytes: int) -> None:

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_dialect.index import known
-from ascend_dialect.layout import Axis, View
-from ascend_dialect.runtime.arrays import Array
+from ascend_dialect.core.index import known
+from ascend_dialect.core.layout import Axis, View
+from ascend_dialect.runtime.data.arrays import Array
 
 Ints = tuple[int, ...]
 

@@ -11,9 +11,10 @@ from xdsl.dialects.builtin import IndexType, ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ascend_dialect.errors import CompileError, InputError, unknown_name
-from ascend_dialect.functions import works_on_tensors
-from ascend_dialect.runtime.arrays import Array
-from ascend_dialect.runtime.binding import require_memory
+from ascend_dialect.interface.functions import works_on_tensors
+from ascend_dialect.interface.stages import LOWERED
+from ascend_dialect.runtime.data.arrays import Array
+from ascend_dialect.runtime.data.binding import require_memory
 from ascend_dialect.runtime.engine import Engine, as_integer
 from ascend_dialect.runtime.interpreter.checks.events import Event, Place
 from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
@@ -30,7 +31,6 @@ from ascend_dialect.runtime.interpreter.results import (
 )
 from ascend_dialect.runtime.interpreter.tensors import run_on_tensors
 from ascend_dialect.runtime.program import WRITTEN_ROLES
-from ascend_dialect.stages import LOWERED
 
 CHECKED_BYTES = 4
 """Memory for each byte that a checked run writes: itself, its mark, and typically two of stamps."""

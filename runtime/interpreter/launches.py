@@ -8,11 +8,11 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import BlockArgument, Operation
 
-from ascend_dialect.attributes import static_bytes
-from ascend_dialect.chips import Space
 from ascend_dialect.errors import CompileError, KernelError
-from ascend_dialect.kernels import KernelKind, Role, kind_of
-from ascend_dialect.ops.launch import LaunchOp
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.interface.contract import KernelKind, Role, kind_of
+from ascend_dialect.ops.attributes import static_bytes
+from ascend_dialect.ops.structure.launch import LaunchOp
 from ascend_dialect.runtime.interpreter.checks.aliases import Aliases, neighbours_in
 from ascend_dialect.runtime.interpreter.checks.events import Indices, Place
 from ascend_dialect.runtime.interpreter.checks.reports import value_name

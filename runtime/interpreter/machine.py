@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_dialect.chips import Chip, Pipe, Space
 from ascend_dialect.errors import AscendError
+from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.runtime.interpreter.checks.aliases import Aliases
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Place
 from ascend_dialect.runtime.interpreter.checks.races import race_error

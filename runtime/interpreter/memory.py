@@ -8,9 +8,9 @@ from functools import lru_cache
 import numpy as np
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import Space
-from ascend_dialect.layout import Layout, View
-from ascend_dialect.runtime.arrays import Array
+from ascend_dialect.core.layout import Layout, View
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
 
 POISON = 0xFF

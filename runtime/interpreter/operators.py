@@ -9,22 +9,18 @@ from math import prod
 import numpy as np
 from xdsl.ir import Operation
 
-from ascend_dialect.attributes import element_of
 from ascend_dialect.errors import CompileError, KernelError
-from ascend_dialect.ops.matmul import BlockMmadOp, DequantOp
-from ascend_dialect.ops.operator import Operator
-from ascend_dialect.ops.operators import (
-    AddOp,
-    ConfusionTransposeOp,
-    ConvertLayoutOp,
-    GatherOp,
-    NonzeroOp,
-    ReshapeOp,
-)
-from ascend_dialect.ops.swap_axes import SwapAxesOp
-from ascend_dialect.runtime.arrays import Array, dtype_of
-from ascend_dialect.runtime.binding import require_memory
-from ascend_dialect.transposes import Scenario
+from ascend_dialect.hardware.transposes import Scenario
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp
+from ascend_dialect.ops.operators.nonzero import NonzeroOp
+from ascend_dialect.ops.operators.rows import AddOp
+from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.runtime.data.arrays import Array, dtype_of
+from ascend_dialect.runtime.data.binding import require_memory
 
 Shape = tuple[int, ...]
 _MACS_AT_ONCE = 1 << 34

@@ -9,14 +9,15 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ascend_dialect.abi import decode_shape_out
-from ascend_dialect.attributes import shape_of
-from ascend_dialect.chips import Space
+from ascend_dialect.core.index import known
+from ascend_dialect.core.layout import ND, Layout
 from ascend_dialect.errors import InputError
-from ascend_dialect.index import known
-from ascend_dialect.kernels import Argument, Role
-from ascend_dialect.layout import ND, Layout
-from ascend_dialect.runtime.arrays import Array, first_position, spell_position, to_physical
+from ascend_dialect.hardware.abi import decode_shape_out
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.interface.contract import Argument, Role
+from ascend_dialect.interface.signature import Signature, Sizes, spell_shape
+from ascend_dialect.ops.attributes import shape_of
+from ascend_dialect.runtime.data.arrays import Array, first_position, spell_position, to_physical
 from ascend_dialect.runtime.engine import as_integer
 from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.checks.reports import spell_event
@@ -24,7 +25,6 @@ from ascend_dialect.runtime.interpreter.checks.undefined import last_writer, und
 from ascend_dialect.runtime.interpreter.footprints import Tile
 from ascend_dialect.runtime.interpreter.memory import POISON, Memory, bytes_of
 from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype
-from ascend_dialect.signature import Signature, Sizes, spell_shape
 
 
 def _input_memory(buffer: Array, shape: Sequence[int], layout: Layout, check: bool) -> Memory:

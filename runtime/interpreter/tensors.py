@@ -8,15 +8,15 @@ from math import prod
 import numpy as np
 from xdsl.dialects.func import FuncOp
 
-from ascend_dialect.abi import encode_shape_out
-from ascend_dialect.attributes import element_of
-from ascend_dialect.functions import TensorProgram
-from ascend_dialect.runtime.arrays import Array, to_logical, to_physical
-from ascend_dialect.runtime.binding import require_memory
+from ascend_dialect.hardware.abi import encode_shape_out
+from ascend_dialect.interface.signature import Sizes, evaluate
+from ascend_dialect.interface.tensor_program import TensorProgram
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.runtime.data.arrays import Array, to_logical, to_physical
+from ascend_dialect.runtime.data.binding import require_memory
 from ascend_dialect.runtime.interpreter.machine import Run
 from ascend_dialect.runtime.interpreter.operators import evaluate_operator
 from ascend_dialect.runtime.interpreter.ops.instructions import BYTES_PER_STEP
-from ascend_dialect.signature import Sizes, evaluate
 
 
 def run_on_tensors(run: Run, function: FuncOp, buffers: Sequence[Array], sizes: Sizes) -> None:

@@ -15,8 +15,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
-from ascend_dialect.elements import ELEMENTS
-from ascend_dialect.runtime.arrays import dtype_of
+from ascend_dialect.core.elements import ELEMENTS
+from ascend_dialect.runtime.data.arrays import dtype_of
 from ascend_dialect.runtime.native.halves import narrow, widen
 from ascend_dialect.runtime.native.scope import Scope, translates
 from ascend_dialect.runtime.native.writer import FLOAT, I1, I32, I64, Type, UnsupportedError, Value

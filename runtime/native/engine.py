@@ -11,16 +11,22 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ascend_dialect.errors import AscendError, CompileError, InputError, KernelError
-from ascend_dialect.kernels import KERNEL, Role
+from ascend_dialect.interface.contract import KERNEL, Role
 from ascend_dialect.lowering.loops.faults import fault_error
 from ascend_dialect.lowering.pipeline import LowerPass
-from ascend_dialect.runtime.arrays import Array
+from ascend_dialect.ops.shapes import Requirement
+from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.engine import Engine
 from ascend_dialect.runtime.native.cpu import Cpu, Library
 from ascend_dialect.runtime.native.scope import OWN_FAULT
-from ascend_dialect.runtime.native.team import PARALLEL, POLL, Team, available_threads, runtime
+from ascend_dialect.runtime.native.team import (
+    PARALLEL,
+    POLL,
+    ThreadPool,
+    available_threads,
+    runtime,
+)
 from ascend_dialect.runtime.native.translation import ENTRY, Translation, translate
-from ascend_dialect.shapes import Requirement
 
 MAX_THREADS = 1024
 _BYTES_FOR_A_THREAD = 192 << 10
@@ -121,7 +127,7 @@ class _Function:
     def __init__(self, engine: NativeEngine, function: FuncOp, translation: Translation) -> None:
         self._module, self._threads = engine.program.module, engine.threads
         self._sites, self._frame_bytes = translation.sites, translation.frame_bytes
-        self._idle: list[Team] = []
+        self._idle: list[ThreadPool] = []
         imports = {name: runtime().address(name) for name in (POLL, PARALLEL)}
         try:
             self._library = Library(engine.cpu.object_code(translation.source), [ENTRY], imports)
@@ -147,7 +153,7 @@ class _Function:
         try:
             team = self._idle.pop()
         except IndexError:
-            team = Team(self._threads, self._frame_bytes)
+            team = ThreadPool(self._threads, self._frame_bytes)
         threads = min(self._threads, data // _BYTES_FOR_A_THREAD or 1)
         fault = team.run(self._entry, self._pack(*words), threads)
         if fault is not None:

@@ -10,9 +10,9 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ascend_dialect.index import round_up
+from ascend_dialect.core.index import round_up
 from ascend_dialect.lowering.loops.builder import CACHE_LINE
-from ascend_dialect.runtime.native.scope import Memory, Scope, translates
+from ascend_dialect.runtime.native.scope import MemrefValue, Scope, translates
 from ascend_dialect.runtime.native.streaming import stream
 from ascend_dialect.runtime.native.writer import FRAME, I64, Type, UnsupportedError, Value
 
@@ -36,11 +36,13 @@ def static_part(value: SSAValue) -> int:
     return prod(size for size in shape if size != DYNAMIC_INDEX) * element.bits // 8
 
 
-def memory_at(value: SSAValue, pointer: Value, sizes: Iterator[Value], root: SSAValue) -> Memory:
+def memory_at(
+    value: SSAValue, pointer: Value, sizes: Iterator[Value], root: SSAValue
+) -> MemrefValue:
     """`sizes` supplies each `?`."""
     element, shape = describe(value)
     known = tuple(next(sizes) if n == DYNAMIC_INDEX else I64.constant(n) for n in shape)
-    return Memory(pointer, known, element, root)
+    return MemrefValue(pointer, known, element, root)
 
 
 def _name(value: SSAValue) -> str:
@@ -48,7 +50,7 @@ def _name(value: SSAValue) -> str:
 
 
 @translates("memref.alloca", "memref.alloc")
-def allocate(s: Scope, op: memref.AllocaOp | memref.AllocOp) -> Memory:
+def allocate(s: Scope, op: memref.AllocaOp | memref.AllocOp) -> MemrefValue:
     if op.operands:
         raise UnsupportedError("an allocation must have a static size")
     pointer = s.offset(FRAME, s.frame_bytes)
@@ -62,7 +64,7 @@ def deallocate(s: Scope, op: Operation) -> None:
 
 
 @translates("memref.view")
-def view(s: Scope, op: memref.ViewOp) -> Memory:
+def view(s: Scope, op: memref.ViewOp) -> MemrefValue:
     source, shift, sizes = s.memory(op.source), s.value(op.byte_shift), s.values(op.sizes)
     if s.unit.check_bounds:
         (total,), unit = source.sizes, static_part(op.result)

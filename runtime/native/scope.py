@@ -18,7 +18,7 @@ OWN_FAULT = -1
 
 
 @dataclass(frozen=True)
-class Memory:
+class MemrefValue:
     """A `memref`, which is always row-major."""
 
     pointer: Value
@@ -41,7 +41,7 @@ class Scope(Writer):
     def __init__(self, unit: Unit) -> None:
         super().__init__()
         self.unit = unit
-        self.bound: dict[SSAValue, Value | Memory] = {}
+        self.bound: dict[SSAValue, Value | MemrefValue] = {}
         self.frame_bytes = 0
         """Allocated so far. Each allocation has a place of its own for the whole function."""
         self.writes: dict[SSAValue, Operation] = {}
@@ -50,16 +50,16 @@ class Scope(Writer):
 
     def value(self, value: SSAValue) -> Value:
         found = self.bound[value]
-        if isinstance(found, Memory):
+        if isinstance(found, MemrefValue):
             raise UnsupportedError("a memref can only be passed to a call, viewed or accessed")
         return found
 
     def values(self, values: Sequence[SSAValue]) -> list[Value]:
         return list(map(self.value, values))
 
-    def memory(self, value: SSAValue) -> Memory:
+    def memory(self, value: SSAValue) -> MemrefValue:
         found = self.bound[value]
-        if not isinstance(found, Memory):
+        if not isinstance(found, MemrefValue):
             raise UnsupportedError("it needs a memref")
         return found
 
@@ -71,7 +71,7 @@ class Scope(Writer):
             self.fault([*site, *values, *[I64.constant(0)] * (FAULT_VALUES - len(values))])
 
 
-Result = Value | Memory | None
+Result = Value | MemrefValue | None
 Handler = TypeVar("Handler", bound=Callable[..., Result])
 
 HANDLERS: dict[str, Callable[[Scope, Any], Result]] = {}

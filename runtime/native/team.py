@@ -13,9 +13,9 @@ from importlib.resources import files
 
 import numpy as np
 
+from ascend_dialect.core.index import round_up
 from ascend_dialect.errors import InputError
-from ascend_dialect.index import round_up
-from ascend_dialect.runtime.binding import require_memory
+from ascend_dialect.runtime.data.binding import require_memory
 from ascend_dialect.runtime.native.cpu import Cpu, Library
 
 HEADER_BYTES = 256
@@ -61,7 +61,7 @@ def available_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Team:
+class ThreadPool:
     """Serves one run at a time. After a run that failed, it must not be used again."""
 
     def __init__(self, threads: int, frame_bytes: int) -> None:

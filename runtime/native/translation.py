@@ -15,7 +15,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ascend_dialect.errors import CompileError
-from ascend_dialect.functions import argument_names, functions_of
+from ascend_dialect.interface.functions import argument_names, functions_of
 from ascend_dialect.limits import MAX_NESTING
 from ascend_dialect.lowering.loops.builder import HAS_TIME, HINTS, hint_function
 from ascend_dialect.lowering.loops.faults import FAULT, FAULT_VALUES
@@ -23,7 +23,7 @@ from ascend_dialect.lowering.loops.mmad import dot_function
 from ascend_dialect.runtime.native import arithmetic, memory
 from ascend_dialect.runtime.native.control import LONGEST_UNPOLLED, ControlFlow
 from ascend_dialect.runtime.native.cpu import Cpu
-from ascend_dialect.runtime.native.scope import Memory, Unit
+from ascend_dialect.runtime.native.scope import MemrefValue, Unit
 from ascend_dialect.runtime.native.streaming import PrefetchQueue
 from ascend_dialect.runtime.native.team import HEADER_BYTES, PARALLEL, POLL
 from ascend_dialect.runtime.native.writer import (
@@ -142,7 +142,7 @@ class _Function(ControlFlow):
     def parts(self, value: SSAValue) -> list[Value]:
         """What is passed for `value`: itself, or an address and each `?`."""
         bound = self.bound[value]
-        if not isinstance(bound, Memory):
+        if not isinstance(bound, MemrefValue):
             return [bound]
         shape = memory.describe(value)[1]
         return [bound.pointer, *(x for x, n in zip(bound.sizes, shape) if n == DYNAMIC_INDEX)]
@@ -245,13 +245,13 @@ class _Function(ControlFlow):
         self.fail_if(self.emit(I1, f"call i1 @{PARALLEL}({arguments})"))
 
     def outline(
-        self, op: scf.ParallelOp, struct: str, used: dict[SSAValue, Value | Memory]
+        self, op: scf.ParallelOp, struct: str, used: dict[SSAValue, Value | MemrefValue]
     ) -> _Compiled:
         captured, number = self.fresh(POINTER), self.fresh(I64)
         parts = [
             part
             for value, outer in used.items()
-            for part in self.declare(value, outer.root if isinstance(outer, Memory) else None)
+            for part in self.declare(value, outer.root if isinstance(outer, MemrefValue) else None)
         ]
         for position, part in enumerate(parts):
             address = self._field(struct, captured, position)

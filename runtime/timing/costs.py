@@ -5,13 +5,14 @@ from __future__ import annotations
 from math import prod
 from typing import NamedTuple
 
-from ascend_dialect.chips import Chip, Space
-from ascend_dialect.elements import FRACTAL_ROWS
-from ascend_dialect.index import ceil_div, known, round_up
-from ascend_dialect.ops.cube import FixpipeOp, MmadOp
-from ascend_dialect.ops.dma import Nd2NzOp
-from ascend_dialect.ops.instruction import Access, Instruction, Values
-from ascend_dialect.ops.vector import ScalarInstruction
+from ascend_dialect.core.elements import FRACTAL_ROWS
+from ascend_dialect.core.index import ceil_div, known, round_up
+from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.ops.instructions.base import Instruction, Values
+from ascend_dialect.ops.instructions.cube import FixpipeOp, MmadOp
+from ascend_dialect.ops.instructions.dma import Nd2NzOp
+from ascend_dialect.ops.instructions.scalar import ScalarInstruction
+from ascend_dialect.ops.instructions.steps import Access
 
 
 class Cost(NamedTuple):

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from xdsl.dialects import func, scf
 from xdsl.ir import Operation, SSAValue
 
-from ascend_dialect.chips import Space
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.launch import LaunchOp
-from ascend_dialect.ops.sync import NumberedFlag
-from ascend_dialect.ops.vector import GetValueOp, ScalarInstruction
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.scalar import GetValueOp, ScalarInstruction
+from ascend_dialect.ops.instructions.sync import NumberedFlag
+from ascend_dialect.ops.structure.launch import LaunchOp
 
 Edges = Mapping[SSAValue, Sequence[SSAValue]]
 

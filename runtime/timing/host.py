@@ -5,22 +5,22 @@ from __future__ import annotations
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ascend_dialect.abi import SHAPE_OUT_WORDS
-from ascend_dialect.attributes import element_of, layout_of
+from ascend_dialect.core.index import known, round_up
 from ascend_dialect.errors import CompileError
-from ascend_dialect.index import known, round_up
-from ascend_dialect.kernels import KernelKind, kind_of
+from ascend_dialect.hardware.abi import SHAPE_OUT_WORDS
+from ascend_dialect.interface.contract import KernelKind, kind_of
+from ascend_dialect.interface.signature import Sizes, evaluate
+from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import lower
-from ascend_dialect.ops.buffers import ViewOp
-from ascend_dialect.ops.launch import CheckIndicesOp, LaunchOp
+from ascend_dialect.ops.attributes import element_of, layout_of
+from ascend_dialect.ops.structure.buffers import ViewOp
+from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
 from ascend_dialect.runtime.program import Program, require_module
+from ascend_dialect.runtime.timing.activities import GmAddress
 from ascend_dialect.runtime.timing.kernel import KernelWalker, Walk
 from ascend_dialect.runtime.timing.lanes import Lanes
 from ascend_dialect.runtime.timing.simt import SimtWalker
-from ascend_dialect.runtime.timing.steps import Buffer
 from ascend_dialect.runtime.timing.walker import DETAIL, Action, Walker
-from ascend_dialect.signature import Sizes, evaluate
-from ascend_dialect.stages import Stage, stage_of
 
 _MOST_LAUNCHES = 4096
 
@@ -41,10 +41,10 @@ def walk_call(program: Program, name: str, sizes: Sizes, detail: int = DETAIL) -
     names = [spec.name for spec in specs]
     byte_counts = [evaluate(spec.byte_count, sizes) for spec in specs]
     byte_counts += [8 * SHAPE_OUT_WORDS * n for n in [len(signature.data_dependent)] if n]
-    buffers: list[Buffer] = []
+    buffers: list[GmAddress] = []
     address = 0
     for size in (*byte_counts, evaluate(signature.workspace_bytes, sizes)):
-        buffers.append(Buffer(address, size, address))
+        buffers.append(GmAddress(address, size, address))
         address += round_up(size + 1, line)
     for position, result in enumerate(names):
         if result.endswith("_ref") and (updated := result.removesuffix("_ref")) in names:
@@ -84,7 +84,7 @@ class _HostWalker(Walker):
         def run(_: Lanes) -> None:
             whole, offset, *shape = read()
             size = known(layout_of(op.result).capacity(shape)) * element_of(op.result).size
-            self.bind(op.result, Buffer(whole.address + offset, size, whole.address + offset))
+            self.bind(op.result, GmAddress(whole.address + offset, size, whole.address + offset))
 
         return run
 

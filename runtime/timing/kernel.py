@@ -10,13 +10,21 @@ import numpy as np
 from xdsl.dialects import arith, func, scf
 from xdsl.ir import Block, Operation
 
-from ascend_dialect.chips import EVENTS, Chip, Core, Pipe, Space
-from ascend_dialect.ir.tracer import Tracer
-from ascend_dialect.kernels import KernelKind, core_of, kind_of
+from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.hardware.chips import EVENTS, Chip, CoreKind, Pipe, Space
+from ascend_dialect.interface.contract import KernelKind, core_of, kind_of
 from ascend_dialect.ops.base import Mixed
-from ascend_dialect.ops.buffers import AllocOp, SliceOp, SlotOp, ViewOp
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.launch import (
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.scalar import GetValueOp, ScalarInstruction
+from ascend_dialect.ops.instructions.sync import (
+    CrossCoreSetOp,
+    CrossCoreWaitOp,
+    FlagOp,
+    PipeBarrierOp,
+    SetFlagOp,
+)
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.launch import (
     BlockIdxOp,
     BlockNumOp,
     GetTilingDataOp,
@@ -24,29 +32,21 @@ from ascend_dialect.ops.launch import (
     OnVectorCoresOp,
     TilingKeyIsOp,
 )
-from ascend_dialect.ops.sync import (
-    CrossCoreSetOp,
-    CrossCoreWaitOp,
-    FlagOp,
-    PipeBarrierOp,
-    SetFlagOp,
-)
-from ascend_dialect.ops.vector import GetValueOp, ScalarInstruction
 from ascend_dialect.runtime.program import Launch
-from ascend_dialect.runtime.timing.costs import cost_on_chip, is_transfer, rows_in_gm
-from ascend_dialect.runtime.timing.lanes import Floats, Lanes, Number, fingerprint, split
-from ascend_dialect.runtime.timing.pipes import FLAG
-from ascend_dialect.runtime.timing.steps import (
+from ascend_dialect.runtime.timing.activities import (
+    Activity,
     Barrier,
-    Buffer,
-    Queue,
+    GmAddress,
+    PipeClocks,
     SetFlag,
-    Step,
     Transfer,
     WaitFlag,
     Work,
-    queue_of,
+    clocks_of,
 )
+from ascend_dialect.runtime.timing.costs import cost_on_chip, is_transfer, rows_in_gm
+from ascend_dialect.runtime.timing.lanes import Floats, Lanes, Number, fingerprint, split
+from ascend_dialect.runtime.timing.pipes import FLAG
 from ascend_dialect.runtime.timing.walker import Action, Walker
 
 ASSUMED_DATA = 1
@@ -63,7 +63,7 @@ class Walk:
     launch: Launch
     width: int
     """The number of lanes."""
-    steps: Sequence[Step]
+    steps: Sequence[Activity]
     is_sampled: bool
     reads_data: bool
 
@@ -75,7 +75,7 @@ class GridWalker(Walker):
         self,
         functions: Mapping[str, func.FuncOp],
         launch: Launch,
-        buffers: Sequence[Buffer],
+        buffers: Sequence[GmAddress],
         chip: Chip,
         detail: int,
     ) -> None:
@@ -105,16 +105,16 @@ class GridWalker(Walker):
             case _:
                 return super().prepare_op(op)
 
-    def place(self, buffer: Mixed, offset: Mixed, unit: int = 1) -> Callable[[], Buffer]:
+    def place(self, buffer: Mixed, offset: Mixed, unit: int = 1) -> Callable[[], GmAddress]:
         registers, whole, distance = self.registers, self.register(buffer), self.register(offset)
 
-        def read() -> Buffer:
+        def read() -> GmAddress:
             origin, size, address = registers[whole]
-            return Buffer(origin, size, address + registers[distance] * unit)
+            return GmAddress(origin, size, address + registers[distance] * unit)
 
         return read
 
-    def operand_place(self, op: Instruction, side: int) -> Callable[[], Buffer]:
+    def operand_place(self, op: Instruction, side: int) -> Callable[[], GmAddress]:
         Tracer().place(op.buffers[side])  # Refuses a buffer that is chosen at run time.
         return self.place(op.buffers[side], op.offsets[side], op.elements[side].size)
 
@@ -134,7 +134,7 @@ class KernelWalker(GridWalker):
         is_vector = kind_of(self.function) is KernelKind.VECTOR
         self._width = width = max(1, min(blocks, chip.vector_cores if is_vector else chip.cores))
         self.limit_detail(_USUAL_WIDTH / width)
-        self._core = Core.VECTOR if is_vector else Core.CUBE
+        self._core = CoreKind.VECTOR if is_vector else CoreKind.CUBE
         self._half: int | None = None
         self._transfers = 0
         self._counters: dict[Hashable, Number] = {}
@@ -160,10 +160,10 @@ class KernelWalker(GridWalker):
             isinstance(op, ViewOp) and op.result not in self.flow.relevant
         )
 
-    def _queue(self, pipe: Pipe) -> Queue:
-        return queue_of(self._core if self._half is None else Core.VECTOR, self._half, pipe)
+    def _queue(self, pipe: Pipe) -> PipeClocks:
+        return clocks_of(self._core if self._half is None else CoreKind.VECTOR, self._half, pipe)
 
-    def _queues(self, pipe: Pipe) -> list[Queue]:
+    def _queues(self, pipe: Pipe) -> list[PipeClocks]:
         if pipe is not Pipe.ALL:
             return [self._queue(pipe)]
         used = {each for pair in EVENTS[self._queue(Pipe.S).core] for each in pair}
@@ -193,14 +193,14 @@ class KernelWalker(GridWalker):
             case _:
                 return super().prepare_op(op)
 
-    def _always(self, make: Callable[[Lanes], Step]) -> Action:
+    def _always(self, make: Callable[[Lanes], Activity]) -> Action:
         for_all = make(None)
         return lambda lanes: self.steps.append(for_all if lanes is None else make(lanes))
 
-    def _by_value(self, values: Sequence[Mixed], make: Callable[..., Step]) -> Action:
+    def _by_value(self, values: Sequence[Mixed], make: Callable[..., Activity]) -> Action:
         """Add the step `make(lanes, *ints)`, for each group of lanes that agree on `values`."""
         read = self.reader(values)
-        seen: dict[Hashable, list[Step]] = {}
+        seen: dict[Hashable, list[Activity]] = {}
 
         def run(lanes: Lanes) -> None:
             contents = read()
@@ -217,7 +217,7 @@ class KernelWalker(GridWalker):
         if isinstance(op, GetValueOp):
             self.bind(op.result, ASSUMED_DATA)
 
-        def make(lanes: Lanes, *values: int) -> Step:
+        def make(lanes: Lanes, *values: int) -> Activity:
             return Work(op, queue, lanes, *cost_on_chip(op, dict(zip(fields, values)), self.chip))
 
         return self._by_value(list(fields.values()), make)
@@ -253,7 +253,7 @@ class KernelWalker(GridWalker):
         )
         queue, name = self._queue(pipe), f"{FLAG}{self._half} {op.event.data} "
 
-        def make(lanes: Lanes, id: int) -> Step:
+        def make(lanes: Lanes, id: int) -> Activity:
             return kind(op, queue, lanes, f"{name}{id}")
 
         return self._by_value([op.id], make)
@@ -263,7 +263,7 @@ class KernelWalker(GridWalker):
         family, is_set = self.chip.family, isinstance(op, CrossCoreSetOp)
         kind = SetFlag if is_set else WaitFlag
         queue = self._queue(op.pipe if isinstance(op, CrossCoreSetOp) else Pipe.S)
-        on_cube = core_of(op) is Core.CUBE
+        on_cube = core_of(op) is CoreKind.CUBE
         halves = range(family.vector_cores_per_core) if on_cube else [self._half]
         direction = "to vector" if on_cube == is_set else "to cube"
         read, ring = self.reader([op.id]), family.cross_core_depth + 1

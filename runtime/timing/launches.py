@@ -9,24 +9,24 @@ from functools import cached_property
 
 import numpy as np
 
-from ascend_dialect.chips import Chip, Space
 from ascend_dialect.errors import KernelError
-from ascend_dialect.kernels import KernelKind, kind_of
-from ascend_dialect.ops.cube import MmadOp
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.runtime.timing.costs import path_of
-from ascend_dialect.runtime.timing.kernel import Walk
-from ascend_dialect.runtime.timing.lanes import Floats, Lanes
-from ascend_dialect.runtime.timing.memory import Cache, Traffic, traffic_of
-from ascend_dialect.runtime.timing.pipes import NEVER, Pipes, Record, RecordingPipes
-from ascend_dialect.runtime.timing.steps import (
-    Queue,
-    Step,
+from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.interface.contract import KernelKind, kind_of
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.runtime.timing.activities import (
+    Activity,
+    PipeClocks,
     Summarised,
     Transfer,
     Work,
     weighted,
 )
+from ascend_dialect.runtime.timing.costs import path_of
+from ascend_dialect.runtime.timing.kernel import Walk
+from ascend_dialect.runtime.timing.lanes import Floats, Lanes
+from ascend_dialect.runtime.timing.memory import Cache, Traffic, traffic_of
+from ascend_dialect.runtime.timing.pipes import NEVER, Pipes, Record, RecordingPipes
 
 Route = tuple[Space, Space]
 
@@ -40,7 +40,7 @@ def follow_traffic(walks: Sequence[Walk], chip: Chip) -> list[Traffic]:
 
 @dataclass
 class Usage:
-    busy: dict[Queue, Floats]
+    busy: dict[PipeClocks, Floats]
     """Cycles, for each lane."""
     moved: dict[Route, float]
     """Bytes, by source and destination."""
@@ -121,9 +121,9 @@ class LaunchTime:
 
 
 def _executions(
-    steps: Sequence[Step], lanes: Lanes, times: float
+    steps: Sequence[Activity], lanes: Lanes, times: float
 ) -> Iterator[tuple[Work | Transfer, Lanes, float]]:
-    weights: Counter[Step] = Counter()
+    weights: Counter[Activity] = Counter()
     for step, weight in weighted(steps, times):
         weights[step] += weight  # pyright: ignore[reportArgumentType]
     for step, weight in weights.items():

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_dialect.chips import Chip, Space
-from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.runtime.timing.activities import Activity, Transfer, weighted
 from ascend_dialect.runtime.timing.costs import changes_layout, path_of
 from ascend_dialect.runtime.timing.lanes import Floats
 from ascend_dialect.runtime.timing.pipes import TransferTimes
-from ascend_dialect.runtime.timing.steps import Step, Transfer, weighted
 
 
 @dataclass
@@ -126,7 +126,7 @@ class Traffic:
         return TransferTimes(alone, (service * hertz).tolist(), latency, drift)
 
 
-def traffic_of(launch: Sequence[Step], width: int, cache: Cache, line: int) -> Traffic:
+def traffic_of(launch: Sequence[Activity], width: int, cache: Cache, line: int) -> Traffic:
     """Follow the transfers of a launch through L2."""
     steps = [step for step, _ in weighted(launch) if type(step) is Transfer]
     count = len(steps)

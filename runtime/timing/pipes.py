@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ascend_dialect.runtime.timing.lanes import Floats, Lanes
-from ascend_dialect.runtime.timing.steps import (
+from ascend_dialect.runtime.timing.activities import (
+    Activity,
     Barrier,
     Sample,
     SetFlag,
-    Step,
     Summarised,
     Summary,
     Transfer,
     WaitFlag,
     Work,
 )
+from ascend_dialect.runtime.timing.lanes import Floats, Lanes
 
 NEVER = 1e30
 """The time of a flag that is not set. Whatever waits for it inherits it."""
@@ -85,7 +85,7 @@ class Pipes:
     def ends(self) -> Floats:
         return self.clocks.latest(self.clocks)
 
-    def run(self, steps: Sequence[Step], lanes: Lanes = None) -> None:
+    def run(self, steps: Sequence[Activity], lanes: Lanes = None) -> None:
         """`lanes` are for the steps of a summary, which have none of their own."""
         actions = self._actions
         for step in steps:
@@ -157,7 +157,7 @@ class Pipes:
         return skipped
 
 
-def summarise(steps: Sequence[Step]) -> Summary:
+def summarise(steps: Sequence[Activity]) -> Summary:
     """Run the steps with a lane for each clock, in which only that clock has started."""
     probe = Pipes(1)
     probe.run(steps)

@@ -19,15 +19,15 @@ import numpy as np
 from xdsl.dialects import scf
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import KIB, Core, Pipe, Space
+from ascend_dialect.builder.tracer import Tracer
 from ascend_dialect.errors import InputError, format_bytes
-from ascend_dialect.ir.tracer import Tracer
-from ascend_dialect.ops.buffers import AllocOp
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.launch import TilingKeyIsOp
+from ascend_dialect.hardware.chips import KIB, CoreKind, Pipe, Space
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.ops.structure.launch import TilingKeyIsOp
+from ascend_dialect.runtime.timing.activities import PIPE_ORDER, PipeClocks, Sample
 from ascend_dialect.runtime.timing.lanes import Floats
 from ascend_dialect.runtime.timing.launches import LaunchTime
-from ascend_dialect.runtime.timing.steps import PIPE_ORDER, Queue, Sample
 from ascend_dialect.runtime.timing.trace import buffer_name
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ _STYLE = {"text.parse_math": False, "font.size": 9, "svg.fonttype": "none", "svg
 
 @dataclass(frozen=True)
 class _Bar:
-    queue: Queue
+    queue: PipeClocks
     start: float
     end: float
     colour: str
@@ -169,7 +169,7 @@ def _timeline(launches: Sequence[LaunchTime]) -> tuple[list[_Bar], list[_Gap]]:
     return bars, gaps
 
 
-def _row_name(queue: Queue) -> str:
+def _row_name(queue: PipeClocks) -> str:
     half = "" if queue.half is None else f" {queue.half}"
     return f"{queue.core.value}{half} {queue.pipe.name}"
 
@@ -177,8 +177,8 @@ def _row_name(queue: Queue) -> str:
 def _draw_pipes(
     axes: Axes, heading: str, window: tuple[float, float], bars: list[_Bar], gaps: list[_Gap]
 ) -> None:
-    def place(queue: Queue) -> tuple[bool, int, int]:
-        return queue.core is Core.VECTOR, queue.half or 0, PIPE_ORDER.index(queue.pipe)
+    def place(queue: PipeClocks) -> tuple[bool, int, int]:
+        return queue.core is CoreKind.VECTOR, queue.half or 0, PIPE_ORDER.index(queue.pipe)
 
     left, right = window
     pixel = (right - left) / _PIXELS

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from ascend_dialect.chips import Chip, Core, Pipe
 from ascend_dialect.errors import format_bytes
-from ascend_dialect.kernels import KernelKind
+from ascend_dialect.hardware.chips import Chip, CoreKind, Pipe
+from ascend_dialect.interface.contract import KernelKind
+from ascend_dialect.runtime.timing.activities import PIPE_ORDER
 from ascend_dialect.runtime.timing.kernel import ASSUMED_DATA
 from ascend_dialect.runtime.timing.launches import LaunchTime
 from ascend_dialect.runtime.timing.plot import draw
-from ascend_dialect.runtime.timing.steps import PIPE_ORDER
 from ascend_dialect.runtime.timing.trace import MAX_EVENTS, chrome_trace
 
 _ROLES = {
@@ -51,13 +51,13 @@ class Profile:
     @property
     def busy(self) -> dict[str, float]:
         """For each pipe, such as `"cube MTE2"`, its share of the time on the mean working core."""
-        cycles: dict[tuple[Core, Pipe], float] = defaultdict(float)
+        cycles: dict[tuple[CoreKind, Pipe], float] = defaultdict(float)
         for launch in self.launches:
             for queue, busy in launch.usage.busy.items():
                 copies = 1 if queue.half is None else self.chip.family.vector_cores_per_core
                 cycles[queue.core, queue.pipe] += float(busy.mean()) / copies
         total = self.time_us * self.chip.mhz
-        keys = ((core, pipe) for core in Core for pipe in PIPE_ORDER if (core, pipe) in cycles)
+        keys = ((core, pipe) for core in CoreKind for pipe in PIPE_ORDER if (core, pipe) in cycles)
         return {f"{core.value} {pipe.name}": cycles[core, pipe] / total for core, pipe in keys}
 
     @property

@@ -9,19 +9,26 @@ from dataclasses import replace
 import numpy as np
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import Core, Pipe, Space
-from ascend_dialect.index import ceil_div
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.launch import BlockIdxOp, ThreadIdxOp, ThreadNumOp
-from ascend_dialect.ops.sync import SYNC_OPS
-from ascend_dialect.ops.vector import GetValueOp
+from ascend_dialect.core.index import ceil_div
+from ascend_dialect.hardware.chips import CoreKind, Pipe, Space
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.scalar import GetValueOp
+from ascend_dialect.ops.instructions.sync import SYNC_OPS
+from ascend_dialect.ops.structure.launch import BlockIdxOp, ThreadIdxOp, ThreadNumOp
+from ascend_dialect.runtime.timing.activities import (
+    Activity,
+    Barrier,
+    Sample,
+    Work,
+    clocks_of,
+    weighted,
+)
 from ascend_dialect.runtime.timing.kernel import ASSUMED_DATA, GridWalker, Walk
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes, Number
-from ascend_dialect.runtime.timing.steps import Barrier, Sample, Step, Work, queue_of, weighted
 from ascend_dialect.runtime.timing.walker import Action
 
 _SAMPLE_BLOCKS = 3
-_QUEUE = queue_of(Core.VECTOR, None, Pipe.V)
+_QUEUE = clocks_of(CoreKind.VECTOR, None, Pipe.V)
 
 
 class SimtWalker(GridWalker):
@@ -53,13 +60,15 @@ class SimtWalker(GridWalker):
         streaming = sum(work.amount for work in works) * width / bandwidth
         stretch = max(busy, waiting, streaming) / (busy or 1)
         start = timing.block_start_us * chip.mhz * blocks / chip.vector_cores / max(waves, 1)
-        steps: list[Step] = [Work(self.function, queue_of(Core.VECTOR, None, Pipe.S), None, start)]
+        steps: list[Activity] = [
+            Work(self.function, clocks_of(CoreKind.VECTOR, None, Pipe.S), None, start)
+        ]
         share = blocks / max(1, waves * width)
         steps += [
             replace(work, cycles=work.cycles * stretch, latency=0, amount=work.amount * share)
             for work in works
         ]
-        steps.append(Barrier([_QUEUE, queue_of(Core.VECTOR, None, Pipe.S)], None))
+        steps.append(Barrier([_QUEUE, clocks_of(CoreKind.VECTOR, None, Pipe.S)], None))
         if waves > 1:
             steps = [Sample(steps, None, waves - 1)]
         return Walk(self.function, self.launch, width, steps, self.is_sampled, self.reads_data)

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ascend_dialect.chips import Core
 from ascend_dialect.errors import Location
-from ascend_dialect.ops.buffers import SlotOp, ViewOp
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.sync import FlagOp, NumberedFlag
+from ascend_dialect.hardware.chips import CoreKind
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.sync import FlagOp, NumberedFlag
+from ascend_dialect.ops.structure.buffers import SlotOp, ViewOp
+from ascend_dialect.runtime.timing.activities import PIPE_ORDER, PipeClocks, Sample, Transfer
 from ascend_dialect.runtime.timing.lanes import Lanes, active
 from ascend_dialect.runtime.timing.launches import LaunchTime
 from ascend_dialect.runtime.timing.pipes import Signal, Span
-from ascend_dialect.runtime.timing.steps import PIPE_ORDER, Queue, Sample, Transfer
 
 MAX_EVENTS = 200_000
 """Roughly. The instructions of a launch that has more are shown only for its start."""
@@ -93,10 +93,10 @@ class _Writer:
     def _lanes(self, lanes: Lanes) -> list[int]:
         return active(np.arange(self._launch.walk.width), lanes)
 
-    def _track(self, queue: Queue, lane: int) -> tuple[int, int]:
+    def _track(self, queue: PipeClocks, lane: int) -> tuple[int, int]:
         per_core = self._launch.chip.family.vector_cores_per_core
         number = lane if queue.half is None else lane * per_core + queue.half
-        is_cube = queue.core is Core.CUBE
+        is_cube = queue.core is CoreKind.CUBE
         # Each cube core is followed by its vector cores.
         core, place = (number, 0) if is_cube else (number // per_core, 1 + number % per_core)
         pid = 1 + core * (1 + per_core) + place

@@ -17,8 +17,9 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ascend_dialect.errors import CompileError, KernelError
 from ascend_dialect.ops.base import Mixed
-from ascend_dialect.ops.buffers import MAX_COPIES, AllocOp
-from ascend_dialect.ops.sync import NumberedFlag
+from ascend_dialect.ops.instructions.sync import NumberedFlag
+from ascend_dialect.ops.structure.buffers import MAX_COPIES, AllocOp
+from ascend_dialect.runtime.timing.activities import Activity, Sample, Summarised, Summary
 from ascend_dialect.runtime.timing.dataflow import Dataflow
 from ascend_dialect.runtime.timing.lanes import (
     Lanes,
@@ -32,7 +33,6 @@ from ascend_dialect.runtime.timing.lanes import (
     split,
 )
 from ascend_dialect.runtime.timing.pipes import summarise
-from ascend_dialect.runtime.timing.steps import Sample, Step, Summarised, Summary
 
 Action: TypeAlias = Callable[[Lanes], object]
 
@@ -52,7 +52,7 @@ class Walker:
         self.function = function
         self.flow = Dataflow(function)
         self.registers: list[Any] = []
-        self.steps: list[Step] = []
+        self.steps: list[Activity] = []
         self.is_sampled = False
         self._functions = functions
         self._numbers: dict[Mixed, int] = {}
@@ -267,7 +267,7 @@ class Walker:
         read, restore = self.reader(inputs), self._writer(inputs)
         results, write = self.reader(outputs), self._writer(outputs)
         summaries: dict[tuple[int, ...], tuple[Summary, list[Any]]] = {}
-        seen: dict[Hashable, tuple[list[Step], list[Any]]] = {}
+        seen: dict[Hashable, tuple[list[Activity], list[Any]]] = {}
 
         def summary_for(key: tuple[int, ...]) -> tuple[Summary, list[Any]]:
             if key not in summaries:
@@ -280,7 +280,7 @@ class Walker:
         def run(lanes: Lanes) -> None:
             values = read()
             if (found := seen.get(key := fingerprint(values, lanes))) is None:
-                steps: list[Step] = []
+                steps: list[Activity] = []
                 merged: list[Any] = []
                 for group_values, group in split(values, lanes):
                     summary, own = summary_for(group_values)

@@ -12,17 +12,17 @@ from tqdm import tqdm
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.chips import A2
 from ascend_dialect.errors import CompileError, InputError, Location
+from ascend_dialect.hardware.chips import A2
+from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import lower
-from ascend_dialect.ops.matmul import BlockMmadOp, DequantOp, MatmulClauses
-from ascend_dialect.passes.tiling.matmul_tiles import Problem, complete
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp, MatmulClauses
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete
 from ascend_dialect.runtime.program import Program, require_module
 from ascend_dialect.runtime.timing import profile
 from ascend_dialect.runtime.tuner.isolation import Isolated, Shapes, shapes_in
 from ascend_dialect.runtime.tuner.results import MatmulTuning, Tuning
 from ascend_dialect.runtime.tuner.search import BUDGET, Candidate, Evaluate, Search, catlass_default
-from ascend_dialect.stages import Stage, stage_of
 
 __all__ = ["MatmulTuning", "Tuning", "tune"]
 
@@ -122,7 +122,7 @@ def _evaluate(
 
 def _search(
     op: BlockMmadOp,
-    problem: Problem,
+    problem: MatmulProblem,
     evaluate: Evaluate,
     candidates: Sequence[MatmulClauses],
     budget: int,
@@ -154,7 +154,7 @@ def _has_epilogue(op: BlockMmadOp) -> bool:
     return bool(op.scales) or isinstance(op.output.get_user_of_unique_use(), DequantOp)
 
 
-def _describe(problem: Problem) -> str:
+def _describe(problem: MatmulProblem) -> str:
     batch = f"{problem.batch} x " if problem.batch > 1 else ""
     layouts = f"{problem.a_layout.order.name} x {problem.b_layout.order.name}"
     return f"{batch}{problem.m}x{problem.n}x{problem.k} (MxNxK) {problem.element}, {layouts}"

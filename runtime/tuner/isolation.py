@@ -9,18 +9,19 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import SSAValue
 
-from ascend_dialect.dialect import make_context
 from ascend_dialect.errors import CompileError
-from ascend_dialect.functions import TensorProgram, functions_of
-from ascend_dialect.ops.matmul import BlockMmadOp, DequantOp, MatmulClauses
-from ascend_dialect.ops.operator import Operator
-from ascend_dialect.ops.operators import ConfusionTransposeOp, ConvertLayoutOp
-from ascend_dialect.ops.swap_axes import SwapAxesOp
-from ascend_dialect.parsing import parse
-from ascend_dialect.passes.fold_layouts import FoldLayoutsPass
-from ascend_dialect.passes.tiling.matmul_tiles import Problem
+from ascend_dialect.interface.functions import functions_of
+from ascend_dialect.interface.signature import evaluate
+from ascend_dialect.interface.tensor_program import TensorProgram
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, SwapAxesOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp, MatmulClauses
+from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.passes.tensor.fold_layouts import FoldLayoutsPass
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem
+from ascend_dialect.reader.context import make_context
+from ascend_dialect.reader.parsing import parse
 from ascend_dialect.runtime.timing import profile
-from ascend_dialect.signature import evaluate
 
 _ENTRY = "matmul"
 
@@ -54,12 +55,12 @@ class Isolated:
         op.set_schedule(clauses)
         return module, op
 
-    def problem(self) -> Problem:
+    def problem(self) -> MatmulProblem:
         """With the real sizes, and the layouts that the matmul reads in the end."""
         module, _ = self._scheduled(MatmulClauses())
         FoldLayoutsPass().apply(make_context(), module)
         op, shapes = _matmul_of(module), shapes_in(functions_of(module)[_ENTRY], dict(self.shapes))
-        return Problem.of(op, [shapes[value] for value in op.inputs])
+        return MatmulProblem.of(op, [shapes[value] for value in op.inputs])
 
     def time_us(self, clauses: MatmulClauses) -> float | str:
         """The modelled time, or why the compiler refuses these clauses."""

@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
-from ascend_dialect.index import ceil_div, round_up
-from ascend_dialect.ops.matmul import MatmulClauses
+from ascend_dialect.core.index import ceil_div, round_up
+from ascend_dialect.ops.operators.matmul import MatmulClauses
 from ascend_dialect.passes.tiling.matmul_estimate import estimate_us, lower_bound_us
 from ascend_dialect.passes.tiling.matmul_tiles import (
     USUAL_BLOCK,
-    Problem,
+    MatmulProblem,
     best_for_block,
     blocks,
     misfit,
@@ -51,14 +51,14 @@ class Refusal:
     """By the user, and not by the search."""
 
 
-def catlass_default(problem: Problem) -> MatmulClauses:
+def catlass_default(problem: MatmulProblem) -> MatmulClauses:
     """For f16, 128x256x256 and 128x256x64; other types take as many bytes."""
     l1, l0 = ((*USUAL_BLOCK, depth // problem.element.size) for depth in _CATLASS_DEPTH_BYTES)
     return MatmulClauses(l1, l0, (3, 0))
 
 
 class Search:
-    def __init__(self, problem: Problem, evaluate: Evaluate, budget: int) -> None:
+    def __init__(self, problem: MatmulProblem, evaluate: Evaluate, budget: int) -> None:
         self.problem = problem
         self.times: dict[MatmulClauses, float] = {}
         self.refused: dict[MatmulClauses, Refusal] = {}

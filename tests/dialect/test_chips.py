@@ -3,10 +3,10 @@
 import pytest
 
 from ascend_dialect import CompileError, parse
-from ascend_dialect.chips import CHIPS, Space, get_chip
-from ascend_dialect.grid import block_split
-from ascend_dialect.index import substitute, variable
-from ascend_dialect.target import chip_of, fix_chip, set_chip
+from ascend_dialect.core.index import substitute, variable
+from ascend_dialect.hardware.chips import CHIPS, Space, get_chip
+from ascend_dialect.hardware.simt import block_split
+from ascend_dialect.ops.module_attrs import chip_of, fix_chip, set_chip
 
 # Cube cores, vector cores, MHz, MiB of L2 and GiB of GM.
 FIGURES = {

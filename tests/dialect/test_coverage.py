@@ -1,8 +1,8 @@
 import re
 from pathlib import Path
 
-from ascend_dialect.dialect import ASCEND
-from ascend_dialect.ops import queues
+from ascend_dialect.ops.dialect import ASCEND
+from ascend_dialect.ops.structure import queues
 
 
 def test_every_op_has_a_round_trip_test():

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ascend_dialect import index as ix
+from ascend_dialect.core import index as ix
 
 RANGES = {"a": (0, 9), "b": (-7, 5), "c": (1, 4)}
 A, B, C = (ix.variable(name, *bounds) for name, bounds in RANGES.items())

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ascend_dialect.elements import F16, F32, I8
-from ascend_dialect.index import substitute, variable
-from ascend_dialect.layout import Layout, Order
+from ascend_dialect.core.elements import F16, F32, I8
+from ascend_dialect.core.index import substitute, variable
+from ascend_dialect.core.layout import Layout, Order
 from support import reference
 
 SIDES = st.integers(1, 5)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from ascend_dialect.elements import ELEMENTS
+from ascend_dialect.core.elements import ELEMENTS
+from ascend_dialect.core.index import ceil_div, substitute, variable
+from ascend_dialect.core.layout import NZ_16X16, Layout, Order
+from ascend_dialect.core.swizzle import swizzle
 from ascend_dialect.errors import InputError
-from ascend_dialect.grid import swizzle
-from ascend_dialect.index import ceil_div, substitute, variable
-from ascend_dialect.layout import NZ_16X16, Layout, Order
-from ascend_dialect.transposes import transpose_scratch_range, transpose_tiling
+from ascend_dialect.hardware.transposes import transpose_scratch_range, transpose_tiling
 
 BY_NUMPY_NAME = {element.numpy_name: element for element in ELEMENTS.values()}
 

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from ascend_dialect import CompileError, parse
-from ascend_dialect.dialect import make_context
 from ascend_dialect.lowering.pipeline import LowerPass, pass_named
+from ascend_dialect.reader.context import make_context
 from ascend_dialect.runtime import Interpreter, NativeEngine
 from support import cases
 

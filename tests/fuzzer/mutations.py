@@ -2,11 +2,11 @@
 
 import re
 
-from ascend_dialect.chips import CHIPS, Pipe, Space
-from ascend_dialect.dialect import ASCEND
-from ascend_dialect.elements import ELEMENTS
-from ascend_dialect.layout import Order
-from ascend_dialect.transposes import SCENARIOS
+from ascend_dialect.core.elements import ELEMENTS
+from ascend_dialect.core.layout import Order
+from ascend_dialect.hardware.chips import CHIPS, Pipe, Space
+from ascend_dialect.hardware.transposes import SCENARIOS
+from ascend_dialect.ops.dialect import ASCEND
 
 NUMBER = r"(?:(?<![\w%#.^])|(?<=[\d?]x))-?\d+(?![\d.])"
 PLAIN_NUMBER = r'(?<=[ "\[(])-?\d+(?![\w.])'

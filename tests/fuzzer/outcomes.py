@@ -4,15 +4,15 @@ import io
 from contextlib import suppress
 
 from ascend_dialect import AscendError, KernelError, parse
-from ascend_dialect.dialect import make_context
+from ascend_dialect.interface.signature import evaluate
+from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering import lower
+from ascend_dialect.reader.context import make_context
 from ascend_dialect.runtime import Interpreter, NativeEngine, profile
-from ascend_dialect.runtime.inputs import random_inputs
+from ascend_dialect.runtime.data.inputs import random_inputs
 from ascend_dialect.runtime.interpreter import StepLimitError
 from ascend_dialect.runtime.program import Program
-from ascend_dialect.runtime.trial import Trial
-from ascend_dialect.signature import evaluate
-from ascend_dialect.stages import Stage, stage_of
+from ascend_dialect.runtime.validation.differential import DifferentialRun
 from ascend_dialect.tools.universe import UNIVERSE
 
 MAX_STEPS = 100_000
@@ -67,7 +67,7 @@ def run(program, entry, lowered):
     tensors = (*signature.inputs, *signature.results)
     if plan.workspace_bytes + sum(evaluate(t.byte_count, sizes) for t in tensors) > LARGEST_RUN:
         return "not run"
-    trial = Trial(program, entry, random_inputs(signature, shapes))
+    trial = DifferentialRun(program, entry, random_inputs(signature, shapes))
     is_generated = stage_of(program.module) is Stage.OPS
     if is_generated:
         trial.expect_results_of(Interpreter(program.module), "the ops semantics")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ascend_dialect.passes.bufferize import BufferizePass
+from ascend_dialect.passes.memory.bufferize import BufferizePass
 from fuzzer import outcomes
 from fuzzer.mutations import WEIGHTS
 from fuzzer.seeds import STAGES, seed

@@ -8,7 +8,7 @@ import pytest
 from ascend_dialect import CompileError, load, parse
 from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import Interpreter
-from ascend_dialect.runtime.inputs import random_inputs
+from ascend_dialect.runtime.data.inputs import random_inputs
 from support import cases, hivm, programs
 from support.hivm import HivmEngine, export
 from support.hivm_cases import GROUPS

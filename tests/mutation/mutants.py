@@ -9,12 +9,17 @@ from xdsl.dialects.builtin import IntegerAttr, i64
 from xdsl.rewriter import Rewriter
 
 from ascend_dialect import KernelError
-from ascend_dialect.chips import Core
-from ascend_dialect.kernels import KernelKind, core_of, kernels_of, kind_of
-from ascend_dialect.ops.buffers import AllocOp
-from ascend_dialect.ops.sync import CrossCoreSetOp, CrossCoreWaitOp, FlagOp, PipeBarrierOp
+from ascend_dialect.hardware.chips import CoreKind
+from ascend_dialect.interface.contract import KernelKind, core_of, kernels_of, kind_of
+from ascend_dialect.ops.instructions.sync import (
+    CrossCoreSetOp,
+    CrossCoreWaitOp,
+    FlagOp,
+    PipeBarrierOp,
+)
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.runtime import Interpreter
-from ascend_dialect.target import chip_of
 from mutation.oracle import fault, unroll
 
 KINDS = {
@@ -52,7 +57,7 @@ def mutations(kernel):
             yield "barrier", _remove, [op]
         elif isinstance(op, CrossCoreSetOp | CrossCoreWaitOp):
             yield "cross-core", _remove, [op]
-            is_to_cube = (core_of(op) is Core.VECTOR) == isinstance(op, CrossCoreSetOp)
+            is_to_cube = (core_of(op) is CoreKind.VECTOR) == isinstance(op, CrossCoreSetOp)
             for group in (is_to_cube, "all"):
                 groups["cross-core", group].append(op)
         elif isinstance(op, AllocOp):

@@ -14,11 +14,12 @@ from itertools import combinations
 from xdsl.dialects import arith, scf
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import Pipe
-from ascend_dialect.ops import buffers, launch, sync
-from ascend_dialect.ops.cube import MmadOp
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.target import chip_of
+from ascend_dialect.hardware.chips import Pipe
+from ascend_dialect.ops.instructions import sync
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.structure import buffers, launch
 
 _PIPES = [pipe for pipe in Pipe if pipe is not Pipe.ALL]
 _ARITHMETIC = {

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ascend_dialect import load
-from ascend_dialect.kernels import kernels_of
+from ascend_dialect.interface.contract import kernels_of
 from mutation.oracle import fault_of
 from mutation.sweep import SUBJECTS, sweep
 

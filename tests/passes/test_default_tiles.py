@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ascend_dialect import get_chip, parse
-from ascend_dialect.elements import BF16, F16, F32, I8
-from ascend_dialect.layout import DN, ND, Layout, Order
-from ascend_dialect.ops.matmul import MatmulClauses
+from ascend_dialect.core.elements import BF16, F16, F32, I8
+from ascend_dialect.core.layout import DN, ND, Layout, Order
+from ascend_dialect.ops.operators.matmul import MatmulClauses
 from ascend_dialect.passes.tiling.matmul_estimate import estimate_us
-from ascend_dialect.passes.tiling.matmul_tiles import Problem, complete, misfit
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete, misfit
 from ascend_dialect.runtime import profile
 from support import programs
 
@@ -25,7 +25,7 @@ def problems(draw):
     layouts = st.sampled_from([ND, DN, Layout.of(Order.NZ, element)])
     chip = get_chip(draw(st.sampled_from(["910B4", "950"])), draw(st.sampled_from([None, 1, 1024])))
     shape = draw(st.sampled_from([1, 1, 3, 1000])), draw(sizes), draw(sizes), draw(sizes)
-    return Problem(*shape, element, draw(layouts), draw(layouts), chip, draw(st.booleans()))
+    return MatmulProblem(*shape, element, draw(layouts), draw(layouts), chip, draw(st.booleans()))
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
@@ -52,7 +52,7 @@ def test_the_choice_beats_catlass_s_fixed_tiles_and_the_estimate_follows_the_mod
 
     gains = []
     for shape in SHAPES:
-        problem = Problem(1, *shape, F16, ND, Layout(Order[layout]), get_chip())
+        problem = MatmulProblem(1, *shape, F16, ND, Layout(Order[layout]), get_chip())
         chosen = complete(problem, MatmulClauses())
         time = modelled(shape, "")
         assert estimate_us(problem, chosen) == pytest.approx(time, rel=0.2)

@@ -13,15 +13,15 @@ from mutation.random_kernels import FIELDS, random_kernel
 from xdsl.rewriter import Rewriter
 
 from ascend_dialect import CompileError, parse
-from ascend_dialect.chips import Pipe
-from ascend_dialect.dialect import make_context
-from ascend_dialect.kernels import IN_ORDER, kernels_of
+from ascend_dialect.hardware.chips import Pipe
+from ascend_dialect.interface.contract import IN_ORDER, kernels_of
 from ascend_dialect.lowering import lower
-from ascend_dialect.ops.sync import FlagOp, PipeBarrierOp, SetFlagOp
-from ascend_dialect.passes.plan_memory import PlanMemoryPass
+from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp, SetFlagOp
+from ascend_dialect.passes.memory.plan_memory import PlanMemoryPass
 from ascend_dialect.passes.sync import MAX_SYNCED_OPS, InsertSyncPass
+from ascend_dialect.reader.context import make_context
+from ascend_dialect.reader.verification import verify
 from ascend_dialect.runtime import Interpreter, profile
-from ascend_dialect.verification import verify
 from support import cases, kernels, programs, reference
 from support.pingpong import pingpong_matmul
 

@@ -7,7 +7,7 @@ import pytest
 from mutation.oracle import fault_of, flag_counts
 
 from ascend_dialect import parse
-from ascend_dialect.kernels import kernels_of
+from ascend_dialect.interface.contract import kernels_of
 from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import Interpreter, NativeEngine, profile
 from support import cases, kernels, reference

@@ -8,13 +8,13 @@ import pytest
 from mutation.oracle import unroll
 
 from ascend_dialect import CompileError, parse
-from ascend_dialect.dialect import make_context
-from ascend_dialect.kernels import kernels_of
+from ascend_dialect.interface.contract import kernels_of
 from ascend_dialect.lowering import lower
-from ascend_dialect.ops.buffers import AllocOp
-from ascend_dialect.passes.plan_memory import PlanMemoryPass
+from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.passes.memory.plan_memory import PlanMemoryPass
 from ascend_dialect.passes.sync import InsertSyncPass
-from ascend_dialect.verification import verify
+from ascend_dialect.reader.context import make_context
+from ascend_dialect.reader.verification import verify
 from support import kernels, programs
 
 LENGTH = 20480

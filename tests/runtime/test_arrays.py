@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from ascend_dialect import InputError
-from ascend_dialect.elements import ELEMENTS
+from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.runtime import PackedArray, pack
-from ascend_dialect.runtime.arrays import as_array, cast_exactly
+from ascend_dialect.runtime.data.arrays import as_array, cast_exactly
 from support import reference
 
 RNG = np.random.default_rng(0)

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from ascend_dialect import InputError, parse
-from ascend_dialect.elements import BF16, F16, I32
+from ascend_dialect.core.elements import BF16, F16, I32
 from ascend_dialect.runtime import pack
-from ascend_dialect.runtime.compare import EXACT, Tolerance, compare, tolerances_of
+from ascend_dialect.runtime.validation.compare import EXACT, Tolerance, compare, tolerances_of
 from support import programs
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from ascend_dialect import CompileError, KernelError, parse
-from ascend_dialect.functions import functions_of
+from ascend_dialect.interface.functions import functions_of
 from ascend_dialect.runtime import Interpreter
 from ascend_dialect.runtime.interpreter import StepLimitError
 from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from ascend_dialect import InputError, parse
-from ascend_dialect.elements import ELEMENTS
+from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.lowering import lower
-from ascend_dialect.runtime.inputs import random_inputs
+from ascend_dialect.runtime.data.inputs import random_inputs
 from ascend_dialect.runtime.program import Program
 
 

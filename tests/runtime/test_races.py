@@ -8,7 +8,7 @@ import pytest
 from ascend_dialect import KernelError, parse
 from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import Interpreter
-from ascend_dialect.runtime.inputs import random_inputs
+from ascend_dialect.runtime.data.inputs import random_inputs
 from support import programs
 from support.kernels import fault_of, kernel, run
 

@@ -6,8 +6,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ascend_dialect.elements import F16
-from ascend_dialect.layout import Layout, Order
+from ascend_dialect.core.elements import F16
+from ascend_dialect.core.layout import Layout, Order
 from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
 from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of, tile_of
 from support.reference import blocked

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from ascend_dialect import InputError, parse
-from ascend_dialect.dialect import make_context
 from ascend_dialect.lowering import lower
 from ascend_dialect.lowering.pipeline import LowerPass
-from ascend_dialect.ops.instruction import Instruction
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.reader.context import make_context
 from ascend_dialect.runtime import Interpreter, PackedArray
-from ascend_dialect.runtime.inputs import random_inputs
+from ascend_dialect.runtime.data.inputs import random_inputs
 from support import programs, reference
 from support.kernels import fault_of, kernel, run
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ascend_dialect import parse
-from ascend_dialect.dialect import make_context
 from ascend_dialect.lowering import lower
 from ascend_dialect.lowering.pipeline import LowerPass
+from ascend_dialect.reader.context import make_context
 from ascend_dialect.runtime import Interpreter, NativeEngine, PackedArray
 from support import programs, reference
 

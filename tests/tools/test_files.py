@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from ascend_dialect import InputError
-from ascend_dialect.runtime.files import open_files
+from ascend_dialect.runtime.data.files import open_files
 
 BF16 = ml_dtypes.bfloat16
 X = np.random.default_rng(0).normal(size=(19, 21)).astype(np.float16)

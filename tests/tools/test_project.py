@@ -50,7 +50,7 @@ def test_a_folder_imports_only_from_those_before_it(layer):
 @pytest.mark.parametrize(
     "source",
     [
-        "from ascend_dialect.runtime.arrays import pack",
+        "from ascend_dialect.runtime.data.arrays import pack",
         "from ascend_dialect import lowering",
         "def f():\n    import ascend_dialect.tools.opt",
         "import passes.pad",

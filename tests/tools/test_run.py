@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from xdsl.dialects.builtin import ModuleOp
 
-from ascend_dialect.chips import Space
-from ascend_dialect.ops.buffers import AllocOp
-from ascend_dialect.ops.cube import MmadOp
-from ascend_dialect.passes.plan_memory import PlanMemoryPass
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.passes.memory.plan_memory import PlanMemoryPass
 
 NZ = "#ascend.layout<NZ>"
 MATMUL = f"""\
@@ -269,7 +269,7 @@ def test_bad_usage_has_status_2(run, flags, fragment):
 
 
 def test_a_run_whose_parts_fit_in_memory_only_one_by_one_is_refused(run, monkeypatch):
-    monkeypatch.setattr("ascend_dialect.runtime.binding.machine_memory", lambda: 5 << 20)
+    monkeypatch.setattr("ascend_dialect.runtime.data.binding.machine_memory", lambda: 5 << 20)
     shapes = ("--shape", "x=50000x5", "--shape", "index=50000")
     run("gather.mlir", *shapes).failed("this run needs", "this machine has 5120 KiB")
     run("gather.mlir", *shapes, "--no-run").succeeded()

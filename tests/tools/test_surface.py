@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ascend_dialect.dialect import ASCEND
+from ascend_dialect.ops.dialect import ASCEND
 from ascend_dialect.tools.universe import UNIVERSE
 
 ROOT = Path(__file__).parents[2]

@@ -13,8 +13,8 @@ from itertools import permutations
 import numpy as np
 from xdsl.ir import Operation
 
-from ascend_dialect.ops.buffers import AllocOp
-from ascend_dialect.runtime.arrays import Array
+from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.interpreter.checks.events import Event, Touch
 from ascend_dialect.runtime.interpreter.memory import Memory
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import Pipe
-from ascend_dialect.runtime.arrays import Array
+from ascend_dialect.hardware.chips import Pipe
+from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.interpreter.footprints import Footprint
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
 

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import EVENTS, Core, Pipe, Space
+from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.core.index import lower_bound, upper_bound
 from ascend_dialect.errors import KernelError, Location
-from ascend_dialect.index import lower_bound, upper_bound
-from ascend_dialect.ir.tracer import Tracer
-from ascend_dialect.kernels import function_of
-from ascend_dialect.ops.launch import OnVectorCoresOp
-from ascend_dialect.ops.sync import CrossCoreSetOp, FlagOp, NumberedFlag
+from ascend_dialect.hardware.chips import EVENTS, CoreKind, Pipe, Space
+from ascend_dialect.interface.contract import function_of
+from ascend_dialect.ops.instructions.sync import CrossCoreSetOp, FlagOp, NumberedFlag
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 from ascend_dialect.runtime.interpreter.checks.events import Event, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import (
     is_written_out,
@@ -24,7 +25,6 @@ from ascend_dialect.runtime.interpreter.checks.reports import (
 )
 from ascend_dialect.runtime.interpreter.footprints import Overlap, overlap_of
 from ascend_dialect.runtime.interpreter.memory import Memory
-from ascend_dialect.target import chip_of
 
 _HAZARDS = {
     (True, False): "{later} may read it before {earlier} has written it",
@@ -91,7 +91,7 @@ def _fix(earlier: Event, later: Event) -> str:
         id = _unused_id(second.op, None, family.cross_core_ids)
         pipe = "PIPE" if first.pipe is Pipe.S else first.pipe.name
         pair = f"ascend.cross_core_set {pipe}, {id}", f"ascend.cross_core_wait {id}"
-    elif (first.pipe, second.pipe) in EVENTS[Core(later.place.kind)]:
+    elif (first.pipe, second.pipe) in EVENTS[CoreKind(later.place.kind)]:
         event = f"{first.pipe.name}_{second.pipe.name}"
         id = _unused_id(second.op, event, family.event_ids)
         pair = f"ascend.set_flag {event}, {id}", f"ascend.wait_flag {event}, {id}"

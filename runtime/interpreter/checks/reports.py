@@ -8,8 +8,8 @@ from dataclasses import replace
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
-from ascend_dialect.chips import Pipe, Space
 from ascend_dialect.errors import FaultKind, KernelError, Location
+from ascend_dialect.hardware.chips import Pipe, Space
 from ascend_dialect.runtime.interpreter.checks.events import Event, Indices, Place
 from ascend_dialect.runtime.interpreter.memory import Buffer
 

@@ -15,7 +15,7 @@ from math import gcd
 
 import numpy as np
 
-from ascend_dialect.runtime.arrays import Array
+from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.interpreter.footprints import Footprint, Ints
 
 _STAMP = np.dtype(np.int32)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import Space
 from ascend_dialect.errors import KernelError
+from ascend_dialect.hardware.chips import Space
 from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.checks.reports import (
     quoted,

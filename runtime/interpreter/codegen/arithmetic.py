@@ -23,9 +23,9 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
-from ascend_dialect.elements import ELEMENTS
+from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.errors import CompileError
-from ascend_dialect.runtime.arrays import Array, dtype_of
+from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.codegen.source import Source, Trap
 
 _WIDEST = 128

@@ -14,8 +14,9 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ascend_dialect.errors import CompileError
-from ascend_dialect.runtime.arrays import Array
-from ascend_dialect.runtime.binding import require_memory
+from ascend_dialect.interface.signature import spell_shape
+from ascend_dialect.runtime.data.arrays import Array
+from ascend_dialect.runtime.data.binding import require_memory
 from ascend_dialect.runtime.interpreter.codegen.arithmetic import (
     LANE_OPS,
     lane_dtype,
@@ -25,7 +26,6 @@ from ascend_dialect.runtime.interpreter.codegen.arithmetic import (
 from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
 from ascend_dialect.runtime.interpreter.codegen.source import Trap, tuple_of
 from ascend_dialect.runtime.interpreter.memory import bytes_of
-from ascend_dialect.signature import spell_shape
 
 _Operand = SSAValue | tuple[SSAValue, ...]
 _Meaning = tuple[Callable[..., Any], *tuple[_Operand, ...]]

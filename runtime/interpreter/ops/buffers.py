@@ -6,18 +6,18 @@ from collections.abc import Sequence
 
 from xdsl.ir import Attribute, Operation
 
-from ascend_dialect.attributes import element_of, layout_of, shape_of, space_of, static_bytes
-from ascend_dialect.chips import Chip, Space
+from ascend_dialect.core.index import known, round_up
+from ascend_dialect.core.layout import View
 from ascend_dialect.errors import CompileError, format_bytes
-from ascend_dialect.index import known, round_up
-from ascend_dialect.layout import View
-from ascend_dialect.ops.buffers import SliceOp, ViewOp
+from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.interface.signature import spell_shape
+from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, space_of, static_bytes
+from ascend_dialect.ops.structure.buffers import SliceOp, ViewOp
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.reports import fault
 from ascend_dialect.runtime.interpreter.codegen.source import Trap
 from ascend_dialect.runtime.interpreter.machine import Core, Run
 from ascend_dialect.runtime.interpreter.memory import Buffer, Root, view_for
-from ascend_dialect.signature import spell_shape
 
 
 def static_view(type: Attribute) -> View | None:

@@ -7,9 +7,14 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import Chip, Pipe
 from ascend_dialect.errors import KernelError
-from ascend_dialect.ops.sync import CrossCoreSetOp, CrossCoreWaitOp, FlagOp, PipeBarrierOp
+from ascend_dialect.hardware.chips import Chip, Pipe
+from ascend_dialect.ops.instructions.sync import (
+    CrossCoreSetOp,
+    CrossCoreWaitOp,
+    FlagOp,
+    PipeBarrierOp,
+)
 from ascend_dialect.runtime.interpreter.checks.events import Indices, Place
 from ascend_dialect.runtime.interpreter.checks.reports import (
     fault,

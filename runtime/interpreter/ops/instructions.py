@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ascend_dialect.attributes import scalar_type
-from ascend_dialect.chips import Chip, Pipe
+from ascend_dialect.core.index import known
 from ascend_dialect.errors import FaultKind, KernelError
-from ascend_dialect.index import known
-from ascend_dialect.ops.cube import MmadOp
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.vector import GetValueOp, ScalarInstruction
+from ascend_dialect.hardware.chips import Chip, Pipe
+from ascend_dialect.ops.attributes import scalar_type
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.instructions.scalar import GetValueOp, ScalarInstruction
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import fault, spell_bytes
 from ascend_dialect.runtime.interpreter.checks.undefined import Read, undefined_error

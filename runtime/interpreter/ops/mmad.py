@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ascend_dialect.chips import Chip
-from ascend_dialect.elements import F16, FRACTAL_ROWS
-from ascend_dialect.index import ceil_div, known, round_up
-from ascend_dialect.layout import View
-from ascend_dialect.ops.cube import MmadOp
-from ascend_dialect.ops.instruction import Values
-from ascend_dialect.runtime.arrays import Array, dtype_of
+from ascend_dialect.core.elements import F16, FRACTAL_ROWS
+from ascend_dialect.core.index import ceil_div, known, round_up
+from ascend_dialect.core.layout import View
+from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.ops.instructions.base import Values
+from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.memory import Memory
 from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype

@@ -9,17 +9,14 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ascend_dialect.abi import TilingScalar
-from ascend_dialect.chips import Chip
-from ascend_dialect.handwritten import declared_struct
-from ascend_dialect.kernels import IN_ORDER, KERNEL, KernelKind, kind_of
+from ascend_dialect.hardware.abi import TilingScalar
+from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.interface.contract import IN_ORDER, KERNEL, KernelKind, kind_of
+from ascend_dialect.interface.kernel_defaults import declared_struct
 from ascend_dialect.limits import MAX_ELEMENTS
-from ascend_dialect.ops import launch as launch_ops
-from ascend_dialect.ops.buffers import AllocOp, SliceOp, SlotOp, ViewOp
-from ascend_dialect.ops.instruction import Instruction
-from ascend_dialect.ops.operator import Operator
-from ascend_dialect.ops.queues import GiveOp, QueueAccess, QueueOp
-from ascend_dialect.ops.sync import (
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.scalar import ScalarInstruction
+from ascend_dialect.ops.instructions.sync import (
     SYNC_OPS,
     CrossCoreSetOp,
     CrossCoreWaitOp,
@@ -27,8 +24,11 @@ from ascend_dialect.ops.sync import (
     PipeBarrierOp,
     SetFlagOp,
 )
-from ascend_dialect.ops.tiles import CopyOp, ZeroOp, ZeroPaddingOp
-from ascend_dialect.ops.vector import ScalarInstruction
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.structure import launch as launch_ops
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.queues import GiveOp, QueueAccess, QueueOp
+from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp, ZeroPaddingOp
 from ascend_dialect.runtime.interpreter.checks.reports import value_name
 from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
 from ascend_dialect.runtime.interpreter.codegen.source import Trap, tuple_of

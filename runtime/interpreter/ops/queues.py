@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ascend_dialect.chips import Chip
-from ascend_dialect.ops.queues import QueueAccess, QueueOp, value_name
+from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp, value_name
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.reports import fault, report
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Clock, Core

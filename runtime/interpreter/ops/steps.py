@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_dialect.elements import Element
-from ascend_dialect.index import known
-from ascend_dialect.ops.instruction import Step
-from ascend_dialect.runtime.arrays import Array, dtype_of
+from ascend_dialect.core.elements import Element
+from ascend_dialect.core.index import known
+from ascend_dialect.ops.instructions.steps import Step
+from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.footprints import Ints, addresses
 from ascend_dialect.runtime.interpreter.memory import Memory
 

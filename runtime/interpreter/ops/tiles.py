@@ -9,17 +9,20 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.abi import SHAPE_OUT_FLAG_BITS, encode_shape_out
-from ascend_dialect.attributes import element_of, layout_of, space_of
-from ascend_dialect.chips import Chip, Pipe, Space
+from ascend_dialect.core.index import known
+from ascend_dialect.core.layout import Axis, View
 from ascend_dialect.errors import FaultKind, KernelError
-from ascend_dialect.index import known
-from ascend_dialect.layout import Axis, View
-from ascend_dialect.ops.launch import CheckIndicesOp
-from ascend_dialect.ops.operator import Operator
-from ascend_dialect.ops.operators import ConfusionTransposeOp, NonzeroOp
-from ascend_dialect.ops.tiles import CopyOp, ZeroOp, ZeroPaddingOp
-from ascend_dialect.runtime.arrays import Array, dtype_of, first_position, spell_position
+from ascend_dialect.hardware.abi import SHAPE_OUT_FLAG_BITS, encode_shape_out
+from ascend_dialect.hardware.chips import Chip, Pipe, Space
+from ascend_dialect.interface.signature import spell_shape
+from ascend_dialect.ops.attributes import element_of, layout_of, space_of
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.nonzero import NonzeroOp
+from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.shapes import ShapeRules
+from ascend_dialect.ops.structure.launch import CheckIndicesOp
+from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp, ZeroPaddingOp
+from ascend_dialect.runtime.data.arrays import Array, dtype_of, first_position, spell_position
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import fault, quoted, running, spell_bytes
 from ascend_dialect.runtime.interpreter.checks.undefined import undefined_error
@@ -35,8 +38,6 @@ from ascend_dialect.runtime.interpreter.operators import (
 from ascend_dialect.runtime.interpreter.ops.buffers import view_of
 from ascend_dialect.runtime.interpreter.ops.instructions import BYTES_PER_STEP
 from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype
-from ascend_dialect.shapes import ShapeRules
-from ascend_dialect.signature import spell_shape
 
 _BLAME_SHIFT = 48
 """A blame code is the number of an input, shifted by this, plus one more than a byte's offset."""

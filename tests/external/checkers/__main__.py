@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from ascend_dialect import load, parse
-from ascend_dialect.functions import works_on_tensors
-from ascend_dialect.index import Expr
+from ascend_dialect.core.index import Expr
+from ascend_dialect.interface.functions import works_on_tensors
 from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import Interpreter, PackedArray
-from ascend_dialect.runtime.compare import EXACT, compare, tolerances_of
-from ascend_dialect.runtime.inputs import random_inputs
+from ascend_dialect.runtime.data.inputs import random_inputs
+from ascend_dialect.runtime.validation.compare import EXACT, compare, tolerances_of
 from checkers.upstream import UpstreamEngine
 from checkers.vendor import CompiledEngine, ConvertedEngine
 from support.hivm import export

@@ -5,9 +5,9 @@ import pytest
 from xdsl.dialects import vector
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.chips import get_chip
-from ascend_dialect.elements import ELEMENTS
-from ascend_dialect.lowering.loops.builder import Builder, Pointer, Shared, clamp
+from ascend_dialect.core.elements import ELEMENTS
+from ascend_dialect.hardware.chips import get_chip
+from ascend_dialect.lowering.loops.builder import Builder, LoweringContext, Pointer, clamp
 from ascend_dialect.lowering.loops.faults import FaultSites
 from ascend_dialect.lowering.loops.nests import Loop, emit_nest
 from ascend_dialect.runtime import NativeEngine
@@ -46,7 +46,7 @@ def module_of(nests, element, width, hidden, streams=False):
     module = loops_module(inputs, {"y": f"{ROOM}x{element}"}, "")
     function = module.body.first_block.first_op
     x, sizes, y, _ = function.args
-    shared = Shared(get_chip(), width // 8, FaultSites(), {})
+    shared = LoweringContext(get_chip(), width // 8, FaultSites(), {})
     emit = Builder(InsertPoint.before(function.body.block.last_op), function.location, shared)
     for number, nest in enumerate(nests):
         loops = []

@@ -5,7 +5,7 @@ from statistics import median
 
 import pytest
 
-from ascend_dialect.chips import A2
+from ascend_dialect.hardware.chips import A2
 from calibration.fit import Model, fit
 from calibration.rows import Kind, load_rows, pairs_of_tilings
 

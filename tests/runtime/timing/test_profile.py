@@ -11,7 +11,7 @@ import pytest
 from ascend_dialect import CompileError, InputError, get_chip, parse
 from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import Interpreter, profile
-from ascend_dialect.runtime.inputs import random_inputs
+from ascend_dialect.runtime.data.inputs import random_inputs
 from ascend_dialect.runtime.timing.host import instructions_of, walk_call
 from ascend_dialect.runtime.timing.launches import time_launches
 from support import programs

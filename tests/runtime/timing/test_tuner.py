@@ -6,9 +6,9 @@ import pytest
 
 from ascend_dialect import CompileError, InputError, parse
 from ascend_dialect.lowering import lower
-from ascend_dialect.ops.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, MatmulClauses
 from ascend_dialect.passes.tiling.matmul_estimate import lower_bound_us
-from ascend_dialect.passes.tiling.matmul_tiles import Problem
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem
 from ascend_dialect.runtime import Interpreter, profile, tune
 from support import programs
 
@@ -80,7 +80,7 @@ def test_the_tuned_kernel_is_right(tuning):
 
 
 def test_the_bound_is_a_bound_and_prunes(tuning):
-    problem = Problem.of(matmuls(tuning.module)[0], [(256, 1024), (1024, 512)])
+    problem = MatmulProblem.of(matmuls(tuning.module)[0], [(256, 1024), (1024, 512)])
     (found,) = tuning.matmuls
     assert all(lower_bound_us(problem, c.clauses.l1) < c.time_us for c in found.ranking)
     assert found.pruned > 0

@@ -1,0 +1,1 @@
+"""Integer expressions, element types and layouts. Nothing here knows of IR."""

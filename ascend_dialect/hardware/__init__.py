@@ -1,0 +1,1 @@
+"""Facts about the chips and CANN, as data."""

@@ -1,0 +1,59 @@
+"""The functions of a module, and their names for their arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import count
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr, TensorType
+from xdsl.dialects.func import FuncOp
+
+NAME = "ascend.name"
+
+
+def functions_of(module: ModuleOp) -> dict[str, FuncOp]:
+    """Those that have a body, by name."""
+    functions = (op for op in module.ops if isinstance(op, FuncOp) and op.body.blocks)
+    return {function.sym_name.data: function for function in functions}
+
+
+def symbols_of(module: ModuleOp) -> dict[str, FuncOp]:
+    """Every function by name, those that are only declared included."""
+    return {op.sym_name.data: op for op in module.ops if isinstance(op, FuncOp)}
+
+
+def is_public(function: FuncOp) -> bool:
+    return function.sym_visibility is None or function.sym_visibility.data == "public"
+
+
+def works_on_tensors(function: FuncOp) -> bool:
+    types = (*function.function_type.inputs, *function.function_type.outputs)
+    return any(isinstance(type, TensorType) for type in types)
+
+
+def unique_name(name: str, taken: Iterable[str]) -> str:
+    used = set(taken)
+    return next(n for n in (f"{name}{number or ''}" for number in count()) if n not in used)
+
+
+def name_attributes(names: Iterable[str]) -> ArrayAttr[DictionaryAttr]:
+    return ArrayAttr(DictionaryAttr({NAME: StringAttr(name)}) for name in names)
+
+
+def written_names(attributes: ArrayAttr[DictionaryAttr] | None, total: int) -> list[str | None]:
+    names = [entry.data.get(NAME) for entry in attributes or ()] + [None] * total
+    return [name.data if isinstance(name, StringAttr) else None for name in names[:total]]
+
+
+def completed_names(
+    names: Sequence[str | None], hints: Sequence[str], taken: Sequence[str] = ()
+) -> list[str]:
+    result: list[str] = []
+    for name, hint in zip(names, hints):
+        result.append(name or unique_name(hint, [*taken, *filter(None, names), *result]))
+    return result
+
+
+def argument_names(function: FuncOp) -> list[str]:
+    hints = [argument.name_hint or f"arg{argument.index}" for argument in function.args]
+    return completed_names(written_names(function.arg_attrs, len(hints)), hints)

@@ -1,0 +1,306 @@
+"""What a function takes and returns, in a form that survives every stage.
+
+A lowered function is a host function. Its arguments are a buffer for each input and for each
+result, `shape_out` if a result's shape depends on the data, the workspace, and an `index` for each
+`?` of its inputs. Its `ascend.signature` attribute describes them in builtin attributes alone.
+"""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
+from xdsl.utils.hints import isa
+
+from ascend_dialect.core.elements import ELEMENTS, Element
+from ascend_dialect.core.index import (
+    FUNCTIONS,
+    Expr,
+    Index,
+    known,
+    substitute,
+    variable,
+    variables_of,
+)
+from ascend_dialect.core.layout import Layout, Order
+from ascend_dialect.errors import CompileError, InputError, Location, unknown_name
+from ascend_dialect.limits import MAX_ELEMENTS, MAX_RANK
+from ascend_dialect.ops.shapes import Requirement, Shape
+
+SIGNATURE = "ascend.signature"
+
+Sizes = Mapping[str, int]
+"""The value of each size symbol in one call."""
+
+
+def size_symbol(number: int) -> Expr:
+    return variable(f"s{number}", 0, MAX_ELEMENTS)
+
+
+def evaluate(x: Index, sizes: Sizes) -> int:
+    return x if isinstance(x, int) else known(substitute(x, sizes))
+
+
+def spell_shape(shape: Iterable[Index]) -> str:
+    return "x".join(str(size) if isinstance(size, int) else "?" for size in shape) or "a scalar"
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    name: str
+    element: Element
+    shape: Shape
+    layout: Layout
+    is_data_dependent: bool = False
+    """If so, `shape` is the largest it can be, and the kernel writes the real one to shape_out."""
+    index_limit: Index | None = None
+    """For an input that ends up as gather indices: values from 0 to below this are all valid."""
+
+    def shape_for(self, sizes: Sizes) -> tuple[int, ...]:
+        return tuple(evaluate(size, sizes) for size in self.shape)
+
+    @property
+    def byte_count(self) -> Index:
+        return self.layout.capacity(self.shape) * self.element.size
+
+    def __str__(self) -> str:
+        shape = "".join(f"{size if isinstance(size, int) else '?'}x" for size in self.shape)
+        return f"{shape}{self.element} {self.layout.order.name}"
+
+
+@dataclass(frozen=True)
+class Signature:
+    inputs: tuple[TensorSpec, ...]
+    """Each `?` is a symbol of its own, numbered in order."""
+    results: tuple[TensorSpec, ...]
+    requirements: tuple[Requirement, ...] = ()
+    workspace_bytes: Index = 0
+    kernels: tuple[str, ...] = ()
+    """In the order of their launches."""
+
+    @property
+    def symbols(self) -> list[str]:
+        return [str(size) for spec in self.inputs for size in spec.shape if isinstance(size, Expr)]
+
+    @property
+    def data_dependent(self) -> list[TensorSpec]:
+        return [spec for spec in self.results if spec.is_data_dependent]
+
+    def bind(self, shapes: Sequence[Sequence[int]]) -> dict[str, int]:
+        """The size symbols for inputs of these logical shapes, which must suit the function."""
+        sizes: dict[str, int] = {}
+        for spec, shape in zip(self.inputs, shapes, strict=True):
+            sizes |= _match(spec, shape)
+        for requirement in self.requirements:
+            if not evaluate(requirement.condition, sizes):
+                values = tuple(evaluate(value, sizes) for value in requirement.values)
+                given = (
+                    f"{s.name} is {spell_shape(shape)}" for s, shape in zip(self.inputs, shapes)
+                )
+                raise InputError(
+                    requirement.describe(values), requirement.location, [", ".join(given)]
+                )
+        for spec in (*self.inputs, *self.results):
+            shape = spec.shape_for(sizes)
+            # An empty tensor is held to the limit too, as it is in a type.
+            if known(spec.layout.capacity([size or 1 for size in shape])) > MAX_ELEMENTS:
+                raise InputError(f"{spec.name} is {spell_shape(shape)}; the limit is 2^40 elements")
+        return sizes
+
+    def implied_sizes(self, shapes: Mapping[str, Sequence[int]]) -> dict[str, int]:
+        """The size symbols of the inputs given by name, and those that must equal them."""
+        specs = {spec.name: spec for spec in self.inputs}
+        sizes: dict[str, int] = {}
+        for name, shape in _checked_shapes(shapes).items():
+            if name not in specs:
+                raise InputError(unknown_name("argument", name, specs))
+            sizes |= _match(specs[name], shape)
+        for requirement in self.requirements * len(self.symbols):
+            pair = [substitute(value, sizes) for value in requirement.values]
+            for this, other in (pair, pair[::-1]) if len(pair) == 2 else ():
+                is_symbol = isinstance(this, Expr) and variables_of(this) == [str(this)]
+                if is_symbol and isinstance(other, int):
+                    trial = sizes | {str(this): other}
+                    sizes = trial if substitute(requirement.condition, trial) == 1 else sizes
+        return sizes
+
+    def first_unsized(self, shapes: Mapping[str, Sequence[int]]) -> TensorSpec | None:
+        """An input with a `?` that the shapes given by name do not decide."""
+        sizes = self.implied_sizes(shapes)
+        for spec in self.inputs:
+            if any(isinstance(size, Expr) and str(size) not in sizes for size in spec.shape):
+                return spec
+        return None
+
+    def complete(self, shapes: Mapping[str, Sequence[int]]) -> list[tuple[int, ...]]:
+        """A shape for every input, from those given by name and the sizes that must equal them."""
+        if spec := self.first_unsized(shapes):
+            raise InputError(f"{spec.name} is {spec}, so its shape must be given")
+        sizes = self.implied_sizes(shapes)
+        return [spec.shape_for(sizes) for spec in self.inputs]
+
+    def attach(self, function: FuncOp) -> None:
+        entries: dict[str, Any] = {
+            "inputs": [_encode_spec(spec) for spec in self.inputs],
+            "results": [_encode_spec(spec) for spec in self.results],
+            "requires": [_encode_requirement(requirement) for requirement in self.requirements],
+            "workspace": self.workspace_bytes,
+            "kernels": self.kernels,
+        }
+        function.attributes[SIGNATURE] = to_attribute({k: v for k, v in entries.items() if v != []})
+
+    @staticmethod
+    def recorded(function: FuncOp) -> Signature:
+        """The signature that `attach` left on a host function."""
+        try:
+            entries = from_attribute(function.attributes[SIGNATURE])
+            inputs = tuple(map(_decode_spec, entries.get("inputs", ())))
+            signature = Signature(
+                inputs,
+                tuple(map(_decode_spec, entries.get("results", ()))),
+                tuple(map(_decode_requirement, entries.get("requires", ()))),
+                _decode_index(entries["workspace"]),
+                tuple(map(str, entries["kernels"])),
+            )
+            signature._check_symbols()
+        except (
+            KeyError,
+            ValueError,
+            TypeError,
+            AttributeError,
+            SyntaxError,
+            ArithmeticError,
+        ) as error:
+            raise CompileError(f"{SIGNATURE} is malformed: {error!r}"[:200], function) from None
+        return signature
+
+    def _check_symbols(self) -> None:
+        symbols = self.symbols
+        if symbols != [f"s{number}" for number in range(len(symbols))]:
+            raise ValueError("the inputs' sizes must be numbers, or s0, s1, ... in order")
+        used = [self.workspace_bytes, *(size for spec in self.results for size in spec.shape)]
+        used += [spec.index_limit for spec in self.inputs if spec.index_limit is not None]
+        used += [x for r in self.requirements for x in (r.condition, *r.values)]
+        if unknown := {key for x in used for key in variables_of(x)} - set(symbols):
+            raise ValueError(f"no input has size {unknown.pop()}")
+
+
+def _checked_shapes(shapes: Any) -> dict[str, tuple[int, ...]]:
+    try:
+        return {str(name): tuple(map(operator.index, shape)) for name, shape in shapes.items()}
+    except (AttributeError, TypeError):
+        message = f"shapes must map names to sizes, as in {{'a': (64, 32)}}, but it is {shapes!r}"
+        raise InputError(message[:200]) from None
+
+
+def _match(spec: TensorSpec, shape: Sequence[int]) -> dict[str, int]:
+    pairs = list(zip(spec.shape, shape))
+    is_wrong = any(n < 0 or (isinstance(size, int) and size != n) for size, n in pairs)
+    if is_wrong or len(shape) != len(spec.shape):
+        expected, given = spell_shape(spec.shape), spell_shape(shape)
+        raise InputError(f"{spec.name} must be {expected}, but it is {given}")
+    return {str(size): int(n) for size, n in pairs if isinstance(size, Expr)}
+
+
+def to_attribute(value: object) -> Attribute:
+    """Nested dicts and lists, with everything else as a string."""
+    if isinstance(value, dict):
+        items = cast(dict[str, object], value).items()
+        return DictionaryAttr({key: to_attribute(item) for key, item in items})
+    if isinstance(value, list | tuple):
+        return ArrayAttr([to_attribute(item) for item in cast(Sequence[object], value)])
+    return value if isinstance(value, StringAttr) else StringAttr(str(value))
+
+
+def from_attribute(attribute: Attribute) -> Any:
+    if isinstance(attribute, DictionaryAttr):
+        return {key: from_attribute(item) for key, item in attribute.data.items()}
+    if isa(attribute, ArrayAttr[Attribute]):
+        return [from_attribute(item) for item in attribute]
+    if isinstance(attribute, StringAttr):
+        return attribute.data
+    if isa(attribute, IntegerAttr):
+        return str(attribute.value.data)
+    raise ValueError(f"unexpected {attribute.name}")
+
+
+def _encode_spec(spec: TensorSpec) -> dict[str, object]:
+    entries: dict[str, object] = {"name": spec.name, "type": spec.element, "shape": spec.shape}
+    if spec.layout != Layout():
+        entries["layout"] = spec.layout
+    if spec.index_limit is not None:
+        entries["below"] = spec.index_limit
+    return entries | ({"sized_by": "shape_out"} if spec.is_data_dependent else {})
+
+
+def decode_layout(text: str, element: Element) -> Layout:
+    order, _, block = text.partition(", ")
+    rows, columns = map(int, (block or "1x1").split("x"))
+    if min(rows, columns) < 1:
+        raise ValueError(f"bad block in layout {text}")
+    return Layout.of(Order[order], element, (rows, columns))
+
+
+def _decode_spec(entries: Any) -> TensorSpec:
+    element = ELEMENTS[entries["type"]]
+    shape = tuple(map(_decode_index, entries["shape"]))
+    layout = decode_layout(entries.get("layout", "ND"), element)
+    least_rank = 0 if layout.order is Order.ND else 2
+    sizes = [size for size in shape if isinstance(size, int)]
+    if min(sizes, default=0) < 0 or not least_rank <= len(shape) <= MAX_RANK:
+        raise ValueError(f"bad shape or layout for {entries['name']}")
+    limit = _decode_index(entries["below"]) if "below" in entries else None
+    return TensorSpec(str(entries["name"]), element, shape, layout, "sized_by" in entries, limit)
+
+
+def _encode_requirement(requirement: Requirement) -> dict[str, object]:
+    entries: dict[str, object] = {
+        "that": requirement.condition,
+        "else": requirement.message,
+        "values": requirement.values,
+    }
+    if where := requirement.location:
+        entries["at"] = [where.file, where.line, where.column, where.text.strip()]
+    return entries
+
+
+def _decode_requirement(entries: Any) -> Requirement:
+    at = entries.get("at")
+    return Requirement(
+        _decode_index(entries["that"]),
+        str(entries["else"]),
+        tuple(map(_decode_index, entries["values"])),
+        Location(str(at[0]), int(at[1]), int(at[2]), str(at[3])) if at else None,
+    )
+
+
+_OPERATORS = {ast.Mult: "mul", ast.FloorDiv: "div", ast.Mod: "mod"}
+
+
+def _decode_index(text: str) -> Index:
+    """Read back `str` of an `Index` over size symbols."""
+
+    def read(node: ast.expr) -> Index:
+        match node:
+            case ast.Constant(value=int(number)):
+                return number
+            case ast.Name(id=name) if name.startswith("s"):
+                return size_symbol(int(name[1:]))
+            case ast.UnaryOp(op=ast.USub()):
+                return -read(node.operand)
+            case ast.BinOp(op=ast.Add()):
+                return read(node.left) + read(node.right)
+            case ast.BinOp():
+                return FUNCTIONS[_OPERATORS[type(node.op)]](read(node.left), read(node.right))  # pyright: ignore[reportArgumentType]
+            case ast.Call(func=ast.Name(id=name)):
+                return FUNCTIONS[name](*map(read, node.args))
+            case _:
+                raise ValueError(f"cannot read size '{text}'")
+
+    return read(ast.parse(text, mode="eval").body)

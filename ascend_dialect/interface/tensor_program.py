@@ -1,0 +1,150 @@
+"""A function on tensors: its operators, the shape of each value, and its signature."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import SSAValue
+from xdsl.utils.exceptions import VerifyException
+
+from ascend_dialect.core.index import Index, ceil_div, minimum
+from ascend_dialect.errors import CompileError, Location
+from ascend_dialect.interface.functions import (
+    NAME,
+    argument_names,
+    completed_names,
+    written_names,
+)
+from ascend_dialect.interface.signature import Signature, TensorSpec, size_symbol
+from ascend_dialect.ops.attributes import check_type, element_of, layout_of, shape_of
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.operators.nonzero import NonzeroOp
+from ascend_dialect.ops.operators.rows import AddOp
+from ascend_dialect.ops.shapes import Shape, ShapeRules
+
+
+@dataclass(frozen=True)
+class TensorProgram:
+    """A function at the `ops` stage, with the shape of each value in terms of its size symbols."""
+
+    operators: list[Operator]
+    returned: Sequence[SSAValue]
+    shapes: dict[SSAValue, Shape]
+    signature: Signature
+
+    @staticmethod
+    def of(function: FuncOp) -> TensorProgram:
+        operators, returned = _straight_line(function)
+        numbers = count()
+        shapes: dict[SSAValue, Shape] = {
+            argument: tuple(
+                size_symbol(next(numbers)) if n is None else n for n in shape_of(argument)
+            )
+            for argument in function.args
+        }
+        rules = ShapeRules()
+        for op in operators:
+            rules.location = Location.of(op)
+            if any(isinstance(operand.owner, NonzeroOp) for operand in op.inputs):
+                message = (
+                    "the shape of an ascend.nonzero depends on the data, so it can only be returned"
+                )
+                raise CompileError(message, op)
+            try:
+                shapes[op.output] = op.result_shape([shapes[x] for x in op.inputs], rules)
+            except VerifyException as error:
+                raise CompileError(f"{op.name}: {error}", op) from None
+
+        def spec(name: str, value: SSAValue) -> TensorSpec:
+            is_data_dependent = isinstance(value.owner, NonzeroOp)
+            return TensorSpec(
+                name, element_of(value), shapes[value], layout_of(value), is_data_dependent
+            )
+
+        limits = _index_limits(operators, shapes)
+        inputs = tuple(
+            replace(spec(name, value), index_limit=limits.get(value))
+            for name, value in zip(argument_names(function), function.args)
+        )
+        results = tuple(map(spec, _result_names(function, operators, returned), returned))
+        signature = Signature(inputs, results, tuple(rules.deferred))
+        return TensorProgram(operators, returned, shapes, signature)
+
+
+def _index_limits(
+    operators: Sequence[Operator], shapes: dict[SSAValue, Shape]
+) -> dict[SSAValue, Index]:
+    """Follow each gather's index back, through the ops that move or add its values."""
+    limits: dict[SSAValue, Index] = {}
+
+    def narrow(value: SSAValue, limit: Index) -> None:
+        limits[value] = minimum(limits.get(value, limit), limit)
+
+    for op in reversed(operators):
+        if isinstance(op, GatherOp):
+            narrow(op.inputs[1], shapes[op.inputs[0]][0])
+        if op.output in limits and isinstance(op, AddOp):
+            for addend in op.inputs:
+                narrow(addend, ceil_div(limits[op.output], 2))
+        elif op.output in limits:
+            narrow(op.inputs[0], limits[op.output])
+    return limits
+
+
+def _straight_line(function: FuncOp) -> tuple[list[Operator], Sequence[SSAValue]]:
+    name = function.sym_name.data
+    if len(function.body.blocks) != 1:
+        raise CompileError(f"@{name} works on tensors, so it must have one block", function)
+    for argument in function.args:
+        try:
+            if not isinstance(argument.type, TensorType):
+                raise VerifyException(f"expected a ranked tensor, but got {argument.type}")
+            check_type(argument)
+        except VerifyException as error:
+            raise CompileError(f"argument {argument.index} of @{name}: {error}", function) from None
+    *body, last = function.body.block.ops
+    for op in body:
+        if not isinstance(op, Operator) or op.result is None:
+            note = "a function on tensors may hold only ascend operators"
+            raise CompileError(f"cannot lower or run '{op.name}'", op, [note])
+    if not isinstance(last, ReturnOp):
+        raise CompileError(f"cannot lower or run '{last.name}'", last)
+    return [op for op in body if isinstance(op, Operator)], last.operands
+
+
+def _result_names(
+    function: FuncOp, operators: Sequence[Operator], returned: Sequence[SSAValue]
+) -> list[str]:
+    """An output named like an input updates it in place, and is called `NAME_ref`."""
+    inputs = dict(zip(argument_names(function), function.args))
+    if len(inputs) < len(function.args):
+        raise CompileError(f"two arguments have the same {NAME}", function)
+    names = written_names(function.res_attrs, len(returned))
+    for position, (name, value) in enumerate(zip(names, returned)):
+        if name is not None and name in inputs:
+            _check_in_place(function, operators, name, inputs[name], value)
+            names[position] = f"{name}_ref"
+    hints = [value.name_hint or "result" for value in returned]
+    result = completed_names(names, hints, list(inputs))
+    if len({*result, *inputs}) < len(result) + len(inputs):
+        raise CompileError(f"two results have the same {NAME}", function)
+    return result
+
+
+def _check_in_place(
+    function: FuncOp, operators: Sequence[Operator], name: str, old: SSAValue, new: SSAValue
+) -> None:
+    op, problem = new.owner, f"result '{name}' is named like an input, so it is updated in place"
+    if not isinstance(op, Operator) or not op.IS_ELEMENTWISE or old not in op.inputs:
+        note = "only an elementwise op on that input can do so; give the result another name"
+        raise CompileError(problem, op if isinstance(op, Operator) else function, [note])
+    later = operators[operators.index(op) + 1 :]
+    for use in old.uses:
+        user = use.operation
+        if user in later or not isinstance(user, Operator) or user.IS_VIEW:
+            raise CompileError(f"{problem}, but the old value is still needed here", user)

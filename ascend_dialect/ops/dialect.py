@@ -1,0 +1,32 @@
+"""The `ascend` dialect."""
+
+from xdsl.ir import Dialect, Operation
+
+from ascend_dialect.ops.attributes import LayoutAttr, SpaceAttr
+from ascend_dialect.ops.instructions import cube, dma, scalar, sync, vector
+from ascend_dialect.ops.operators import gather, layouts, matmul, nonzero, rows, transpose
+from ascend_dialect.ops.structure import buffers, launch, queues, tiles
+
+OP_MODULES = (
+    *(gather, transpose, layouts, rows, nonzero, matmul),
+    *(launch, buffers, tiles),
+    *(dma, cube, vector, scalar, sync, queues),
+)
+
+
+def _ops_in(module: object) -> list[type[Operation]]:
+    return [
+        value
+        for value in vars(module).values()
+        if isinstance(value, type)
+        and issubclass(value, Operation)
+        and value.__module__ == getattr(module, "__name__", None)
+        and "name" in vars(value)
+    ]
+
+
+ASCEND = Dialect(
+    "ascend",
+    [op for module in OP_MODULES for op in _ops_in(module)],
+    [LayoutAttr, SpaceAttr, queues.QueueType],
+)

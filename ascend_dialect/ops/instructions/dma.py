@@ -1,0 +1,183 @@
+"""Instructions that copy between GM, L1 and UB."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from xdsl.irdl import irdl_op_definition
+
+from ascend_dialect.core.elements import BLOCK_BYTES
+from ascend_dialect.core.index import INT64_MAX, INT64_MIN, Index, equal, less, round_up, select
+from ascend_dialect.core.layout import Layout
+from ascend_dialect.hardware.chips import Chip, Pipe, Space
+from ascend_dialect.ops.attributes import layout_of, shape_of
+from ascend_dialect.ops.base import require
+from ascend_dialect.ops.instructions.base import U12, U16, U32, Field, Instruction, Values
+from ascend_dialect.ops.instructions.steps import Step, Stream, move
+from ascend_dialect.ops.shapes import Requirement
+
+GM, L1, UB = Space.GM, Space.L1, Space.UB
+
+BITS = Field("bits", INT64_MAX, 0, INT64_MIN)
+"""An element's bit pattern."""
+
+
+@irdl_op_definition
+class DataCopyOp(Instruction):
+    """DataCopy: `count` pieces of `blocks` 32-byte blocks. A gap, in blocks, runs from the end of
+    one piece to the start of the next.
+
+        ascend.data_copy %x_ub, %x[%offset] count = 1, blocks = 8
+    """
+
+    name = "ascend.data_copy"
+    SPACES: ClassVar = ((UB, GM), (GM, UB), (L1, GM), (GM, L1), (UB, UB), (L1, UB), (UB, L1))
+    FIELDS: ClassVar = (
+        Field("count", U12, 1),
+        Field("blocks", U16),
+        Field("src_gap", U16, 0),
+        Field("dst_gap", U16, 0),
+    )
+
+    def steps(self, values: Values, chip: Chip) -> list[Step]:
+        c0, blocks = self.elements[0].c0, values["blocks"]
+        to, source = ((blocks + values[gap]) * c0 for gap in ("dst_gap", "src_gap"))
+        return [move((values["count"], blocks * c0), (to, 1), (source, 1))]
+
+
+@irdl_op_definition
+class DataCopyPadOp(Instruction):
+    """DataCopyPad: `count` pieces of `bytes` bytes between GM and UB. A gap counts bytes in GM and
+    blocks in UB, where each piece takes whole blocks.
+
+    Into UB, `left` and `right` elements of padding surround each piece. They and the rest of the
+    last block hold `bits` in mode `pad`, and are otherwise undefined; without any padding, the rest
+    repeats the piece's first element.
+
+        ascend.data_copy_pad %rows, %x[%offset] count = 16, bytes = 504, src_gap = 8
+    """
+
+    name = "ascend.data_copy_pad"
+    SPACES: ClassVar = ((UB, GM), (GM, UB))
+    MODES: ClassVar = ("pad",)
+    FIELDS: ClassVar = (
+        Field("count", U12, 1),
+        Field("bytes", (1 << 21) - 1),
+        Field("src_gap", U32, 0),
+        Field("dst_gap", U32, 0),
+        Field("left", BLOCK_BYTES, 0),
+        Field("right", BLOCK_BYTES, 0),
+        BITS,
+    )
+
+    def _gap_names(self) -> tuple[str, str]:
+        """In UB, then in GM."""
+        return ("dst_gap", "src_gap") if self.spaces[0] is UB else ("src_gap", "dst_gap")
+
+    def field_range(self, field: Field, chip: Chip) -> tuple[int, int]:
+        if field.name == self._gap_names()[0]:
+            return 0, chip.family.max_ub_gap
+        if field.name in ("left", "right"):
+            return 0, self.elements[0].c0 if self.spaces[0] is UB else 0
+        if field is BITS and self.elements[0].size == 8:
+            return 0, 0
+        return super().field_range(field, chip)
+
+    def rules(self, values: Values, chip: Chip) -> Iterator[Requirement]:
+        size = self.elements[0].size
+        for name in ("bytes", self._gap_names()[1]):
+            message = f"{name} = {{}} is not a multiple of the element's {size} bytes"
+            yield Requirement(equal(values[name] % size, 0), message, (values[name],))
+
+    def steps(self, values: Values, chip: Chip) -> list[Step]:
+        element, count, left = self.elements[0], values["count"], values["left"]
+        length, padding = values["bytes"] // element.size, left + values["right"]
+        room = round_up(length + padding, element.c0)
+        ub_gap, gm_gap = (values[name] for name in self._gap_names())
+        in_ub, in_gm = (room + ub_gap * element.c0, 1), (length + gm_gap // element.size, 1)
+        if self.spaces[0] is GM:
+            return [move((count, length), in_gm, in_ub)]
+        is_padded, rest = less(0, padding), room - left - length
+        padded: Index = select(less(0, length), count, 0)
+        function = "fill" if "pad" in self.modes else "undefine"
+        return [
+            move((count, length), in_ub, in_gm, (left, 0)),
+            move((count, select(is_padded, 0, rest)), in_ub, (in_gm[0], 0), (length, 0)),
+            *(
+                Step((padded, n), Stream(0, in_ub, at), (), function, values["bits"])
+                for at, n in ((0, left), (left + length, select(is_padded, rest, 0)))
+                if padding != 0
+            ),
+        ]
+
+
+@irdl_op_definition
+class Nd2NzOp(Instruction):
+    """DataCopy with ND2NZ: `matrices` row-major matrices from GM into fractals in L1.
+
+    Element (r, c) goes to block `(c / C0) * dst_c0_stride + r * dst_row_stride`. The last block of
+    each row is filled with zeros; rows from `rows` up are not written. Other strides count
+    elements.
+
+        ascend.nd2nz %a_l1, %a[%at] rows = %m, columns = 256, src_stride = 500, dst_c0_stride = 128
+    """
+
+    name = "ascend.nd2nz"
+    SPACES: ClassVar = ((L1, GM),)
+    FIELDS: ClassVar = (
+        Field("rows", 16384),
+        Field("columns", U16),
+        Field("src_stride", U16, low=1),
+        Field("dst_c0_stride", 16384, low=1),
+        Field("dst_row_stride", 16384, 1, low=1),
+        Field("matrices", U12, 1),
+        Field("src_matrix_stride", U16, 0),
+        Field("dst_matrix_stride", 16384, 0),
+    )
+
+    def verify_types(self, chip: Chip) -> None:
+        super().verify_types(chip)
+        require_fractals(self, 0)
+
+    def steps(self, values: Values, chip: Chip) -> list[Step]:
+        c0, columns = self.elements[0].c0, values["columns"]
+        outer, strip = (values["matrices"], values["rows"]), values["dst_c0_stride"] * c0
+        to = values["dst_matrix_stride"], values["dst_row_stride"] * c0
+        source = values["src_matrix_stride"], values["src_stride"]
+        whole, tail = columns // c0, columns % c0
+        zeros = Stream(0, (*to, 1), whole * strip + tail)
+        return [
+            move((*outer, whole, c0), (*to, strip, 1), (*source, c0, 1)),
+            move((*outer, tail), (*to, 1), (*source, 1), (whole * strip, whole * c0)),
+            Step((*outer, (c0 - tail) % c0), zeros, (), "fill"),
+        ]
+
+
+def require_fractals(op: Instruction, buffer: int) -> None:
+    """A matrix that the cube reads is in fractals. A flat buffer says nothing, and is trusted."""
+    value = op.buffers[buffer]
+    layout = layout_of(value)
+    require(
+        len(shape_of(value)) < 2
+        or (layout == Layout.of(layout.order, op.elements[buffer]) and layout.is_blocked),
+        f"{op.BUFFERS[buffer]} must be laid out in fractals, not as <{layout}>",
+    )
+
+
+@irdl_op_definition
+class InitConstOp(Instruction):
+    """InitConstValue: fill `blocks` 32-byte blocks of L1 with the bit pattern `bits`.
+
+    ascend.init_const %a_l1 blocks = 2048
+    """
+
+    name = "ascend.init_const"
+    BUFFERS: ClassVar = ("dst",)
+    SPACES: ClassVar = ((L1,),)
+    PIPE: ClassVar = Pipe.MTE2
+    FIELDS: ClassVar = (Field("blocks", 32767), BITS)
+
+    def steps(self, values: Values, chip: Chip) -> list[Step]:
+        count = values["blocks"] * self.elements[0].c0
+        return [Step((count,), Stream(0, (1,)), (), "fill", values["bits"])]

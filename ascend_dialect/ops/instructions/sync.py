@@ -1,0 +1,208 @@
+"""Flags and barriers."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from ascend_dialect.errors import unknown_name
+from ascend_dialect.hardware.chips import EVENTS, Pipe
+from ascend_dialect.ops.base import (
+    Mixed,
+    MixedOp,
+    parse_attributes,
+    parse_mixed,
+    parse_word,
+    print_mixed,
+    require,
+)
+from ascend_dialect.ops.module_attrs import chip_of
+
+_EVENTS = {f"{a.name}_{b.name}": (a, b) for pairs in EVENTS.values() for a, b in pairs}
+
+
+def _pipe_named(name: StringAttr, *refused: Pipe) -> Pipe:
+    pipes = [pipe.name for pipe in Pipe if pipe not in refused]
+    if name.data in Pipe.__members__:
+        require(name.data in pipes, f"pipe {name.data} is not allowed here")
+        return Pipe[name.data]
+    raise VerifyException(unknown_name("pipe", name.data, pipes))
+
+
+def _parse_pipe(parser: Parser) -> StringAttr:
+    return StringAttr(parse_word(parser, "a pipe").removeprefix("PIPE_"))
+
+
+class NumberedFlag(MixedOp):
+    @property
+    def id(self) -> Mixed:
+        return self.integers[0]
+
+    def verify_id(self, count: int) -> None:
+        self.verify_integers(1)
+        number = self.id
+        is_legal = not isinstance(number, int) or 0 <= number < count
+        require(is_legal, f"event id {number} is outside the hardware's range, 0 to {count - 1}")
+
+    def print_id(self, printer: Printer, prefix: str) -> None:
+        printer.print_string(prefix)
+        print_mixed(printer, self.id)
+        printer.print_op_attributes(self.attributes)
+
+
+class FlagOp(NumberedFlag):
+    """A one-bit flag, named by its source pipe, its destination pipe and an id."""
+
+    event = prop_def(StringAttr)
+
+    @classmethod
+    def of(cls, source: Pipe, destination: Pipe, id: Mixed) -> Self:
+        event = StringAttr(f"{source.name}_{destination.name}")
+        return cls.assemble([], [id], properties={"event": event})
+
+    @property
+    def pipes(self) -> tuple[Pipe, Pipe]:
+        """The source and the destination."""
+        return _EVENTS[self.event.data]
+
+    def verify_(self) -> None:
+        if self.event.data not in _EVENTS:
+            raise VerifyException(unknown_name("event", self.event.data, sorted(_EVENTS)))
+        self.verify_id(chip_of(self).family.event_ids)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        event = StringAttr(parse_word(parser, "an event, such as MTE2_V"))
+        parser.parse_punctuation(",", " before the event id")
+        op = cls.assemble([], [parse_mixed(parser)], properties={"event": event})
+        parse_attributes(parser, op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        self.print_id(printer, f" {self.event.data}, ")
+
+
+@irdl_op_definition
+class SetFlagOp(FlagOp):
+    """SetFlag: set the flag once all earlier work on its source pipe is done. It does not block.
+
+    Each set needs its wait before the next set, and before the kernel ends.
+
+        ascend.set_flag MTE2_MTE1, 0
+    """
+
+    name = "ascend.set_flag"
+
+
+@irdl_op_definition
+class WaitFlagOp(FlagOp):
+    """WaitFlag: block the destination pipe until the flag is set, then clear it.
+
+    ascend.wait_flag MTE2_MTE1, %slot
+    """
+
+    name = "ascend.wait_flag"
+
+
+@irdl_op_definition
+class PipeBarrierOp(IRDLOperation):
+    """PipeBarrier: finish earlier work on a pipe, or on `ALL` of them, before later work starts.
+
+    ascend.pipe_barrier V
+    """
+
+    name = "ascend.pipe_barrier"
+
+    pipe_name = prop_def(StringAttr, prop_name="pipe")
+
+    def __init__(self, pipe: Pipe) -> None:
+        super().__init__(properties={"pipe": StringAttr(pipe.name)})
+
+    @property
+    def pipe(self) -> Pipe:
+        return _pipe_named(self.pipe_name, Pipe.S)
+
+    def verify_(self) -> None:
+        _ = self.pipe
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        op = cls.create(properties={"pipe": _parse_pipe(parser)})
+        parse_attributes(parser, op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.pipe_name.data}")
+        printer.print_op_attributes(self.attributes)
+
+
+@irdl_op_definition
+class CrossCoreSetOp(NumberedFlag):
+    """CrossCoreSetFlag in mode 2, once the pipe's earlier work is done.
+
+    From a cube core it raises counter `id` of both its vector cores. From the vector cores it
+    raises the cube core's when both have signalled. A counter must not pass 15.
+
+        ascend.cross_core_set FIX, 0
+    """
+
+    name = "ascend.cross_core_set"
+
+    pipe_name = prop_def(StringAttr, prop_name="pipe")
+
+    @classmethod
+    def of(cls, pipe: Pipe, id: Mixed) -> Self:
+        return cls.assemble([], [id], properties={"pipe": StringAttr(pipe.name)})
+
+    @property
+    def pipe(self) -> Pipe:
+        return _pipe_named(self.pipe_name, Pipe.S, Pipe.ALL)
+
+    def verify_(self) -> None:
+        _ = self.pipe
+        self.verify_id(chip_of(self).family.cross_core_ids)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        pipe = _parse_pipe(parser)
+        parser.parse_punctuation(",", " before the flag id")
+        op = cls.assemble([], [parse_mixed(parser)], properties={"pipe": pipe})
+        parse_attributes(parser, op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        self.print_id(printer, f" {self.pipe_name.data}, ")
+
+
+@irdl_op_definition
+class CrossCoreWaitOp(NumberedFlag):
+    """CrossCoreWaitFlag: issue nothing more while counter `id` is 0, then take 1 from it.
+
+    ascend.cross_core_wait 0
+    """
+
+    name = "ascend.cross_core_wait"
+
+    @classmethod
+    def of(cls, id: Mixed) -> Self:
+        return cls.assemble([], [id])
+
+    def verify_(self) -> None:
+        self.verify_id(chip_of(self).family.cross_core_ids)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        op = cls.of(parse_mixed(parser))
+        parse_attributes(parser, op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        self.print_id(printer, " ")
+
+
+SYNC_OPS = (SetFlagOp, WaitFlagOp, PipeBarrierOp, CrossCoreSetOp, CrossCoreWaitOp)

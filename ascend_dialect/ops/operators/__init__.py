@@ -1,0 +1,1 @@
+"""Whole operators, on tensors or on buffers."""

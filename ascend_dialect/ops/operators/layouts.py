@@ -1,0 +1,101 @@
+"""Operators that keep the elements, and change the layout or the shape."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from xdsl.ir import SSAValue
+from xdsl.irdl import irdl_op_definition
+
+from ascend_dialect.core.index import equal, product
+from ascend_dialect.core.layout import ND
+from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
+from ascend_dialect.ops.base import require, require_element
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.shapes import Shape, ShapeRules
+
+
+@irdl_op_definition
+class SwapAxesOp(Operator):
+    """The transpose of the last two axes, in the layout that leaves every element where it is.
+
+    ND becomes DN, NZ becomes ZN, ZZ becomes NN, and the other way round. It costs nothing, so it is
+    how a matmul takes a transposed operand; `ascend.convert_layout` after it moves the elements.
+
+        %t = ascend.swap_axes %w : (tensor<64x96xi8>) -> tensor<96x64xi8, #ascend.layout<DN>>
+    """
+
+    name = "ascend.swap_axes"
+    IS_VIEW: ClassVar = True
+
+    @staticmethod
+    def of(source: SSAValue) -> SwapAxesOp:
+        *batch, rows, columns = shape_of(source)
+        layout = layout_of(source).transposed()
+        return SwapAxesOp.on(
+            [source], tensor_type(element_of(source), [*batch, columns, rows], layout)
+        )
+
+    def verify_types(self) -> None:
+        require(self.result is not None, "a buffer's axes are swapped with ascend.view")
+        source = self.inputs[0]
+        require(len(shape_of(source)) >= 2, "the operand must have at least two axes")
+        require_element(self.output, "the result", [element_of(source)])
+        expected, written = layout_of(source).transposed(), layout_of(self.output)
+        require(written == expected, f"the result must have layout <{expected}>, not <{written}>")
+
+    def infer_shape(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
+        *batch, rows, columns = inputs[0]
+        return (*batch, columns, rows)
+
+
+@irdl_op_definition
+class ConvertLayoutOp(Operator):
+    """The same tensor in another layout: any two layouts, and any element type.
+
+    %y = ascend.convert_layout %x
+        : (tensor<100x70xf16>) -> tensor<100x70xf16, #ascend.layout<NZ>>
+    """
+
+    name = "ascend.convert_layout"
+
+    def verify_types(self) -> None:
+        require_element(self.output, "the result", [element_of(self.inputs[0])])
+
+
+@irdl_op_definition
+class ReshapeOp(Operator):
+    """The same elements in row-major order under another shape, without moving them.
+
+    The layout stays; unless it is ND, so do the last two axes. The result has at most one `?`.
+
+        %y = ascend.reshape %x : (tensor<384x768xf16>) -> tensor<1x384x768xf16>
+    """
+
+    name = "ascend.reshape"
+    IS_VIEW: ClassVar = True
+
+    def verify_types(self) -> None:
+        require(self.result is not None, "a buffer is reshaped with ascend.view")
+        source = self.inputs[0]
+        require_element(self.output, "the result", [element_of(source)])
+        before, after = layout_of(source), layout_of(self.output)
+        require(before == after, f"the layout must stay {before}, but the result is {after}")
+
+    def infer_shape(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
+        kept = 0 if layout_of(self.output) == ND else 2
+        source, written = inputs[0], shape_of(self.output)
+        count, free = product(source[: len(source) - kept]), written[: len(written) - kept]
+        static = product([size for size in free if size is not None])
+        unknowns = free.count(None)
+        require(unknowns <= 1, f"the result may have one `?` to infer, but it has {unknowns}")
+        what = "matrices" if kept else "elements"
+        if unknowns:
+            require(static != 0, "a `?` cannot be inferred beside a size of 0")
+            message = f"{{}} {what} do not divide by the result's static sizes, {static}"
+            rules.require(equal(count % static, 0), message, count)
+        else:
+            rules.same(count, static, f"the operand has {{}} {what}, but the result has {{}}")
+        inferred = (count // static if size is None else size for size in free)
+        return (*inferred, *source[len(source) - kept :])

@@ -1,0 +1,1 @@
+"""What holds a program together: buffers, tiles, launches and queues."""

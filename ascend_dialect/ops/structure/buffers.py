@@ -1,0 +1,334 @@
+"""Buffers, and views of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import I64, DenseArrayBase, IntegerAttr, MemRefType, i64
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+
+from ascend_dialect.core.index import round_up
+from ascend_dialect.core.layout import ND
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.ops.attributes import (
+    buffer_type,
+    element_of,
+    layout_of,
+    shape_of,
+    space_of,
+    static_bytes,
+)
+from ascend_dialect.ops.base import (
+    Mixed,
+    MixedOp,
+    parse_attributes,
+    parse_mixed,
+    parse_value,
+    print_mixed,
+    require,
+    require_buffer,
+)
+from ascend_dialect.ops.module_attrs import chip_of
+
+MAX_COPIES = 8
+
+
+def require_whole(value: SSAValue, role: str) -> None:
+    """Require a buffer that is one range of bytes."""
+    owner = value.owner
+    require(not isinstance(owner, SliceOp), f"{role} must be a whole buffer, not a slice")
+    require(
+        not isinstance(owner, AllocOp) or owner.copy_count == 1,
+        f"{role} has several copies; choose one with ascend.slot",
+    )
+
+
+def require_sized(value: SSAValue, role: str) -> None:
+    """Require a buffer whose shape is known at run time."""
+    require_buffer(value, role)
+    if not isinstance(value.owner, SliceOp):
+        require_whole(value, role)
+    require(
+        isinstance(value.owner, Operation) or None not in shape_of(value),
+        f"{role} is an argument with `?` sizes; give them with ascend.view",
+    )
+
+
+@irdl_op_definition
+class AllocOp(IRDLOperation):
+    """An on-chip buffer of static shape, with `copies` copies back to back from address `at`.
+
+    It lasts for the whole kernel, and starts undefined. `ascend-plan-memory` fills in the address.
+
+        %a_l1 = ascend.alloc copies 2 at 0 : memref<128x256xf16, #ascend.space<l1>>
+    """
+
+    name = "ascend.alloc"
+
+    copies = opt_prop_def(IntegerAttr[I64])
+    at = opt_prop_def(IntegerAttr[I64])
+    result = result_def(MemRefType)
+
+    def __init__(self, type: Attribute, copies: int = 1, address: int | None = None) -> None:
+        properties = {
+            "copies": None if copies == 1 else IntegerAttr(copies, i64),
+            "at": None if address is None else IntegerAttr(address, i64),
+        }
+        super().__init__(result_types=[type], properties=properties)
+
+    @property
+    def space(self) -> Space:
+        return space_of(self.result)
+
+    @property
+    def copy_count(self) -> int:
+        return 1 if self.copies is None else self.copies.value.data
+
+    @property
+    def address(self) -> int | None:
+        return None if self.at is None else self.at.value.data
+
+    @property
+    def copy_bytes(self) -> int:
+        """The distance from one copy to the next."""
+        alignment = chip_of(self).family.buffer_alignment(self.space)
+        return round_up(static_bytes(self.result) or 0, alignment)
+
+    def verify_(self) -> None:
+        require_buffer(self.result, "the result")
+        require(
+            self.space is not Space.GM, "buffers in GM are arguments, or views of the workspace"
+        )
+        require(static_bytes(self.result) is not None, "an on-chip buffer must have a static shape")
+        count = self.copy_count
+        require(1 <= count <= MAX_COPIES, f"copies must be 1 to {MAX_COPIES}, but it is {count}")
+        require((self.address or 0) >= 0, f"the address {self.address} is negative")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        copies = parser.parse_integer() if parser.parse_optional_keyword("copies") else 1
+        address = parser.parse_integer() if parser.parse_optional_keyword("at") else None
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        op = cls(parser.parse_type(), copies, address)
+        op.attributes.update(attributes)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        if self.copies is not None:
+            printer.print_string(f" copies {self.copy_count}")
+        if self.at is not None:
+            printer.print_string(f" at {self.address}")
+        _print_result_type(printer, self)
+
+
+def _print_result_type(printer: Printer, op: Operation) -> None:
+    printer.print_op_attributes(op.attributes)
+    printer.print_string(" : ")
+    printer.print_attribute(op.results[0].type)
+
+
+@irdl_op_definition
+class SlotOp(MixedOp):
+    """Copy number `i` modulo the number of copies of a buffer.
+
+    %a_ping = ascend.slot %a_l1[%i]
+    """
+
+    name = "ascend.slot"
+    BUFFERS: ClassVar = ("buffer",)
+
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+
+    @classmethod
+    def of(cls, buffer: SSAValue, slot: Mixed) -> Self:
+        return cls.assemble([buffer], [slot], [buffer.type])
+
+    def verify_(self) -> None:
+        self.verify_integers(1)
+        require(isinstance(self.buffers[0].owner, AllocOp), "the operand must be an ascend.alloc")
+        require(self.result.type == self.buffers[0].type, "the result must have the buffer's type")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        buffer = parse_value(parser)
+        with parser.in_square_brackets():
+            op = cls.of(buffer, parse_mixed(parser))
+        parse_attributes(parser, op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.buffers[0])
+        with printer.in_square_brackets():
+            print_mixed(printer, self.integers[0])
+        printer.print_op_attributes(self.attributes)
+
+
+@irdl_op_definition
+class ViewOp(MixedOp):
+    """The bytes of a buffer from byte `at` on, under another type. `sizes` fills in each `?`.
+
+    An argument is only a range of bytes, so one with `?` sizes is used through a view.
+
+        %t = ascend.view %workspace at 4096 sizes [%m] : memref<?x768xf16>
+    """
+
+    name = "ascend.view"
+    BUFFERS: ClassVar = ("buffer",)
+
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+
+    @classmethod
+    def of(cls, buffer: SSAValue, type: Attribute, at: Mixed, sizes: Sequence[Mixed]) -> Self:
+        return cls.assemble([buffer], [at, *sizes], [type])
+
+    @property
+    def byte_offset(self) -> Mixed:
+        return self.integers[0]
+
+    @property
+    def shape(self) -> list[Mixed]:
+        sizes = iter(self.integers[1:])
+        return [next(sizes) if size is None else size for size in shape_of(self.result)]
+
+    def verify_(self) -> None:
+        require_buffer(self.result, "the result")
+        unknown, given = shape_of(self.result).count(None), len(self.literals) - 1
+        require(given == unknown, f"the type has {unknown} `?`, but `sizes` gives {given}")
+        self.verify_integers(1 + unknown)
+        source = self.buffers[0]
+        require_whole(source, "the operand")
+        space = space_of(source)
+        require(space_of(self.result) is space, f"the result must be in {space.name} too")
+        start, size, room = self.byte_offset, static_bytes(self.result), static_bytes(source)
+        if isinstance(start, int) and size is not None and room is not None:
+            span = f"bytes {start} to {start + size}"
+            require(0 <= start <= room - size, f"{span} do not lie in a buffer of {room} bytes")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        buffer = parse_value(parser)
+        at = parse_mixed(parser) if parser.parse_optional_keyword("at") else 0
+        sizes: list[Mixed] = []
+        if parser.parse_optional_keyword("sizes"):
+            square = parser.Delimiter.SQUARE
+            sizes = parser.parse_comma_separated_list(square, lambda: parse_mixed(parser))
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        op = cls.of(buffer, parser.parse_type(), at, sizes)
+        op.attributes.update(attributes)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.buffers[0])
+        at, *sizes = self.integers
+        if at != 0:
+            printer.print_string(" at ")
+            print_mixed(printer, at)
+        if sizes:
+            printer.print_string(" sizes ")
+            with printer.in_square_brackets():
+                printer.print_list(sizes, lambda size: print_mixed(printer, size))
+        _print_result_type(printer, self)
+
+
+Subscript = Mixed | tuple[Mixed, Mixed]
+
+
+@irdl_op_definition
+class SliceOp(MixedOp):
+    """A tile of a buffer, with its parent's strides. `start for size` keeps part of an axis, and a
+    lone position drops it. The tile need not begin or end on a block.
+
+        %a_tile = ascend.slice %a[%batch, %m0 for %m, 0 for 500] : memref<?x500xf16>
+    """
+
+    name = "ascend.slice"
+    BUFFERS: ClassVar = ("buffer",)
+
+    kept = prop_def(DenseArrayBase.constr(i64))
+    """The axes that have a size."""
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+
+    @classmethod
+    def of(cls, buffer: SSAValue, subscripts: Sequence[Subscript]) -> Self:
+        kept = [axis for axis, subscript in enumerate(subscripts) if isinstance(subscript, tuple)]
+        integers = [x for s in subscripts for x in (s if isinstance(s, tuple) else (s,))]
+        properties = {"kept": DenseArrayBase.from_list(i64, kept)}
+        return cls.assemble([buffer], integers, [cls._type(buffer, subscripts)], properties)
+
+    @staticmethod
+    def _type(buffer: SSAValue, subscripts: Sequence[Subscript]) -> Attribute:
+        sizes = [s[1] for s in subscripts if isinstance(s, tuple)]
+        shape = [size if isinstance(size, int) else None for size in sizes]
+        layout = layout_of(buffer) if len(shape) >= 2 else ND
+        return buffer_type(element_of(buffer), shape, layout, space_of(buffer))
+
+    @property
+    def subscripts(self) -> list[Subscript]:
+        integers, kept = iter(self.integers), self.kept.get_values()
+        return [
+            (next(integers), next(integers)) if axis in kept else next(integers)
+            for axis in range(len(self.literals) - len(kept))
+        ]
+
+    def verify_(self) -> None:
+        require(self.operands, "expected a buffer to slice")
+        source, kept = self.buffers[0], self.kept.get_values()
+        require_sized(source, "the operand")
+        shape, given = shape_of(source), len(self.literals) - len(kept)
+        require(given == len(shape), f"expected {len(shape)} subscripts, but got {given}")
+        require(list(kept) == sorted(set(kept) & set(range(given))), "kept must list axes in order")
+        self.verify_integers(len(self.literals))
+        for axis, (limit, subscript) in enumerate(zip(shape, self.subscripts)):
+            pair = subscript if isinstance(subscript, tuple) else (subscript, 1)
+            start, size = (x if isinstance(x, int) else 0 for x in pair)
+            require(
+                start >= 0 and size >= 0 and (not limit or start + size <= limit),
+                f"positions {start} to {start + size} do not lie in axis {axis}, of size {limit}",
+            )
+        expected = self._type(source, self.subscripts)
+        require(self.result.type == expected, f"the result must have type {expected}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def subscript() -> Subscript:
+            start = parse_mixed(parser)
+            return (start, parse_mixed(parser)) if parser.parse_optional_keyword("for") else start
+
+        buffer = parse_value(parser)
+        op = cls.of(buffer, parser.parse_comma_separated_list(parser.Delimiter.SQUARE, subscript))
+        parse_attributes(parser, op)
+        parser.parse_punctuation(":")
+        start = parser.pos
+        if parser.parse_type() != op.result.type:
+            parser.raise_error(f"the result must have type {op.result.type}", start)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        def subscript(value: Subscript) -> None:
+            parts = value if isinstance(value, tuple) else (value,)
+            printer.print_list(parts, lambda part: print_mixed(printer, part), " for ")
+
+        printer.print_string(" ")
+        printer.print_ssa_value(self.buffers[0])
+        with printer.in_square_brackets():
+            printer.print_list(self.subscripts, subscript)
+        _print_result_type(printer, self)

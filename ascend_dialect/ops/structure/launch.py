@@ -1,0 +1,288 @@
+"""Launching a kernel, and what a kernel can ask about its launch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import I64, IndexType, IntegerAttr, StringAttr, SymbolRefAttr, i1, i64
+from xdsl.ir import Block, Region, SSAValue
+from xdsl.irdl import (
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    region_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import NoTerminator, Pure
+
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.ops.attributes import element_of, shape_of, space_of
+from ascend_dialect.ops.base import (
+    Mixed,
+    MixedOp,
+    parse_attributes,
+    parse_mixed,
+    parse_value,
+    parse_values,
+    print_mixed,
+    require,
+    require_buffer,
+)
+from ascend_dialect.ops.structure.buffers import require_sized, require_whole
+
+
+@irdl_op_definition
+class LaunchOp(IRDLOperation):
+    """Run a kernel on GM buffers, and wait for all its blocks.
+
+    The kernel's tiling function takes `sizes`, and gives the blocks, the threads, the tiling key,
+    the workspace bytes and the tiling data. The launch appends that data to the kernel's arguments:
+    as the bytes of its struct, or as scalars for a SIMT kernel.
+
+        ascend.launch @matmul_kernel(%a, %b, %c, %workspace) sizes(%m)
+    """
+
+    name = "ascend.launch"
+
+    kernel = prop_def(SymbolRefAttr)
+    buffers = var_operand_def()
+    sizes = var_operand_def(IndexType)
+
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+
+    def __init__(self, kernel: str, buffers: Sequence[SSAValue], sizes: Sequence[SSAValue]) -> None:
+        super().__init__(operands=[buffers, sizes], properties={"kernel": SymbolRefAttr(kernel)})
+
+    @property
+    def kernel_name(self) -> str:
+        return self.kernel.string_value()
+
+    def verify_(self) -> None:
+        for position, buffer in enumerate(self.buffers):
+            require_buffer(buffer, f"argument {position}")
+            require_whole(buffer, f"argument {position}")
+            require(space_of(buffer) is Space.GM, f"argument {position} must be in GM")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def operands() -> list[SSAValue]:
+            return parse_values(parser, parser.Delimiter.PAREN)
+
+        kernel, buffers = parser.parse_symbol_name().data, operands()
+        op = cls(kernel, buffers, operands() if parser.parse_optional_keyword("sizes") else [])
+        parse_attributes(parser, op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_attribute(self.kernel)
+        with printer.in_parens():
+            printer.print_list(self.buffers, printer.print_ssa_value)
+        if self.sizes:
+            printer.print_string(" sizes")
+            with printer.in_parens():
+                printer.print_list(self.sizes, printer.print_ssa_value)
+        printer.print_op_attributes(self.attributes)
+
+
+@irdl_op_definition
+class CheckIndicesOp(MixedOp):
+    """On the host, fault at the first index that is negative or not below the bound.
+
+    The device kernel has no such check, and a SIMT gather is not even told the bound.
+
+        ascend.check_indices %index below 1000
+    """
+
+    name = "ascend.check_indices"
+    BUFFERS: ClassVar = ("buffer",)
+
+    @classmethod
+    def of(cls, indices: SSAValue, bound: Mixed) -> Self:
+        return cls.assemble([indices], [bound])
+
+    def verify_(self) -> None:
+        self.verify_integers(1)
+        indices = self.buffers[0]
+        require_sized(indices, "the operand")
+        require_whole(indices, "the operand")
+        is_vector = len(shape_of(indices)) == 1 and not element_of(indices).is_float
+        require(is_vector and space_of(indices) is Space.GM, "expected a vector of integers in GM")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        indices = parse_value(parser)
+        parser.parse_keyword("below")
+        op = cls.of(indices, parse_mixed(parser))
+        parse_attributes(parser, op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.buffers[0])
+        printer.print_string(" below ")
+        print_mixed(printer, self.integers[0])
+        printer.print_op_attributes(self.attributes)
+
+
+class GridQuery(IRDLOperation):
+    result = result_def(IndexType)
+    traits = traits_def(Pure())
+
+    def __init__(self) -> None:
+        super().__init__(result_types=[IndexType()])
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        op = cls()
+        parse_attributes(parser, op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_op_attributes(self.attributes)
+
+
+@irdl_op_definition
+class BlockIdxOp(GridQuery):
+    """Which block this is. A block is one vector core, or in a cube or mix kernel one AI core.
+
+    %block = ascend.block_idx
+    """
+
+    name = "ascend.block_idx"
+
+
+@irdl_op_definition
+class BlockNumOp(GridQuery):
+    """How many blocks were launched.
+
+    %blocks = ascend.block_num
+    """
+
+    name = "ascend.block_num"
+
+
+@irdl_op_definition
+class ThreadIdxOp(GridQuery):
+    """Which thread of its block this is, in a SIMT kernel.
+
+    %thread = ascend.thread_idx
+    """
+
+    name = "ascend.thread_idx"
+
+
+@irdl_op_definition
+class ThreadNumOp(GridQuery):
+    """How many threads each block of a SIMT kernel has.
+
+    %threads = ascend.thread_num
+    """
+
+    name = "ascend.thread_num"
+
+
+@irdl_op_definition
+class GetTilingDataOp(IRDLOperation):
+    """Read an integer field of the kernel's tiling struct. A value outside 0 to 2^40 is a fault.
+
+    %m = ascend.get_tiling_data %tiling["m"]
+    """
+
+    name = "ascend.get_tiling_data"
+
+    tiling = operand_def()
+    field = prop_def(StringAttr)
+    result = result_def(IndexType)
+    traits = traits_def(Pure())
+
+    def __init__(self, tiling: SSAValue, field: str) -> None:
+        properties = {"field": StringAttr(field)}
+        super().__init__(operands=[tiling], properties=properties, result_types=[IndexType()])
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        tiling = parse_value(parser)
+        with parser.in_square_brackets():
+            op = cls(tiling, parser.parse_str_literal())
+        parse_attributes(parser, op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.tiling)
+        with printer.in_square_brackets():
+            printer.print_attribute(self.field)
+        printer.print_op_attributes(self.attributes)
+
+
+@irdl_op_definition
+class TilingKeyIsOp(IRDLOperation):
+    """Whether the host chose this tiling key. A kernel accepts just the keys that it tests, or 0.
+
+    %is_small = ascend.tiling_key_is 1
+    """
+
+    name = "ascend.tiling_key_is"
+
+    key = prop_def(IntegerAttr[I64])
+    result = result_def(i1)
+    traits = traits_def(Pure())
+
+    def __init__(self, key: int) -> None:
+        super().__init__(properties={"key": IntegerAttr(key, i64)}, result_types=[i1])
+
+    def verify_(self) -> None:
+        require(self.key.value.data >= 0, "a tiling key must not be negative")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        op = cls(parser.parse_integer(allow_boolean=False))
+        parse_attributes(parser, op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.key.value.data}")
+        printer.print_op_attributes(self.attributes)
+
+
+@irdl_op_definition
+class OnVectorCoresOp(IRDLOperation):
+    """In a mix kernel, code for each vector core of this AI core; all else is the cube core's.
+
+    The argument is the vector core's number, 0 or 1. Each has its own copy of every UB buffer.
+
+        ascend.on_vector_cores %half { ... }
+    """
+
+    name = "ascend.on_vector_cores"
+
+    body = region_def("single_block")
+    traits = traits_def(NoTerminator())
+
+    def __init__(self, body: Region | None = None) -> None:
+        super().__init__(regions=[Region(Block(arg_types=[IndexType()])) if body is None else body])
+
+    def verify_(self) -> None:
+        require(self.body.block.arg_types == (IndexType(),), "the body must take one index")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        argument = parser.parse_argument(expect_type=False).resolve(IndexType())
+        op = cls(parser.parse_region([argument]))
+        parse_attributes(parser, op)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.body.block.args[0])
+        printer.print_string(" ")
+        printer.print_region(self.body, print_entry_block_args=False)
+        printer.print_op_attributes(self.attributes)

@@ -1,0 +1,252 @@
+"""Queues, as Ascend C programmers write them. `ascend-lower-queues` makes buffers and flags."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Self
+
+from xdsl.dialects.builtin import I64, IntegerAttr, MemRefType, StringAttr, i64
+from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from ascend_dialect.errors import unknown_name
+from ascend_dialect.hardware.chips import CoreKind, Pipe, Space
+from ascend_dialect.ops.attributes import check_type, space_of, static_bytes
+from ascend_dialect.ops.base import parse_attributes, parse_value, parse_word, require
+from ascend_dialect.ops.structure.buffers import MAX_COPIES
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where a queue's buffers are, which pipe fills them and which empties them."""
+
+    space: Space
+    producer: Pipe
+    consumer: Pipe
+
+    @property
+    def core(self) -> CoreKind:
+        return CoreKind.VECTOR if self.space is Space.UB else CoreKind.CUBE
+
+
+POSITIONS = {
+    "VECIN": Position(Space.UB, Pipe.MTE2, Pipe.V),
+    "VECOUT": Position(Space.UB, Pipe.V, Pipe.MTE3),
+    "A1": Position(Space.L1, Pipe.MTE2, Pipe.MTE1),
+    "B1": Position(Space.L1, Pipe.MTE2, Pipe.MTE1),
+    "A2": Position(Space.L0A, Pipe.MTE1, Pipe.M),
+    "B2": Position(Space.L0B, Pipe.MTE1, Pipe.M),
+    "CO1": Position(Space.L0C, Pipe.M, Pipe.FIX),
+}
+
+
+@irdl_attr_definition
+class QueueType(ParametrizedAttribute, TypeAttribute):
+    """A queue of buffers of one type: `!ascend.queue<memref<256xf16, #ascend.space<ub>>>`."""
+
+    name = "ascend.queue"
+
+    tensor: Attribute
+
+
+@irdl_op_definition
+class QueueOp(IRDLOperation):
+    """TQue and InitBuffer: a queue at a position, with `buffers` buffers that it hands out in turn.
+
+    The positions are VECIN, VECOUT, A1, B1, A2, B2 and CO1. Two buffers are double buffering.
+    `depth` is the most tensors that may wait in the queue. Both default to 1.
+
+        %in = ascend.queue VECIN buffers 2 : !ascend.queue<memref<256xf16, #ascend.space<ub>>>
+    """
+
+    name = "ascend.queue"
+
+    position_name = prop_def(StringAttr, prop_name="position")
+    buffers = prop_def(IntegerAttr[I64])
+    depth = prop_def(IntegerAttr[I64])
+    result = result_def(QueueType)
+
+    def __init__(self, position: str, type: Attribute, buffers: int = 1, depth: int = 1) -> None:
+        properties = {
+            "position": StringAttr(position),
+            "buffers": IntegerAttr(buffers, i64),
+            "depth": IntegerAttr(depth, i64),
+        }
+        super().__init__(result_types=[type], properties=properties)
+
+    @property
+    def position(self) -> Position:
+        return POSITIONS[self.position_name.data]
+
+    @property
+    def buffer_count(self) -> int:
+        return self.buffers.value.data
+
+    @property
+    def most_queued(self) -> int:
+        return self.depth.value.data
+
+    def verify_(self) -> None:
+        name, tensor = self.position_name.data, self.result.type.tensor
+        if name not in POSITIONS:
+            raise VerifyException(unknown_name("position", name, POSITIONS))
+        require(isinstance(tensor, MemRefType), f"a queue holds memrefs, not {tensor}")
+        check_type(tensor)
+        expected, given = self.position.space, space_of(tensor)
+        require(given is expected, f"{name} is in {expected.name}, but the type says {given.name}")
+        require(static_bytes(tensor) is not None, "a queue's buffers must have a static shape")
+        for what, count in (("buffers", self.buffer_count), ("depth", self.most_queued)):
+            require(1 <= count <= MAX_COPIES, f"{what} must be 1 to {MAX_COPIES}, not {count}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        position = parse_word(parser, "a position, such as VECIN")
+        buffers, depth = (
+            parser.parse_integer(allow_boolean=False) if parser.parse_optional_keyword(word) else 1
+            for word in ("buffers", "depth")
+        )
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        op = cls(position, parser.parse_type(), buffers, depth)
+        op.attributes.update(attributes)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.position_name.data}")
+        for word, count in (("buffers", self.buffer_count), ("depth", self.most_queued)):
+            if count != 1:
+                printer.print_string(f" {word} {count}")
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" : ")
+        printer.print_attribute(self.result.type)
+
+
+class QueueAccess(IRDLOperation):
+    """An op whose first operand is a queue."""
+
+    @property
+    def queue(self) -> QueueOp:
+        owner = self.operands[0].owner
+        if not isinstance(owner, QueueOp):
+            raise VerifyException("the first operand must be the result of an ascend.queue")
+        return owner
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_list(self.operands, printer.print_ssa_value)
+        printer.print_op_attributes(self.attributes)
+
+
+class TakeOp(QueueAccess):
+    """An op that gets a tensor from a queue."""
+
+    source = operand_def(QueueType)
+    tensor = result_def(MemRefType)
+
+    def verify_(self) -> None:
+        expected = self.queue.result.type.tensor
+        require(self.tensor.type == expected, f"the result must have type {expected}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        start, queue = parser.pos, parse_value(parser)
+        if not isinstance(queue.type, QueueType):
+            parser.raise_error(f"expected a queue, but got {queue.type}", start)
+        op = cls.create(operands=[queue], result_types=[queue.type.tensor])
+        parse_attributes(parser, op)
+        return op
+
+
+class GiveOp(QueueAccess):
+    """An op that hands a tensor to the queue that it came from."""
+
+    destination = operand_def(QueueType)
+    tensor = operand_def(MemRefType)
+
+    @property
+    def taken_by(self) -> TakeOp:
+        owner = self.tensor.owner
+        if not isinstance(owner, TakeOp):
+            raise VerifyException("the tensor must come from ascend.alloc_tensor or ascend.deque")
+        return owner
+
+    def verify_(self) -> None:
+        ours, theirs = self.queue, self.taken_by.queue
+        require(
+            ours is theirs,
+            f"{value_name(self.tensor)} came from {value_name(theirs.result)}, "
+            f"not from {value_name(ours.result)}",
+        )
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        queue = parse_value(parser)
+        parser.parse_punctuation(",", " before the tensor")
+        op = cls.create(operands=[queue, parse_value(parser)])
+        parse_attributes(parser, op)
+        return op
+
+
+def value_name(value: SSAValue) -> str:
+    unnamed = "a queue" if isinstance(value.type, QueueType) else "the tensor"
+    return f"%{value.name_hint}" if value.name_hint else unnamed
+
+
+@irdl_op_definition
+class AllocTensorOp(TakeOp):
+    """AllocTensor: the queue's next buffer, once its last reader has finished.
+
+    %x = ascend.alloc_tensor %in
+    """
+
+    name = "ascend.alloc_tensor"
+
+
+@irdl_op_definition
+class EnQueOp(GiveOp):
+    """EnQue: pass a filled tensor on. Tensors are queued in the order that they were allocated.
+
+    ascend.enque %in, %x
+    """
+
+    name = "ascend.enque"
+
+    def verify_(self) -> None:
+        super().verify_()
+        message = f"{value_name(self.tensor)} was dequeued, so it can only be freed"
+        require(isinstance(self.taken_by, AllocTensorOp), message)
+
+
+@irdl_op_definition
+class DeQueOp(TakeOp):
+    """DeQue: the oldest tensor in the queue, once it has been filled.
+
+    %x = ascend.deque %in
+    """
+
+    name = "ascend.deque"
+
+
+@irdl_op_definition
+class FreeTensorOp(GiveOp):
+    """FreeTensor: give a tensor's buffer back, to be refilled when its readers have finished.
+
+    ascend.free_tensor %in, %x
+    """
+
+    name = "ascend.free_tensor"
+
+    def verify_(self) -> None:
+        super().verify_()
+        message = f"{value_name(self.tensor)} was never queued; for a temporary, use ascend.alloc"
+        require(isinstance(self.taken_by, DeQueOp), message)

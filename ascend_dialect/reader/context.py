@@ -1,0 +1,21 @@
+"""The dialects that a file may use."""
+
+from xdsl.context import Context
+from xdsl.dialects import get_all_dialects
+from xdsl.ir import Dialect
+
+from ascend_dialect.ops.dialect import ASCEND
+
+
+def _linalg() -> Dialect:
+    from ascend_dialect.reader.linalg import LINALG
+
+    return LINALG
+
+
+def make_context() -> Context:
+    context = Context()
+    for name, factory in (get_all_dialects() | {"linalg": _linalg}).items():
+        context.register_dialect(name, factory)
+    context.register_dialect(ASCEND.name, lambda: ASCEND)
+    return context

@@ -1,0 +1,182 @@
+"""Rules that span ops: what may appear in a host, in each kind of kernel, and in a launch."""
+
+from __future__ import annotations
+
+from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+from xdsl.utils.exceptions import VerifyException
+
+from ascend_dialect.errors import CompileError, unknown_name
+from ascend_dialect.hardware.chips import EVENTS, CoreKind, Pipe, Space
+from ascend_dialect.interface.contract import (
+    CONTRACT,
+    KERNEL,
+    Contract,
+    KernelKind,
+    core_of,
+    kind_of,
+)
+from ascend_dialect.interface.functions import argument_names, functions_of
+from ascend_dialect.interface.kernel_defaults import declared_struct
+from ascend_dialect.interface.stages import LOWERED
+from ascend_dialect.ops.attributes import check_type, space_of, static_bytes
+from ascend_dialect.ops.base import require
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.scalar import ScalarInstruction, ThreadCopyOp
+from ascend_dialect.ops.instructions.sync import (
+    CrossCoreSetOp,
+    CrossCoreWaitOp,
+    FlagOp,
+    PipeBarrierOp,
+)
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, ViewOp, require_sized
+from ascend_dialect.ops.structure.launch import (
+    CheckIndicesOp,
+    GetTilingDataOp,
+    LaunchOp,
+    OnVectorCoresOp,
+    ThreadIdxOp,
+    ThreadNumOp,
+)
+from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp
+from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
+
+_ANYWHERE = (Operator, ViewOp, SliceOp, ZeroPaddingOp)
+_HOST_ONLY = (LaunchOp, CheckIndicesOp)
+_PIPES = {core: {pipe for pair in EVENTS[core] for pipe in pair} | {Pipe.ALL} for core in CoreKind}
+
+
+def verify_placement(module: ModuleOp) -> None:
+    functions = functions_of(module)
+    for function in functions.values():
+        op: Operation = function
+        try:
+            is_kernel = KERNEL in function.attributes and LOWERED not in function.attributes
+            if is_kernel:
+                _verify_kernel(function)
+            for op in function.walk():
+                if op.dialect_name() == "ascend":
+                    _verify_op(op, function if is_kernel else None, functions)
+        except VerifyException as error:
+            raise CompileError(f"{op.name}: {error}", op) from None
+
+
+def _verify_kernel(kernel: FuncOp) -> None:
+    is_simt, chip = kind_of(kernel) is KernelKind.SIMT, chip_of(kernel)
+    require(not is_simt or chip.family.has_simt, f"{chip.name} has no SIMT; only the 950 has")
+    require(not kernel.function_type.outputs, "a kernel writes its results, and returns nothing")
+    require(len(kernel.body.blocks) == 1, "a kernel must have one block")
+    for name, value in zip(argument_names(kernel), kernel.args):
+        if not (is_simt and isinstance(value.type, IndexType)):
+            is_in_gm = isinstance(value.type, MemRefType) and space_of(value) is Space.GM
+            require(is_in_gm, f"argument '{name}' of a kernel must be a buffer in GM")
+            check_type(value)
+    if CONTRACT in kernel.attributes:
+        listed, taken = len(Contract.recorded(kernel).arguments), len(kernel.args)
+        require(listed == taken, f"{CONTRACT} lists {listed} arguments, but there are {taken}")
+
+
+def _verify_op(op: Operation, kernel: FuncOp | None, functions: dict[str, FuncOp]) -> None:
+    if isinstance(op, Operator) and op.result is None:
+        for position, buffer in enumerate(op.operands):
+            require_sized(buffer, f"operand {position}")
+    if isinstance(op, _HOST_ONLY):
+        require(kernel is None, "this op runs on the host, not in a kernel")
+        if isinstance(op, LaunchOp):
+            _verify_launch(op, functions)
+    elif kernel is not None:
+        _verify_in_kernel(op, kernel)
+    elif not isinstance(op, _ANYWHERE):
+        raise VerifyException(
+            f'this op needs a kernel: give its function {KERNEL} = "vector", '
+            '"cube", "mix" or "simt"'
+        )
+
+
+def _verify_launch(op: LaunchOp, functions: dict[str, FuncOp]) -> None:
+    kernels = [name for name, function in functions.items() if KERNEL in function.attributes]
+    if op.kernel_name not in kernels:
+        raise VerifyException(unknown_name("kernel", op.kernel_name, kernels))
+    kernel = functions[op.kernel_name]
+    expected = [
+        value
+        for name, value in zip(argument_names(kernel), kernel.args)
+        if name != "tiling" and isinstance(value.type, MemRefType)
+    ]
+    given = len(op.buffers)
+    require(given == len(expected), f"the kernel takes {len(expected)} buffers, but got {given}")
+    for position, (buffer, parameter) in enumerate(zip(op.buffers, expected)):
+        message = f"argument {position} must be {parameter.type}, but it is {buffer.type}"
+        require(buffer.type == parameter.type, message)
+    if CONTRACT not in kernel.attributes:
+        return require(not op.sizes, f"sizes need a tiling function, named in {CONTRACT}")
+    contract = Contract.recorded(kernel)
+    tiling = functions.get(contract.tiling_function or "")
+    if tiling is None:
+        raise VerifyException(f"the kernel's {CONTRACT} names no tiling function of this module")
+    types, results = tiling.function_type, 4 + len(list(contract.tiling_data.scalars()))
+    require(
+        [list(types.inputs), list(types.outputs)]
+        == [[IndexType()] * n for n in (len(op.sizes), results)],
+        f"@{contract.tiling_function} must take {len(op.sizes)} indices and return {results}",
+    )
+
+
+def _verify_in_kernel(op: Operation, kernel: FuncOp) -> None:
+    kind, core = kind_of(kernel), core_of(op)
+    where = f"a {core.value} core"
+    if isinstance(op, ThreadIdxOp | ThreadNumOp | ThreadCopyOp):
+        require(kind is KernelKind.SIMT, "this op needs a SIMT kernel")
+    elif isinstance(op, OnVectorCoresOp):
+        require(
+            kind is KernelKind.MIX and core is CoreKind.CUBE,
+            "this op needs a mix kernel's cube core",
+        )
+    elif isinstance(op, CrossCoreSetOp | CrossCoreWaitOp):
+        require(kind is KernelKind.MIX, "flags between cores need a mix kernel")
+    elif isinstance(op, Instruction):
+        is_on_any = isinstance(op, ScalarInstruction) and op.spaces == (Space.GM,)
+        require(
+            is_on_any or op.core is core, f"this needs a {op.core.value} core, but is on {where}"
+        )
+    elif isinstance(op, FlagOp):
+        require(op.pipes in EVENTS[core], f"{where} has no event {op.event.data}")
+    elif isinstance(op, AllocOp):
+        _verify_alloc(op, kind)
+    elif isinstance(op, QueueOp):
+        _verify_memory(op.position.space, kind)
+    elif isinstance(op, QueueAccess):
+        needed, position = op.queue.position.core, op.queue.position_name.data
+        require(needed is core, f"{position} needs a {needed.value} core, but this is on {where}")
+    elif isinstance(op, GetTilingDataOp):
+        _verify_tiling_read(op, kernel)
+    if isinstance(op, PipeBarrierOp | CrossCoreSetOp):
+        require(op.pipe in _PIPES[core], f"{where} has no pipe {op.pipe.name}")
+
+
+def _verify_memory(space: Space, kind: KernelKind) -> None:
+    owner = KernelKind.VECTOR if space is Space.UB else KernelKind.CUBE
+    require(kind in (owner, KernelKind.MIX), f"a {kind.value} kernel has no {space.name}")
+
+
+def _verify_alloc(op: AllocOp, kind: KernelKind) -> None:
+    space, chip = op.space, chip_of(op)
+    _verify_memory(space, kind)
+    if op.address is not None:
+        alignment, capacity = chip.family.alignment(space), chip.capacity(space)
+        message = f"address {op.address} is not a multiple of {space.name}'s {alignment} bytes"
+        require(op.address % alignment == 0, message)
+        end = op.address + op.copy_bytes * (op.copy_count - 1) + (static_bytes(op.result) or 0)
+        span = f"bytes {op.address} to {end}"
+        require(end <= capacity, f"{span} do not fit in {chip.name}'s {capacity} B of {space.name}")
+
+
+def _verify_tiling_read(op: GetTilingDataOp, kernel: FuncOp) -> None:
+    is_tiling = dict(zip(argument_names(kernel), kernel.args)).get("tiling") is op.tiling
+    require(is_tiling, "the operand must be the kernel's argument named 'tiling'")
+    fields = [s.path for s in declared_struct(kernel).scalars() if not s.element.is_float]
+    if op.field.data not in fields:
+        raise VerifyException(unknown_name("integer tiling field", op.field.data, fields))

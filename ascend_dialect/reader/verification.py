@@ -1,0 +1,129 @@
+"""Checking a whole module, with located errors.
+
+Beyond each op's own verifier, this checks what xDSL does not: that values are defined before they
+are used, that sizes are within the limits, and that each op is in a function where it can run.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn, cast
+
+from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr, TensorType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl.dominance import DominanceInfo
+from xdsl.traits import IsolatedFromAbove
+from xdsl.utils.exceptions import VerifyException
+
+from ascend_dialect.errors import AscendError, CompileError, unknown_name
+from ascend_dialect.limits import MAX_BLOCKS, MAX_ELEMENTS, MAX_RANK
+from ascend_dialect.ops.base import require
+from ascend_dialect.ops.module_attrs import check_format, chip_of
+from ascend_dialect.reader.kernel_rules import verify_placement
+from ascend_dialect.reader.settings import verify_settings
+
+_PREDICATES = {"arith.cmpi": 10, "arith.cmpf": 16}
+"""How many each has."""
+_VISIBILITIES = ("public", "private", "nested")
+
+
+def verify(module: ModuleOp) -> None:
+    """Raise `CompileError` at the first fault of `module`."""
+    if len(module.regions) != 1 or len(module.body.blocks) != 1:
+        raise CompileError("a module must have one region of one block", module)
+    check_format(module)
+    verify_settings(module)
+    chip_of(module)
+    for op in module.ops:
+        if isinstance(op, ModuleOp) and any(x.dialect_name() == "ascend" for x in op.walk()):
+            note = "keep all functions in one module, or use --split-input-file"
+            raise CompileError("ascend ops cannot be in a second or an inner module", op, [note])
+    _verify_dominance(module, set())
+    # Operands' definitions come first, so that each verifier may rely on theirs.
+    for op in module.walk(region_first=True):
+        _verify_op(op)
+    verify_placement(module)
+
+
+def _raise_plainly(message: str, underlying_error: Exception) -> NoReturn:
+    raise underlying_error
+
+
+def _verify_op(op: Operation) -> None:
+    # xDSL's own method prints the whole module into the error, which can take seconds.
+    vars(op)["emit_error"] = _raise_plainly
+    try:
+        op.verify(verify_nested_ops=False)
+        _verify_choices(op)
+    except AscendError:
+        raise
+    # xDSL's verifiers raise many types of exception.
+    except Exception as error:
+        cause: BaseException = error
+        while isinstance(cause.__cause__, VerifyException):
+            cause = cause.__cause__
+        reason = str(cause).strip().split("\n\n")[0].replace("\n", " ")[:400]
+        reason = reason.removeprefix("Operation does not verify: ")
+        raise CompileError(f"{op.name}: {reason or 'this op is malformed'}", op) from None
+    finally:
+        del vars(op)["emit_error"]
+
+
+def _verify_choices(op: Operation) -> None:
+    """The generic form gives these as any number or string, and xDSL lets them through."""
+    if op.name in _PREDICATES:
+        predicate = cast(Any, op).predicate.value.data
+        require(0 <= predicate < _PREDICATES[op.name], f"there is no predicate {predicate}")
+    visibility = op.properties.get("sym_visibility")
+    if isinstance(visibility, StringAttr) and visibility.data not in _VISIBILITIES:
+        raise VerifyException(unknown_name("visibility", visibility.data, _VISIBILITIES))
+
+
+def check_type_limits(type: Attribute) -> None:
+    if not isinstance(type, TensorType | MemRefType):
+        return
+    shape = type.get_shape()
+    if len(shape) > MAX_RANK:
+        raise VerifyException(f"rank {len(shape)} is over the limit of {MAX_RANK}")
+    count = 1
+    for size in shape:
+        count *= max(size, 1)
+    # A buffer of bytes may hold that many of the widest elements.
+    is_bytes = isinstance(type, MemRefType) and len(shape) == 1
+    if count > MAX_ELEMENTS * (8 if is_bytes else 1):
+        raise VerifyException("this type is over the limit of 2^40 elements")
+
+
+def _verify_dominance(op: Operation, visible: set[SSAValue]) -> None:
+    for operand in op.operands:
+        if operand not in visible:
+            name = f"%{operand.name_hint}" if operand.name_hint else "an operand"
+            raise CompileError(f"{name} is used before it is defined", op)
+    for region in op.regions:
+        inner: set[SSAValue] = set() if op.has_trait(IsolatedFromAbove) else visible
+        if len(region.blocks) > 1 and isinstance(op, FuncOp):
+            _verify_blocks(op)
+            continue
+        for block in region.blocks:
+            defined: list[SSAValue] = list(block.args)
+            inner.update(defined)
+            for child in block.ops:
+                _verify_dominance(child, inner)
+                defined += child.results
+                inner.update(child.results)
+            inner.difference_update(defined)
+
+
+def _verify_blocks(function: FuncOp) -> None:
+    """A value may be used in the blocks that its own block dominates."""
+    if len(function.body.blocks) > MAX_BLOCKS:
+        raise CompileError(f"a function may have at most {MAX_BLOCKS} blocks", function)
+    dominance = DominanceInfo(function.body)
+    for block in function.body.blocks:
+        visible: set[SSAValue] = set(block.args)
+        for other in function.body.blocks:
+            if dominance.strictly_dominates(other, block):
+                visible.update(other.args, *(op.results for op in other.ops))
+        for op in block.ops:
+            _verify_dominance(op, visible)
+            visible.update(op.results)

@@ -1,0 +1,93 @@
+"""Where each op of a kernel stands: in program order, and in which loops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum
+from itertools import chain, count, repeat
+from typing import NamedTuple
+
+from xdsl.dialects import scf
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.core.index import Atom, Index
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.structure.launch import TilingKeyIsOp
+
+
+class Side(Enum):
+    BEFORE = "before"
+    AFTER = "after"
+    AGAIN = "again"
+    """Between two iterations of a loop."""
+
+
+class Point(NamedTuple):
+    op: Operation
+    side: Side
+
+
+def ancestors(op: Operation) -> Iterator[Operation]:
+    """`op` and the ops around it within its function, innermost first."""
+    current: Operation | None = op
+    while current is not None and not isinstance(current, FuncOp):
+        yield current
+        current = current.parent_op()
+
+
+class KernelNumbering:
+    """Numbers a kernel's ops. Whatever lies in `op` has a number between its `start` and `end`."""
+
+    def __init__(self, kernel: FuncOp) -> None:
+        self.kernel, self.chip, self.tracer = kernel, chip_of(kernel), Tracer()
+        self.start: dict[Operation, int] = {}
+        self.end: dict[Operation, int] = {}
+        self.loops: dict[Operation, tuple[scf.ForOp, ...]] = {}
+        """The loops around each op, outermost first."""
+        self.tiling_key: dict[Operation, int | None] = {}
+        """The only key under which an op runs."""
+        self._known_from: dict[Atom, int] = {}
+        self._number(kernel, count(step=2), (), None)
+
+    def _number(
+        self, op: Operation, numbers: Iterator[int], loops: tuple[scf.ForOp, ...], key: int | None
+    ) -> None:
+        self.start[op], self.loops[op], self.tiling_key[op] = next(numbers), loops, key
+        inner = (*loops, op) if isinstance(op, scf.ForOp) else loops
+        test = op.cond.owner if isinstance(op, scf.IfOp) else None
+        tested = test.key.value.data if isinstance(test, TilingKeyIsOp) else key
+        for region, inner_key in zip(op.regions, chain([tested], repeat(key))):
+            for block in region.blocks:
+                for child in block.ops:
+                    self._number(child, numbers, inner, inner_key)
+        self.end[op] = next(numbers)
+
+    def position(self, point: Point) -> int:
+        return (self.start if point.side is Side.BEFORE else self.end)[point.op]
+
+    def holds(self, outer: Operation, inner: Operation) -> bool:
+        return self.start[outer] <= self.start[inner] <= self.end[outer]
+
+    def common_loops(self, one: Operation, other: Operation) -> int:
+        return sum(ours is theirs for ours, theirs in zip(self.loops[one], self.loops[other]))
+
+    def known_from(self, x: Index) -> int:
+        """The position at which the last variable of `x` is defined."""
+        return 0 if isinstance(x, int) else max(map(self.atom_known_from, x.terms))
+
+    def atom_known_from(self, atom: Atom) -> int:
+        if atom not in self._known_from:
+            is_variable = atom.operator == "var"
+            self._known_from[atom] = (
+                self._definition(atom.key) if is_variable else max(map(self.known_from, atom.args))
+            )
+        return self._known_from[atom]
+
+    def _definition(self, value: SSAValue) -> int:
+        if isinstance(value.owner, Block):
+            parent = value.owner.parent_op()
+            assert parent is not None
+            return self.start[parent] + 1
+        return self.end[value.owner]

@@ -1,0 +1,1 @@
+"""Giving tensors their buffers, and buffers their addresses."""

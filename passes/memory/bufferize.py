@@ -1,0 +1,177 @@
+"""From functions on tensors to host functions on buffers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FunctionType, IndexType, IntegerAttr, ModuleOp, i64
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint
+
+from ascend_dialect.builder.cleanup import tidy
+from ascend_dialect.builder.emitter import Emitter, named
+from ascend_dialect.core.elements import ELEMENTS
+from ascend_dialect.core.index import Expr, Index, substitute
+from ascend_dialect.core.layout import ND
+from ascend_dialect.errors import CompileError
+from ascend_dialect.hardware.abi import SHAPE_OUT_FLAG_BITS, SHAPE_OUT_WORDS
+from ascend_dialect.interface.functions import (
+    functions_of,
+    name_attributes,
+    unique_name,
+    works_on_tensors,
+)
+from ascend_dialect.interface.signature import TensorSpec
+from ascend_dialect.interface.tensor_program import TensorProgram
+from ascend_dialect.ops.attributes import buffer_type, bytes_type, element_of, layout_of
+from ascend_dialect.ops.module_attrs import fix_chip
+from ascend_dialect.ops.operators.base import Operator, stored_value
+from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
+from ascend_dialect.ops.operators.nonzero import NonzeroOp
+from ascend_dialect.ops.shapes import Shape
+from ascend_dialect.ops.structure.launch import CheckIndicesOp
+from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
+from ascend_dialect.passes.memory.workspace import plan_workspace
+
+_WORD = ELEMENTS["ui64"]
+
+
+@dataclass(frozen=True)
+class BufferizePass(ModulePass):
+    """Give every tensor a buffer in GM: an argument, or a part of the workspace.
+
+    Tensors between operators share the workspace where their lifetimes allow. `shape_flag_bit` is
+    the bit of shape_out that marks a uint64 result: 31, or the older 28.
+    """
+
+    name = "ascend-bufferize"
+
+    shape_flag_bit: int = 31
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.shape_flag_bit not in SHAPE_OUT_FLAG_BITS:
+            raise CompileError(f"shape_flag_bit must be 31 or 28, not {self.shape_flag_bit}")
+        for function in functions_of(op).values():
+            if works_on_tensors(function):
+                fix_chip(op)
+                _Host(function, self.shape_flag_bit).build()
+
+
+class _Host:
+    """The new body of one function."""
+
+    def __init__(self, function: FuncOp, flag_bit: int) -> None:
+        self.function, self.flag_bit = function, flag_bit
+        self.program = program = TensorProgram.of(function)
+        signature = program.signature
+        types = _argument_types(program)
+        self.body = Block(arg_types=types.values())
+        self.names = list(types)
+        self.emit = Emitter(InsertPoint.at_end(self.body), function.location)
+        arguments = list(map(named, self.body.args, types))
+        inputs, tensors = len(signature.inputs), len(signature.inputs) + len(signature.results)
+        *self.shape_out, self.workspace = arguments[tensors : len(types) - len(signature.symbols)]
+        self.size_arguments = dict(zip(reversed(signature.symbols), reversed(arguments)))
+        self.results = arguments[inputs:tensors]
+
+        # An operator writes straight into the first result that returns its tensor.
+        self.homes: dict[SSAValue, tuple[SSAValue, Index]] = {
+            old: (new, 0) for old, new in zip(function.args, arguments)
+        }
+        for value, result in zip(program.returned, self.results):
+            self.homes.setdefault(stored_value(value), (result, 0))
+        offsets, self.workspace_bytes = plan_workspace(program, placed=self.homes)
+        self.homes |= {value: (self.workspace, offset) for value, offset in offsets.items()}
+        self.buffers: dict[SSAValue, SSAValue] = {}
+
+    def build(self) -> None:
+        function, program = self.function, self.program
+        replace(program.signature, workspace_bytes=self.workspace_bytes).attach(function)
+        old_body = function.body.detach_block(function.body.block)
+        function.body.add_block(self.body)
+        function.function_type = FunctionType.from_lists(self.body.arg_types, [])
+        function.arg_attrs, function.res_attrs = name_attributes(self.names), None
+        for op in program.operators:
+            self.emit.location = op.location
+            if isinstance(op, NonzeroOp):
+                self._nonzero(op)
+            elif not op.IS_VIEW:
+                self._operator(op)
+        for value, result, spec in zip(program.returned, self.results, program.signature.results):
+            if not spec.is_data_dependent:
+                self._finish(value, result, spec)
+        self.emit.insert(ReturnOp())
+        tidy(function)
+        old_body.erase()
+
+    def _sized(self, x: Index) -> Index:
+        sizes = {symbol: self.emit.trace(value) for symbol, value in self.size_arguments.items()}
+        return substitute(x, sizes)
+
+    def _shape(self, value: SSAValue) -> Shape:
+        return tuple(map(self._sized, self.program.shapes[value]))
+
+    def _view(self, value: SSAValue, home: SSAValue, at: Index = 0) -> SSAValue:
+        name = value.name_hint if home is self.workspace else home.name_hint
+        return self.emit.reinterpret(
+            home, self._shape(value), layout_of(value), element_of(value), self._sized(at), name
+        )
+
+    def _buffer(self, value: SSAValue) -> SSAValue:
+        if value not in self.buffers:
+            self.buffers[value] = self._view(value, *self.homes[stored_value(value)])
+        return self.buffers[value]
+
+    def _operator(self, op: Operator) -> None:
+        inputs = [self._buffer(value) for value in op.inputs]
+        if isinstance(op, GatherOp):
+            rows = self._shape(op.inputs[0])[0]
+            self.emit.insert(CheckIndicesOp.of(inputs[1], self.emit.mixed(rows)))
+        self.emit.insert(op.on(inputs, [self._buffer(op.output)], op.clauses))
+
+    def _nonzero(self, op: NonzeroOp) -> None:
+        """Each result that returns it has its own words of shape_out."""
+        triples = zip(self.program.returned, self.results, self.program.signature.results)
+        sized_late = [(value, result) for value, result, spec in triples if spec.is_data_dependent]
+        clauses: dict[str, Attribute] = dict(op.clauses)
+        if self.flag_bit != SHAPE_OUT_FLAG_BITS[0]:
+            clauses["flag_bit"] = IntegerAttr(self.flag_bit, i64)
+        for position, (value, result) in enumerate(sized_late):
+            if value is op.output:
+                at = position * SHAPE_OUT_WORDS * _WORD.size
+                words = self.emit.reinterpret(self.shape_out[0], [SHAPE_OUT_WORDS], at=at)
+                outputs = [self._view(value, result), words]
+                self.emit.insert(op.on([self._buffer(op.inputs[0])], outputs, clauses))
+
+    def _finish(self, value: SSAValue, result: SSAValue, spec: TensorSpec) -> None:
+        producer = stored_value(value).owner
+        self.emit.location = (
+            producer if isinstance(producer, Operator) else self.function
+        ).location
+        buffer = self._buffer(value)
+        if self.homes[stored_value(value)][0] is not result:
+            source, buffer = buffer, self._view(value, result)
+            self.emit.insert(ConvertLayoutOp.on([source], [buffer]))
+        if spec.layout.padded_shape(spec.shape) != spec.shape:
+            self.emit.insert(ZeroPaddingOp(buffer))
+
+
+def _argument_types(program: TensorProgram) -> dict[str, Attribute]:
+    signature = program.signature
+    types: dict[str, Attribute] = {
+        spec.name: buffer_type(spec.element, spec.shape, spec.layout)
+        for spec in (*signature.inputs, *signature.results)
+    }
+    if count := len(signature.data_dependent):
+        types[unique_name("shape_out", types)] = buffer_type(_WORD, [count * SHAPE_OUT_WORDS], ND)
+    # Later passes may ask for more, so only the signature says how large it is.
+    types[unique_name("workspace", types)] = bytes_type()
+    for spec in signature.inputs:
+        for axis, size in enumerate(spec.shape):
+            if isinstance(size, Expr):
+                types[unique_name(f"{spec.name}_dim{axis}", types)] = IndexType()
+    return types

@@ -1,0 +1,217 @@
+"""Giving each on-chip buffer an address."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+
+from ascend_dialect.core.index import at_most, round_up
+from ascend_dialect.errors import CompileError, format_bytes
+from ascend_dialect.hardware.chips import CoreKind, Pipe, Space
+from ascend_dialect.interface.contract import IN_ORDER, core_of
+from ascend_dialect.ops.attributes import element_of, shape_of
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.passes.analysis.footprints import (
+    SymbolicAccess,
+    footprints,
+    instruction_kernels,
+)
+from ascend_dialect.passes.analysis.numbering import KernelNumbering
+
+
+@dataclass(frozen=True)
+class PlanMemoryPass(ModulePass):
+    """Give an aligned address to each `ascend.alloc` that has none.
+
+    Variants under different tiling keys share their space. Other buffers lie apart while there is
+    room, because sharing costs flags. When there is not, buffers share if their lifetimes allow,
+    unless the kernel has flags of its own, which were not written for that.
+    """
+
+    name = "ascend-plan-memory"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for kernel in instruction_kernels(op, self.name):
+            allocs = [alloc for alloc in kernel.walk() if isinstance(alloc, AllocOp)]
+            if unplanned := {alloc.space: None for alloc in allocs if alloc.address is None}:
+                usage = _Usage(kernel)
+                for space in unplanned:
+                    _plan([_Buffer(a, usage) for a in allocs if a.space is space], space, kernel)
+
+
+class _Usage:
+    """Which instructions use each buffer, in program order."""
+
+    def __init__(self, kernel: FuncOp) -> None:
+        self.outline = KernelNumbering(kernel)
+        self.users: dict[SSAValue, list[Instruction]] = defaultdict(list)
+        for op in self.outline.start:
+            if isinstance(op, Instruction):
+                for root in {self.outline.tracer.place(buffer).root for buffer in op.buffers}:
+                    self.users[root].append(op)
+
+    def is_rewritten_first(self, root: SSAValue) -> bool:
+        """Whether each read of the buffer is of bytes that an op before it is sure to write.
+
+        That op is in the reader's block or in one around it, and so in the same iteration.
+        """
+        written: list[tuple[Instruction, SymbolicAccess]] = []
+        for op in self.users[root]:
+            touched = footprints(op, self.outline.tracer, self.outline.chip)
+            touched = [footprint for footprint in touched if footprint.root is root]
+            sure = [f for writer, f in written if writer.parent and writer.parent.is_ancestor(op)]
+            if not all(f.writes or any(_covers(w, f) for w in sure) for f in touched):
+                return False
+            written += [(op, f) for f in touched if f.writes]
+        return True
+
+
+def _covers(write: SymbolicAccess, read: SymbolicAccess) -> bool:
+    return (
+        write.slot == read.slot
+        and at_most(write.start, read.start) == 1
+        and at_most(read.end, write.start + write.solid_bytes) == 1
+    )
+
+
+class _Buffer:
+    def __init__(self, alloc: AllocOp, usage: _Usage) -> None:
+        self.alloc, self._usage = alloc, usage
+        self.size = alloc.copy_bytes * alloc.copy_count
+        self._users = usage.users[alloc.result]
+        keys = {usage.outline.tiling_key[op] for op in self._users or [alloc]}
+        self.key = keys.pop() if len(keys) == 1 else None
+        """The only tiling key under which it is used."""
+
+    @cached_property
+    def lifetime(self) -> range:
+        """From its first use to its last, and all through any loop that carries its data."""
+        outline, users = self._usage.outline, self._users
+        if not users:
+            return range(0)
+        if any(core_of(op) is not self._owner for op in users):
+            # Only flags between cores could order another buffer's use with this one's.
+            return range(outline.end[outline.kernel])
+        is_fresh = self._usage.is_rewritten_first(self.alloc.result)
+        depth = outline.common_loops(users[0], users[-1]) if is_fresh else 0
+        first, last = ((*outline.loops[op][depth:], op)[0] for op in (users[0], users[-1]))
+        return range(outline.start[first], outline.end[last])
+
+    @property
+    def _owner(self) -> CoreKind:
+        return CoreKind.VECTOR if self.alloc.space is Space.UB else CoreKind.CUBE
+
+    def runs_with(self, other: _Buffer) -> bool:
+        return self.key is None or other.key is None or self.key == other.key
+
+    def lives_with(self, other: _Buffer) -> bool:
+        ours, theirs = self.lifetime, other.lifetime
+        return self.runs_with(other) and max(ours.start, theirs.start) < min(ours.stop, theirs.stop)
+
+    def __str__(self) -> str:
+        value, alloc = self.alloc.result, self.alloc
+        type = "x".join(map(str, (*shape_of(value), element_of(value))))
+        count = f"{alloc.copy_count} buffer{'s' * (alloc.copy_count > 1)}"
+        fixed = "" if alloc.address is None else f", fixed at {alloc.address}"
+        name = f"%{value.name_hint} " if value.name_hint else ""
+        return f"{name}{type} = {format_bytes(alloc.copy_bytes)} x {count}{fixed}"
+
+
+_Clash = Callable[[_Buffer, _Buffer], bool]
+
+
+def _plan(buffers: list[_Buffer], space: Space, kernel: FuncOp) -> None:
+    chip = chip_of(kernel)
+    capacity, alignment = chip.capacity(space), chip.family.buffer_alignment(space)
+    may_share = IN_ORDER in kernel.attributes or not any(
+        isinstance(op, FlagOp) or (isinstance(op, PipeBarrierOp) and op.pipe is Pipe.ALL)
+        for op in kernel.walk()
+    )
+    apart, shared = _Buffer.runs_with, _Buffer.lives_with
+
+    def attempts() -> Iterator[tuple[list[_Buffer], list[_Clash]]]:
+        largest_first = sorted(buffers, key=lambda buffer: -buffer.size)
+        yield buffers, [apart]
+        yield largest_first, [apart]
+        if may_share:
+            yield largest_first, [apart, shared]
+            yield largest_first, [shared]
+            yield sorted(buffers, key=lambda buffer: -len(buffer.lifetime)), [shared]
+            yield sorted(buffers, key=lambda buffer: buffer.lifetime.start), [shared]
+
+    for order, rules in attempts():
+        addresses = _first_fit(order, rules, capacity, alignment)
+        if addresses is not None:
+            for buffer, address in addresses.items():
+                buffer.alloc.at = IntegerAttr(address, i64)
+            return
+    raise _overflow(buffers, space, may_share)
+
+
+def _first_fit(
+    buffers: Sequence[_Buffer], rules: Sequence[_Clash], capacity: int, alignment: int
+) -> dict[_Buffer, int] | None:
+    """Put each buffer as low as the first rule that leaves it room allows."""
+    placed = {b: b.alloc.address for b in buffers if b.alloc.address is not None}
+
+    def lowest(buffer: _Buffer, clashes: _Clash) -> int:
+        address = 0
+        for start, size in sorted((at, b.size) for b, at in placed.items() if clashes(buffer, b)):
+            if address + buffer.size > start:
+                address = max(address, round_up(start + size, alignment))
+        return address
+
+    for buffer in buffers:
+        if buffer not in placed:
+            options = (lowest(buffer, rule) for rule in rules)
+            address = next((at for at in options if at + buffer.size <= capacity), None)
+            if address is None:
+                return None
+            placed[buffer] = address
+    return placed
+
+
+def _overflow(buffers: list[_Buffer], space: Space, may_share: bool) -> CompileError:
+    def total(group: Sequence[_Buffer]) -> int:
+        return sum(buffer.size for buffer in group)
+
+    def at_peak(group: list[_Buffer]) -> list[_Buffer]:
+        live = (
+            [b for b in group if b is first or first.lifetime.start in b.lifetime]
+            for first in group
+        )
+        return max(live, key=total)
+
+    keys = dict.fromkeys(buffer.key for buffer in buffers)
+    variants = [[b for b in buffers if b.key in (key, None)] for key in keys]
+    variant = max(variants, key=lambda group: total(at_peak(group) if may_share else group))
+    needed = at_peak(variant) if may_share else variant
+    culprit = max(needed, key=lambda buffer: buffer.size).alloc
+    chip = chip_of(culprit)
+    capacity = chip.capacity(space)
+    need, room = format_bytes(total(needed)), format_bytes(capacity)
+    message = f"the buffers need {need} of {space.name} at once, but {chip.name} has {room}"
+    notes = [f"{b}{'' if b in needed else ', not live at the peak'}" for b in variant]
+    if total(needed) <= capacity:
+        message = (
+            f"the buffers need {need} of {space.name} at once, "
+            f"but no way was found to pack them into the {room} of {chip.name}"
+        )
+        notes.append("make a buffer smaller, or place the buffers yourself with `at`")
+    elif not may_share and total(at_peak(variant)) <= capacity:
+        notes.append(
+            "buffers never share space in a kernel that has its own flags; "
+            f"mark it {IN_ORDER} to let them, with the flags that this needs added"
+        )
+    return CompileError(message, culprit, notes)

@@ -1,0 +1,223 @@
+"""From queues to buffers and flags."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import IndexType, ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import IsTerminator
+
+from ascend_dialect.builder.emitter import Emitter, named
+from ascend_dialect.core.index import Index, lower_bound, upper_bound, variable
+from ascend_dialect.errors import CompileError
+from ascend_dialect.hardware.chips import CoreKind, Pipe
+from ascend_dialect.interface.contract import core_of, kernels_of
+from ascend_dialect.ops.instructions.sync import FlagOp, SetFlagOp, WaitFlagOp
+from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.ops.structure.queues import (
+    AllocTensorOp,
+    EnQueOp,
+    GiveOp,
+    QueueOp,
+    TakeOp,
+    value_name,
+)
+from ascend_dialect.passes.analysis.numbering import KernelNumbering, ancestors
+from ascend_dialect.passes.queues.misuse import check_queue
+
+Counter = tuple[QueueOp, type[TakeOp]]
+"""Counts a queue's AllocTensors or its DeQues, modulo its number of buffers."""
+
+
+@dataclass(frozen=True)
+class LowerQueuesPass(ModulePass):
+    """Turn each queue into an `ascend.alloc` with two flags for each buffer, one each way.
+
+    EnQue sets the forward flag and DeQue waits for it. FreeTensor sets the backward flag, and the
+    next AllocTensor of that buffer waits for it. Misuse on any path is an error.
+    """
+
+    name = "ascend-lower-queues"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for kernel in kernels_of(op):
+            if queues := [queue for queue in kernel.walk() if isinstance(queue, QueueOp)]:
+                outline = KernelNumbering(kernel)
+                for queue in queues:
+                    if core_of(queue) is not queue.position.core:
+                        where = "inside" if queue.position.core is CoreKind.VECTOR else "outside"
+                        message = f"this queue must be declared {where} ascend.on_vector_cores"
+                        raise CompileError(message, queue)
+                    check_queue(queue, outline)
+                _Lowering(kernel, _first_ids(queues, outline)).lower(kernel.body.block)
+
+
+def _first_ids(queues: Sequence[QueueOp], outline: KernelNumbering) -> dict[QueueOp, int]:
+    """The id of each queue's first buffer, clear of the other queues' and the kernel's own."""
+    available = outline.chip.family.event_ids
+    written: dict[frozenset[Pipe], set[int]] = defaultdict(set)
+    for op in outline.start:
+        if isinstance(op, FlagOp):
+            x = outline.tracer.trace(op.id)
+            ids = range(max(lower_bound(x), 0), min(upper_bound(x) + 1, available))
+            written[frozenset(op.pipes)].update(ids)
+    first: dict[QueueOp, int] = {}
+    for queue in queues:
+        position, count = queue.position, queue.buffer_count
+        taken = set(written[frozenset((position.producer, position.consumer))])
+        rivals = [
+            other
+            for other in first
+            if other.position.consumer is position.consumer
+            and other.parent is not None
+            and other.parent.is_ancestor(queue)
+        ]
+        for other in rivals:
+            taken.update(range(first[other], first[other] + other.buffer_count))
+        options = (n for n in range(available - count + 1) if taken.isdisjoint(range(n, n + count)))
+        if (base := next(options, None)) is None:
+            event = f"{position.producer.name}_{position.consumer.name}"
+            message = (
+                f"{value_name(queue.result)} needs {count} {event} ids in a row, "
+                f"but {len(taken)} of the chip's {available} are taken"
+            )
+            notes = [f"{value_name(other.result)} takes {other.buffer_count}" for other in rivals]
+            raise CompileError(message, queue, notes)
+        first[queue] = base
+    return first
+
+
+class _Lowering:
+    def __init__(self, kernel: FuncOp, first_ids: dict[QueueOp, int]) -> None:
+        self._emit, self._first_ids = Emitter.inside(kernel), first_ids
+        self._buffers: dict[QueueOp, SSAValue] = {}
+        self._counts: dict[Counter, Index] = {}
+        self._slots: dict[TakeOp, Index] = {}
+        self._tensors: dict[TakeOp, SSAValue] = {}
+        self._advanced: dict[Operation, dict[Counter, None]] = defaultdict(dict)
+        """The counters that a loop or an `scf.if` must pass on."""
+        for take in kernel.walk():
+            if isinstance(take, TakeOp) and take.queue.buffer_count > 1:
+                for op in ancestors(take):
+                    if not op.is_ancestor(take.queue):
+                        self._advanced[op][take.queue, type(take)] = None
+
+    def lower(self, block: Block) -> None:
+        ops = list(block.ops)
+        for op in ops:
+            self._emit.move_before(op)
+            match op:
+                case QueueOp():
+                    self._open(op)
+                case TakeOp():
+                    self._take(op)
+                case GiveOp():
+                    self._flag(
+                        SetFlagOp, op.queue, isinstance(op, EnQueOp), self._slots[op.taken_by]
+                    )
+                    Rewriter.erase_op(op)
+                case scf.ForOp() if self._advanced[op]:
+                    self._loop(op, list(self._advanced[op]))
+                case scf.IfOp() if self._advanced[op]:
+                    self._branch(op, list(self._advanced[op]))
+                case _:
+                    for inner in (inner for region in op.regions for inner in region.blocks):
+                        self.lower(inner)
+        for op in reversed(ops):
+            if isinstance(op, TakeOp):
+                Rewriter.replace_op(op, [], [self._tensors[op]])
+        for queue in (op for op in ops if isinstance(op, QueueOp)):
+            self._emit.point, self._emit.location = _end_of(block), queue.location
+            for slot in range(queue.buffer_count):
+                self._flag(WaitFlagOp, queue, False, slot)
+            Rewriter.erase_op(queue)
+
+    def _flag(self, kind: type[FlagOp], queue: QueueOp, is_forward: bool, slot: Index) -> None:
+        producer, consumer = queue.position.producer, queue.position.consumer
+        source, destination = (producer, consumer) if is_forward else (consumer, producer)
+        event_id = self._emit.name(self._first_ids[queue] + slot, f"{_stem(queue)}_id")
+        self._emit.insert(kind.of(source, destination, self._emit.mixed(event_id)))
+
+    def _open(self, queue: QueueOp) -> None:
+        alloc = AllocOp(queue.result.type.tensor, queue.buffer_count)
+        self._buffers[queue] = self._emit.value(alloc, _stem(queue))
+        for slot in range(queue.buffer_count):
+            self._flag(SetFlagOp, queue, False, slot)
+
+    def _take(self, op: TakeOp) -> None:
+        queue, counter = op.queue, (op.queue, type(op))
+        slot = self._slots[op] = self._counts.get(counter, 0)
+        following = (slot + 1) % queue.buffer_count
+        self._counts[counter] = self._emit.name(following, f"{_counter_name(counter)}_next")
+        self._flag(WaitFlagOp, queue, not isinstance(op, AllocTensorOp), slot)
+        self._tensors[op] = tensor = self._emit.slot(self._buffers[queue], slot)
+        if queue.buffer_count > 1:
+            named(tensor, op.tensor.name_hint)
+
+    def _values(self, counters: Sequence[Counter]) -> list[SSAValue]:
+        return [self._emit.index(self._counts.get(counter, 0)) for counter in counters]
+
+    def _rebind(self, counters: Sequence[Counter], values: Sequence[SSAValue]) -> None:
+        """Read the counters from the last of `values`."""
+        for counter, value in zip(counters, values[-len(counters) :]):
+            self._counts[counter] = variable(value, 0, counter[0].buffer_count - 1)
+            self._emit.remember(named(value, _counter_name(counter)), self._counts[counter])
+
+    def _lower_and_yield(self, block: Block, counters: Sequence[Counter]) -> None:
+        self.lower(block)
+        if not isinstance(end := block.last_op, scf.YieldOp):
+            block.add_op(end := scf.YieldOp())
+        self._emit.point = InsertPoint.before(end)
+        end.operands = [*end.operands, *self._values(counters)]
+
+    def _loop(self, old: scf.ForOp, counters: Sequence[Counter]) -> None:
+        initial, body = [*old.iter_args, *self._values(counters)], old.body.block
+        for _ in counters:
+            body.insert_arg(IndexType(), len(body.args))
+        new = scf.ForOp(old.lb, old.ub, old.step, initial, old.detach_region(old.body))
+        self._replace(old, new)
+        self._rebind(counters, body.args)
+        self._lower_and_yield(body, counters)
+        self._rebind(counters, new.results)
+
+    def _branch(self, old: scf.IfOp, counters: Sequence[Counter]) -> None:
+        types = [*old.result_types, *(IndexType() for _ in counters)]
+        then, otherwise = map(old.detach_region, (old.true_region, old.false_region))
+        new = scf.IfOp(old.cond, types, then, otherwise)
+        self._replace(old, new)
+        before = self._counts
+        for region in new.regions:
+            if not region.blocks:
+                region.add_block(Block())
+            self._counts = dict(before)
+            self._lower_and_yield(region.block, counters)
+        self._rebind(counters, new.results)
+
+    def _replace(self, old: Operation, new: Operation) -> None:
+        new.attributes.update(old.attributes)
+        self._emit.insert(new)
+        for before, after in zip(old.results, new.results):
+            before.replace_all_uses_with(named(after, before.name_hint))
+        Rewriter.erase_op(old)
+
+
+def _stem(queue: QueueOp) -> str:
+    return queue.result.name_hint or "queue"
+
+
+def _counter_name(counter: Counter) -> str:
+    return f"{_stem(counter[0])}_{'tail' if counter[1] is AllocTensorOp else 'head'}"
+
+
+def _end_of(block: Block) -> InsertPoint:
+    last = block.last_op
+    is_closed = last is not None and last.has_trait(IsTerminator)
+    return InsertPoint(block, last if is_closed else None)

@@ -1,0 +1,77 @@
+"""The prologue of CATLASS's OptimizedMatmul."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+
+from ascend_dialect.core.elements import FRACTAL_BYTES
+from ascend_dialect.core.index import Index, is_multiple, upper_bound
+from ascend_dialect.core.layout import Layout, Order
+from ascend_dialect.errors import CompileError, unknown_name
+from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
+from ascend_dialect.ops.instructions.base import U16
+from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.shapes import Shape
+from ascend_dialect.passes.tensor.rewriting import insert_before, set_input, tensor_programs
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, checked_schedule
+
+_MODES = ("nz", "blocked", "stride")
+
+
+@dataclass(frozen=True)
+class PadPass(ModulePass):
+    """Rewrite the badly aligned operands of each matmul that has `pad` into the workspace.
+
+    An ND or DN operand is badly aligned if its stride is not a multiple of 512 bytes, or is 65536
+    or more, or is `?`. `pad_mode` is `nz` for fractals, `blocked` for blocks as large as the L1
+    tile, or `stride` to only round the stride up to 512 bytes.
+    """
+
+    name = "ascend-pad"
+
+    pad_mode: str = "nz"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.pad_mode not in _MODES:
+            raise CompileError(unknown_name("pad_mode", self.pad_mode, _MODES))
+        for program in tensor_programs(op):
+            for matmul in program.operators:
+                if isinstance(matmul, BlockMmadOp) and matmul.schedule.pad:
+                    self._pad(matmul, [program.shapes[value] for value in matmul.inputs])
+
+    def _pad(self, op: BlockMmadOp, shapes: list[Shape]) -> None:
+        tiles = [(1, 1), (1, 1)]
+        if self.pad_mode == "blocked":
+            op.set_schedule(schedule := checked_schedule(op, MatmulProblem.of(op, shapes)))
+            assert schedule.l1 is not None
+            m, n, k = schedule.l1
+            tiles = [(m, k), (k, n)]
+        for position, (operand, shape, tile) in enumerate(zip(op.inputs, shapes, tiles)):
+            if is_badly_aligned(layout_of(operand), shape, element_of(operand).size):
+                layout = self._padded_layout(operand, tile)
+                type = tensor_type(element_of(operand), shape_of(operand), layout)
+                name = f"{operand.name_hint or 'ab'[position]}_padded"
+                set_input(
+                    op, position, insert_before(op, ConvertLayoutOp.on([operand], type), name)
+                )
+
+    def _padded_layout(self, operand: SSAValue, tile: tuple[int, int]) -> Layout:
+        element, by_rows = element_of(operand), layout_of(operand).order.is_row_major
+        if self.pad_mode == "blocked":
+            return Layout(Order.ZZ if by_rows else Order.NN, tile)
+        layout = Layout.of(Order.NZ, element)
+        if self.pad_mode == "stride":
+            layout = Layout(Order.ZZ, (1, FRACTAL_BYTES // element.size))
+        return layout if by_rows else layout.transposed()
+
+
+def is_badly_aligned(layout: Layout, shape: Shape, element_bytes: int) -> bool:
+    stride: Index = shape[-1 if layout.order.is_row_major else -2]
+    is_aligned = is_multiple(stride * element_bytes, FRACTAL_BYTES) and upper_bound(stride) <= U16
+    return not layout.is_blocked and not is_aligned

@@ -1,0 +1,1 @@
+"""Arrays, the files that hold them, and how they bind to a call."""

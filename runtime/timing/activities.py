@@ -1,0 +1,144 @@
+"""What a walk through a kernel leaves: all that takes time or makes a pipe wait, in order.
+
+Time is kept on named clocks: two for each pipe, and one for each flag. Every step only adds to
+clocks and takes their maximum, so a whole loop can be one matrix in the (max, +) algebra.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple, TypeAlias
+
+from xdsl.ir import Operation
+
+from ascend_dialect.hardware.chips import CoreKind, Pipe
+from ascend_dialect.runtime.timing.lanes import Floats, Lanes, Number
+
+PIPE_ORDER = (Pipe.MTE2, Pipe.MTE1, Pipe.M, Pipe.FIX, Pipe.V, Pipe.MTE3, Pipe.S)
+"""As data flows."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class PipeClocks:
+    """One pipe of one core, with the names of its clocks."""
+
+    core: CoreKind
+    half: int | None
+    """Which vector core of its AI core this is, in a mix kernel."""
+    pipe: Pipe
+    issued: str
+    """When the scalar unit gets to the next instruction."""
+    free: str
+    """When the pipe can start it."""
+    done: str
+    """When all that the pipe has started is finished."""
+    memory: str
+    """When memory will have served the copies that this pipe has made on all cores."""
+
+
+@cache
+def clocks_of(core: CoreKind, half: int | None, pipe: Pipe) -> PipeClocks:
+    issued, name = f"{half} S", f"{half} {pipe.name}"
+    free, done = (issued, issued) if pipe is Pipe.S else (f"{name} free", f"{name} done")
+    return PipeClocks(core, half, pipe, issued, free, done, f"{name} memory")
+
+
+class GmAddress(NamedTuple):
+    """A place in GM, within the kernel argument that has `size` bytes from `origin`."""
+
+    origin: int
+    size: int
+    address: Number
+
+
+@dataclass(eq=False, slots=True)
+class Work:
+    """An instruction that stays on chip, or the scalar unit's share of a block."""
+
+    op: Operation
+    queue: PipeClocks
+    lanes: Lanes
+    cycles: float
+    latency: float = 0
+    amount: float = 0
+    """Bytes written, or for an Mmad its multiplications."""
+
+
+@dataclass(eq=False, slots=True)
+class Transfer:
+    """A copy between GM and the chip, whose time depends on what the other cores do."""
+
+    op: Operation
+    queue: PipeClocks
+    lanes: Lanes
+    buffer: GmAddress
+    rows: Floats
+    """The count, bytes and stride of its runs in GM, by lane. Zero for a lane that is off."""
+    is_random: bool
+    """Whether data decides the address."""
+    number: int
+
+
+@dataclass(eq=False, slots=True)
+class SetFlag:
+    op: Operation
+    queue: PipeClocks
+    lanes: Lanes
+    flag: str
+
+
+@dataclass(eq=False, slots=True)
+class WaitFlag:
+    op: Operation
+    queue: PipeClocks
+    lanes: Lanes
+    flag: str
+
+
+@dataclass(eq=False, slots=True)
+class Barrier:
+    queues: Sequence[PipeClocks]
+    lanes: Lanes
+
+
+@dataclass(eq=False, slots=True)
+class Summary:
+    """Steps that stay on chip. Afterwards clock i is the largest `matrix[i, j] + clock j`."""
+
+    steps: Sequence[Activity]
+    clocks: Sequence[str]
+    matrix: Floats
+
+
+@dataclass(eq=False, slots=True)
+class Summarised:
+    summary: Summary
+    lanes: Lanes
+
+
+@dataclass(eq=False, slots=True)
+class Sample:
+    """Iterations of a long loop, which stand for `more` times as many that follow them."""
+
+    steps: Sequence[Activity]
+    lanes: Lanes
+    more: float
+    is_outermost: bool = False
+    """No loop around this one repeats."""
+
+
+Activity: TypeAlias = Work | Transfer | SetFlag | WaitFlag | Barrier | Summarised | Sample
+
+
+def weighted(
+    steps: Sequence[Activity], weight: float = 1, outermost: bool = True
+) -> Iterator[tuple[Activity, float]]:
+    """Each step, with the executions that it stands for: in all, or only in inner loops."""
+    for step in steps:
+        if type(step) is Sample:
+            more = step.more if outermost or not step.is_outermost else 0
+            yield from weighted(step.steps, weight * (1 + more), outermost)
+        else:
+            yield step, weight
