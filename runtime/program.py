@@ -173,7 +173,7 @@ class Program:
         return Launch(kernel, blocks, threads, key, data, workspace, struct.unpack(data))
 
     def _tiling(self, kernel: str, sizes: int) -> Callable[..., Sequence[int]]:
-        from ascend_dialect.runtime.interpreter.codegen.compiler import compile_arithmetic
+        from ascend_dialect.runtime.codegen.compiler import compile_arithmetic
 
         contract = self.contract(kernel)
         function = self.functions.get(contract.tiling_function or "")

@@ -13,12 +13,12 @@ from xdsl.dialects.func import FuncOp
 from ascend_dialect.errors import CompileError, InputError, unknown_name
 from ascend_dialect.interface.functions import works_on_tensors
 from ascend_dialect.interface.stages import LOWERED
+from ascend_dialect.runtime.codegen.compiler import Compiler
+from ascend_dialect.runtime.codegen.lowered import LoweredOps, as_argument
 from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.data.binding import require_memory
 from ascend_dialect.runtime.engine import Engine, as_integer
 from ascend_dialect.runtime.interpreter.checks.events import Event, Place
-from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
-from ascend_dialect.runtime.interpreter.codegen.lowered import LoweredOps, as_argument
 from ascend_dialect.runtime.interpreter.launches import Launcher, whole_buffer
 from ascend_dialect.runtime.interpreter.machine import Core, Grid, Run
 from ascend_dialect.runtime.interpreter.memory import Memory

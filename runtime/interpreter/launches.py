@@ -13,11 +13,11 @@ from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.contract import KernelKind, Role, kind_of
 from ascend_dialect.ops.attributes import static_bytes
 from ascend_dialect.ops.structure.launch import LaunchOp
+from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.interpreter.checks.aliases import Aliases, neighbours_in
 from ascend_dialect.runtime.interpreter.checks.events import Indices, Place
 from ascend_dialect.runtime.interpreter.checks.reports import value_name
 from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
-from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
 from ascend_dialect.runtime.interpreter.machine import Core, Grid, Run
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root
 from ascend_dialect.runtime.interpreter.ops.buffers import static_view

@@ -12,9 +12,9 @@ import pytest
 from ascend_dialect import CompileError, KernelError, parse
 from ascend_dialect.interface.functions import functions_of
 from ascend_dialect.runtime import Interpreter
+from ascend_dialect.runtime.codegen.compiler import Compiler
+from ascend_dialect.runtime.codegen.lowered import LoweredOps
 from ascend_dialect.runtime.interpreter import StepLimitError
-from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
-from ascend_dialect.runtime.interpreter.codegen.lowered import LoweredOps
 from support.kernels import kernel
 
 

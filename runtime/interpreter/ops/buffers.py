@@ -13,9 +13,9 @@ from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.interface.signature import spell_shape
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, space_of, static_bytes
 from ascend_dialect.ops.structure.buffers import SliceOp, ViewOp
+from ascend_dialect.runtime.codegen.source import Trap
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.reports import fault
-from ascend_dialect.runtime.interpreter.codegen.source import Trap
 from ascend_dialect.runtime.interpreter.machine import Core, Run
 from ascend_dialect.runtime.interpreter.memory import Buffer, Root, view_for
 

@@ -15,10 +15,10 @@ from ascend_dialect.ops.attributes import scalar_type
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.scalar import GetValueOp, ScalarInstruction
+from ascend_dialect.runtime.codegen.arithmetic import lane_dtype
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import fault, spell_bytes
 from ascend_dialect.runtime.interpreter.checks.undefined import Read, undefined_error
-from ascend_dialect.runtime.interpreter.codegen.arithmetic import lane_dtype
 from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory

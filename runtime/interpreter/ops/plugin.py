@@ -29,9 +29,9 @@ from ascend_dialect.ops.structure import launch as launch_ops
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
 from ascend_dialect.ops.structure.queues import GiveOp, QueueAccess, QueueOp
 from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp, ZeroPaddingOp
+from ascend_dialect.runtime.codegen.compiler import Compiler
+from ascend_dialect.runtime.codegen.source import Trap, tuple_of
 from ascend_dialect.runtime.interpreter.checks.reports import value_name
-from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
-from ascend_dialect.runtime.interpreter.codegen.source import Trap, tuple_of
 from ascend_dialect.runtime.interpreter.memory import Buffer
 from ascend_dialect.runtime.interpreter.ops import tiles
 from ascend_dialect.runtime.interpreter.ops.buffers import Allocation, PreparedSlice, PreparedView

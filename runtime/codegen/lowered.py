@@ -15,16 +15,16 @@ from xdsl.utils.hints import isa
 
 from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.signature import spell_shape
-from ascend_dialect.runtime.data.arrays import Array
-from ascend_dialect.runtime.data.binding import require_memory
-from ascend_dialect.runtime.interpreter.codegen.arithmetic import (
+from ascend_dialect.runtime.codegen.arithmetic import (
     LANE_OPS,
     lane_dtype,
     lane_type,
     width_of,
 )
-from ascend_dialect.runtime.interpreter.codegen.compiler import Compiler
-from ascend_dialect.runtime.interpreter.codegen.source import Trap, tuple_of
+from ascend_dialect.runtime.codegen.compiler import Compiler
+from ascend_dialect.runtime.codegen.source import Trap, tuple_of
+from ascend_dialect.runtime.data.arrays import Array
+from ascend_dialect.runtime.data.binding import require_memory
 from ascend_dialect.runtime.interpreter.memory import bytes_of
 
 _Operand = SSAValue | tuple[SSAValue, ...]

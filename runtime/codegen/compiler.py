@@ -15,13 +15,13 @@ from xdsl.dialects import arith, cf, func, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from ascend_dialect.errors import CompileError, KernelError
-from ascend_dialect.runtime.interpreter.codegen.arithmetic import (
+from ascend_dialect.runtime.codegen.arithmetic import (
     alias_constant,
     check_runnable,
     emit_arith,
     width_of,
 )
-from ascend_dialect.runtime.interpreter.codegen.source import Source, Trap, tuple_of
+from ascend_dialect.runtime.codegen.source import Source, Trap, tuple_of
 
 Plugin = Callable[["Compiler", Operation], bool]
 """Emits an op, or returns False if it is not one of its own."""

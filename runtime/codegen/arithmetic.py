@@ -25,8 +25,8 @@ from xdsl.utils.hints import isa
 
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.errors import CompileError
+from ascend_dialect.runtime.codegen.source import Source, Trap
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
-from ascend_dialect.runtime.interpreter.codegen.source import Source, Trap
 
 _WIDEST = 128
 _LONGEST_VECTOR = 1 << 16
