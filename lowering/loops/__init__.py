@@ -33,7 +33,7 @@ VECTOR_WIDTHS = (128, 256, 512)
 @dataclass(frozen=True)
 class ConvertToLoopsPass(ModulePass):
     """Turn instructions into `scf` loops over `vector` ops, on vectors of `vector_width` bits:
-    128, 256 or 512. Only `func`, `scf`, `arith`, `memref` and `vector` are left.
+    128, 256 or 512. Only `func`, `scf`, `arith`, `math`, `memref` and `vector` are left.
 
     Every buffer argument becomes a `memref<?xi8>` of its bytes. A kernel also takes the number of
     blocks, the number of SIMT threads and the tiling key, and runs its blocks in an `scf.parallel`.

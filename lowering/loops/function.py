@@ -22,7 +22,7 @@ from ascend_dialect.ops.structure.buffers import ViewOp
 
 MAX_BYTES = 1 << 48
 """More than any buffer has, and little enough that sums of addresses do not overflow."""
-_KEPT_DIALECTS = ("arith", "scf", "func", "cf")
+_KEPT_DIALECTS = ("arith", "math", "scf", "func", "cf")
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def _erase_idle(function: func.FuncOp) -> None:
     for op in list(function.walk(reverse=True, region_first=True)):
         is_empty = all(len(block.ops) == 1 for region in op.regions for block in region.blocks)
         is_control = isinstance(op, scf.ForOp | scf.IfOp) and is_empty
-        is_pure = op.dialect_name() in ("arith", "vector", "memref") and op.results
+        is_pure = op.dialect_name() in ("arith", "math", "vector", "memref") and op.results
         if (is_control or is_pure) and not any(result.uses for result in op.results):
             Rewriter.erase_op(op)
 

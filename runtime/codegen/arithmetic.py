@@ -134,6 +134,7 @@ _FLOAT_OPS: dict[str, Callable[..., Any]] = {
     "mulf": np.multiply,
     "divf": np.divide,
     "negf": np.negative,
+    "sqrt": np.sqrt,
     "minimumf": partial(_ordering_zeros, np.minimum),
     "maximumf": partial(_ordering_zeros, np.maximum),
     "minnumf": np.fmin,
@@ -179,7 +180,7 @@ def alias_constant(source: Source, op: arith.ConstantOp) -> None:
 
 def emit_arith(source: Source, op: Operation) -> bool:
     """False if `op` has no meaning here."""
-    name, operands = op.name.removeprefix("arith."), source.names(op.operands)
+    name, operands = op.name.partition(".")[2], source.names(op.operands)
     if len(op.results) != 1 or not op.operands:
         return False
     before, after = op.operands[-1].type, op.results[0].type

@@ -113,7 +113,7 @@ class Compiler:
         source.op = outer
 
     def _other(self, op: Operation) -> bool:
-        if op.dialect_name() == "arith":
+        if op.dialect_name() in ("arith", "math"):
             return isinstance(op, arith.ConstantOp) or emit_arith(self.source, op)
         return any(plugin(self, op) for plugin in self._plugins)
 

@@ -30,6 +30,7 @@ _FLOAT_INTRINSICS = {
     "arith.minimumf": "minimum",
     "arith.maxnumf": "maximumnum",
     "arith.minnumf": "minimumnum",
+    "math.sqrt": "sqrt",
     "vector.fma": "fmuladd",
 }
 _DIVISIONS = ("divui", "remui", "ceildivui", "divsi", "remsi", "floordivsi", "ceildivsi")

@@ -1,12 +1,13 @@
 """The translation of `arith`, on each CPU, against NumPy and Python."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from ascend_dialect import KernelError
-from ascend_dialect.runtime import NativeEngine
+from ascend_dialect import KernelError, load
+from ascend_dialect.runtime import Interpreter, NativeEngine
 from support import reference
 from support.loops import CPUS, loops_module
 
@@ -74,9 +75,10 @@ def test_floats(element, lanes, cpu):
         "minnumf": np.fmin,
     }
     ops = [f"arith.{name} %a, %b : T" for name in functions] + ["arith.negf %a : T"]
+    ops.append("math.sqrt %a : T")
     got = elementwise(ops, x, y, element, lanes=lanes, cpu=cpu)
     with np.errstate(all="ignore"):
-        assert_same_floats(got, np.array([*(f(x, y) for f in functions.values()), -x]))
+        assert_same_floats(got, np.array([*(f(x, y) for f in functions.values()), -x, np.sqrt(x)]))
 
 
 @pytest.mark.parametrize(("bits", "lanes"), [(8, None), (32, 4), (64, None)])
@@ -148,3 +150,12 @@ def test_a_constant_mask_stores_just_its_lanes_of_a_narrowed_vector(element, cpu
     x, got = np.arange(1, 33, dtype=np.float32), np.full(289, -7, reference.DTYPES[element])
     NativeEngine(module, cpu=CPUS[cpu]).call("f", x, out=got)
     assert got.tolist() == [x[n + i] if i < n else -7 for n in range(17) for i in range(17)]
+
+
+@pytest.mark.parametrize("engine", [Interpreter, NativeEngine])
+def test_roots_of_wide_lanes_bitcast_to_twice_as_many(engine):
+    module = load(Path(__file__).parents[2] / "external/wide_lanes.mlir")
+    x = np.random.default_rng(0).standard_normal(8, np.float32)
+    roots = np.sqrt(x * x)
+    want = (np.sqrt((roots + roots[0]).astype(np.float64)).view(np.uint64) >> 3).view(np.int32)
+    np.testing.assert_array_equal(engine(module).call("f", x), want)
