@@ -152,7 +152,7 @@ def _matmul(op: Operation) -> SSAValue:
     if axes[2].endswith("nm"):
         operands = [(b, axes[1], "nk"), (a, axes[0], "km")]
     inputs = [
-        value if found.endswith(wanted) else _before(op, SwapAxesOp.of(value))
+        value if found.endswith(wanted) else _before(op, SwapAxesOp(value))
         for value, found, wanted in operands
     ]
     result = op.results[0].type
@@ -174,7 +174,7 @@ def _transpose(op: Operation) -> SSAValue:
     if is_plain and element_of(source).size in (2, 4):
         scenario = {"transpose_type": StringAttr("ND2ND_ONLY")}
         return _before(op, ConfusionTransposeOp.on([source], result, {**scenario}))
-    return _as_result(op, _before(op, SwapAxesOp.of(source)))
+    return _as_result(op, _before(op, SwapAxesOp(source)))
 
 
 def _add(op: Operation) -> SSAValue:

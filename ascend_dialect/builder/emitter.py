@@ -306,7 +306,7 @@ class Emitter(Tracer):
     def slot(self, buffer: SSAValue, slot: Index) -> SSAValue:
         if isinstance(alloc := buffer.owner, AllocOp) and alloc.copy_count == 1:
             return buffer
-        return self.value(SlotOp.of(buffer, self.mixed(slot)), f"{buffer.name_hint}_slot")
+        return self.value(SlotOp(buffer, self.mixed(slot)), f"{buffer.name_hint}_slot")
 
     def reinterpret(
         self,
@@ -323,7 +323,7 @@ class Emitter(Tracer):
         sizes = [self.index(size) for size in shape if isinstance(size, Expr)]
         if type == buffer.type and at == 0 and not sizes:
             return buffer
-        return self.value(ViewOp.of(buffer, type, self.mixed(at), sizes), name or buffer.name_hint)
+        return self.value(ViewOp(buffer, type, self.mixed(at), sizes), name or buffer.name_hint)
 
     def slice(
         self, buffer: SSAValue, *subscripts: Index | tuple[Index, Index], name: str | None = None
@@ -335,7 +335,7 @@ class Emitter(Tracer):
             (self.mixed(s[0]), self.mixed(s[1])) if isinstance(s, tuple) else self.mixed(s)
             for s in subscripts
         ]
-        return self.value(SliceOp.of(buffer, mixed), name or f"{buffer.name_hint or 'a'}_part")
+        return self.value(SliceOp(buffer, mixed), name or f"{buffer.name_hint or 'a'}_part")
 
     def instruction(
         self,

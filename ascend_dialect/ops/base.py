@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self, SupportsIndex, TypeAlias
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, MemRefType, i1, i64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation, prop_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -14,10 +15,40 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import INT64_MAX, INT64_MIN
+from ascend_dialect.errors import CompileError
 from ascend_dialect.ops.attributes import check_type, element_of
 
 Mixed: TypeAlias = int | SSAValue
 """An integer in an op: a literal, or an `index` value."""
+ValueLike: TypeAlias = SSAValue | Operation
+"""What a constructor takes for an operand: a value, or an op with one result."""
+MixedLike: TypeAlias = SupportsIndex | ValueLike
+"""What a constructor takes for a `Mixed`."""
+
+
+def as_value(operand: object) -> SSAValue:
+    """The value that a constructor's argument stands for."""
+    if isinstance(operand, SSAValue):
+        return operand
+    if not isinstance(operand, Operation):
+        raise CompileError(f"expected an SSA value or an op, but got {operand!r:.80}")
+    if len(operand.results) != 1:
+        raise CompileError(f"{operand.name} has {len(operand.results)} results, so it is no value")
+    return operand.results[0]
+
+
+def as_integer(number: object) -> int:
+    """A constructor's argument as a literal. NumPy's integers will do."""
+    if not isinstance(number, SupportsIndex):
+        raise CompileError(f"expected an integer, but got {number!r:.80}")
+    literal = operator.index(number)
+    if not INT64_MIN < literal <= INT64_MAX:
+        raise CompileError("this integer does not fit in 64 bits")
+    return literal
+
+
+def as_mixed(integer: object) -> Mixed:
+    return as_value(integer) if isinstance(integer, SSAValue | Operation) else as_integer(integer)
 
 
 def require(condition: object, message: str) -> None:
@@ -101,6 +132,21 @@ class MixedOp(IRDLOperation):
 
     arguments = var_operand_def()
     literals = prop_def(DenseArrayBase.constr(i64))
+
+    def __init__(
+        self,
+        buffers: Sequence[ValueLike],
+        integers: Sequence[MixedLike],
+        result_types: Sequence[Attribute] = (),
+        properties: Mapping[str, Attribute] | None = None,
+    ) -> None:
+        mixed = [as_mixed(integer) for integer in integers]
+        literals = [x if isinstance(x, int) else DYNAMIC_INDEX for x in mixed]
+        super().__init__(
+            operands=[[*map(as_value, buffers), *(x for x in mixed if not isinstance(x, int))]],
+            result_types=result_types,
+            properties={"literals": DenseArrayBase.from_list(i64, literals), **(properties or {})},
+        )
 
     @classmethod
     def assemble(

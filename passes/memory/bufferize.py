@@ -130,7 +130,7 @@ class _Host:
         inputs = [self._buffer(value) for value in op.inputs]
         if isinstance(op, GatherOp):
             rows = self._shape(op.inputs[0])[0]
-            self.emit.insert(CheckIndicesOp.of(inputs[1], self.emit.mixed(rows)))
+            self.emit.insert(CheckIndicesOp(inputs[1], self.emit.mixed(rows)))
         self.emit.insert(op.on(inputs, [self._buffer(op.output)], op.clauses))
 
     def _nonzero(self, op: NonzeroOp) -> None:

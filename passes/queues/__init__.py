@@ -144,7 +144,7 @@ class _Lowering:
         producer, consumer = queue.position.producer, queue.position.consumer
         source, destination = (producer, consumer) if is_forward else (consumer, producer)
         event_id = self._emit.name(self._first_ids[queue] + slot, f"{_stem(queue)}_id")
-        self._emit.insert(kind.of(source, destination, self._emit.mixed(event_id)))
+        self._emit.insert(kind((source, destination), self._emit.mixed(event_id)))
 
     def _open(self, queue: QueueOp) -> None:
         alloc = AllocOp(queue.result.type.tensor, queue.buffer_count)

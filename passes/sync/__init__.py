@@ -146,6 +146,6 @@ class _Writer:
         event_id = emit.mixed(emit.name(emit.name(site.slot, "slot") + base, "event"))
         with emit.when(site.guard):
             if site.role is not Role.WAIT:
-                emit.insert(SetFlagOp.of(*link.pipes, event_id))
+                emit.insert(SetFlagOp(link.pipes, event_id))
             if site.role is not Role.SET:
-                emit.insert(WaitFlagOp.of(*link.pipes, event_id))
+                emit.insert(WaitFlagOp(link.pipes, event_id))

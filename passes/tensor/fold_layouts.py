@@ -72,7 +72,7 @@ def _absorb_operand(op: BlockMmadOp, position: int) -> None:
         source = transpose.inputs[0]
         is_plain = not transpose.scenario.has_heads and shape_of(source)[::-1] == shape_of(operand)
         if is_plain and not is_overwritten(source):
-            set_input(op, position, insert_before(op, SwapAxesOp.of(source), operand.name_hint))
+            set_input(op, position, insert_before(op, SwapAxesOp(source), operand.name_hint))
 
 
 def _merge_into_producer(op: ConvertLayoutOp) -> None:

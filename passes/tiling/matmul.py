@@ -75,7 +75,7 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
         block, blocks = grid_position(emit)
         with _on_vector_cores(emit):
             for stage in range(_STAGES):
-                emit.insert(CrossCoreSetOp.of(Pipe.MTE2, known(_is_free(stage))))
+                emit.insert(CrossCoreSetOp(Pipe.MTE2, known(_is_free(stage))))
         counter = Carried("stage")
         tasks = emit.name(self.tasks(variant, sizes), "tasks")
         for task in emit.range(block, tasks, blocks, "task", [counter]):
@@ -83,16 +83,16 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
             stage, (m, n) = counter.value % _STAGES, emit.view(d).shape
             product = emit.slice(products, stage * self.cores + block, (0, m), (0, n), name="acc")
             is_full, is_free = emit.mixed(_is_full(stage)), emit.mixed(_is_free(stage))
-            emit.insert(CrossCoreWaitOp.of(is_free))
+            emit.insert(CrossCoreWaitOp(is_free))
             emit.insert(BlockMmadOp.on([a, b], [product], dict(variant.clauses or {})))
-            emit.insert(CrossCoreSetOp.of(Pipe.FIX, is_full))
+            emit.insert(CrossCoreSetOp(Pipe.FIX, is_full))
             with _on_vector_cores(emit) as half:
-                emit.insert(CrossCoreWaitOp.of(is_full))
+                emit.insert(CrossCoreWaitOp(is_full))
                 self._emit_epilogue(emit, half, product, scale, per_token, d)
-                emit.insert(CrossCoreSetOp.of(Pipe.MTE2, is_free))
+                emit.insert(CrossCoreSetOp(Pipe.MTE2, is_free))
             counter.value = (counter.value + 1) % _STAGES
         for stage in range(_STAGES):
-            emit.insert(CrossCoreWaitOp.of(known(_is_free(stage))))
+            emit.insert(CrossCoreWaitOp(known(_is_free(stage))))
 
     def _emit_epilogue(self, emit: Emitter, half: Index, *tiles: SSAValue) -> None:
         """The vector cores take the sub-tiles in turn."""

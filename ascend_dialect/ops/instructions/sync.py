@@ -14,6 +14,7 @@ from ascend_dialect.errors import unknown_name
 from ascend_dialect.hardware.chips import EVENTS, Pipe
 from ascend_dialect.ops.base import (
     Mixed,
+    MixedLike,
     MixedOp,
     parse_attributes,
     parse_mixed,
@@ -60,10 +61,10 @@ class FlagOp(NumberedFlag):
 
     event = prop_def(StringAttr)
 
-    @classmethod
-    def of(cls, source: Pipe, destination: Pipe, id: Mixed) -> Self:
-        event = StringAttr(f"{source.name}_{destination.name}")
-        return cls.assemble([], [id], properties={"event": event})
+    def __init__(self, event: str | tuple[Pipe, Pipe], id: MixedLike) -> None:
+        """`event` is a name such as `MTE2_V`, or the source and the destination."""
+        name = event if isinstance(event, str) else "_".join(pipe.name for pipe in event)
+        super().__init__([], [id], properties={"event": StringAttr(name)})
 
     @property
     def pipes(self) -> tuple[Pipe, Pipe]:
@@ -155,9 +156,8 @@ class CrossCoreSetOp(NumberedFlag):
 
     pipe_name = prop_def(StringAttr, prop_name="pipe")
 
-    @classmethod
-    def of(cls, pipe: Pipe, id: Mixed) -> Self:
-        return cls.assemble([], [id], properties={"pipe": StringAttr(pipe.name)})
+    def __init__(self, pipe: Pipe, id: MixedLike) -> None:
+        super().__init__([], [id], properties={"pipe": StringAttr(pipe.name)})
 
     @property
     def pipe(self) -> Pipe:
@@ -188,16 +188,15 @@ class CrossCoreWaitOp(NumberedFlag):
 
     name = "ascend.cross_core_wait"
 
-    @classmethod
-    def of(cls, id: Mixed) -> Self:
-        return cls.assemble([], [id])
+    def __init__(self, id: MixedLike) -> None:
+        super().__init__([], [id])
 
     def verify_(self) -> None:
         self.verify_id(chip_of(self).family.cross_core_ids)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        op = cls.of(parse_mixed(parser))
+        op = cls(parse_mixed(parser))
         parse_attributes(parser, op)
         return op
 

@@ -29,13 +29,11 @@ class SwapAxesOp(Operator):
     name = "ascend.swap_axes"
     IS_VIEW: ClassVar = True
 
-    @staticmethod
-    def of(source: SSAValue) -> SwapAxesOp:
+    def __init__(self, source: SSAValue) -> None:
         *batch, rows, columns = shape_of(source)
         layout = layout_of(source).transposed()
-        return SwapAxesOp.on(
-            [source], tensor_type(element_of(source), [*batch, columns, rows], layout)
-        )
+        type = tensor_type(element_of(source), [*batch, columns, rows], layout)
+        super().__init__(operands=[[source], []], result_types=[[type]])
 
     def verify_types(self) -> None:
         require(self.result is not None, "a buffer's axes are swapped with ascend.view")

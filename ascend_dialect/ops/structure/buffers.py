@@ -32,7 +32,10 @@ from ascend_dialect.ops.attributes import (
 )
 from ascend_dialect.ops.base import (
     Mixed,
+    MixedLike,
     MixedOp,
+    ValueLike,
+    as_value,
     parse_attributes,
     parse_mixed,
     parse_value,
@@ -153,9 +156,8 @@ class SlotOp(MixedOp):
     result = result_def(MemRefType)
     traits = traits_def(Pure())
 
-    @classmethod
-    def of(cls, buffer: SSAValue, slot: Mixed) -> Self:
-        return cls.assemble([buffer], [slot], [buffer.type])
+    def __init__(self, buffer: ValueLike, slot: MixedLike) -> None:
+        super().__init__([buffer], [slot], [as_value(buffer).type])
 
     def verify_(self) -> None:
         self.verify_integers(1)
@@ -166,7 +168,7 @@ class SlotOp(MixedOp):
     def parse(cls, parser: Parser) -> Self:
         buffer = parse_value(parser)
         with parser.in_square_brackets():
-            op = cls.of(buffer, parse_mixed(parser))
+            op = cls(buffer, parse_mixed(parser))
         parse_attributes(parser, op)
         return op
 
@@ -193,9 +195,10 @@ class ViewOp(MixedOp):
     result = result_def(MemRefType)
     traits = traits_def(Pure())
 
-    @classmethod
-    def of(cls, buffer: SSAValue, type: Attribute, at: Mixed, sizes: Sequence[Mixed]) -> Self:
-        return cls.assemble([buffer], [at, *sizes], [type])
+    def __init__(
+        self, buffer: ValueLike, type: Attribute, at: MixedLike = 0, sizes: Sequence[MixedLike] = ()
+    ) -> None:
+        super().__init__([buffer], [at, *sizes], [type])
 
     @property
     def byte_offset(self) -> Mixed:
@@ -230,7 +233,7 @@ class ViewOp(MixedOp):
             sizes = parser.parse_comma_separated_list(square, lambda: parse_mixed(parser))
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
-        op = cls.of(buffer, parser.parse_type(), at, sizes)
+        op = cls(buffer, parser.parse_type(), at, sizes)
         op.attributes.update(attributes)
         return op
 
@@ -267,12 +270,11 @@ class SliceOp(MixedOp):
     result = result_def(MemRefType)
     traits = traits_def(Pure())
 
-    @classmethod
-    def of(cls, buffer: SSAValue, subscripts: Sequence[Subscript]) -> Self:
+    def __init__(self, buffer: SSAValue, subscripts: Sequence[Subscript]) -> None:
         kept = [axis for axis, subscript in enumerate(subscripts) if isinstance(subscript, tuple)]
         integers = [x for s in subscripts for x in (s if isinstance(s, tuple) else (s,))]
         properties = {"kept": DenseArrayBase.from_list(i64, kept)}
-        return cls.assemble([buffer], integers, [cls._type(buffer, subscripts)], properties)
+        super().__init__([buffer], integers, [self._type(buffer, subscripts)], properties)
 
     @staticmethod
     def _type(buffer: SSAValue, subscripts: Sequence[Subscript]) -> Attribute:
@@ -314,7 +316,7 @@ class SliceOp(MixedOp):
             return (start, parse_mixed(parser)) if parser.parse_optional_keyword("for") else start
 
         buffer = parse_value(parser)
-        op = cls.of(buffer, parser.parse_comma_separated_list(parser.Delimiter.SQUARE, subscript))
+        op = cls(buffer, parser.parse_comma_separated_list(parser.Delimiter.SQUARE, subscript))
         parse_attributes(parser, op)
         parser.parse_punctuation(":")
         start = parser.pos

@@ -25,8 +25,9 @@ from xdsl.traits import NoTerminator, Pure
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.ops.attributes import element_of, shape_of, space_of
 from ascend_dialect.ops.base import (
-    Mixed,
+    MixedLike,
     MixedOp,
+    ValueLike,
     parse_attributes,
     parse_mixed,
     parse_value,
@@ -104,9 +105,8 @@ class CheckIndicesOp(MixedOp):
     name = "ascend.check_indices"
     BUFFERS: ClassVar = ("buffer",)
 
-    @classmethod
-    def of(cls, indices: SSAValue, bound: Mixed) -> Self:
-        return cls.assemble([indices], [bound])
+    def __init__(self, indices: ValueLike, below: MixedLike) -> None:
+        super().__init__([indices], [below])
 
     def verify_(self) -> None:
         self.verify_integers(1)
@@ -120,7 +120,7 @@ class CheckIndicesOp(MixedOp):
     def parse(cls, parser: Parser) -> Self:
         indices = parse_value(parser)
         parser.parse_keyword("below")
-        op = cls.of(indices, parse_mixed(parser))
+        op = cls(indices, parse_mixed(parser))
         parse_attributes(parser, op)
         return op
 
