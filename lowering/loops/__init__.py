@@ -19,10 +19,10 @@ from ascend_dialect.interface.functions import (
     works_on_tensors,
 )
 from ascend_dialect.interface.kernel_defaults import complete_handwritten
+from ascend_dialect.interface.loops_stage import FAULT, FaultSites, fault_declaration
 from ascend_dialect.interface.signature import SIGNATURE
 from ascend_dialect.interface.stages import LOWERED
 from ascend_dialect.lowering.loops.builder import LoweringContext
-from ascend_dialect.lowering.loops.faults import FAULT, FaultSites, fault_declaration
 from ascend_dialect.lowering.loops.host import HostLowering
 from ascend_dialect.lowering.loops.kernel import lower_kernel
 from ascend_dialect.ops.module_attrs import chip_of, fix_chip

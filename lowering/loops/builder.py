@@ -14,7 +14,6 @@ from xdsl.dialects.builtin import (
     BoolAttr,
     DenseArrayBase,
     FloatAttr,
-    IndexType,
     IntegerAttr,
     LocationAttr,
     MemRefType,
@@ -41,25 +40,17 @@ from ascend_dialect.core.index import (
 )
 from ascend_dialect.errors import Location
 from ascend_dialect.hardware.chips import Chip
-from ascend_dialect.lowering.loops.faults import FAULT, FAULT_VALUES, KINDS, FaultSites, Kind
+from ascend_dialect.interface.loops_stage import (
+    CACHE_LINE,
+    FAULT,
+    FAULT_VALUES,
+    INDEX,
+    KINDS,
+    FaultSites,
+    Kind,
+    hint_function,
+)
 from ascend_dialect.ops.attributes import scalar_type
-
-INDEX = IndexType()
-BYTES = MemRefType(i8, [DYNAMIC_INDEX])
-CACHE_LINE = 64
-LARGE_BYTES = 8 << 20
-"""A buffer of this size is streamed through, and not kept in the CPU's caches."""
-UNCACHED_BYTES = 1 << 20
-"""A buffer of this size does not stay in one core's caches, so it is worth prefetching."""
-STREAMED_PIECE = 16
-"""Bytes in a nontemporal store. It must be aligned to its size, and NumPy aligns no further."""
-
-WILL_READ, HAS_TIME = "ascend_will_read", "ascend_has_time"
-HINTS = {
-    WILL_READ: {"buffer": BYTES, "start": INDEX, "bytes": INDEX},
-    HAS_TIME: {"lines": INDEX},
-}
-"""Functions that do nothing, but tell an engine what to prefetch and when."""
 
 Values = Sequence[SSAValue]
 
@@ -108,14 +99,6 @@ def _type_of(value: SSAValue) -> VectorType[Attribute]:
 
 def lanes_of(value: SSAValue) -> int:
     return _type_of(value).get_shape()[0]
-
-
-def hint_function(name: str) -> func.FuncOp:
-    function = func.FuncOp(name, ([*HINTS[name].values()], []), visibility="private")
-    for argument, hint in zip(function.args, HINTS[name]):
-        argument.name_hint = hint
-    function.body.block.add_op(func.ReturnOp())
-    return function
 
 
 class Builder(Emitter):

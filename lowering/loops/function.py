@@ -16,7 +16,8 @@ from ascend_dialect.core.index import Index, all_of, at_most
 from ascend_dialect.errors import CompileError, Location
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.functions import argument_names
-from ascend_dialect.lowering.loops.builder import BYTES, Builder, LoweringContext, Pointer, clamp
+from ascend_dialect.interface.loops_stage import BYTES
+from ascend_dialect.lowering.loops.builder import Builder, LoweringContext, Pointer, clamp
 from ascend_dialect.ops.attributes import element_of, layout_of, static_bytes
 from ascend_dialect.ops.structure.buffers import ViewOp
 

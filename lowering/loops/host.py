@@ -12,7 +12,8 @@ from ascend_dialect.core.index import INT64_MAX, Index, any_of, at_most, less, n
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.abi import TilingScalar
 from ascend_dialect.interface.contract import LAUNCH_VALUES, Contract, Role
-from ascend_dialect.lowering.loops.builder import INDEX, LoweringContext, Values, bits_of
+from ascend_dialect.interface.loops_stage import INDEX
+from ascend_dialect.lowering.loops.builder import LoweringContext, Values, bits_of
 from ascend_dialect.lowering.loops.function import FunctionLowering
 from ascend_dialect.ops.attributes import element_of, scalar_type
 from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp

@@ -11,8 +11,9 @@ from xdsl.rewriter import InsertPoint
 from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import Index, all_of, any_of, at_most, less, negate, upper_bound
 from ascend_dialect.hardware.chips import Space
+from ascend_dialect.interface.loops_stage import INDEX, LARGE_BYTES
 from ascend_dialect.lowering.loops import elementwise
-from ascend_dialect.lowering.loops.builder import INDEX, LARGE_BYTES, Pointer, bits_of, clamp
+from ascend_dialect.lowering.loops.builder import Pointer, bits_of, clamp
 from ascend_dialect.lowering.loops.function import MAX_BYTES, FunctionLowering
 from ascend_dialect.lowering.loops.lookahead import Lookahead
 from ascend_dialect.lowering.loops.mmad import Mmad

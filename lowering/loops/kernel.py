@@ -18,14 +18,9 @@ from ascend_dialect.core.index import Index, any_of, at_most, equal, round_up
 from ascend_dialect.errors import CompileError, Location
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.contract import Contract, KernelKind, kind_of
+from ascend_dialect.interface.loops_stage import CACHE_LINE, INDEX
 from ascend_dialect.limits import MAX_ELEMENTS
-from ascend_dialect.lowering.loops.builder import (
-    CACHE_LINE,
-    INDEX,
-    Builder,
-    LoweringContext,
-    Pointer,
-)
+from ascend_dialect.lowering.loops.builder import Builder, LoweringContext, Pointer
 from ascend_dialect.lowering.loops.function import ByteRange, FunctionLowering
 from ascend_dialect.lowering.loops.instructions import lower_instruction
 from ascend_dialect.lowering.loops.lookahead import Lookahead

@@ -29,7 +29,7 @@ from ascend_dialect.core.index import (
     variables_of,
 )
 from ascend_dialect.hardware.chips import Space
-from ascend_dialect.lowering.loops.builder import CACHE_LINE, INDEX, UNCACHED_BYTES, WILL_READ
+from ascend_dialect.interface.loops_stage import CACHE_LINE, INDEX, UNCACHED_BYTES, WILL_READ
 from ascend_dialect.lowering.loops.function import FunctionLowering
 from ascend_dialect.lowering.loops.nests import Loop, merged
 from ascend_dialect.lowering.loops.sweeps import is_defined_in

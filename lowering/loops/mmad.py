@@ -12,12 +12,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects import arith, func, vector
-from xdsl.dialects.builtin import UnknownLoc
+from xdsl.dialects import arith, vector
 from xdsl.ir import SSAValue
-from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.builder.emitter import Emitter
 from ascend_dialect.core.elements import ACCUMULATORS, F32, FRACTAL_ROWS, I8, I32, Element
 from ascend_dialect.core.index import (
     Index,
@@ -30,45 +27,16 @@ from ascend_dialect.core.index import (
     upper_bound,
 )
 from ascend_dialect.hardware.chips import Space
-from ascend_dialect.lowering.loops.builder import (
-    CACHE_LINE,
-    HAS_TIME,
-    Builder,
-    Pointer,
-    Values,
-    vector_of,
-)
+from ascend_dialect.interface.loops_stage import CACHE_LINE, DOT, HAS_TIME, dot_function
+from ascend_dialect.lowering.loops.builder import Builder, Pointer, Values
 from ascend_dialect.lowering.loops.elementwise import conversion, filling
 from ascend_dialect.lowering.loops.nests import Loop, VectorBody, emit_nest, unchanged
 from ascend_dialect.ops.instructions import base as instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 
-DOT = "ascend_dot4"
-
 _ROWS = {16: 4, 32: 4, 64: 8}
 """Rows of C that stay in registers, by bytes in a vector. CPUs with wider ones have more too."""
 _SIGN_BITS = 0x80808080
-
-
-def dot_function(lanes: int) -> func.FuncOp:
-    """`sum` plus, in each lane, the dot product of `a`'s unsigned bytes and `b`'s signed ones."""
-    type = vector_of(I32, lanes)
-    function = func.FuncOp(f"{DOT}x{lanes}", ([type] * 3, [type]), visibility="private")
-    emit = Emitter(InsertPoint.at_end(function.body.block), UnknownLoc())
-    total, a, b = function.args
-    total.name_hint, a.name_hint, b.name_hint = "sum", "a", "b"
-    shifts = {
-        bits: emit.value(
-            vector.BroadcastOp(emit.value(arith.ConstantOp.from_int_and_width(bits, 32)), type)
-        )
-        for bits in (8, 16, 24)
-    }
-    for bits in (24, 16, 8, 0):
-        x, y = (emit.value(arith.ShLIOp(v, shifts[bits])) if bits else v for v in (a, b))
-        x, y = emit.value(arith.ShRUIOp(x, shifts[24])), emit.value(arith.ShRSIOp(y, shifts[24]))
-        total = emit.value(arith.AddiOp(total, emit.value(arith.MuliOp(x, y))))
-    emit.insert(func.ReturnOp(total))
-    return function
 
 
 def _unsigned(emit: Builder, lanes: int, sources: Sequence[SSAValue]) -> SSAValue:

@@ -24,13 +24,8 @@ from ascend_dialect.core.index import (
     select,
     upper_bound,
 )
-from ascend_dialect.lowering.loops.builder import (
-    CACHE_LINE,
-    STREAMED_PIECE,
-    Builder,
-    Pointer,
-    lanes_of,
-)
+from ascend_dialect.interface.loops_stage import CACHE_LINE, STREAMED_PIECE
+from ascend_dialect.lowering.loops.builder import Builder, Pointer, lanes_of
 from ascend_dialect.lowering.loops.shuffles import Bit, corners, rearrange
 
 VectorBody = Callable[[Builder, int, Sequence[SSAValue]], SSAValue]

@@ -14,6 +14,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ascend_dialect.errors import CompileError
+from ascend_dialect.interface.loops_stage import FAULT, FAULT_VALUES, fault_error
 from ascend_dialect.interface.signature import spell_shape
 from ascend_dialect.runtime.codegen.arithmetic import (
     LANE_OPS,
@@ -181,9 +182,6 @@ class LoweredOps:
         return meaning is not None
 
     def _fault(self, op: Operation) -> _Meaning | None:
-        # Importing it loads the whole lowering, which the other stages do without.
-        from ascend_dialect.lowering.loops.faults import FAULT, FAULT_VALUES, fault_error
-
         def fail(*values: int) -> None:
             raise fault_error(self._module, values)
 

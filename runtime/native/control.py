@@ -15,7 +15,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from ascend_dialect.builder.tracer import Tracer
 from ascend_dialect.core.index import lower_bound, upper_bound
 from ascend_dialect.errors import CompileError
-from ascend_dialect.lowering.loops.faults import FAULT
+from ascend_dialect.interface.loops_stage import FAULT
 from ascend_dialect.runtime.native.scope import HANDLERS, Scope, Unit
 from ascend_dialect.runtime.native.team import POLL
 from ascend_dialect.runtime.native.writer import (

@@ -12,7 +12,7 @@ from xdsl.dialects.func import FuncOp
 
 from ascend_dialect.errors import AscendError, CompileError, InputError, KernelError
 from ascend_dialect.interface.contract import KERNEL, Role
-from ascend_dialect.lowering.loops.faults import fault_error
+from ascend_dialect.interface.loops_stage import fault_error
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.ops.shapes import Requirement
 from ascend_dialect.runtime.data.arrays import Array

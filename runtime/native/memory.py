@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ascend_dialect.core.index import round_up
-from ascend_dialect.lowering.loops.builder import CACHE_LINE
+from ascend_dialect.interface.loops_stage import CACHE_LINE
 from ascend_dialect.runtime.native.scope import MemrefValue, Scope, translates
 from ascend_dialect.runtime.native.streaming import stream
 from ascend_dialect.runtime.native.writer import FRAME, I64, Type, UnsupportedError, Value

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
-from ascend_dialect.lowering.loops.faults import FAULT_VALUES
+from ascend_dialect.interface.loops_stage import FAULT_VALUES
 from ascend_dialect.runtime.native.cpu import Cpu
 from ascend_dialect.runtime.native.streaming import PrefetchQueue
 from ascend_dialect.runtime.native.writer import I64, Type, UnsupportedError, Value, Writer

@@ -6,7 +6,7 @@ and `@ascend_has_time` several. None of this changes a result, and small buffers
 
 from __future__ import annotations
 
-from ascend_dialect.lowering.loops.builder import (
+from ascend_dialect.interface.loops_stage import (
     CACHE_LINE,
     LARGE_BYTES,
     STREAMED_PIECE,

@@ -10,16 +10,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import func, scf
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType, ModuleOp, VectorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, VectorType
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.functions import argument_names, functions_of
+from ascend_dialect.interface.loops_stage import (
+    FAULT,
+    FAULT_ARGUMENTS,
+    HAS_TIME,
+    HINTS,
+    dot_function,
+    hint_function,
+)
 from ascend_dialect.limits import MAX_NESTING
-from ascend_dialect.lowering.loops.builder import HAS_TIME, HINTS, hint_function
-from ascend_dialect.lowering.loops.faults import FAULT, FAULT_VALUES
-from ascend_dialect.lowering.loops.mmad import dot_function
 from ascend_dialect.runtime.native import arithmetic, memory
 from ascend_dialect.runtime.native.control import LONGEST_UNPOLLED, ControlFlow
 from ascend_dialect.runtime.native.cpu import Cpu
@@ -189,7 +194,7 @@ class _Function(ControlFlow):
         name = op.callee.string_value()
         function = self.translator.functions.get(name)
         if function is None:
-            is_fault = name == FAULT and op.operand_types == (IndexType(),) * (2 + FAULT_VALUES)
+            is_fault = name == FAULT and op.operand_types == FAULT_ARGUMENTS
             if not is_fault or op.results:
                 raise UnsupportedError(f"@{name} has no body")
             kind, *rest = self.values(op.operands)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from xdsl.dialects.func import FuncOp
 
-from ascend_dialect.lowering.loops.faults import FAULT
+from ascend_dialect.interface.loops_stage import FAULT
 from ascend_dialect.runtime import Engine
 from support.hivm import bytes_of, dtype_of
 

@@ -7,8 +7,8 @@ from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.hardware.chips import get_chip
+from ascend_dialect.interface.loops_stage import FaultSites
 from ascend_dialect.lowering.loops.builder import Builder, LoweringContext, Pointer, clamp
-from ascend_dialect.lowering.loops.faults import FaultSites
 from ascend_dialect.lowering.loops.nests import Loop, emit_nest
 from ascend_dialect.runtime import NativeEngine
 from support import reference

@@ -1,7 +1,12 @@
-"""How `loops` IR reports a fault: `func.call @ascend_fault(kind, site, v0, v1, v2, v3)`.
+"""What the lowering to `loops` and the engines agree on, beyond the meaning of upstream ops.
 
-The function is only declared, and must not return. Its attributes hold each site's message and
-source position, so a saved file gives the same error as the module that it was printed from.
+Faults. A failed check calls `@ascend_fault(kind, site, v0, v1, v2, v3)`, which is only declared and
+must not return. Its attributes hold each site's message and source position, so a saved file gives
+the same error as the module that it was printed from.
+
+Hints. `@ascend_will_read`, `@ascend_has_time` and `@ascend_dot4xN` are ordinary functions with
+bodies, so any engine can just call them. One that finds the body unchanged may use a prefetch or a
+dot-product instruction instead.
 """
 
 from __future__ import annotations
@@ -9,15 +14,47 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, get_args
 
-from xdsl.dialects.builtin import IndexType, ModuleOp
+from xdsl.dialects import arith, func, vector
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    IndexType,
+    MemRefType,
+    ModuleOp,
+    UnknownLoc,
+    VectorType,
+    i8,
+    i32,
+)
 from xdsl.dialects.func import FuncOp
+from xdsl.rewriter import InsertPoint
 
+from ascend_dialect.builder.emitter import Emitter
 from ascend_dialect.errors import AscendError, InputError, KernelError, Location
 from ascend_dialect.interface.signature import from_attribute, to_attribute
 from ascend_dialect.ops.shapes import Requirement
 
+INDEX = IndexType()
+BYTES = MemRefType(i8, [DYNAMIC_INDEX])
+
+CACHE_LINE = 64
+LARGE_BYTES = 8 << 20
+"""A buffer of this size is streamed through, and not kept in the CPU's caches."""
+UNCACHED_BYTES = 1 << 20
+"""A buffer of this size does not stay in one core's caches, so it is worth prefetching."""
+STREAMED_PIECE = 16
+"""Bytes in a nontemporal store. It must be aligned to its size, and NumPy aligns no further."""
+
+WILL_READ, HAS_TIME = "ascend_will_read", "ascend_has_time"
+HINTS = {
+    WILL_READ: {"buffer": BYTES, "start": INDEX, "bytes": INDEX},
+    HAS_TIME: {"lines": INDEX},
+}
+"""Functions that do nothing, but tell an engine what to prefetch and when."""
+DOT = "ascend_dot4"
+
 FAULT = "ascend_fault"
 FAULT_VALUES = 4
+FAULT_ARGUMENTS = (INDEX,) * (2 + FAULT_VALUES)
 SITES = "ascend.sites"
 PLACES = "ascend.places"
 
@@ -41,7 +78,7 @@ class FaultSites:
         return self._numbers.setdefault((message, location), len(self._numbers))
 
     def declaration(self) -> FuncOp:
-        function = FuncOp.external(FAULT, [IndexType()] * (2 + FAULT_VALUES), [])
+        function = FuncOp.external(FAULT, FAULT_ARGUMENTS, [])
         places = list(dict.fromkeys(place for _, place in self._numbers if place is not None))
         function.attributes[SITES] = to_attribute(
             [[text, places.index(at)] if at else [text] for text, at in self._numbers]
@@ -97,3 +134,32 @@ def _signs_applied(text: str, values: Sequence[int]) -> tuple[int, ...]:
     """A value that is shown as `{u}` is unsigned."""
     is_unsigned = [part.startswith("u}") for part in text.split("{")[1:]]
     return tuple(value % (1 << 64) if flag else value for value, flag in zip(values, is_unsigned))
+
+
+def hint_function(name: str) -> FuncOp:
+    function = FuncOp(name, ([*HINTS[name].values()], []), visibility="private")
+    for argument, hint in zip(function.args, HINTS[name]):
+        argument.name_hint = hint
+    function.body.block.add_op(func.ReturnOp())
+    return function
+
+
+def dot_function(lanes: int) -> FuncOp:
+    """`sum` plus, in each lane, the dot product of `a`'s unsigned bytes and `b`'s signed ones."""
+    type = VectorType(i32, [lanes])
+    function = FuncOp(f"{DOT}x{lanes}", ([type] * 3, [type]), visibility="private")
+    emit = Emitter(InsertPoint.at_end(function.body.block), UnknownLoc())
+    total, a, b = function.args
+    total.name_hint, a.name_hint, b.name_hint = "sum", "a", "b"
+    shifts = {
+        bits: emit.value(
+            vector.BroadcastOp(emit.value(arith.ConstantOp.from_int_and_width(bits, 32)), type)
+        )
+        for bits in (8, 16, 24)
+    }
+    for bits in (24, 16, 8, 0):
+        x, y = (emit.value(arith.ShLIOp(v, shifts[bits])) if bits else v for v in (a, b))
+        x, y = emit.value(arith.ShRUIOp(x, shifts[24])), emit.value(arith.ShRSIOp(y, shifts[24]))
+        total = emit.value(arith.AddiOp(total, emit.value(arith.MuliOp(x, y))))
+    emit.insert(func.ReturnOp(total))
+    return function
