@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
 
+from ascend_dialect.builder.walks import tiling_key_of
 from ascend_dialect.errors import format_bytes
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.contract import kernels_of, kind_of
@@ -17,7 +16,6 @@ from ascend_dialect.interface.stages import Stage
 from ascend_dialect.ops.attributes import element_of, shape_of
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.structure.buffers import AllocOp
-from ascend_dialect.ops.structure.launch import TilingKeyIsOp
 from ascend_dialect.runtime.program import Launch, Plan, Program
 from ascend_dialect.runtime.validation.compare import Comparison
 from ascend_dialect.tools.common import printable
@@ -51,21 +49,11 @@ def agreement(comparison: Comparison, source: str) -> str:
 def schedules_in(module: ModuleOp) -> Schedules:
     """Only the `grid` stage has them: they are not chosen before it, and are loops after it."""
     return {
-        (kernel.sym_name.data, _tiling_key(op)): str(op.schedule)
+        (kernel.sym_name.data, tiling_key_of(op)): str(op.schedule)
         for kernel in kernels_of(module)
         for op in kernel.walk()
         if isinstance(op, BlockMmadOp) and str(op.schedule)
     }
-
-
-def _tiling_key(op: Operation) -> int | None:
-    while (parent := op.parent_op()) is not None:
-        if isinstance(parent, scf.IfOp) and op.parent_region() is parent.true_region:
-            test = parent.cond.owner
-            if isinstance(test, TilingKeyIsOp):
-                return test.key.value.data
-        op = parent
-    return None
 
 
 def launches(program: Program, plan: Plan, schedules: Mapping[tuple[str, int | None], str]) -> None:
@@ -90,7 +78,7 @@ def launches(program: Program, plan: Plan, schedules: Mapping[tuple[str, int | N
 
 def _memories(program: Program, kernel: FuncOp, launch: Launch) -> Iterator[tuple[Space, str, str]]:
     every = (op for op in kernel.walk() if isinstance(op, AllocOp))
-    allocs = [op for op in every if _tiling_key(op) in (None, launch.tiling_key)]
+    allocs = [op for op in every if tiling_key_of(op) in (None, launch.tiling_key)]
     for space in Space:
         if here := [op for op in allocs if op.space is space]:
             sizes = [op.copy_bytes * op.copy_count for op in here]

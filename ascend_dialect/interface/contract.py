@@ -20,6 +20,7 @@ from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.builder.emitter import Emitter, named
+from ascend_dialect.builder.walks import parents
 from ascend_dialect.core.elements import ELEMENTS, Element
 from ascend_dialect.core.index import Index, substitute
 from ascend_dialect.core.layout import ND, Layout
@@ -147,19 +148,11 @@ def kernels_of(module: ModuleOp) -> list[FuncOp]:
     return [function for function in functions_of(module).values() if KERNEL in function.attributes]
 
 
-def function_of(op: Operation) -> FuncOp | None:
-    parent = op.parent_op()
-    while parent is not None and not isinstance(parent, FuncOp):
-        parent = parent.parent_op()
-    return parent
-
-
 def core_of(op: Operation) -> CoreKind:
     """The kind of core that runs an op of a kernel."""
-    parent = op.parent_op()
-    while parent is not None and not isinstance(parent, FuncOp | OnVectorCoresOp):
-        parent = parent.parent_op()
-    is_cube = isinstance(parent, FuncOp) and kind_of(parent) in (KernelKind.CUBE, KernelKind.MIX)
+    scopes = (parent for parent in parents(op) if isinstance(parent, FuncOp | OnVectorCoresOp))
+    scope = next(scopes, None)
+    is_cube = isinstance(scope, FuncOp) and kind_of(scope) in (KernelKind.CUBE, KernelKind.MIX)
     return CoreKind.CUBE if is_cube else CoreKind.VECTOR
 
 

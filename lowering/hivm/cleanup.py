@@ -5,16 +5,16 @@ from __future__ import annotations
 from xdsl.dialects import scf
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, BlockArgument, OpResult, SSAValue
-from xdsl.rewriter import Rewriter
 
 from ascend_dialect.builder.cleanup import tidy
+from ascend_dialect.builder.iter_args import rebuild_for
 
 
 def erase_dead_values(function: FuncOp) -> None:
     live = _live_values(function)
     for loop in [op for op in function.walk(region_first=True) if isinstance(op, scf.ForOp)]:
-        if not live.issuperset(loop.results):
-            _drop_carried(loop, [result in live for result in loop.results])
+        if dead := [result.index for result in loop.results if result not in live]:
+            rebuild_for(loop, dropped=dead)
     tidy(function)
 
 
@@ -46,19 +46,3 @@ def _sources(value: SSAValue) -> list[SSAValue]:
     assert end is not None
     groups = op.iter_args, end.operands, op.results
     return [] if position < 0 else [group[position] for group in groups]
-
-
-def _drop_carried(loop: scf.ForOp, is_kept: list[bool]) -> None:
-    body, end = loop.body.block, loop.body.block.last_op
-    assert end is not None
-    end.operands = [value for value, keep in zip(end.operands, is_kept) if keep]
-    for initial, argument, keep in zip(loop.iter_args, body.args[1:], is_kept):
-        if not keep:
-            argument.replace_all_uses_with(initial)
-            body.erase_arg(argument)
-    kept = [value for value, keep in zip(loop.iter_args, is_kept) if keep]
-    shorter = scf.ForOp(loop.lb, loop.ub, loop.step, kept, loop.detach_region(loop.body))
-    results = iter(shorter.results)
-    Rewriter.replace_op(
-        loop, shorter, [next(results) if keep else x for x, keep in zip(loop.iter_args, is_kept)]
-    )

@@ -14,6 +14,7 @@ from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.builder.emitter import Emitter, named
 from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.builder.walks import ancestors
 from ascend_dialect.core.elements import BF16, ELEMENTS, F16, F32, I8, Element
 from ascend_dialect.core.index import Index
 from ascend_dialect.hardware.chips import Space
@@ -21,7 +22,6 @@ from ascend_dialect.lowering.hivm import dialect as hivm
 from ascend_dialect.lowering.hivm.refusal import refuse
 from ascend_dialect.ops.attributes import element_of, element_type, static_bytes
 from ascend_dialect.ops.structure.buffers import AllocOp, SlotOp
-from ascend_dialect.passes.analysis.numbering import ancestors
 
 _SPACES = {Space.GM: "gm", Space.UB: "ub", Space.L1: "cbuf"}
 

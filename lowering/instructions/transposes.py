@@ -10,6 +10,7 @@ from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.builder.emitter import Emitter
 from ascend_dialect.builder.runs import line_axis, runs
+from ascend_dialect.builder.walks import function_of
 from ascend_dialect.core.elements import BF16, FRACTAL_ROWS, I8, I16
 from ascend_dialect.core.index import (
     Index,
@@ -23,7 +24,6 @@ from ascend_dialect.core.index import (
 )
 from ascend_dialect.core.layout import ND, View
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
-from ascend_dialect.interface.contract import function_of
 from ascend_dialect.lowering.instructions.tiles import Copy, Tile, batches
 from ascend_dialect.ops.attributes import element_of, layout_of, static_bytes
 from ascend_dialect.ops.instructions.dma import DataCopyOp

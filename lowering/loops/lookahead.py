@@ -13,6 +13,7 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from ascend_dialect.builder.walks import parents
 from ascend_dialect.core.index import (
     Index,
     all_of,
@@ -61,7 +62,7 @@ class Lookahead:
         They are in the next iteration of the innermost loop that also reads, or of one around it.
         """
         reads, self.reads, self.loads = self.reads, [], {}
-        around = [op for op in _around(work) if reads and op.is_ancestor(reads[-1])]
+        around = [op for op in parents(work) if reads and op.is_ancestor(reads[-1])]
         loops = [op for op in around if isinstance(op, scf.ForOp)]
         if not loops or any(_counter(loop).type != INDEX for loop in loops):
             return False
@@ -74,7 +75,7 @@ class Lookahead:
             following[0] += (self._lead(reads[-1]) - 1) * trace(loops[0].step)
         goes_on = [less(x, trace(loop.ub)) for x, loop in zip(following, loops)]
         counters: Counters = {}
-        before = next(op for op in (work, *_around(work)) if op.parent_op() is loops[0])
+        before = next(op for op in (work, *parents(work)) if op.parent_op() is loops[0])
         has_any = False
         with emit.at(InsertPoint.before(before)):
             for depth, loop in reversed(list(enumerate(loops))):
@@ -86,7 +87,7 @@ class Lookahead:
                 own = [
                     op
                     for op in reads
-                    if next(filter(loops.__contains__, _around(op)), None) is loop
+                    if next(filter(loops.__contains__, parents(op)), None) is loop
                 ]
                 with emit.when(all_of(negate(stays), any_of(*goes_on[depth:]))):
                     for read in own:
@@ -181,15 +182,9 @@ def _counter(loop: scf.ForOp) -> SSAValue:
     return loop.body.block.args[0]
 
 
-def _around(op: Operation) -> Iterator[Operation]:
-    """Innermost first."""
-    while (parent := op.parent_op()) is not None:
-        yield (op := parent)
-
-
 def _path(loop: scf.ForOp, op: Operation) -> list[tuple[Operation, int]]:
     """The ops between `loop` and `op`, outermost first, each with the region that leads on."""
-    between = [other for other in _around(op) if loop.is_ancestor(other) and other is not loop]
+    between = [other for other in parents(op) if loop.is_ancestor(other) and other is not loop]
     return [(other, int(not other.regions[0].is_ancestor(op))) for other in reversed(between)]
 
 

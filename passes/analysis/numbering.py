@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from enum import Enum
-from itertools import chain, count, repeat
+from itertools import count
 from typing import NamedTuple
 
 from xdsl.dialects import scf
@@ -14,7 +14,6 @@ from xdsl.ir import Block, Operation, SSAValue
 from ascend_dialect.builder.tracer import Tracer
 from ascend_dialect.core.index import Atom, Index
 from ascend_dialect.ops.module_attrs import chip_of
-from ascend_dialect.ops.structure.launch import TilingKeyIsOp
 
 
 class Side(Enum):
@@ -29,14 +28,6 @@ class Point(NamedTuple):
     side: Side
 
 
-def ancestors(op: Operation) -> Iterator[Operation]:
-    """`op` and the ops around it within its function, innermost first."""
-    current: Operation | None = op
-    while current is not None and not isinstance(current, FuncOp):
-        yield current
-        current = current.parent_op()
-
-
 class KernelNumbering:
     """Numbers a kernel's ops. Whatever lies in `op` has a number between its `start` and `end`."""
 
@@ -46,22 +37,16 @@ class KernelNumbering:
         self.end: dict[Operation, int] = {}
         self.loops: dict[Operation, tuple[scf.ForOp, ...]] = {}
         """The loops around each op, outermost first."""
-        self.tiling_key: dict[Operation, int | None] = {}
-        """The only key under which an op runs."""
         self._known_from: dict[Atom, int] = {}
-        self._number(kernel, count(step=2), (), None)
+        self._number(kernel, count(step=2), ())
 
-    def _number(
-        self, op: Operation, numbers: Iterator[int], loops: tuple[scf.ForOp, ...], key: int | None
-    ) -> None:
-        self.start[op], self.loops[op], self.tiling_key[op] = next(numbers), loops, key
+    def _number(self, op: Operation, numbers: Iterator[int], loops: tuple[scf.ForOp, ...]) -> None:
+        self.start[op], self.loops[op] = next(numbers), loops
         inner = (*loops, op) if isinstance(op, scf.ForOp) else loops
-        test = op.cond.owner if isinstance(op, scf.IfOp) else None
-        tested = test.key.value.data if isinstance(test, TilingKeyIsOp) else key
-        for region, inner_key in zip(op.regions, chain([tested], repeat(key))):
+        for region in op.regions:
             for block in region.blocks:
                 for child in block.ops:
-                    self._number(child, numbers, inner, inner_key)
+                    self._number(child, numbers, inner)
         self.end[op] = next(numbers)
 
     def position(self, point: Point) -> int:

@@ -15,10 +15,11 @@ from typing import TypeVar
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from ascend_dialect.builder.walks import ancestors
 from ascend_dialect.core.index import Index, equal, less
 from ascend_dialect.errors import CompileError
 from ascend_dialect.ops.structure.launch import OnVectorCoresOp
-from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side, ancestors
+from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
 from ascend_dialect.passes.analysis.predicates import (
     Facts,
     Jump,

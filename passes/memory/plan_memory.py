@@ -13,6 +13,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
+from ascend_dialect.builder.walks import tiling_key_of
 from ascend_dialect.core.index import at_most, round_up
 from ascend_dialect.errors import CompileError, format_bytes
 from ascend_dialect.hardware.chips import CoreKind, Pipe, Space
@@ -90,7 +91,7 @@ class _Buffer:
         self.alloc, self._usage = alloc, usage
         self.size = alloc.copy_bytes * alloc.copy_count
         self._users = usage.users[alloc.result]
-        keys = {usage.outline.tiling_key[op] for op in self._users or [alloc]}
+        keys = {tiling_key_of(op) for op in self._users or [alloc]}
         self.key = keys.pop() if len(keys) == 1 else None
         """The only tiling key under which it is used."""
 

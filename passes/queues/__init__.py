@@ -16,6 +16,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import IsTerminator
 
 from ascend_dialect.builder.emitter import Emitter, named
+from ascend_dialect.builder.iter_args import rebuild_for
+from ascend_dialect.builder.walks import ancestors
 from ascend_dialect.core.index import Index, lower_bound, upper_bound, variable
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import CoreKind, Pipe
@@ -30,7 +32,7 @@ from ascend_dialect.ops.structure.queues import (
     TakeOp,
     value_name,
 )
-from ascend_dialect.passes.analysis.numbering import KernelNumbering, ancestors
+from ascend_dialect.passes.analysis.numbering import KernelNumbering
 from ascend_dialect.passes.queues.misuse import check_queue
 
 Counter = tuple[QueueOp, type[TakeOp]]
@@ -179,11 +181,10 @@ class _Lowering:
         end.operands = [*end.operands, *self._values(counters)]
 
     def _loop(self, old: scf.ForOp, counters: Sequence[Counter]) -> None:
-        initial, body = [*old.iter_args, *self._values(counters)], old.body.block
+        new = rebuild_for(old, added=self._values(counters))
+        body = new.body.block
         for _ in counters:
             body.insert_arg(IndexType(), len(body.args))
-        new = scf.ForOp(old.lb, old.ub, old.step, initial, old.detach_region(old.body))
-        self._replace(old, new)
         self._rebind(counters, body.args)
         self._lower_and_yield(body, counters)
         self._rebind(counters, new.results)

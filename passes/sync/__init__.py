@@ -14,6 +14,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.builder.emitter import Emitter, named
+from ascend_dialect.builder.walks import tiling_key_of
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import CoreKind
 from ascend_dialect.interface.contract import IN_ORDER, KernelKind, core_of, kind_of
@@ -68,10 +69,10 @@ def _insert_sync(kernel: FuncOp) -> None:
     outline = KernelNumbering(kernel)
     ops = [op for op in outline.start if isinstance(op, (Instruction, *SYNC_OPS))]
     # Variants under different tiling keys never run together, unless some code is common to all.
-    has_variants = all(outline.tiling_key[op] is not None for op in ops)
+    has_variants = all(tiling_key_of(op) is not None for op in ops)
     variants: dict[int | None, list[Operation]] = defaultdict(list)
     for op in ops:
-        variants[outline.tiling_key[op] if has_variants else None].append(op)
+        variants[tiling_key_of(op) if has_variants else None].append(op)
     chosen: dict[CoreKind, dict[Link, int]] = {core: {} for core in CoreKind}
     for variant in variants.values():
         for core, links in _schedule(variant, outline):

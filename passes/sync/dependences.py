@@ -9,6 +9,7 @@ from math import inf
 
 from xdsl.ir import Operation, SSAValue
 
+from ascend_dialect.builder.walks import tiling_key_of
 from ascend_dialect.core.index import Expr, Index, linear, lower_bound, upper_bound
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import Pipe, Space
@@ -142,7 +143,7 @@ class _Region:
 
     def __init__(self, touch: PipeAccess, outline: KernelNumbering) -> None:
         self.touch, self._outline = touch, outline
-        self.loops, self.key = outline.loops[touch.op], outline.tiling_key[touch.op]
+        self.loops, self.key = outline.loops[touch.op], tiling_key_of(touch.op)
         self.address = (touch.alloc and touch.alloc.address) or 0
         low, high = touch.extent
         self.low, self.high = self.address + low, self.address + high

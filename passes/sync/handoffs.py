@@ -15,9 +15,10 @@ from itertools import groupby
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation
 
+from ascend_dialect.builder.walks import ancestors
 from ascend_dialect.core.index import Index, equal, less, lower_bound, negate
 from ascend_dialect.hardware.chips import EVENTS, CoreKind, Pipe
-from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side, ancestors
+from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
 from ascend_dialect.passes.sync.dependences import PipeAccess
 from ascend_dialect.passes.sync.links import Link, Role, Site
 

@@ -8,12 +8,13 @@ from itertools import pairwise
 
 from xdsl.dialects import scf
 
+from ascend_dialect.builder.walks import ancestors
 from ascend_dialect.core.index import Index
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import CoreKind, Pipe
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp, SetFlagOp
-from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side, ancestors
+from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
 from ascend_dialect.passes.analysis.paths import Paths
 from ascend_dialect.passes.sync.dependences import Dependence, PipeAccess, needs_barrier
 from ascend_dialect.passes.sync.handoffs import propose_handoffs

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from xdsl.ir import BlockArgument, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from ascend_dialect.builder.walks import function_of
 from ascend_dialect.core.elements import ACCUMULATORS, F32, FRACTAL_ROWS
 from ascend_dialect.core.index import (
     Index,
@@ -26,7 +27,7 @@ from ascend_dialect.core.index import (
 from ascend_dialect.core.layout import NZ_16X16, Layout, Order
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import Space
-from ascend_dialect.interface.contract import CONTRACT, Contract, Role, function_of
+from ascend_dialect.interface.contract import CONTRACT, Contract, Role
 from ascend_dialect.ops.attributes import element_of, layout_of
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import CrossCoreWaitOp

@@ -11,13 +11,14 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascend_dialect.builder.emitter import Carried, Emitter, named
+from ascend_dialect.builder.iter_args import rebuild_for
+from ascend_dialect.builder.walks import tested_key
 from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import Index, ceil_div, less, lower_bound, upper_bound
 from ascend_dialect.core.layout import ND, Layout
 from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.ops.attributes import shape_of
 from ascend_dialect.ops.module_attrs import chip_of
-from ascend_dialect.ops.structure.launch import TilingKeyIsOp
 from ascend_dialect.ops.structure.tiles import CopyOp
 from ascend_dialect.passes.tiling.plan import PING_PONG, edge_size
 
@@ -83,12 +84,7 @@ class Staging:
         end = loop.body.block.last_op
         assert end is not None
         end.operands = [*end.operands, *(emit.index(counter.value) for counter in self.counters)]
-        initial = [*loop.iter_args, *[emit.index(0)] * len(self.counters)]
-        longer = scf.ForOp(loop.lb, loop.ub, loop.step, initial, loop.detach_region(loop.body))
-        longer.location = loop.location
-        Rewriter.replace_op(loop, longer, longer.results[: len(loop.results)])
-        for result in longer.results[len(loop.results) :]:
-            result.name_hint = None
+        rebuild_for(loop, added=[emit.index(0)] * len(self.counters))
 
     def shape(self, tile: SSAValue) -> tuple[Index, ...]:
         return self.emit.view(tile).shape
@@ -152,5 +148,4 @@ def room_for(extent: Index, most: int, unit: int = 1) -> int:
 
 
 def _holds_buffers(op: Operation) -> bool:
-    is_variant = isinstance(op, scf.IfOp) and isinstance(op.cond.owner, TilingKeyIsOp)
-    return is_variant or isinstance(op, FuncOp)
+    return tested_key(op) is not None or isinstance(op, FuncOp)

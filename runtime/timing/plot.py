@@ -16,15 +16,14 @@ from textwrap import fill
 from typing import TYPE_CHECKING
 
 import numpy as np
-from xdsl.dialects import scf
 from xdsl.ir import Operation
 
 from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.builder.walks import runs_under_key
 from ascend_dialect.errors import InputError, format_bytes
 from ascend_dialect.hardware.chips import KIB, CoreKind, Pipe, Space
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.structure.buffers import AllocOp
-from ascend_dialect.ops.structure.launch import TilingKeyIsOp
 from ascend_dialect.runtime.timing.activities import PIPE_ORDER, PipeClocks, Sample
 from ascend_dialect.runtime.timing.lanes import Floats
 from ascend_dialect.runtime.timing.launches import LaunchTime
@@ -117,16 +116,8 @@ def _fill(figure: Figure, title: str, launches: Sequence[LaunchTime]) -> None:
 
 def _allocs_of(launch: LaunchTime) -> Iterator[AllocOp]:
     """Those that the launch's tiling key can reach."""
-
-    def is_reached(op: Operation) -> bool:
-        parent = op.parent_op()
-        if isinstance(parent, scf.IfOp) and isinstance(test := parent.cond.owner, TilingKeyIsOp):
-            holds = test.key.value.data == launch.walk.launch.tiling_key
-            if holds != (op.parent_region() is parent.true_region):
-                return False
-        return parent is None or is_reached(parent)
-
-    return (op for op in launch.walk.kernel.walk() if isinstance(op, AllocOp) and is_reached(op))
+    allocs = (op for op in launch.walk.kernel.walk() if isinstance(op, AllocOp))
+    return (alloc for alloc in allocs if runs_under_key(alloc, launch.walk.launch.tiling_key))
 
 
 def _colours(launch: LaunchTime) -> dict[Operation, str]:

@@ -7,17 +7,16 @@ from collections.abc import Iterator
 from xdsl.ir import Operation
 
 from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.builder.walks import function_of, loops_around, parents
 from ascend_dialect.core.index import lower_bound, upper_bound
 from ascend_dialect.errors import KernelError, Location
 from ascend_dialect.hardware.chips import EVENTS, CoreKind, Pipe, Space
-from ascend_dialect.interface.contract import function_of
 from ascend_dialect.ops.instructions.sync import CrossCoreSetOp, FlagOp, NumberedFlag
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 from ascend_dialect.runtime.interpreter.checks.events import Event, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import (
     is_written_out,
-    loops_around,
     quoted,
     report,
     spell_bytes,
@@ -113,18 +112,13 @@ def _anchors(first: Operation, second: Operation) -> tuple[Operation, Operation,
 
     The last answer is whether the wait then comes first, and so meets an earlier iteration's set.
     """
-    paths = [_path_to(op) for op in (first, second)]
+    paths = [[op, *parents(op)][::-1] for op in (first, second)]
     depth = max(n for n, (x, y) in enumerate(zip(*paths)) if x.parent is y.parent)
     x, y = (path[depth] for path in paths)
     is_backwards = x is y or y.is_before_in_block(x)
     # A vector core's flags must stay in its own code.
     x, y = (path[depth + isinstance(path[depth], OnVectorCoresOp)] for path in paths)
     return x, y, is_backwards
-
-
-def _path_to(op: Operation) -> list[Operation]:
-    parent = op.parent_op()
-    return [op] if parent is None else [*_path_to(parent), op]
 
 
 def _spot(anchor: Operation, op: Operation, ordinal: str) -> str:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
+from ascend_dialect.builder.walks import loops_around
 from ascend_dialect.errors import FaultKind, KernelError, Location
 from ascend_dialect.hardware.chips import Pipe, Space
 from ascend_dialect.runtime.interpreter.checks.events import Event, Indices, Place
@@ -18,16 +18,6 @@ _WIDEST_OP = 160
 
 def value_name(value: SSAValue, unnamed: str) -> str:
     return f"%{value.name_hint}" if value.name_hint else unnamed
-
-
-def loops_around(op: Operation) -> list[Operation]:
-    """Outermost first."""
-    loops: list[Operation] = []
-    parent = op.parent_op()
-    while parent is not None:
-        loops += [parent] if isinstance(parent, scf.ForOp | scf.ParallelOp) else []
-        parent = parent.parent_op()
-    return loops[::-1]
 
 
 def spell_indices(op: Operation, indices: Indices) -> str:
