@@ -8,7 +8,9 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
+from ascend_dialect.builder.patterns import insert_before, rewrite_greedily, set_operand
 from ascend_dialect.core.layout import Layout
 from ascend_dialect.hardware.transposes import SCENARIOS, Side
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
@@ -16,13 +18,7 @@ from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp, cube_can_read
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
-from ascend_dialect.passes.tensor.rewriting import (
-    insert_before,
-    is_overwritten,
-    replace_result,
-    set_input,
-    tensor_programs,
-)
+from ascend_dialect.passes.tensor.rewriting import is_overwritten, tensor_programs
 
 
 @dataclass(frozen=True)
@@ -36,19 +32,80 @@ class FoldLayoutsPass(ModulePass):
     name = "ascend-fold-layouts"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for program in tensor_programs(op):
-            for operator in program.operators:
-                if isinstance(operator, ConvertLayoutOp):
-                    _shorten_chain(operator)
-                elif isinstance(operator, BlockMmadOp) and not operator.schedule.pad:
-                    _absorb_operand(operator, 0)
-                    _absorb_operand(operator, 1)
-            for operator in program.operators:
-                if isinstance(operator, ConvertLayoutOp) and operator.parent is not None:
-                    _merge_into_producer(operator)
+        for function, _ in tensor_programs(op):
+            rewrite_greedily(
+                function,
+                SkipInnerConversion(),
+                EraseIdentityConversion(),
+                ReadOperandUnconverted(),
+                ReadOperandTransposed(),
+            )
+            # Last, so that no producer takes on a conversion that its user could have done without.
+            rewrite_greedily(function, ConvertInProducer())
+
+
+class SkipInnerConversion(RewritePattern):
+    """`convert_layout(convert_layout(x))` becomes `convert_layout(x)`."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: ConvertLayoutOp, rewriter: PatternRewriter) -> None:
+        if (source := _before_conversion(op.inputs[0])) is not None:
+            set_operand(rewriter, op, 0, source)
+
+
+class EraseIdentityConversion(RewritePattern):
+    """`convert_layout(x)` becomes `x`, if it has the type of `x`."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: ConvertLayoutOp, rewriter: PatternRewriter) -> None:
+        source = op.inputs[0]
+        if source.type == op.output.type and not is_overwritten(source):
+            rewriter.replace(op, [], [source])
+
+
+class ReadOperandUnconverted(RewritePattern):
+    """`block_mmad(convert_layout(a), b)` becomes `block_mmad(a, b)`, if the cube can read `a`."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: BlockMmadOp, rewriter: PatternRewriter) -> None:
+        if op.schedule.pad:
+            return
+        for position, operand in enumerate(op.inputs[:2]):
+            source = _before_conversion(operand)
+            if source is not None and cube_can_read(layout_of(source), element_of(source)):
+                set_operand(rewriter, op, position, source)
+
+
+class ReadOperandTransposed(RewritePattern):
+    """`block_mmad(confusion_transpose(a), b)` becomes `block_mmad(swap_axes(a), b)`, a view."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: BlockMmadOp, rewriter: PatternRewriter) -> None:
+        if op.schedule.pad:
+            return
+        for position, operand in enumerate(op.inputs[:2]):
+            if (source := _before_transposition(operand)) is not None:
+                view = insert_before(rewriter, op, SwapAxesOp(source), operand.name_hint)
+                set_operand(rewriter, op, position, view.output)
+
+
+class ConvertInProducer(RewritePattern):
+    """`convert_layout(block_mmad(a, b))` becomes a `block_mmad(a, b)` that writes that layout.
+
+    So does a ConfusionTranspose, and either of them behind reshapes.
+    """
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: ConvertLayoutOp, rewriter: PatternRewriter) -> None:
+        if (source := _before_conversion(op.output)) is None:
+            return
+        if (merged := _produced_as(rewriter, source, layout_of(op.output))) is not None:
+            merged.name_hint = op.output.name_hint
+            rewriter.replace(op, [], [merged])
 
 
 def _before_conversion(value: SSAValue) -> SSAValue | None:
+    """What `value` was converted from, if its users may read that instead."""
     op = value.owner
     if not isinstance(op, ConvertLayoutOp) or is_overwritten(op.inputs[0]):
         return None
@@ -56,33 +113,17 @@ def _before_conversion(value: SSAValue) -> SSAValue | None:
     return op.inputs[0] if shape_of(op.inputs[0]) == shape_of(value) else None
 
 
-def _shorten_chain(op: ConvertLayoutOp) -> None:
-    if (earlier := _before_conversion(op.inputs[0])) is not None:
-        set_input(op, 0, earlier)
-    if op.inputs[0].type == op.output.type and not is_overwritten(op.inputs[0]):
-        replace_result(op, op.inputs[0])
+def _before_transposition(value: SSAValue) -> SSAValue | None:
+    """The matrix that `value` is the transpose of, if its users may read that instead."""
+    op = value.owner
+    if not isinstance(op, ConfusionTransposeOp) or op.scenario.has_heads:
+        return None
+    source = op.inputs[0]
+    is_plain = shape_of(source)[::-1] == shape_of(value)
+    return source if is_plain and not is_overwritten(source) else None
 
 
-def _absorb_operand(op: BlockMmadOp, position: int) -> None:
-    earlier = _before_conversion(op.inputs[position])
-    if earlier is not None and cube_can_read(layout_of(earlier), element_of(earlier)):
-        set_input(op, position, earlier)
-    operand = op.inputs[position]
-    if isinstance(transpose := operand.owner, ConfusionTransposeOp):
-        source = transpose.inputs[0]
-        is_plain = not transpose.scenario.has_heads and shape_of(source)[::-1] == shape_of(operand)
-        if is_plain and not is_overwritten(source):
-            set_input(op, position, insert_before(op, SwapAxesOp(source), operand.name_hint))
-
-
-def _merge_into_producer(op: ConvertLayoutOp) -> None:
-    source = _before_conversion(op.output)
-    if source is not None and (merged := _produced_as(source, layout_of(op.output))) is not None:
-        merged.name_hint = op.output.name_hint
-        replace_result(op, merged)
-
-
-def _produced_as(value: SSAValue, layout: Layout) -> SSAValue | None:
+def _produced_as(rewriter: PatternRewriter, value: SSAValue, layout: Layout) -> SSAValue | None:
     """`value` from a copy of its producer that writes `layout`, if that can take its place."""
     op = value.owner
     if not isinstance(op, Operator) or not value.has_one_use():
@@ -97,10 +138,10 @@ def _produced_as(value: SSAValue, layout: Layout) -> SSAValue | None:
     elif isinstance(op, ReshapeOp):
         matrix = shape_of(value)[-2:]
         keeps_matrices = None not in matrix and shape_of(inputs[0])[-2:] == matrix
-        if not keeps_matrices or (source := _produced_as(inputs[0], layout)) is None:
+        if not keeps_matrices or (source := _produced_as(rewriter, inputs[0], layout)) is None:
             return None
         inputs = [source]
     elif not (isinstance(op, BlockMmadOp) and op.can_write(layout)):
         return None
     type = tensor_type(element_of(value), shape_of(value), layout)
-    return insert_before(op, op.on(inputs, type, {**clauses}), value.name_hint)
+    return insert_before(rewriter, op, op.on(inputs, type, {**clauses}), value.name_hint).output

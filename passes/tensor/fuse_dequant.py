@@ -7,15 +7,12 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
+from ascend_dialect.builder.patterns import rewrite_greedily
 from ascend_dialect.ops.attributes import shape_of
 from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp
-from ascend_dialect.passes.tensor.rewriting import (
-    insert_before,
-    is_overwritten,
-    replace_result,
-    tensor_programs,
-)
+from ascend_dialect.passes.tensor.rewriting import is_overwritten, tensor_programs
 
 
 @dataclass(frozen=True)
@@ -28,22 +25,21 @@ class FuseDequantPass(ModulePass):
     name = "ascend-fuse-dequant"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for program in tensor_programs(op):
-            for dequant in program.operators:
-                if isinstance(dequant, DequantOp):
-                    _fuse(dequant)
+        for function, _ in tensor_programs(op):
+            rewrite_greedily(function, FuseDequant())
 
 
-def _fuse(dequant: DequantOp) -> None:
-    product, *scales = dequant.inputs
-    matmul = product.owner
-    if not isinstance(matmul, BlockMmadOp) or not product.has_one_use():
-        return
-    # A size that only the product's type gives would no longer be checked.
-    sizes = zip(shape_of(product), shape_of(dequant.output))
-    if any(map(is_overwritten, matmul.inputs)) or any(a not in (b, None) for a, b in sizes):
-        return
-    fused = BlockMmadOp.on([*matmul.inputs, *scales], dequant.output.type, matmul.clauses)
-    result = insert_before(dequant, fused, dequant.output.name_hint)
-    fused.location = matmul.location
-    replace_result(dequant, result)
+class FuseDequant(RewritePattern):
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: DequantOp, rewriter: PatternRewriter) -> None:
+        product, *scales = op.inputs
+        matmul = product.owner
+        if not isinstance(matmul, BlockMmadOp) or not product.has_one_use():
+            return
+        # A size that only the product's type gives would no longer be checked.
+        sizes = zip(shape_of(product), shape_of(op.output))
+        if any(map(is_overwritten, matmul.inputs)) or any(a not in (b, None) for a, b in sizes):
+            return
+        fused = BlockMmadOp.on([*matmul.inputs, *scales], op.output.type, matmul.clauses)
+        fused.location = matmul.location
+        rewriter.replace(op, fused)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
+from ascend_dialect.builder.patterns import insert_before, rewrite_once, set_operand
 from ascend_dialect.core.elements import FRACTAL_BYTES
 from ascend_dialect.core.index import Index, is_multiple, upper_bound
 from ascend_dialect.core.layout import Layout, Order
@@ -18,7 +21,7 @@ from ascend_dialect.ops.instructions.base import U16
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.shapes import Shape
-from ascend_dialect.passes.tensor.rewriting import insert_before, set_input, tensor_programs
+from ascend_dialect.passes.tensor.rewriting import tensor_programs
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, checked_schedule
 
 _MODES = ("nz", "blocked", "stride")
@@ -40,12 +43,22 @@ class PadPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.pad_mode not in _MODES:
             raise CompileError(unknown_name("pad_mode", self.pad_mode, _MODES))
-        for program in tensor_programs(op):
-            for matmul in program.operators:
-                if isinstance(matmul, BlockMmadOp) and matmul.schedule.pad:
-                    self._pad(matmul, [program.shapes[value] for value in matmul.inputs])
+        for function, program in tensor_programs(op):
+            rewrite_once(function, PadOperands(self.pad_mode, program.shapes))
 
-    def _pad(self, op: BlockMmadOp, shapes: list[Shape]) -> None:
+
+@dataclass(frozen=True)
+class PadOperands(RewritePattern):
+    """`block_mmad(a, b) pad` reads `convert_layout(a)` in place of a badly aligned `a`."""
+
+    pad_mode: str
+    shapes: Mapping[SSAValue, Shape]
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: BlockMmadOp, rewriter: PatternRewriter) -> None:
+        if not op.schedule.pad:
+            return
+        shapes = [self.shapes[value] for value in op.inputs]
         tiles = [(1, 1), (1, 1)]
         if self.pad_mode == "blocked":
             op.set_schedule(schedule := checked_schedule(op, MatmulProblem.of(op, shapes)))
@@ -57,9 +70,8 @@ class PadPass(ModulePass):
                 layout = self._padded_layout(operand, tile)
                 type = tensor_type(element_of(operand), shape_of(operand), layout)
                 name = f"{operand.name_hint or 'ab'[position]}_padded"
-                set_input(
-                    op, position, insert_before(op, ConvertLayoutOp.on([operand], type), name)
-                )
+                padded = insert_before(rewriter, op, ConvertLayoutOp.on([operand], type), name)
+                set_operand(rewriter, op, position, padded.output)
 
     def _padded_layout(self, operand: SSAValue, tile: tuple[int, int]) -> Layout:
         element, by_rows = element_of(operand), layout_of(operand).order.is_row_major

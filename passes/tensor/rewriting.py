@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
-from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascend_dialect.interface.functions import (
     argument_names,
@@ -17,15 +16,15 @@ from ascend_dialect.interface.functions import (
     written_names,
 )
 from ascend_dialect.interface.tensor_program import TensorProgram
-from ascend_dialect.ops.operators.base import Operator, stored_value
+from ascend_dialect.ops.operators.base import stored_value
 
 
-def tensor_programs(module: ModuleOp) -> Iterator[TensorProgram]:
+def tensor_programs(module: ModuleOp) -> Iterator[tuple[FuncOp, TensorProgram]]:
     """The functions on tensors. Their results keep their names, whatever the caller rewrites."""
     for function in functions_of(module).values():
         if works_on_tensors(function):
             program = TensorProgram.of(function)
-            yield program
+            yield function, program
             names = [spec.name for spec in program.signature.results]
             if [spec.name for spec in TensorProgram.of(function).signature.results] != names:
                 written = written_names(function.res_attrs, len(names))
@@ -40,30 +39,3 @@ def is_overwritten(value: SSAValue) -> bool:
         return False
     name = dict(zip(function.args, argument_names(function)))[value]  # pyright: ignore[reportArgumentType]
     return name in written_names(function.res_attrs, len(function.function_type.outputs))
-
-
-def insert_before(anchor: Operation, op: Operator, name: str | None) -> SSAValue:
-    op.location, op.output.name_hint = anchor.location, name
-    Rewriter.insert_op(op, InsertPoint.before(anchor))
-    return op.output
-
-
-def set_input(op: Operator, position: int, value: SSAValue) -> None:
-    old = op.operands[position]
-    op.operands[position] = value
-    _erase_if_unused([old])
-
-
-def replace_result(op: Operator, value: SSAValue) -> None:
-    inputs = list(op.inputs)
-    op.output.replace_all_uses_with(value)
-    Rewriter.erase_op(op)
-    _erase_if_unused(inputs)
-
-
-def _erase_if_unused(values: Sequence[SSAValue]) -> None:
-    for value in values:
-        if isinstance(op := value.owner, Operator) and op.parent is not None and not value.uses:
-            inputs = list(op.inputs)
-            Rewriter.erase_op(op)
-            _erase_if_unused(inputs)

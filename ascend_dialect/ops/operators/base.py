@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import MemRefType, TensorType
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
     opt_result_def,
+    traits_def,
     var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import EffectInstance, MemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.core.index import variable
@@ -43,6 +45,15 @@ def require_nd(value: SSAValue, role: str) -> None:
     require(layout_of(value) == ND, f"{role} must be ND, but it is {layout_of(value)}")
 
 
+class PureOnTensors(MemoryEffect):
+    """On tensors an operator only computes its results, so CSE and DCE apply. On buffers its
+    effects are left unknown."""
+
+    @classmethod
+    def get_effects(cls, op: Operation) -> set[EffectInstance] | None:
+        return set() if op.results else None
+
+
 class Operator(IRDLOperation):
     """An operator on tensors, which has a result, or on buffers, which writes `into` the first of
     its `outputs`. The buffer form also works on one tile."""
@@ -59,6 +70,7 @@ class Operator(IRDLOperation):
     result = opt_result_def()
 
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(PureOnTensors())
 
     @classmethod
     def on(
