@@ -67,10 +67,13 @@ class PreQuantMode(Keyword):
 
 
 class Structured(IRDLOperation):
-    """Written `{attributes} ins(...) outs(...)`. It has a result if it writes a tensor."""
+    """An op in destination-passing style, as linalg's are. It has a result if it writes a tensor.
+
+    hivm.hir.vadd ins(%x, %y : ...) outs(%z : ...)
+    """
 
     AXES: ClassVar[str] = "broadcast"
-    """What its list of axes is called."""
+    """The keyword that is printed before `axes`."""
 
     inputs = var_operand_def()
     output = operand_def()
@@ -221,7 +224,7 @@ class _OnBuffer(IRDLOperation):
 
 @irdl_op_definition
 class MultiBufferOp(_OnBuffer):
-    """Give a buffer that a loop allocates several copies, for its iterations to take in turn."""
+    """Ask HIVM to multi-buffer an allocation in a loop: iterations take its copies in turn."""
 
     name = "annotation.mark"
 
@@ -232,7 +235,7 @@ class MultiBufferOp(_OnBuffer):
 
 @irdl_op_definition
 class ToTensorOp(_OnBuffer):
-    """As MLIR 19 spells it, which AscendNPU-IR is built on; xDSL follows a later release."""
+    """`to_tensor` in the syntax of MLIR 19, which AscendNPU-IR uses. xDSL's is newer."""
 
     name = "bufferization.to_tensor"
     KEYWORDS: ClassVar = " restrict writable"

@@ -1,4 +1,9 @@
-"""From a kernel to an HIVM device function for each of its tiling keys."""
+"""From a kernel to an HIVM device function for each of its tiling keys.
+
+HIVM passes no key at run time. So `@matmul` with keys 0 and 1 becomes `@matmul_0` and `@matmul_1`,
+each with `ascend.tiling_key_is` folded to a constant. Then its buffers become flat memrefs, its
+work becomes `hivm.hir` ops, and its flags are dropped.
+"""
 
 from __future__ import annotations
 
@@ -44,18 +49,18 @@ from ascend_dialect.ops.structure.launch import (
 _CORE_TYPES = {KernelKind.CUBE: "AIC", KernelKind.VECTOR: "AIV"}
 _QUERIES = {BlockIdxOp: hivm.BlockIdxOp, BlockNumOp: hivm.BlockNumOp}
 _NAMING = (AllocOp, SliceOp, SlotOp, ViewOp)
-"""These only say where a buffer is."""
+"""Ops that only name a part of memory. They become offsets, and leave no op."""
 _PLAIN = (scf.ForOp, scf.IfOp, scf.YieldOp, ReturnOp, GetTilingDataOp, BlockIdxOp, BlockNumOp)
 
 
 def entry_names(kernel: FuncOp) -> dict[int, str]:
-    """By tiling key. The key is no argument, so each has a function of its own, as in CANN."""
+    """The name of the device function for each tiling key, as CANN gives each its own entry."""
     name, keys = kernel.sym_name.data, Contract.recorded(kernel).keys
     return {key: name if len(keys) == 1 else f"{name}_{key}" for key in keys}
 
 
 def specialize(kernel: FuncOp, key: int) -> None:
-    """Keep what runs under one tiling key."""
+    """Fold each test of the tiling key to its value under `key`, and drop the dead branches."""
     for test in [op for op in kernel.walk() if isinstance(op, TilingKeyIsOp)]:
         holds = test.key.value.data == key
         for branch in [use.operation for use in test.result.uses]:
@@ -66,6 +71,7 @@ def specialize(kernel: FuncOp, key: int) -> None:
 
 
 def _take_side(branch: scf.IfOp, holds: bool) -> None:
+    """Replace `branch` with its then region if `holds`, and otherwise with its else region."""
     results: Sequence[SSAValue] = ()
     for block in tuple((branch.true_region if holds else branch.false_region).blocks):
         if isinstance(end := block.last_op, scf.YieldOp):
@@ -100,7 +106,7 @@ def export_kernel(kernel: FuncOp, rotating: Sequence[AllocOp] = ()) -> None:
             export_matmul(memory, op)
         else:
             export_vector_op(memory, op)
-    # These go last, because the emitter knows the bounds of their values.
+    # Queries are replaced last: while they exist, the emitter can use their known ranges.
     for op in list(kernel.walk()):
         if isinstance(op, GetTilingDataOp):
             emit.move_before(op)
@@ -138,6 +144,7 @@ def _check_op(op: Operation, kind: KernelKind) -> None:
 def _uses(
     work: Sequence[Operation], reads: dict[GetTilingDataOp, TilingScalar]
 ) -> Iterator[tuple[SSAValue, Element]]:
+    """Each buffer that the kernel touches, with the element type that it is touched as."""
     for op in work:
         buffers = (value for value in op.operands if isinstance(value.type, MemRefType))
         yield from ((buffer, element_of(buffer)) for buffer in buffers)

@@ -1,4 +1,10 @@
-"""A kernel's buffers as HIVM sees them: flat memrefs, and strided windows onto those."""
+"""A kernel's buffers as HIVM sees them: flat memrefs, and strided windows onto those.
+
+HIVM has none of our layouts, slots or views. So each argument and allocation becomes a memref of
+rank 1, and each operand a `memref.reinterpret_cast` of it. For example, rows 2 to 4 of a
+`memref<8x64xf16>` become a window of `memref<512xf16>` with offset 128, sizes [2, 64] and strides
+[64, 1]. A buffer that is used as several element types is bytes, with a `memref.view` for each.
+"""
 
 from __future__ import annotations
 
@@ -48,7 +54,7 @@ def strided_type(
 
 
 def allocate(emit: Emitter, type: MemRefType[Attribute], name: str | None, copies: int) -> SSAValue:
-    """A buffer that lasts for one iteration of the loop around it, if there is one."""
+    """Allocate a buffer. Inside a loop, ask HIVM to multi-buffer it `copies` times."""
     alloc = emit.insert(memref.AllocOp([], [], type))
     if copies > 1 and any(isinstance(op, scf.ForOp) for op in ancestors(alloc)):
         emit.insert(hivm.MultiBufferOp(alloc.memref, copies))
@@ -57,13 +63,17 @@ def allocate(emit: Emitter, type: MemRefType[Attribute], name: str | None, copie
 
 @dataclass
 class _Storage:
+    """One flat memref, which may hold several of our buffers."""
+
     flat: SSAValue
     views: dict[Element, SSAValue] = field(default_factory=dict[Element, SSAValue])
-    """Where `flat` is bytes, because it is used as several types."""
+    """If `flat` is bytes because it is used as several types, a view of it for each."""
 
 
 @dataclass(frozen=True)
 class _Home:
+    """Where a buffer lies in its storage: its first byte, and the distance between its copies."""
+
     storage: _Storage
     start: int = 0
     copy_bytes: int = 0
@@ -73,7 +83,7 @@ class MemrefBuilder:
     """Gives each argument and each `ascend.alloc` of a kernel a flat memref.
 
     `uses` are the buffers that the kernel's ops touch, with the type that each is touched as.
-    `rotating` are the allocs whose copies only serve to overlap the iterations of a loop.
+    `rotating` are the allocs whose copies are only there to multi-buffer a loop.
     """
 
     def __init__(
@@ -127,7 +137,7 @@ class MemrefBuilder:
         return storage
 
     def _rotate(self, alloc: AllocOp) -> None:
-        """Leave the choice of a copy to the vendor's compiler, which can then overlap them."""
+        """Allocate inside the loop that takes the slot, so that HIVM does the multi-buffering."""
         slot, roots = alloc.result.get_user_of_unique_use(), [alloc.result]
         if isinstance(slot, SlotOp):
             with self.emit.at(InsertPoint.before(slot)):
@@ -143,7 +153,7 @@ class MemrefBuilder:
             self._homes[op.result] = _Home(storage, (op.address or 0) - start, op.copy_bytes)
 
     def locate(self, buffer: SSAValue, element: Element | None = None) -> tuple[SSAValue, Index]:
-        """A flat memref, and the element of it that `buffer`'s offsets count from."""
+        """The flat memref that holds `buffer`, and the offset of `buffer` in it, in elements."""
         place = self.emit.place(buffer)
         home, element = self._homes[place.root], carrier(element or place.element)
         start = home.start + place.slot * home.copy_bytes + place.byte_offset
@@ -173,7 +183,7 @@ def _end(alloc: AllocOp) -> int:
 
 
 def _sharing_bytes(allocs: Sequence[AllocOp]) -> list[list[AllocOp]]:
-    """The vendor's compiler chooses the addresses, so buffers that overlap must stay one."""
+    """Group the buffers that overlap. HIVM plans addresses anew, so aliases must share one."""
     groups: list[list[AllocOp]] = []
     for op in sorted((op for op in allocs if op.at is not None), key=lambda op: op.address or 0):
         if groups and (op.address or 0) < max(map(_end, groups[-1])):

@@ -1,4 +1,9 @@
-"""Copies into L0A and L0B, and out of L0C."""
+"""Copies into L0A and L0B, as LoadData, and out of L0C, as Fixpipe.
+
+LoadData moves a strided sequence of fractals, and a tile is a grid of them. So the grid's longer
+side becomes the instruction's `repeat`, and the other a loop. For example, a 32x128 f16 tile is
+2x8 fractals: two instructions that repeat 8 times. LoadDataV2 takes the whole grid at once.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +31,7 @@ from ascend_dialect.ops.instructions.cube import (
 
 
 def load(copy: Copy) -> None:
-    """B is handled as its transpose, so that on both sides of the cube the lines run along K."""
+    """From L1 to L0A or L0B. B is treated as its transpose, so axis 1 is K for both."""
     copy.require_matrix()
     for tile in (copy.to, copy.source):
         layout = layout_of(tile.buffer)
@@ -34,7 +39,8 @@ def load(copy: Copy) -> None:
         copy.require(is_fractal, "both must be laid out in fractals")
     copy = copy if copy.to.space is Space.L0A else copy.transposed()
     c0, transposes = copy.to.element.c0, line_axis(copy.source.view) != 1
-    # What is moved as one: a fractal, or to be transposed a square of one or two.
+    # The unit of a move is a fractal. A transposing move takes a square instead, which is two
+    # fractals unless the elements have 16 bits.
     unit = (max(FRACTAL_ROWS, c0),) * 2 if transposes else (FRACTAL_ROWS, c0)
     starts = (
         (axis.start, side) for t in (copy.to, copy.source) for axis, side in zip(t.view.axes, unit)
@@ -94,6 +100,7 @@ def _load_v2(copy: Copy, transposes: bool, unit: tuple[int, ...]) -> None:
 
 
 def fixpipe(copy: Copy) -> None:
+    """From L0C to an ND or NZ tile, rounding to the destination's element type."""
     copy.require_matrix()
     (m, n), to, layout = copy.shape, copy.to, layout_of(copy.to.buffer)
     copy.require(line_axis(to.view) == 1 or n == 1, "Fixpipe cannot transpose")

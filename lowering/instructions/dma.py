@@ -1,4 +1,10 @@
-"""Copies between GM, L1 and UB."""
+"""Copies between GM, L1 and UB, as DataCopy, DataCopyPad and Nd2Nz.
+
+The first two move `count` contiguous bursts, with a gap after each. So a box's contiguous dimension
+becomes the burst, its longest other one the count, and any others become loops. For example, an
+8x40 tile of a 1000-column f16 matrix is 8 bursts of 80 bytes, with gaps of 1920 bytes in GM. A
+burst of 80 bytes is not whole 32-byte blocks, so this takes DataCopyPad.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +32,7 @@ from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp, Nd2Nz
 
 
 def strided(copy: Copy, in_runs: bool = False, shape: Sequence[Index] | None = None) -> None:
-    """A copy that keeps lines as they are. Each instruction moves evenly spaced pieces."""
+    """A copy that does not transpose. With `in_runs`, no line crosses a block of its layout."""
     to, source = copy.to.view, copy.source.view
     if in_runs:
         to, source = _with_unbroken_lines(to), _with_unbroken_lines(source)
@@ -42,12 +48,14 @@ def strided(copy: Copy, in_runs: bool = False, shape: Sequence[Index] | None = N
 
 
 def _with_unbroken_lines(view: View) -> View:
+    """`view` with its contiguous axis unblocked, for lines that stay within a block."""
     along = line_axis(view)
     axis, offset = within_a_run(view.axes[along])
     return View((*view.axes[:along], axis, *view.axes[along + 1 :]), view.base + offset)
 
 
 def _corners(emit: Emitter, dims: Sequence[Dim], start: Box) -> Iterator[Box]:
+    """Emit a loop nest over `dims`, and yield the offsets of each iteration."""
     if not dims:
         yield start
         return
@@ -58,6 +66,10 @@ def _corners(emit: Emitter, dims: Sequence[Dim], start: Box) -> Iterator[Box]:
 
 
 def _move_pieces(copy: Copy, start: Box, length: Index, pieces: Dim | None) -> None:
+    """Move bursts of `length` elements, spaced as `pieces` says, or else a single one.
+
+    On chip each burst is padded to whole 32-byte blocks, and a gap starts after that padding.
+    """
     element, sides = copy.source.element, (copy.to, copy.source)
     room = round_up(length, element.c0)
     pieces = pieces or Dim(1, *(length if side.space is Space.GM else room for side in sides))
@@ -100,7 +112,7 @@ def _move_pieces(copy: Copy, start: Box, length: Index, pieces: Dim | None) -> N
 
 
 def into_l1(copy: Copy) -> None:
-    """Fractals are copied as they are. Anything else is cut into fractals on the way."""
+    """From GM to L1: a plain copy if the source is in fractals already, and otherwise Nd2Nz."""
     layout, c0 = layout_of(copy.to.buffer), copy.to.element.c0
     if len(copy.shape) < 2 or not layout.is_blocked:
         return strided(copy)

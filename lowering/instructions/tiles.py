@@ -1,4 +1,14 @@
-"""The two sides of a copy, and the loops that cut it into what one instruction can do."""
+"""The two sides of a copy, and its decomposition into boxes with constant strides.
+
+An instruction can follow only constant strides, and a blocked layout has those only within a block
+or from one block to the next. So each axis is split at its block boundaries. For example, copying
+a 32x40 f16 tile from ND to NZ, whose blocks are 16 columns wide, takes two boxes:
+
+    columns 0 to 32     2 blocks x 32 rows x 16 elements
+    columns 32 to 40               32 rows x  8 elements
+
+A "line" is a row or a column, whichever is contiguous in memory.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +29,7 @@ from ascend_dialect.ops.attributes import element_of, layout_of, space_of
 
 @dataclass(frozen=True)
 class Tile:
-    """Some elements of a whole buffer."""
+    """A view of some elements of a buffer, with the whole buffer that instructions address."""
 
     buffer: SSAValue
     view: View
@@ -40,10 +50,11 @@ class Tile:
         return Tile(self.buffer, self.view.transposed())
 
     def at(self, *position: Index) -> tuple[SSAValue, Index]:
+        """An instruction's operand for the element at `position`: the buffer and an offset."""
         return self.buffer, self.view.offset(*position)
 
     def step(self, axis: int, positions: int) -> Index:
-        """The distance that many positions along an axis, from the start of a block."""
+        """The distance in elements from the start of a block to `positions` along `axis`."""
         return replace(self.view.axes[axis], start=0).offset(positions)
 
     def __str__(self) -> str:
@@ -52,7 +63,7 @@ class Tile:
 
 @dataclass(frozen=True)
 class Copy:
-    """Both tiles have the same logical shape."""
+    """A copy that is being lowered, between two tiles of the same logical shape."""
 
     emit: Emitter
     op: Operation
@@ -62,6 +73,7 @@ class Copy:
 
     @property
     def shape(self) -> tuple[Index, ...]:
+        """Each size, from whichever side gives it the tighter bounds."""
         pairs = zip(self.source.view.shape, self.to.view.shape)
         return tuple(min(pair, key=lambda x: upper_bound(x) - lower_bound(x)) for pair in pairs)
 
@@ -80,7 +92,7 @@ class Copy:
 
 @dataclass(frozen=True)
 class Dim:
-    """`count` steps, with a stride on each side."""
+    """One dimension of a box: `count` steps, with a stride in elements on each side."""
 
     count: Index
     to: Index
@@ -89,7 +101,7 @@ class Dim:
 
 @dataclass(frozen=True)
 class Box:
-    """A part of a copy whose strides are regular on both sides."""
+    """A part of a copy with constant strides. `to` and `source` are its offsets on each side."""
 
     dims: tuple[Dim, ...] = ()
     to: Index = 0
@@ -99,7 +111,7 @@ class Box:
         return Box(self.dims + other.dims, self.to + other.to, self.source + other.source)
 
     def coalesced(self) -> Box:
-        """The same elements, with as few dimensions as can be seen to suffice."""
+        """The same elements, with dimensions merged where both sides are provably contiguous."""
         dims = [dim for dim in self.dims if dim.count != 1]
         for i, inner in enumerate(dims):
             for j, outer in enumerate(dims):
@@ -125,11 +137,12 @@ def boxes(emit: Emitter, to: View, source: View, shape: Sequence[Index]) -> Iter
 
 
 def within_a_run(axis: Axis, start: Index = 0) -> tuple[Axis, Index]:
-    """The axis from `start` to the end of that block, and its offset."""
+    """`axis` as an unblocked one, valid from `start` to that block's end; and its offset."""
     return Axis(axis.size, axis.stride), axis.offset(start)
 
 
 def _axis_boxes(emit: Emitter, to: Axis, source: Axis, size: Index) -> Iterator[Box]:
+    """Split one axis where either side crosses a block boundary."""
     blocked = [
         axis
         for axis in (to, source)
@@ -167,7 +180,10 @@ def _axis_boxes(emit: Emitter, to: Axis, source: Axis, size: Index) -> Iterator[
 def batches(
     emit: Emitter, count: Index, most: int, stride_fits: Index = 1
 ) -> Iterator[tuple[Index, Index]]:
-    """Starts and counts of up to `most`, or of one where the stride is too large for its field."""
+    """Strip-mine `count` into (start, count) pairs of at most `most`, the limit of a field.
+
+    Where the stride is too large for its own field, each batch is a single step.
+    """
     step = select(stride_fits, most, 1)
     if upper_bound(count) <= lower_bound(step):
         yield 0, count

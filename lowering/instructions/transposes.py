@@ -1,4 +1,17 @@
-"""Transposes within UB, by TransDataTo5HD."""
+"""Transposes within UB, by TransDataTo5HD.
+
+Each repeat of that instruction reads one 32-byte block from each of 16 lines, and writes their
+transpose. For example, a 32x64 f16 tile is two instructions, one for each 16 rows, that repeat 4
+times.
+
+ConfusionTranspose's scenarios 1-6 move columns between heads. A column cannot be copied alone, so
+each 16x16 square is transposed into scratch, where its columns are contiguous lines, and later
+transposed back. With H/N = 24, columns 16 to 32 of H are gathered like this:
+
+    head 0, columns 16 to 24  -> transpose -> copy to lines 0 to 8  of a square in scratch
+    head 1, columns  0 to  8  -> transpose -> copy to lines 8 to 16 of the same square
+    that square               -> transpose -> the result
+"""
 
 from __future__ import annotations
 
@@ -68,13 +81,14 @@ def _trans_data(emit: Emitter, to: _Lines, source: _Lines, repeat: Index, **halv
 
 
 def _as_transposable(emit: Emitter, buffer: SSAValue, chip: Chip) -> SSAValue:
+    """`buffer`, viewed as i16 if it is bf16 and the chip cannot transpose that."""
     if element_of(buffer) == BF16 and not chip.family.transposes_bf16:
         return emit.reinterpret(buffer, emit.view(buffer).shape, element=I16)
     return buffer
 
 
 def transpose_tile(copy: Copy) -> None:
-    """Sixteen source lines at a time; each repeat takes the next block of them."""
+    """Transpose a matrix, 16 source lines to an instruction and a block of each to a repeat."""
     copy.require_matrix()
     copy = copy if line_axis(copy.source.view) else copy.transposed()
     emit, element, (rows, columns) = copy.emit, copy.source.element, copy.shape
@@ -109,7 +123,7 @@ def permute_in_ub(emit: Emitter, op: ConfusionTransposeOp) -> None:
 
 
 def _new_scratch(emit: Emitter, op: ConfusionTransposeOp, chip: Chip) -> SSAValue:
-    """As much as is useful of what the kernel's other buffers leave of UB."""
+    """Allocate scratch in the UB that other buffers leave free, up to the most that helps."""
     kernel = function_of(op)
     assert kernel is not None
     allocs = (o for o in kernel.walk() if isinstance(o, AllocOp) and o.space is Space.UB)
@@ -121,8 +135,7 @@ def _new_scratch(emit: Emitter, op: ConfusionTransposeOp, chip: Chip) -> SSAValu
 
 
 class _Permutation:
-    """Scenarios 1-6 by the vendor's method: 16x16 squares are transposed into the scratch, where
-    a column is a line that can be moved alone, and then back to where they belong."""
+    """Emits one of scenarios 1-6 by the vendor's method, a strip of 16 columns at a time."""
 
     def __init__(self, emit: Emitter, op: ConfusionTransposeOp) -> None:
         self.emit, self.scenario, chip = emit, op.scenario, chip_of(op)
@@ -143,13 +156,13 @@ class _Permutation:
         self.groups = ceil_div(self.rows - self.tail, _SIDE)
 
     def _head(self, view: View, axes: str, batch: Index, head: Index) -> View:
-        """An S x H/N matrix."""
+        """The S x H/N matrix of one head, in a tensor whose axes are named by `axes`."""
         whole = {"S": (0, self.rows), "D": (0, self.width), "H": (head * self.width, self.width)}
         subscripts = {"B": batch, "N": head, **whole}
         return view.slice(*(subscripts[axis] for axis in axes))
 
     def _strips(self, batch: Index) -> Iterator[tuple[View, Index, Index, Index]]:
-        """Each 16 columns of the result: a view, its head, first column and count."""
+        """Loop over the result's strips. Yields a view, its head, first column and width."""
         emit, axes = self.emit, self.scenario.result.axes
         heads, width = (1, self.heads * self.width) if "H" in axes else (self.heads, self.width)
         for head in emit.range(0, heads, 1, "head"):
@@ -178,7 +191,7 @@ class _Permutation:
                     self._assemble_strip(strip, batch, head * width + column, count)
 
     def _move_strip(self, strip: View, source: Index) -> None:
-        """As many squares at a time as the scratch holds."""
+        """Move a strip that is also a strip of the source, as many squares at once as fit."""
         pitch = strip.axes[0].stride
         for first, count in batches(self.emit, self.groups, self.squares) if self.groups else ():
             scratch = _Lines(self.scratch, 0, _SIDE, _SQUARE)
@@ -190,7 +203,7 @@ class _Permutation:
         self._copy_tail(strip, (self.source, source + self.groups * _SQUARE))
 
     def _assemble_strip(self, strip: View, batch: Index, first: Index, count: Index) -> None:
-        """Its columns come from several squares, so they are collected one square at a time."""
+        """Build a strip that straddles heads or source squares, one square at a time."""
         staged, collected = _Lines(self.scratch, 0, _SIDE), _Lines(self.scratch, _SQUARE, _SIDE)
         for group in self.emit.range(0, self.groups, 1, "group"):
             self._collect(batch, group, first, count)
@@ -216,14 +229,14 @@ class _Permutation:
                 self._copy(to, (self.scratch, lane * _SIDE), blocks=length * _SIDE // self.c0)
 
     def _copy_tail(self, strip: View, source: tuple[SSAValue, Index]) -> None:
-        """The result has no room for the rest of the last square."""
+        """Copy the last S % 16 rows, for a result with no padding to take a whole square."""
         if self.tail:
             to = self.to, strip.offset(self.groups * _SIDE, 0)
             gap = (strip.axes[0].stride - _SIDE) // self.c0
             self._copy(to, source, count=self.tail, blocks=_SIDE // self.c0, dst_gap=gap)
 
     def _transpose(self, to: _Lines, source: _Lines, squares: Index) -> None:
-        """A 32-bit square takes two instructions."""
+        """Transpose 16x16 squares. With 32-bit elements, each half takes an instruction."""
         for column in range(0, _SIDE, self.c0):
             self.emit.insert(PipeBarrierOp(Pipe.V))
             _trans_data(

@@ -1,4 +1,11 @@
-"""What hosts and kernels have in common: every buffer becomes a checked range of bytes."""
+"""What lowering a host and a kernel have in common: every buffer becomes a checked range of bytes.
+
+An argument becomes a `memref<?xi8>`, and a view becomes arithmetic on its offset. For example,
+
+    %t = ascend.view %workspace at 4096 sizes [%m] : memref<?x768xf16>
+
+leaves only a check that the bytes fit. Its users get `ByteRange(%workspace, 4096, 1536 * m)`.
+"""
 
 from __future__ import annotations
 
@@ -37,8 +44,11 @@ class ByteRange:
 
 
 class FunctionLowering:
-    """Lowers in place. New ops go before each old one, and the old ones go at the end, because an
-    instruction is described in terms of its operands' old types."""
+    """Lowers one function in place.
+
+    New ops are inserted before each old one. The old ones are erased only at the end, because an
+    instruction's description reads the original types of its operands.
+    """
 
     def __init__(self, function: func.FuncOp, shared: LoweringContext) -> None:
         self.function, self.shared, self.body = function, shared, function.body.blocks[0]
@@ -72,6 +82,7 @@ class FunctionLowering:
         self.function.function_type = FunctionType.from_lists(self.body.arg_types, outputs)
 
     def enter(self) -> None:
+        """Append the lowered arguments, and check that each buffer is as large as its type."""
         emit = self.emit
         for name, old in zip(argument_names(self.function), self.old_arguments):
             is_buffer = isinstance(old.type, MemRefType)
@@ -92,6 +103,7 @@ class FunctionLowering:
         """Called once the old ops are gone."""
 
     def lower(self, op: Operation) -> None:
+        """Emit the replacement for one `ascend` op. Subclasses add their own ops."""
         if not isinstance(op, ViewOp):
             note = "run ascend-lower{to=instructions} first"
             raise CompileError(f"cannot convert '{op.name}' to loops", op, [note])
@@ -131,6 +143,7 @@ def _erase_idle(function: func.FuncOp) -> None:
 
 
 def _require_plain(op: Operation) -> None:
+    """An op of another dialect is kept as it is, so it must be legal at the loops stage."""
     values: Sequence[SSAValue] = (*op.operands, *op.results)
     if op.dialect_name() not in _KEPT_DIALECTS:
         raise CompileError(f"cannot convert '{op.name}' to loops", op)

@@ -1,8 +1,20 @@
-"""Saying what the next iteration of a loop will read from GM.
+"""Software prefetching: hints that name the GM bytes which a loop's next iteration will read.
 
-On the NPU, the next tile is loaded while the last is multiplied or stored. In program order a CPU
-would wait for each in turn, so the lowering calls `@ascend_will_read`, which does nothing, with the
-next tile's bytes. The native engine prefetches them meanwhile. A wrong guess costs only time.
+The NPU loads the next tile while it computes on this one. A CPU that follows program order would
+stall on each load. So the address computation of each large read is repeated with the induction
+variables advanced, and the result goes to `@ascend_will_read`:
+
+    for i in range(n):                 for i in range(n):
+        copy l1, a[i * 4096]               copy l1, a[i * 4096]
+        mmad ...                 ->        if i + 1 < n: will_read(a, (i + 1) * 4096, ...)
+                                           mmad ...
+
+Nested loops advance like an odometer: after the inner loop's last iteration comes its first, in
+the outer loop's next. An indirect address, as in a gather, is followed by loading the next index
+early, under a bounds check.
+
+The hint is an empty function, which the native engine replaces with prefetches. A wrong hint costs
+only time, but computing one must never fault.
 """
 
 from __future__ import annotations
@@ -38,28 +50,32 @@ from ascend_dialect.ops.instructions.base import U16, Instruction
 from ascend_dialect.ops.instructions.scalar import GetValueOp
 
 _LEAD_BYTES, _LONGEST_LEAD = 8192, 64
+"""The prefetch distance to aim for, in bytes, and its limit in iterations."""
 
 Counters = dict[SSAValue, Index]
-"""The value of each loop's counter in the iteration that is foreseen."""
+"""The value of each induction variable in the iteration that is prefetched."""
 
 
 class Lookahead:
+    """Collects a kernel's reads of GM as they are lowered, and emits the hints for them."""
+
     def __init__(self, lowering: FunctionLowering) -> None:
         self.lowering, self.emit = lowering, lowering.emit
         self.reads: list[Instruction] = []
-        """Of large buffers, since the last call of `foresee`."""
+        """The reads of large buffers since the last call of `foresee`."""
         self.loads: dict[SSAValue, GetValueOp] = {}
-        """Behind the variables in the offsets of the reads that are being foreseen."""
+        """For indirect reads: the load that defines each index in their offsets."""
 
     def note(self, op: Instruction) -> None:
+        """Record `op` if it reads a GM buffer that is too large to be in the cache."""
         is_read = op.spaces[1:] == (Space.GM,)
         if is_read and upper_bound(self.lowering.buffers[op.buffers[1]].size) >= UNCACHED_BYTES:
             self.reads.append(op)
 
     def foresee(self, work: Operation) -> bool:
-        """Before `work`, announce the reads that will run before it runs again, if there are any.
+        """Emit hints for the recorded reads, so that `work` hides their latency; False if none.
 
-        They are in the next iteration of the innermost loop that also reads, or of one around it.
+        The hints are for the next iteration of the loops that hold both `work` and the reads.
         """
         reads, self.reads, self.loads = self.reads, [], {}
         around = [op for op in parents(work) if reads and op.is_ancestor(reads[-1])]
@@ -97,13 +113,16 @@ class Lookahead:
         return has_any
 
     def _lead(self, copy: Instruction) -> int:
-        """How many iterations ahead to look for a copy from GM to GM, which may be very short."""
+        """The prefetch distance in iterations, for a GM-to-GM copy, which may be very short."""
         count = self.emit.fields(copy)["count"]
         size = count * copy.elements[0].size if isinstance(count, int) else _LEAD_BYTES // 8
         return min(max(_LEAD_BYTES // max(size, 1), 1), _LONGEST_LEAD)
 
     def _is_foreseeable(self, read: Instruction, loops: Sequence[scf.ForOp]) -> bool:
-        """Whether its addresses follow from loop counters and indices that can be read now."""
+        """Whether the addresses of `read` can be computed an iteration early, without a fault.
+
+        They may depend on induction variables, loop invariants, and indices loaded from memory.
+        """
         trace, inner, path = self.emit.trace, loops[0], _path(loops[0], read)
         needed = [*self.emit.fields(read).values(), self.lowering.buffers[read.buffers[1]].start]
         counters = {_counter(inner)}
@@ -130,6 +149,7 @@ class Lookahead:
     def _repeat(
         self, read: Instruction, path: Sequence[tuple[Operation, int]], counters: Counters
     ) -> None:
+        """Rebuild the loops and branches of `path` around the hints for `read`."""
         emit = self.emit
         if not path:
             return self._announce(read, counters)
@@ -143,6 +163,7 @@ class Lookahead:
             self._repeat(read, rest, counters)
 
     def _announce(self, read: Instruction, counters: Counters) -> None:
+        """Emit one hint for each contiguous run of bytes that `read` will touch."""
         emit, buffer = self.emit, self.lowering.buffers[read.buffers[1]]
         size, offset = read.elements[1].size, emit.trace(read.offsets[1])
         fields = {name: substitute(x, counters) for name, x in emit.fields(read).items()}
@@ -183,7 +204,7 @@ def _counter(loop: scf.ForOp) -> SSAValue:
 
 
 def _path(loop: scf.ForOp, op: Operation) -> list[tuple[Operation, int]]:
-    """The ops between `loop` and `op`, outermost first, each with the region that leads on."""
+    """The ops between `loop` and `op`, outermost first, with the number of the region entered."""
     between = [other for other in parents(op) if loop.is_ancestor(other) and other is not loop]
     return [(other, int(not other.regions[0].is_ancestor(op))) for other in reversed(between)]
 
@@ -199,6 +220,6 @@ def _load_behind(value: SSAValue, loop: Operation) -> GetValueOp | None:
 
 
 def _may_divide_by_zero(x: Index, loop: Operation) -> bool:
-    """An iteration that is foreseen may never run, so it must not fault."""
+    """Whether `x` is unsafe to evaluate speculatively, for an iteration that may never run."""
     divisors = (atom.args[1] for atom in atoms_of(x) if atom.operator in ("div", "mod"))
     return any(lower_bound(y) < 1 and is_defined_in(loop, y) for y in divisors)

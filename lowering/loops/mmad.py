@@ -1,11 +1,18 @@
-"""Mmad as blocks of vector multiply-adds that fit a CPU's registers.
+"""Mmad as a register-blocked GEMM, in the manner of BLIS: pack both operands, then run a
+micro-kernel that keeps a block of C in vector registers.
 
-A is widened into scratch once. B is widened and transposed a panel of columns at a time, just
-before every row of A is run against it, so that the panel stays in the nearest cache. Each element
-of C is summed in order of k, whatever the vector width.
+    pack A, widened to 32 bits and row-major
+    for each panel of B's columns:
+        pack the panel, widened and k-major, so that it stays in the nearest cache
+        for each block of rows:
+            for each k:  C block += broadcast(A[rows, k]) * panel[k]
+
+For example, an f16 Mmad with m = 32 and n = 96 on 32-byte vectors has 8 lanes. A block of C is 4
+rows by 3 vectors, so 12 registers, and there are 4 panels of 24 columns, each met by 8 blocks.
+Each element of C is summed in order of k, whatever the vector width.
 
 i8 is not widened: four values of k share a 32-bit lane, as in the CPUs' dot-product instructions.
-Those take one operand unsigned, so 128 is added to A, and 128 times B's column sums is taken off.
+Those take one operand unsigned, so we compute (A + 128) B and subtract 128 times B's column sums.
 """
 
 from __future__ import annotations
@@ -35,15 +42,18 @@ from ascend_dialect.ops.instructions import base as instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 
 _ROWS = {16: 4, 32: 4, 64: 8}
-"""Rows of C that stay in registers, by bytes in a vector. CPUs with wider ones have more too."""
+"""Rows in a block of C, by bytes in a vector. CPUs with 64-byte vectors have 32 registers."""
 _SIGN_BITS = 0x80808080
 
 
 def _unsigned(emit: Builder, lanes: int, sources: Sequence[SSAValue]) -> SSAValue:
+    """Add 128 to each i8, by flipping its sign bit."""
     return emit.value(arith.XOrIOp(sources[0], emit.splat(_SIGN_BITS, I8, lanes)))
 
 
 class Mmad:
+    """The lowering of one `ascend.mmad`."""
+
     def __init__(
         self,
         emit: Builder,
@@ -65,15 +75,18 @@ class Mmad:
         )
         has_room = self.element != I8 and emit.shared.vector_bytes > 16
         self.vectors = 3 if has_room and widest % 3 == 0 else 2
-        """In each of those rows."""
+        """The width of a block of C, and so of a panel of B, in vectors."""
         self.group = 4 if self.element == I8 else 1
-        """Values of k in a lane."""
+        """How many consecutive values of k share a 32-bit lane."""
         self.depth = round_up(self.k, self.element.c0) // self.group
+        """Lanes in a packed row of A, padding included."""
         self.steps = ceil_div(self.k, self.group)
+        """The trip count of the loop over k."""
         self.deepest = round_up(max(upper_bound(self.k), 1), self.element.c0) // self.group
+        """A static upper bound of `depth`, which sizes the scratch buffers."""
 
     def lower(self, prefetches: bool) -> None:
-        """With `prefetches`, there are announced reads to spread over the work."""
+        """With `prefetches`, each block of C also gives the engine time to prefetch."""
         emit, lanes = self.emit, self.lanes
         with emit.when(all_of(*(less(0, size) for size in (self.m, self.n, self.k)))):
             a, row_stride = self._pack_a()
@@ -91,7 +104,7 @@ class Mmad:
                 self._multiply_panel(in_c, a, row_stride, panel, lines)
 
     def _lines_for_a_block(self, columns: Index) -> Index:
-        """Enough that all blocks together fetch twice the operands' size."""
+        """Cache lines that each block of C may prefetch. Together they cover twice the operands."""
         lines = (self.m + self.n) * self.k * self.element.size * 2 // CACHE_LINE
         blocks = ceil_div(self.m, self.rows) * ceil_div(columns, self.vectors)
         return ceil_div(lines, maximum(blocks, 1))
@@ -103,7 +116,8 @@ class Mmad:
         """A as a row-major matrix of 32-bit lanes, and the distance between its rows."""
         emit, element, c0, k = self.emit, self.element, self.element.c0, self.k
         tallest = round_up(max(upper_bound(self.m), 1), FRACTAL_ROWS)
-        # L0A holds A, except that a lone row is not padded to a fractal.
+        # A fits L0A, which bounds the scratch. But a lone row is not padded to a fractal there,
+        # and the micro-kernel reads a whole block of rows.
         in_l0a = emit.shared.chip.capacity(Space.L0A) // element.size // self.group
         most = max(in_l0a, self.rows * self.deepest)
         row_stride = self.deepest if tallest * self.deepest <= most else self.depth
@@ -127,7 +141,7 @@ class Mmad:
         return self.scratch("a_wide", byte_count, I32), row_stride
 
     def _pack_b(self, to: Pointer, b: Pointer, column: Index) -> None:
-        """One vector of columns, for each step of k in turn."""
+        """Pack one vector of B's columns, from `column` on, as `to[k][lane]`."""
         line, lanes, group = b.element.c0, self.lanes, self.group
         strip = self.b_view.offset(self.element.c0, 0) // group
         loops = [
@@ -140,6 +154,7 @@ class Mmad:
     def _multiply_panel(
         self, columns: list[Pointer], a: Pointer, row_stride: Index, panel: Pointer, lines: Index
     ) -> None:
+        """Run the micro-kernel down one panel. `columns` are the panel's vectors in row 0 of C."""
         emit, lanes, rows = self.emit, self.lanes, range(self.rows)
         zero = emit.splat(0, self.wide, lanes)
 
@@ -153,6 +168,7 @@ class Mmad:
 
         excess: Values = []
         if self.element == I8:
+            # 128 times each column's sum, which making A unsigned adds to every row of C.
             bias, zeros = [emit.splat(_SIGN_BITS, I32, lanes)], [zero] * self.vectors
             excess = emit.fold(self.steps, "k", zeros, lambda k, sums: add_products(bias, k, sums))
         for first in emit.range(0, self.m, self.rows, "row"):

@@ -1,8 +1,15 @@
-"""Transposing a tile in registers.
+"""Transposing a tile in registers, as a permutation of the bits of each element's index.
 
-An element's position in a tile is a set of bits. Some bits choose its register, and the others its
-lane. A round of two-register shuffles trades one bit of each kind, so a 16x16 tile in registers of
-16 lanes takes four rounds, each of which interleaves pairs of registers.
+Some bits of the index select a register, and the others a lane. One round of two-register shuffles
+swaps a register bit with a lane bit. Take a 4x4 tile with rows a to d, in registers of 4 lanes.
+The row's two bits select the register and the column's the lane, so a transpose is two rounds:
+
+    a0 a1 a2 a3        a0 c0 a1 c1        a0 b0 c0 d0
+    b0 b1 b2 b3   ->   b0 d0 b1 d1   ->   a1 b1 c1 d1
+    c0 c1 c2 c3        a2 c2 a3 c3        a2 b2 c2 d2
+    d0 d1 d2 d3        b2 d2 b3 d3        a3 b3 c3 d3
+
+Likewise a 16x16 tile in registers of 16 lanes takes four.
 """
 
 from __future__ import annotations
@@ -18,14 +25,17 @@ from ascend_dialect.lowering.loops.builder import Builder
 
 @dataclass(frozen=True)
 class Bit:
+    """One bit of an element's index in the tile."""
+
     number: int
     strides: tuple[Index, ...] = field(compare=False)
-    """How far setting the bit moves in each stream."""
+    """What setting the bit adds to the element's address, in each operand."""
 
 
 Corner = frozenset[Bit]
-"""The bits that are set."""
+"""A corner of the hypercube of indices: the bits that are 1."""
 Registers = dict[Corner, SSAValue]
+"""Each register, by the index of its first lane."""
 
 
 def corners(bits: Sequence[Bit]) -> list[Corner]:
@@ -44,7 +54,11 @@ def rearrange(
     wanted: list[Bit],
     lanes: int,
 ) -> Registers:
-    """Shuffle until the lanes are chosen by `wanted`, in registers of at most `lanes` lanes."""
+    """Shuffle `registers` until the bits `wanted` select the lane, lowest first.
+
+    At the start `lane_bits` select the lane and `register_bits` the register. A register has
+    at most `lanes` lanes: a narrower one is widened by concatenation, and gives up no bit.
+    """
     missing = [bit for bit in register_bits if bit in wanted]
     while missing:
         gained = missing.pop()
@@ -76,6 +90,10 @@ def _round(
     lost: list[Bit],
     new: list[Bit],
 ) -> Registers:
+    """Move bit `gained` from the register's number into the lane's, and `lost` the other way.
+
+    `old` and `new` are the lane bits before and after.
+    """
     picks = {part: _picks([*old, gained], new, part) for part in corners(lost)}
     return {
         corner | part: emit.shuffle(value, registers[corner | {gained}], picks[part])
@@ -86,7 +104,7 @@ def _round(
 
 
 def _picks(old: list[Bit], new: list[Bit], fixed: Corner) -> list[int]:
-    """For each lane under the bits `new`, its number under `old`, where `fixed` are set too."""
+    """A shuffle mask from lane bits `old` to `new`, of the lanes in which `fixed` are set."""
     picks = [sum(1 << old.index(bit) for bit in fixed)]
     for bit in new:
         weight = 1 << old.index(bit)
