@@ -37,7 +37,7 @@ class SymbolicAccess:
 
     @property
     def solid_bytes(self) -> Index:
-        """How many bytes from `start` on are all known to be touched."""
+        """How many bytes from `start` on are certain to be accessed, with no gap."""
         span: Index = 1
         axes = [(n, stride) for n, stride in self.axes if n != 1]
         while axis := next((axis for axis in axes if axis[1] == span), None):
@@ -46,7 +46,8 @@ class SymbolicAccess:
         return span if all(lower_bound(count) >= 1 for count, _ in axes) else 0
 
 
-def footprints(op: Instruction, tracer: Tracer, chip: Chip) -> list[SymbolicAccess]:
+def symbolic_accesses(op: Instruction, tracer: Tracer, chip: Chip) -> list[SymbolicAccess]:
+    """What `op` reads and writes, as expressions in the kernel's values."""
     places = [tracer.place(buffer) for buffer in op.buffers]
     offsets, elements = op.offsets, op.elements
     found: list[SymbolicAccess] = []

@@ -19,7 +19,7 @@ from ascend_dialect.ops.module_attrs import chip_of
 class Side(Enum):
     BEFORE = "before"
     AFTER = "after"
-    AGAIN = "again"
+    BACK_EDGE = "again"
     """Between two iterations of a loop."""
 
 
@@ -37,7 +37,7 @@ class KernelNumbering:
         self.end: dict[Operation, int] = {}
         self.loops: dict[Operation, tuple[scf.ForOp, ...]] = {}
         """The loops around each op, outermost first."""
-        self._known_from: dict[Atom, int] = {}
+        self._defined_at: dict[Atom, int] = {}
         self._number(kernel, count(step=2), ())
 
     def _number(self, op: Operation, numbers: Iterator[int], loops: tuple[scf.ForOp, ...]) -> None:
@@ -52,23 +52,23 @@ class KernelNumbering:
     def position(self, point: Point) -> int:
         return (self.start if point.side is Side.BEFORE else self.end)[point.op]
 
-    def holds(self, outer: Operation, inner: Operation) -> bool:
+    def contains(self, outer: Operation, inner: Operation) -> bool:
         return self.start[outer] <= self.start[inner] <= self.end[outer]
 
     def common_loops(self, one: Operation, other: Operation) -> int:
         return sum(ours is theirs for ours, theirs in zip(self.loops[one], self.loops[other]))
 
-    def known_from(self, x: Index) -> int:
+    def defined_at(self, x: Index) -> int:
         """The position at which the last variable of `x` is defined."""
-        return 0 if isinstance(x, int) else max(map(self.atom_known_from, x.terms))
+        return 0 if isinstance(x, int) else max(map(self.atom_defined_at, x.terms))
 
-    def atom_known_from(self, atom: Atom) -> int:
-        if atom not in self._known_from:
+    def atom_defined_at(self, atom: Atom) -> int:
+        if atom not in self._defined_at:
             is_variable = atom.operator == "var"
-            self._known_from[atom] = (
-                self._definition(atom.key) if is_variable else max(map(self.known_from, atom.args))
+            self._defined_at[atom] = (
+                self._definition(atom.key) if is_variable else max(map(self.defined_at, atom.args))
             )
-        return self._known_from[atom]
+        return self._defined_at[atom]
 
     def _definition(self, value: SSAValue) -> int:
         if isinstance(value.owner, Block):

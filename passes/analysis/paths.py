@@ -24,7 +24,7 @@ from ascend_dialect.passes.analysis.predicates import (
     Facts,
     Jump,
     PathPredicates,
-    Question,
+    Query,
     Undecided,
 )
 
@@ -32,7 +32,7 @@ _MOST_NODES = 4000
 """Beyond this, the graph is built again with no facts: it is then small, and claims less."""
 
 T = TypeVar("T")
-Effect = Callable[[int], int]
+Transfer = Callable[[int], int]
 """Takes one set, as bits, to the next."""
 
 
@@ -59,26 +59,28 @@ class Paths:
 
     def __init__(
         self,
-        outline: KernelNumbering,
+        numbering: KernelNumbering,
         ops: Iterable[Operation],
-        asked: Mapping[Point, Iterable[Index]],
+        wanted: Mapping[Point, Iterable[Index]],
     ) -> None:
-        explorer = _Explorer(outline, {around for op in ops for around in ancestors(op)}, asked)
+        explorer = _Explorer(numbering, {around for op in ops for around in ancestors(op)}, wanted)
         try:
-            self._nodes = explorer.explore(remembers=True)
+            self._nodes = explorer.explore(keeps_facts=True)
         except _TooLarge:
-            self._nodes = explorer.explore(remembers=False)
-        self._nodes = _joined(self._nodes)
+            self._nodes = explorer.explore(keeps_facts=False)
+        self._nodes = _merge_chains(self._nodes)
         self.visits = list(explorer.visits.values())
         self.size = sum(len(node.visits) for node in self._nodes)
 
-    def solve(self, initial: int, effects_of: Callable[[Visit], Iterable[Effect]]) -> int:
+    def solve(self, initial: int, transfers_of: Callable[[Visit], Iterable[Transfer]]) -> int:
         """Apply the effects along all paths, uniting the sets where they meet, until none grows.
 
         The effects must be monotone. The result is the set at the kernel's end.
         """
-        effects = {visit: list(effects_of(visit)) for visit in self.visits}
-        steps = {node: [e for visit in node.visits for e in effects[visit]] for node in self._nodes}
+        transfers = {visit: list(transfers_of(visit)) for visit in self.visits}
+        steps = {
+            node: [e for visit in node.visits for e in transfers[visit]] for node in self._nodes
+        }
         first, last = self._nodes[0], self._nodes[-1]
         entering, changed = {first: initial}, {first}
         while changed:
@@ -86,8 +88,8 @@ class Paths:
                 if node in changed:
                     changed.remove(node)
                     state = entering[node]
-                    for effect in steps[node]:
-                        state = effect(state)
+                    for transfer in steps[node]:
+                        state = transfer(state)
                     for successor in node.successors:
                         old = entering.get(successor)
                         new = state if old is None else old | state
@@ -97,7 +99,7 @@ class Paths:
         return entering.get(last, initial)
 
 
-def _joined(nodes: list[_Node]) -> list[_Node]:
+def _merge_chains(nodes: list[_Node]) -> list[_Node]:
     """The same graph, with each straight line of nodes made one."""
     entries = Counter(successor for node in nodes for successor in node.successors)
     entries[nodes[-1]] = 2
@@ -121,31 +123,34 @@ def _outcomes(function: Callable[[Facts], T], facts: Facts) -> Iterator[tuple[T,
         facts = pending.pop()
         try:
             yield function(facts), facts
-        except Undecided as doubt:
-            pending += [facts | {doubt.subject: case} for case in reversed(doubt.cases)]
+        except Undecided as undecided:
+            pending += [facts | {undecided.tracked: case} for case in reversed(undecided.cases)]
 
 
 @dataclass
-class _Fork:
+class _Branch:
     """A test, and the jump that follows it, by its answer."""
 
-    test: Question
+    test: Query
     jumps: Sequence[Jump]
-    may_fail: Question = lambda _: 1
+    may_exit: Query = lambda _: 1
 
 
 class _Explorer:
     def __init__(
-        self, outline: KernelNumbering, ops: set[Operation], asked: Mapping[Point, Iterable[Index]]
+        self,
+        numbering: KernelNumbering,
+        ops: set[Operation],
+        wanted: Mapping[Point, Iterable[Index]],
     ) -> None:
-        self._outline, self._inquiry = outline, PathPredicates(outline)
+        self._numbering, self._predicates = numbering, PathPredicates(numbering)
         self._children: dict[Block | None, list[Operation]] = defaultdict(list)
-        self._questions: dict[Point, dict[Index, Question]] = {
-            point: {x: self._inquiry.ask(x, point) for x in xs if not isinstance(x, int)}
-            for point, xs in asked.items()
+        self._queries: dict[Point, dict[Index, Query]] = {
+            point: {x: self._predicates.query_for(x, point) for x in xs if not isinstance(x, int)}
+            for point, xs in wanted.items()
         }
-        self._forks: dict[Point, _Fork] = {}
-        for op in sorted(ops, key=outline.start.__getitem__, reverse=True):
+        self._branches: dict[Point, _Branch] = {}
+        for op in sorted(ops, key=numbering.start.__getitem__, reverse=True):
             self._children[op.parent].insert(0, op)
             if isinstance(op, scf.ForOp):
                 self._prepare_loop(op)
@@ -153,67 +158,69 @@ class _Explorer:
                 self._prepare_if(op)
             elif op.regions and not isinstance(op, OnVectorCoresOp):
                 raise CompileError(f"{op.name} cannot be analysed; use scf.for and scf.if", op)
-        self._inquiry.close()
+        self._predicates.close()
         self.visits: dict[tuple[Point, tuple[int, ...]], Visit] = {}
         self._nodes: dict[tuple[object, frozenset[object]], _Node] = {}
-        self._remembers = True
+        self._keeps_facts = True
 
     def _jump(
         self, reader: Operation, targets: Sequence[SSAValue], values: Sequence[Index | SSAValue]
     ) -> Jump:
-        trace = self._outline.tracer.trace
+        trace = self._numbering.tracer.trace
         meanings = (trace(x) if isinstance(x, SSAValue) else x for x in values)
-        return self._inquiry.jump(Point(reader, Side.BEFORE), dict(zip(targets, meanings)))
+        return self._predicates.jump(Point(reader, Side.BEFORE), dict(zip(targets, meanings)))
 
     def _prepare_if(self, op: scf.IfOp) -> None:
         ends = [region.block.last_op if region.blocks else None for region in op.regions[::-1]]
         jumps = [self._jump(end or op, op.results, end.operands if end else ()) for end in ends]
-        test = self._inquiry.ask(self._outline.tracer.trace(op.cond), Point(op, Side.BEFORE))
-        self._forks[Point(op, Side.BEFORE)] = _Fork(test, jumps)
+        test = self._predicates.query_for(
+            self._numbering.tracer.trace(op.cond), Point(op, Side.BEFORE)
+        )
+        self._branches[Point(op, Side.BEFORE)] = _Branch(test, jumps)
 
     def _prepare_loop(self, loop: scf.ForOp) -> None:
         body = loop.body.block
         end = body.last_op or loop
         counter, first, stop, step = map(
-            self._outline.tracer.trace, (body.args[0], loop.lb, loop.ub, loop.step)
+            self._numbering.tracer.trace, (body.args[0], loop.lb, loop.ub, loop.step)
         )
-        ask = partial(self._inquiry.ask, is_loop_test=True)
+        query_for = partial(self._predicates.query_for, is_loop_test=True)
         for side, reader, carried, following in (
             (Side.BEFORE, loop, loop.iter_args, first),
-            (Side.AGAIN, end, end.operands, counter + step),
+            (Side.BACK_EDGE, end, end.operands, counter + step),
         ):
             out = self._jump(reader, loop.results, carried)
             into = self._jump(reader, body.args, [following, *carried])
-            test = ask(less(following, stop), Point(reader, Side.BEFORE))
-            self._forks[Point(loop, side)] = _Fork(test, [out, into])
+            test = query_for(less(following, stop), Point(reader, Side.BEFORE))
+            self._branches[Point(loop, side)] = _Branch(test, [out, into])
         if isinstance(first, int) and isinstance(stop, int) and isinstance(step, int) and step > 0:
             # Code after the loop may rely on which slot came last.
             last = stop - 1 - (stop - 1 - first) % step
             for modulus in range(2, 9):
-                if self._inquiry.counts(counter, modulus):
+                if self._predicates.tracks_residue(counter, modulus):
                     in_step = equal((counter - last) % modulus, 0)
-                    may_fail = self._inquiry.ask(in_step, Point(end, Side.BEFORE))
-                    self._forks[Point(loop, Side.AGAIN)].may_fail = may_fail
+                    may_exit = self._predicates.query_for(in_step, Point(end, Side.BEFORE))
+                    self._branches[Point(loop, Side.BACK_EDGE)].may_exit = may_exit
 
-    def explore(self, remembers: bool) -> list[_Node]:
+    def explore(self, keeps_facts: bool) -> list[_Node]:
         """The nodes, from the kernel's start to its end."""
-        self._remembers, self._nodes, self.visits = remembers, {}, {}
+        self._keeps_facts, self._nodes, self.visits = keeps_facts, {}, {}
         first, last = _Node({}), _Node({})
-        for node in self._block(self._outline.kernel.body.block, [first]):
+        for node in self._block(self._numbering.kernel.body.block, [first]):
             node.successors.append(last)
         return [first, *self._nodes.values(), last]
 
-    def _link(self, node: _Node, place: object, position: int, facts: Facts) -> list[_Node]:
+    def _connect(self, node: _Node, place: object, position: int, facts: Facts) -> list[_Node]:
         """Continue from `node` at `place`. Gives the node there, unless it was explored before."""
         facts = {
-            subject: fact
-            for subject, fact in facts.items()
-            if self._remembers and subject.known_from <= position <= subject.needed_until
+            tracked: fact
+            for tracked, fact in facts.items()
+            if self._keeps_facts and tracked.defined_at <= position <= tracked.live_until
         }
         key = place, frozenset(facts.items())
         is_new = key not in self._nodes
         if is_new:
-            if self._remembers and len(self._nodes) > _MOST_NODES:
+            if self._keeps_facts and len(self._nodes) > _MOST_NODES:
                 raise _TooLarge
             self._nodes[key] = _Node(facts)
         if self._nodes[key] not in node.successors:
@@ -233,61 +240,61 @@ class _Explorer:
         return nodes
 
     def _visit(self, point: Point, nodes: list[_Node]) -> list[_Node]:
-        questions = self._questions.get(point, {})
-        position = self._outline.position(point)
+        queries = self._queries.get(point, {})
+        position = self._numbering.position(point)
 
         def answers(facts: Facts) -> tuple[int, ...]:
-            return tuple(question(facts) for question in questions.values())
+            return tuple(query(facts) for query in queries.values())
 
         result: list[_Node] = []
         for node in nodes:
             for values, facts in _outcomes(answers, node.facts):
                 visit = self._interned(point, values)
                 is_decided = facts is node.facts
-                for target in [node] if is_decided else self._link(node, visit, position, facts):
+                for target in [node] if is_decided else self._connect(node, visit, position, facts):
                     target.visits.append(visit)
                     result.append(target)
         return result
 
     def _interned(self, point: Point, values: tuple[int, ...] = ()) -> Visit:
         if (point, values) not in self.visits:
-            named = dict(zip(self._questions.get(point, ()), values))
+            named = dict(zip(self._queries.get(point, ()), values))
             self.visits[point, values] = Visit(point, named)
         return self.visits[point, values]
 
     def _if(self, op: scf.IfOp, nodes: list[_Node]) -> list[_Node]:
-        fork, result = self._forks[Point(op, Side.BEFORE)], list[_Node]()
-        start, end = self._outline.start[op], self._outline.end[op]
-        outcomes = [(node, *case) for node in nodes for case in _outcomes(fork.test, node.facts)]
+        branch, result = self._branches[Point(op, Side.BEFORE)], list[_Node]()
+        start, end = self._numbering.start[op], self._numbering.end[op]
+        outcomes = [(node, *case) for node in nodes for case in _outcomes(branch.test, node.facts)]
         for answer, region in ((1, op.true_region), (0, op.false_region)):
             leaving = [(node, facts) for node, taken, facts in outcomes if taken == answer]
             if region.blocks and self._children[region.block]:
                 inside = [
                     new
                     for node, facts in leaving
-                    for new in self._link(node, region.block, start + 1, facts)
+                    for new in self._connect(node, region.block, start + 1, facts)
                 ]
                 leaving = [(node, node.facts) for node in self._block(region.block, inside)]
             for node, facts in leaving:
-                result += self._link(node, op, end, fork.jumps[answer](facts))
+                result += self._connect(node, op, end, branch.jumps[answer](facts))
         return result
 
     def _loop(self, loop: scf.ForOp, nodes: list[_Node]) -> list[_Node]:
-        start, end = self._outline.start[loop], self._outline.end[loop]
+        start, end = self._numbering.start[loop], self._numbering.end[loop]
         body, side, done = loop.body.block, Side.BEFORE, list[_Node]()
         while nodes:
-            fork, heads = self._forks[Point(loop, side)], list[_Node]()
-            out, into = fork.jumps
+            branch, heads = self._branches[Point(loop, side)], list[_Node]()
+            out, into = branch.jumps
             for node in nodes:
-                for runs, facts in _outcomes(fork.test, node.facts):
+                for runs, facts in _outcomes(branch.test, node.facts):
                     if not runs:
-                        if any(answer for answer, _ in _outcomes(fork.may_fail, facts)):
-                            done += self._link(node, loop, end, out(facts))
+                        if any(answer for answer, _ in _outcomes(branch.may_exit, facts)):
+                            done += self._connect(node, loop, end, out(facts))
                     elif side is Side.BEFORE:
-                        heads += self._link(node, body, start + 1, into(facts))
+                        heads += self._connect(node, body, start + 1, into(facts))
                     else:
-                        for turn in self._link(node, (loop, side), start + 1, into(facts)):
-                            turn.visits.append(self._interned(Point(loop, side)))
-                            heads += self._link(turn, body, start + 1, turn.facts)
-            nodes, side = self._block(body, heads), Side.AGAIN
+                        for latch in self._connect(node, (loop, side), start + 1, into(facts)):
+                            latch.visits.append(self._interned(Point(loop, side)))
+                            heads += self._connect(latch, body, start + 1, latch.facts)
+            nodes, side = self._block(body, heads), Side.BACK_EDGE
         return done

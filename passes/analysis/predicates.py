@@ -33,7 +33,7 @@ MOST_VALUES = 16
 
 Interval = tuple[int, int]
 Facts = dict["TrackedExpr", Interval]
-Question = Callable[[Facts], int]
+Query = Callable[[Facts], int]
 """Gives an expression's value, or raises `Undecided`."""
 Estimate = Callable[[Facts], Interval]
 
@@ -43,38 +43,40 @@ class TrackedExpr:
     """An expression that facts are kept about. A fact is an interval that ends at `cuts`."""
 
     expr: Expr
-    known_from: int
-    cuts: set[int] = field(default_factory=set[int])
+    defined_at: int
+    thresholds: set[int] = field(default_factory=set[int])
     """Questions tell the values below a cut from the others."""
     readers: set[Point] = field(default_factory=set[Point])
     is_exact: bool = False
-    is_wanted: bool = False
+    is_relevant: bool = False
     """Whether anything but the tests of loops reads it."""
-    ends_a_loop: bool = False
-    needed_until: int = -1
+    is_in_loop_test: bool = False
+    live_until: int = -1
 
     @cached_property
     def bounds(self) -> Interval:
         return self.expr.low, self.expr.high
 
     @cached_property
-    def _edges(self) -> list[int]:
-        return sorted({*self.cuts, self.expr.low, self.expr.high + 1})
+    def _boundaries(self) -> list[int]:
+        return sorted({*self.thresholds, self.expr.low, self.expr.high + 1})
 
     def widened(self, low: int, high: int) -> Interval:
         """The nearest fact. There are only finitely many, so that loops come to rest."""
         low, high = max(low, self.expr.low), min(high, self.expr.high)
         if low > high:
             return self.bounds
-        edges = self._edges
-        return edges[bisect_right(edges, low) - 1], edges[bisect_left(edges, high + 1)] - 1
+        boundaries = self._boundaries
+        return boundaries[bisect_right(boundaries, low) - 1], boundaries[
+            bisect_left(boundaries, high + 1)
+        ] - 1
 
 
 class Undecided(Exception):
     """The answer depends on which of `cases` holds."""
 
-    def __init__(self, subject: TrackedExpr, cases: list[Interval]) -> None:
-        self.subject, self.cases = subject, cases
+    def __init__(self, tracked: TrackedExpr, cases: list[Interval]) -> None:
+        self.tracked, self.cases = tracked, cases
 
 
 @dataclass(eq=False)
@@ -87,10 +89,10 @@ class Jump:
 
     def __call__(self, facts: Facts) -> Facts:
         result = dict(facts)
-        for subject, estimate in self.estimates.items():
-            result[subject] = subject.widened(*estimate(facts))
-            if result[subject] == subject.bounds:
-                del result[subject]
+        for tracked, estimate in self.estimates.items():
+            result[tracked] = tracked.widened(*estimate(facts))
+            if result[tracked] == tracked.bounds:
+                del result[tracked]
         return result
 
 
@@ -101,76 +103,76 @@ def _is_small(atom: Atom) -> bool:
 class PathPredicates:
     """Collects every question that a kernel asks, to learn which facts matter, and for how long."""
 
-    def __init__(self, outline: KernelNumbering) -> None:
-        self._outline = outline
-        self._subjects: dict[Expr, TrackedExpr] = {}
+    def __init__(self, numbering: KernelNumbering) -> None:
+        self._numbering = numbering
+        self._tracked: dict[Expr, TrackedExpr] = {}
         self._jumps: list[Jump] = []
-        self._reader = Point(outline.kernel, Side.BEFORE)
-        self._is_wanted = True
+        self._reader = Point(numbering.kernel, Side.BEFORE)
+        self._is_relevant = True
 
-    def ask(self, x: Index, reader: Point, is_loop_test: bool = False) -> Question:
+    def query_for(self, x: Index, reader: Point, is_loop_test: bool = False) -> Query:
         """`x` must have few values."""
-        self._reader, self._is_wanted = reader, not is_loop_test
+        self._reader, self._is_relevant = reader, not is_loop_test
         return self._value(x)
 
     def jump(self, reader: Point, bindings: Mapping[SSAValue, Index]) -> Jump:
         self._jumps.append(Jump(reader, bindings))
         return self._jumps[-1]
 
-    def counts(self, x: Index, modulus: int) -> bool:
+    def tracks_residue(self, x: Index, modulus: int) -> bool:
         """Whether something has asked for `x % modulus`."""
-        return x % modulus in self._subjects
+        return x % modulus in self._tracked
 
     def close(self) -> None:
         """Work out what the jumps do to the facts. No more may be asked afterwards."""
-        pending = [subject for subject in self._subjects.values() if subject.is_wanted]
+        pending = [tracked for tracked in self._tracked.values() if tracked.is_relevant]
         followed = set(pending)
         while pending:
-            subject = pending.pop()
-            variables = variables_of(subject.expr)
+            tracked = pending.pop()
+            variables = variables_of(tracked.expr)
             for jump in self._jumps:
                 if any(variable in jump.bindings for variable in variables):
-                    jump.estimates[subject] = self._estimate(subject, jump)
+                    jump.estimates[tracked] = self._estimate(tracked, jump)
             # Following only plain counters any further keeps the number of subjects finite.
-            found = [s for s in self._subjects.values() if s.is_wanted and s not in followed]
+            found = [s for s in self._tracked.values() if s.is_relevant and s not in followed]
             followed.update(found)
             for other in found:
                 if _is_counter(other.expr):
                     pending.append(other)
                 else:
                     self._forget_at_jumps(other)
-        changing = {subject for jump in self._jumps for subject in jump.estimates}
-        for subject in followed:
+        changing = {tracked for jump in self._jumps for tracked in jump.estimates}
+        for tracked in followed:
             # A mere switch, such as `k == 0`, would double the paths through every loop it spans.
-            is_switch = not (subject.is_exact or subject.ends_a_loop or subject in changing)
-            positions = [self._outline.position(reader) for reader in subject.readers]
-            last_uses = [self._last_use(subject, reader) for reader in subject.readers]
+            is_switch = not (tracked.is_exact or tracked.is_in_loop_test or tracked in changing)
+            positions = [self._numbering.position(reader) for reader in tracked.readers]
+            last_uses = [self._last_use(tracked, reader) for reader in tracked.readers]
             if not is_switch or last_uses == positions:
-                subject.needed_until = max(last_uses)
+                tracked.live_until = max(last_uses)
 
-    def _forget_at_jumps(self, subject: TrackedExpr) -> None:
+    def _forget_at_jumps(self, tracked: TrackedExpr) -> None:
         for jump in self._jumps:
-            if any(variable in jump.bindings for variable in variables_of(subject.expr)):
-                jump.estimates[subject] = lambda _: subject.bounds
+            if any(variable in jump.bindings for variable in variables_of(tracked.expr)):
+                jump.estimates[tracked] = lambda _: tracked.bounds
 
-    def _last_use(self, subject: TrackedExpr, reader: Point) -> int:
-        outline = self._outline
-        if subject.is_exact or len(subject.readers) > 1:
-            for loop in outline.loops[reader.op]:
-                if outline.start[loop] >= subject.known_from:
-                    return outline.end[loop]
-        return outline.position(reader)
+    def _last_use(self, tracked: TrackedExpr, reader: Point) -> int:
+        numbering = self._numbering
+        if tracked.is_exact or len(tracked.readers) > 1:
+            for loop in numbering.loops[reader.op]:
+                if numbering.start[loop] >= tracked.defined_at:
+                    return numbering.end[loop]
+        return numbering.position(reader)
 
-    def _subject(self, expr: Expr) -> TrackedExpr:
-        if expr not in self._subjects:
-            self._subjects[expr] = TrackedExpr(expr, self._outline.known_from(expr))
-        subject = self._subjects[expr]
-        subject.readers.add(self._reader)
-        subject.is_wanted |= self._is_wanted
-        subject.ends_a_loop |= not self._is_wanted
-        return subject
+    def _track(self, expr: Expr) -> TrackedExpr:
+        if expr not in self._tracked:
+            self._tracked[expr] = TrackedExpr(expr, self._numbering.defined_at(expr))
+        tracked = self._tracked[expr]
+        tracked.readers.add(self._reader)
+        tracked.is_relevant |= self._is_relevant
+        tracked.is_in_loop_test |= not self._is_relevant
+        return tracked
 
-    def _value(self, x: Index) -> Question:
+    def _value(self, x: Index) -> Query:
         if isinstance(x, int):
             return lambda _: x
         if x.atom is not None:
@@ -178,7 +180,7 @@ class PathPredicates:
         parts = [(self._atom(atom), factor) for atom, factor in x.terms.items()]
         return lambda facts: sum((part(facts) * factor for part, factor in parts), x.constant)
 
-    def _atom(self, atom: Atom) -> Question:
+    def _atom(self, atom: Atom) -> Query:
         args = atom.args
         if atom.operator == "negative":
             return self._is_negative(args[0])
@@ -193,28 +195,28 @@ class PathPredicates:
                 return lambda facts: known(function(*(value(facts) for value in values)))
         return self._exactly(atom.value)
 
-    def _exactly(self, x: Index) -> Question:
+    def _exactly(self, x: Index) -> Query:
         if isinstance(x, int):
             return lambda _: x
-        subject = self._subject(x)
-        subject.cuts.update(range(x.low, x.high + 1))
-        subject.is_exact = True
+        tracked = self._track(x)
+        tracked.thresholds.update(range(x.low, x.high + 1))
+        tracked.is_exact = True
 
         def value(facts: Facts) -> int:
-            low, high = facts.get(subject, subject.bounds)
+            low, high = facts.get(tracked, tracked.bounds)
             if low < high:
-                raise Undecided(subject, [(case, case) for case in range(low, high + 1)])
+                raise Undecided(tracked, [(case, case) for case in range(low, high + 1)])
             return low
 
         return value
 
-    def _residue(self, x: Index, modulus: int) -> Question:
+    def _residue(self, x: Index, modulus: int) -> Query:
         if isinstance(x, int):
             return lambda _: x % modulus
         parts = [(self._atom_residue(a, modulus), f) for a, f in x.terms.items() if f % modulus]
         return lambda facts: sum((part(facts) * f for part, f in parts), x.constant) % modulus
 
-    def _atom_residue(self, atom: Atom, modulus: int) -> Question:
+    def _atom_residue(self, atom: Atom, modulus: int) -> Query:
         """Some value that is congruent to the atom."""
         if atom.operator == "select":
             condition = self._value(atom.args[0])
@@ -225,27 +227,27 @@ class PathPredicates:
             return self._atom(atom)
         return self._exactly(residue) if atom.high - atom.low >= modulus else self._atom(atom)
 
-    def _is_negative(self, x: Index) -> Question:
+    def _is_negative(self, x: Index) -> Query:
         if isinstance(x, int) or all(a.operator != "var" and _is_small(a) for a in x.terms):
             value = self._value(x)
             return lambda facts: int(value(facts) < 0)
-        form, scale = self._form(x)
+        form, scale = self._linear_form(x)
         if scale < 0:
             opposite = self._is_negative(-x - 1)
             return lambda facts: 1 - opposite(facts)
-        subject, cut = self._subject(form), -(x.constant // scale)
-        if form.low < cut <= form.high:
-            subject.cuts.add(cut)
+        tracked, threshold = self._track(form), -(x.constant // scale)
+        if form.low < threshold <= form.high:
+            tracked.thresholds.add(threshold)
 
         def is_below(facts: Facts) -> int:
-            low, high = facts.get(subject, subject.bounds)
-            if low < cut <= high:
-                raise Undecided(subject, [(low, cut - 1), (cut, high)])
-            return int(high < cut)
+            low, high = facts.get(tracked, tracked.bounds)
+            if low < threshold <= high:
+                raise Undecided(tracked, [(low, threshold - 1), (threshold, high)])
+            return int(high < threshold)
 
         return is_below
 
-    def _form(self, x: Expr) -> tuple[Expr, int]:
+    def _linear_form(self, x: Expr) -> tuple[Expr, int]:
         """`form` and `scale` such that `x = scale * form + x.constant`."""
         divisor = gcd(*x.terms.values())
         sign = 1 if next(iter(x.terms.values())) > 0 else -1
@@ -253,34 +255,34 @@ class PathPredicates:
             (Expr({atom: factor // scale for atom, factor in x.terms.items()}, 0), scale)
             for scale in (sign * divisor, -sign * divisor)
         )
-        return opposite if opposite[0] in self._subjects else usual
+        return opposite if opposite[0] in self._tracked else usual
 
-    def _estimate(self, subject: TrackedExpr, jump: Jump) -> Estimate:
+    def _estimate(self, tracked: TrackedExpr, jump: Jump) -> Estimate:
         """The subject's interval after the jump, from the facts before it."""
-        after = substitute(subject.expr, jump.bindings)
-        atom = subject.expr.atom
+        after = substitute(tracked.expr, jump.bindings)
+        atom = tracked.expr.atom
         if atom is not None and atom.operator == "mod" and _is_small(atom):
-            question = self.ask(after, jump.reader)
+            query = self.query_for(after, jump.reader)
 
             def residue(facts: Facts) -> Interval:
                 try:
-                    value = question(facts)
+                    value = query(facts)
                 except Undecided:
-                    return subject.bounds
+                    return tracked.bounds
                 return value, value
 
             return residue
         # Each clue is an earlier subject, its scale, and what is left to add to it.
-        clues = [(subject, 1, after - subject.expr)]
-        if isinstance(after, Expr) and (form := self._form(after))[0] in self._subjects:
-            clues.append((self._subjects[form[0]], form[1], after.constant))
-        for source, _, _ in clues:
-            if source.known_from <= self._outline.position(jump.reader):
+        relations = [(tracked, 1, after - tracked.expr)]
+        if isinstance(after, Expr) and (form := self._linear_form(after))[0] in self._tracked:
+            relations.append((self._tracked[form[0]], form[1], after.constant))
+        for source, _, _ in relations:
+            if source.defined_at <= self._numbering.position(jump.reader):
                 source.readers.add(jump.reader)
 
         def interval(facts: Facts) -> Interval:
             low, high = lower_bound(after), upper_bound(after)
-            for source, scale, rest in clues:
+            for source, scale, rest in relations:
                 if source in facts:
                     ends = [end * scale for end in facts[source]]
                     low = max(low, min(ends) + lower_bound(rest))

@@ -25,8 +25,8 @@ from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.passes.analysis.footprints import (
     SymbolicAccess,
-    footprints,
     instruction_kernels,
+    symbolic_accesses,
 )
 from ascend_dialect.passes.analysis.numbering import KernelNumbering
 
@@ -55,11 +55,11 @@ class _Usage:
     """Which instructions use each buffer, in program order."""
 
     def __init__(self, kernel: FuncOp) -> None:
-        self.outline = KernelNumbering(kernel)
+        self.numbering = KernelNumbering(kernel)
         self.users: dict[SSAValue, list[Instruction]] = defaultdict(list)
-        for op in self.outline.start:
+        for op in self.numbering.start:
             if isinstance(op, Instruction):
-                for root in {self.outline.tracer.place(buffer).root for buffer in op.buffers}:
+                for root in {self.numbering.tracer.place(buffer).root for buffer in op.buffers}:
                     self.users[root].append(op)
 
     def is_rewritten_first(self, root: SSAValue) -> bool:
@@ -69,7 +69,7 @@ class _Usage:
         """
         written: list[tuple[Instruction, SymbolicAccess]] = []
         for op in self.users[root]:
-            touched = footprints(op, self.outline.tracer, self.outline.chip)
+            touched = symbolic_accesses(op, self.numbering.tracer, self.numbering.chip)
             touched = [footprint for footprint in touched if footprint.root is root]
             sure = [f for writer, f in written if writer.parent and writer.parent.is_ancestor(op)]
             if not all(f.writes or any(_covers(w, f) for w in sure) for f in touched):
@@ -98,16 +98,16 @@ class _Buffer:
     @cached_property
     def lifetime(self) -> range:
         """From its first use to its last, and all through any loop that carries its data."""
-        outline, users = self._usage.outline, self._users
+        numbering, users = self._usage.numbering, self._users
         if not users:
             return range(0)
         if any(core_of(op) is not self._owner for op in users):
             # Only flags between cores could order another buffer's use with this one's.
-            return range(outline.end[outline.kernel])
+            return range(numbering.end[numbering.kernel])
         is_fresh = self._usage.is_rewritten_first(self.alloc.result)
-        depth = outline.common_loops(users[0], users[-1]) if is_fresh else 0
-        first, last = ((*outline.loops[op][depth:], op)[0] for op in (users[0], users[-1]))
-        return range(outline.start[first], outline.end[last])
+        depth = numbering.common_loops(users[0], users[-1]) if is_fresh else 0
+        first, last = ((*numbering.loops[op][depth:], op)[0] for op in (users[0], users[-1]))
+        return range(numbering.start[first], numbering.end[last])
 
     @property
     def _owner(self) -> CoreKind:

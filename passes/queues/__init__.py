@@ -52,23 +52,23 @@ class LowerQueuesPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in kernels_of(op):
             if queues := [queue for queue in kernel.walk() if isinstance(queue, QueueOp)]:
-                outline = KernelNumbering(kernel)
+                numbering = KernelNumbering(kernel)
                 for queue in queues:
                     if core_of(queue) is not queue.position.core:
                         where = "inside" if queue.position.core is CoreKind.VECTOR else "outside"
                         message = f"this queue must be declared {where} ascend.on_vector_cores"
                         raise CompileError(message, queue)
-                    check_queue(queue, outline)
-                _Lowering(kernel, _first_ids(queues, outline)).lower(kernel.body.block)
+                    check_queue(queue, numbering)
+                _Lowering(kernel, _first_ids(queues, numbering)).lower(kernel.body.block)
 
 
-def _first_ids(queues: Sequence[QueueOp], outline: KernelNumbering) -> dict[QueueOp, int]:
+def _first_ids(queues: Sequence[QueueOp], numbering: KernelNumbering) -> dict[QueueOp, int]:
     """The id of each queue's first buffer, clear of the other queues' and the kernel's own."""
-    available = outline.chip.family.event_ids
+    available = numbering.chip.family.event_ids
     written: dict[frozenset[Pipe], set[int]] = defaultdict(set)
-    for op in outline.start:
+    for op in numbering.start:
         if isinstance(op, FlagOp):
-            x = outline.tracer.trace(op.id)
+            x = numbering.tracer.trace(op.id)
             ids = range(max(lower_bound(x), 0), min(upper_bound(x) + 1, available))
             written[frozenset(op.pipes)].update(ids)
     first: dict[QueueOp, int] = {}

@@ -22,15 +22,15 @@ from ascend_dialect.ops.structure.queues import (
     value_name,
 )
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
-from ascend_dialect.passes.analysis.paths import Effect, Paths, Visit
+from ascend_dialect.passes.analysis.paths import Paths, Transfer, Visit
 from ascend_dialect.passes.analysis.predicates import MOST_VALUES
 
 Ring = tuple[TakeOp | Literal["queued", "free"], ...]
 """Who holds each buffer, from the oldest that is in use to the newest."""
 
 
-def check_queue(queue: QueueOp, outline: KernelNumbering) -> None:
-    _Check(queue, outline)
+def check_queue(queue: QueueOp, numbering: KernelNumbering) -> None:
+    _Check(queue, numbering)
 
 
 def _users(tensor: SSAValue) -> Iterator[Operation]:
@@ -48,7 +48,7 @@ def _line(op: Operation) -> str:
 class _Check:
     """Follows the set of rings that are possible. Each has a bit."""
 
-    def __init__(self, queue: QueueOp, outline: KernelNumbering) -> None:
+    def __init__(self, queue: QueueOp, numbering: KernelNumbering) -> None:
         self._queue, self._name = queue, value_name(queue.result)
         self._bits: dict[Ring, int] = {(): 1}
         self._used: dict[Operation, list[TakeOp]] = {queue: []}
@@ -58,14 +58,14 @@ class _Check:
                 for user in _users(take.tensor):
                     self._used.setdefault(user, []).append(take)
         # Short loops are counted exactly, so that one may fill a queue and another empty it.
-        asked: dict[Point, list[Index]] = {}
+        wanted: dict[Point, list[Index]] = {}
         for op in self._used:
-            counts = (_iteration(loop, outline) for loop in outline.loops[op])
+            counts = (_iteration(loop, numbering) for loop in numbering.loops[op])
             short = [n for n in counts if upper_bound(n) - lower_bound(n) < MOST_VALUES]
-            asked[Point(op, Side.BEFORE)] = short[-1:]
-        self._finish(Paths(outline, self._used, asked).solve(1, self._effects))
+            wanted[Point(op, Side.BEFORE)] = short[-1:]
+        self._finish(Paths(numbering, self._used, wanted).solve(1, self._transfers))
 
-    def _effects(self, visit: Visit) -> Iterator[Effect]:
+    def _transfers(self, visit: Visit) -> Iterator[Transfer]:
         if visit.point.side is Side.BEFORE and visit.point.op in self._used:
             op = visit.point.op
             yield self._finish if op is self._queue else partial(self._advance, op)
@@ -147,5 +147,5 @@ def _replaced(ring: Ring, position: int, holder: TakeOp | Literal["queued", "fre
     return (*ring[:position], holder, *ring[position + 1 :])
 
 
-def _iteration(loop: scf.ForOp, outline: KernelNumbering) -> Index:
-    return outline.tracer.trace(loop.body.block.args[0])
+def _iteration(loop: scf.ForOp, numbering: KernelNumbering) -> Index:
+    return numbering.tracer.trace(loop.body.block.args[0])

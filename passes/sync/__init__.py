@@ -33,11 +33,11 @@ from ascend_dialect.passes.analysis.footprints import instruction_kernels
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
 from ascend_dialect.passes.sync.dependences import (
     PipeAccess,
+    accesses_of,
     dependences,
     needs_barrier,
-    touches_of,
 )
-from ascend_dialect.passes.sync.links import Link, Role, Site, sites_by_point
+from ascend_dialect.passes.sync.links import Link, Site, SiteKind, sites_by_point
 from ascend_dialect.passes.sync.schedule import Scheduler
 
 MAX_SYNCED_OPS = 1000
@@ -66,8 +66,8 @@ class InsertSyncPass(ModulePass):
 
 
 def _insert_sync(kernel: FuncOp) -> None:
-    outline = KernelNumbering(kernel)
-    ops = [op for op in outline.start if isinstance(op, (Instruction, *SYNC_OPS))]
+    numbering = KernelNumbering(kernel)
+    ops = [op for op in numbering.start if isinstance(op, (Instruction, *SYNC_OPS))]
     # Variants under different tiling keys never run together, unless some code is common to all.
     has_variants = all(tiling_key_of(op) is not None for op in ops)
     variants: dict[int | None, list[Operation]] = defaultdict(list)
@@ -75,40 +75,40 @@ def _insert_sync(kernel: FuncOp) -> None:
         variants[tiling_key_of(op) if has_variants else None].append(op)
     chosen: dict[CoreKind, dict[Link, int]] = {core: {} for core in CoreKind}
     for variant in variants.values():
-        for core, links in _schedule(variant, outline):
+        for core, links in _schedule(variant, numbering):
             chosen[core] |= links
-    _Writer(chosen, outline).write(kernel.body.block)
+    _Writer(chosen, numbering).write(kernel.body.block)
 
 
 def _schedule(
-    ops: Sequence[Operation], outline: KernelNumbering
+    ops: Sequence[Operation], numbering: KernelNumbering
 ) -> Iterator[tuple[CoreKind, dict[Link, int]]]:
     if len(ops) > MAX_SYNCED_OPS:
         message = f"this kernel has over {MAX_SYNCED_OPS} instructions and flags, the limit"
         raise CompileError(message, ops[MAX_SYNCED_OPS], ["write loops instead of unrolling them"])
-    touches: dict[CoreKind, list[PipeAccess]] = {core: [] for core in CoreKind}
+    accesses: dict[CoreKind, list[PipeAccess]] = {core: [] for core in CoreKind}
     written: dict[CoreKind, list[FlagOp | PipeBarrierOp]] = {core: [] for core in CoreKind}
     for op in ops:
         if isinstance(op, Instruction):
-            touches[core_of(op)] += touches_of(op, outline)
+            accesses[core_of(op)] += accesses_of(op, numbering)
         elif isinstance(op, CrossCoreSetOp):
-            touches[core_of(op)].append(PipeAccess(op, op.pipe))
+            accesses[core_of(op)].append(PipeAccess(op, op.pipe))
         elif isinstance(op, FlagOp | PipeBarrierOp):
             written[core_of(op)].append(op)
     for core, other in ((CoreKind.CUBE, CoreKind.VECTOR), (CoreKind.VECTOR, CoreKind.CUBE)):
-        if found := dependences(touches[core], touches[other], outline):
-            yield core, Scheduler(core, touches[core], found, written[core], outline).choose()
+        if found := dependences(accesses[core], accesses[other], numbering):
+            yield core, Scheduler(core, accesses[core], found, written[core], numbering).choose()
 
 
 class _Writer:
     """Inserts the links' ops in one sweep, so that their ids can reuse the kernel's own values."""
 
     def __init__(
-        self, chosen: Mapping[CoreKind, Mapping[Link, int]], outline: KernelNumbering
+        self, chosen: Mapping[CoreKind, Mapping[Link, int]], numbering: KernelNumbering
     ) -> None:
-        self._chosen, self._outline = chosen, outline
+        self._chosen, self._numbering = chosen, numbering
         self._sites = {core: sites_by_point(links) for core, links in chosen.items()}
-        self._emit = Emitter.inside(outline.kernel)
+        self._emit = Emitter.inside(numbering.kernel)
 
     def write(self, block: Block) -> None:
         self._offer(block.args)
@@ -122,7 +122,7 @@ class _Writer:
     def _offer(self, values: Sequence[SSAValue]) -> None:
         for value in values:
             if value.type in (IndexType(), i1):
-                self._emit.remember(value, self._outline.tracer.trace(value))
+                self._emit.remember(value, self._numbering.tracer.trace(value))
 
     def _write_at(self, point: Point, place: InsertPoint) -> None:
         emit = self._emit
@@ -140,13 +140,13 @@ class _Writer:
         emit = self._emit
         if link.source is link.destination:
             mmad = link.only_for
-            is_small = needs_barrier(mmad, self._outline) if isinstance(mmad, MmadOp) else 1
+            is_small = needs_barrier(mmad, self._numbering) if isinstance(mmad, MmadOp) else 1
             with emit.when(emit.name(is_small, "is_small")):
                 emit.insert(PipeBarrierOp(link.source))
             return
         event_id = emit.mixed(emit.name(emit.name(site.slot, "slot") + base, "event"))
         with emit.when(site.guard):
-            if site.role is not Role.WAIT:
+            if site.kind is not SiteKind.WAIT:
                 emit.insert(SetFlagOp(link.pipes, event_id))
-            if site.role is not Role.SET:
+            if site.kind is not SiteKind.SET:
                 emit.insert(WaitFlagOp(link.pipes, event_id))

@@ -1,4 +1,28 @@
-"""Which accesses of one core must stay in program order."""
+"""Dependence analysis: the pairs of one core's accesses that must stay in program order.
+
+Two accesses conflict if their bytes may overlap, one of them writes, and the hardware does not
+already order them. Each conflict is tested once for each pair of slots and each loop that could
+carry it, by comparing bounds on the byte ranges, as in Banerjee's test. Given
+
+    scf.for %i = 0 to 8 {
+      load    %rows[%i % 2] <- %x[128 * %i]        (MTE2)
+      store   %y[128 * %i]  <- %rows[%i % 2]       (MTE3)
+    }
+
+it finds these, with the same again for slot 1 of %rows:
+
+    load  -> store    %rows, slot 0    levels 0, 1    read after write
+    store -> load     %rows, slot 0    levels 0, 1    write after read
+    load  -> load     %rows, slot 0    levels 0, 1    write after write
+    store -> store    %y               level 0        write after write
+
+Level 0 is loop-independent, and level 1 is carried by the outermost loop. The loop carries nothing
+on %y, since each iteration moves on by as much as it writes.
+
+The test looks only at bytes, so some of these never happen: no store follows a store within one
+iteration. `ordering.py` ignores those, since no path has them. For the same reason no dependence
+distance is computed here: that a slot comes round every second iteration shows in the paths.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +43,7 @@ from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import CrossCoreSetOp
 from ascend_dialect.ops.structure.buffers import MAX_COPIES, AllocOp
-from ascend_dialect.passes.analysis.footprints import SymbolicAccess, footprints
+from ascend_dialect.passes.analysis.footprints import SymbolicAccess, symbolic_accesses
 from ascend_dialect.passes.analysis.numbering import KernelNumbering
 
 Span = tuple[Index, Index]
@@ -28,17 +52,23 @@ Span = tuple[Index, Index]
 
 @dataclass(eq=False)
 class PipeAccess:
-    """What one op reads, or what it writes, in one buffer: `spans`, moved on by `slot` pitches."""
+    """What one op reads, or what it writes, in one buffer: the bytes `spans` + `slot` * `pitch`.
+
+    A `cross_core_set` is an access with no buffer, so that it can be the sink of a dependence.
+    """
 
     op: Operation
     pipe: Pipe
     writes: bool = False
     root: SSAValue | None = None
+    """The `ascend.alloc` or kernel argument that the buffer is a view of."""
     slot: Index = 0
+    """Which of the buffer's `slots` copies it uses. They are `pitch` bytes apart."""
     slots: int = 1
     pitch: int = 0
     spans: list[Span] = field(default_factory=list[Span])
     copied_from: SSAValue | None = None
+    """The root of the source, if the op is a copy."""
 
     @property
     def alloc(self) -> AllocOp | None:
@@ -46,12 +76,12 @@ class PipeAccess:
 
     @property
     def memory(self) -> Space | SSAValue | None:
-        """Touches of different memories never meet."""
+        """Its alias class: an on-chip memory, or an argument. Different classes never overlap."""
         return space_of(self.root) if self.root and self.alloc else self.root
 
     @property
     def extent(self) -> tuple[int, int]:
-        """Bounds on the spans. An access that leaves its buffer is a fault whatever the order."""
+        """Constant bounds on the spans, clipped to the buffer: no sync can mend an overrun."""
         low = min(lower_bound(start) for start, _ in self.spans)
         high = max(upper_bound(end) for _, end in self.spans)
         return max(low, 0), min(high, self.alloc.copy_bytes) if self.alloc else high
@@ -59,10 +89,11 @@ class PipeAccess:
 
 @dataclass(frozen=True)
 class Dependence:
-    """`later` must not start until `earlier` is done, when they use these slots.
+    """`later` must not start until `earlier` is done, when they use these `slots`.
 
-    At level n > 0 that holds when they are in different iterations of the nth loop around both, and
-    in one iteration of the loops outside that. At level 0 they are in one iteration of all.
+    `levels` are those at which their bytes may overlap. At level 0 both are in the same iteration
+    of all `common_loops` around them. At level n > 0 the nth of those, from the outermost, carries
+    the dependence: they are in different iterations of it, but in the same of the loops outside it.
     """
 
     earlier: PipeAccess
@@ -72,28 +103,30 @@ class Dependence:
     common_loops: int
 
 
-def touches_of(op: Instruction, outline: KernelNumbering) -> list[PipeAccess]:
+def accesses_of(op: Instruction, numbering: KernelNumbering) -> list[PipeAccess]:
+    """The reads and the writes of `op`, grouped by buffer and slot."""
     found: dict[object, PipeAccess] = {}
-    pipe = op.pipe(outline.chip)
-    for footprint in footprints(op, outline.tracer, outline.chip):
-        slot, slots, pitch, span = _slotted(footprint)
-        touch = PipeAccess(op, pipe, footprint.writes, footprint.root, slot, slots, pitch)
-        found.setdefault((touch.root, touch.writes, slot, pitch), touch).spans.append(span)
+    pipe = op.pipe(numbering.chip)
+    for symbolic in symbolic_accesses(op, numbering.tracer, numbering.chip):
+        slot, slots, pitch, span = _split_slot(symbolic)
+        access = PipeAccess(op, pipe, symbolic.writes, symbolic.root, slot, slots, pitch)
+        found.setdefault((access.root, access.writes, slot, pitch), access).spans.append(span)
     if pipe not in (Pipe.V, Pipe.M) and len(op.buffers) == 2:
-        for touch in found.values():
-            touch.copied_from = outline.tracer.place(op.buffers[1]).root
+        for access in found.values():
+            access.copied_from = numbering.tracer.place(op.buffers[1]).root
     return list(found.values())
 
 
-def _slotted(footprint: SymbolicAccess) -> tuple[Index, int, int, Span]:
-    alloc, start, end = footprint.root.owner, footprint.start, footprint.end
+def _split_slot(symbolic: SymbolicAccess) -> tuple[Index, int, int, Span]:
+    """The slot, the number of slots, their pitch, and the span within the slot."""
+    alloc, start, end = symbolic.root.owner, symbolic.start, symbolic.end
     if not isinstance(alloc, AllocOp):
         return 0, 1, 0, (start, end)
     if alloc.address is None:
         raise CompileError("this buffer has no address; run ascend-plan-memory first", alloc)
     if alloc.copy_count > 1:
-        return footprint.slot, alloc.copy_count, alloc.copy_bytes, (start, end)
-    # An offset such as `i % 2 * 4096` is a slot in all but name.
+        return symbolic.slot, alloc.copy_count, alloc.copy_bytes, (start, end)
+    # Double buffering by hand: treat an offset such as `i % 2 * 4096` as a slot and its pitch.
     for atom, pitch in start.terms.items() if isinstance(start, Expr) else ():
         if atom.operator == "mod" and 0 == atom.low < atom.high < MAX_COPIES:
             span = start - atom.value * pitch, end - atom.value * pitch
@@ -102,99 +135,107 @@ def _slotted(footprint: SymbolicAccess) -> tuple[Index, int, int, Span]:
     return 0, 1, 0, (start, end)
 
 
-def needs_barrier(op: MmadOp, outline: KernelNumbering) -> Index:
-    return op.needs_barrier(outline.tracer.fields(op), outline.chip)
+def needs_barrier(op: MmadOp, numbering: KernelNumbering) -> Index:
+    return op.needs_barrier(numbering.tracer.fields(op), numbering.chip)
 
 
 def dependences(
-    touches: list[PipeAccess], others: list[PipeAccess], outline: KernelNumbering
+    accesses: list[PipeAccess], others: list[PipeAccess], numbering: KernelNumbering
 ) -> list[Dependence]:
-    """Those among one core's `touches`. `others` are the touches of the other kind of core."""
-    by_memory: dict[object, list[_Region]] = defaultdict(list)
-    for touch in touches:
-        if touch.spans:
-            by_memory[touch.memory].append(_Region(touch, outline))
+    """Those among one core's `accesses`. `others` are the accesses of the other kind of core."""
+    by_memory: dict[object, list[_Bounds]] = defaultdict(list)
+    for access in accesses:
+        if access.spans:
+            by_memory[access.memory].append(_Bounds(access, numbering))
     found = [
         dependence
-        for regions in by_memory.values()
-        for later in regions
-        for earlier in regions
-        if _may_conflict(earlier, later, outline)
-        for dependence in _overlaps(earlier, later, outline)
+        for bounds in by_memory.values()
+        for later in bounds
+        for earlier in bounds
+        if _may_conflict(earlier, later, numbering)
+        for dependence in _dependences_between(earlier, later, numbering)
     ]
-    return [*found, *_signalled(touches, others, outline)]
+    return [*found, *_before_cross_core_sets(accesses, others, numbering)]
 
 
-def _signalled(
-    touches: list[PipeAccess], others: list[PipeAccess], outline: KernelNumbering
+def _before_cross_core_sets(
+    accesses: list[PipeAccess], others: list[PipeAccess], numbering: KernelNumbering
 ) -> Iterator[Dependence]:
-    """A flag to another core says that this one is done with what they share, on every pipe."""
-    for signal in (touch for touch in touches if isinstance(touch.op, CrossCoreSetOp)):
-        for touch in touches:
-            is_shared = any(o.root is touch.root and (o.writes or touch.writes) for o in others)
-            if is_shared and touch.pipe is not signal.pipe:
-                common = outline.common_loops(touch.op, signal.op)
-                for slot in range(touch.slots):
-                    yield Dependence(touch, signal, (slot, 0), tuple(range(common + 1)), common)
+    """A `cross_core_set` waits only for its own pipe, but the other core takes it to release all
+    shared memory. So it depends on the accesses of every other pipe to that memory.
+    """
+    for signal in (access for access in accesses if isinstance(access.op, CrossCoreSetOp)):
+        for access in accesses:
+            is_shared = any(o.root is access.root and (o.writes or access.writes) for o in others)
+            if is_shared and access.pipe is not signal.pipe:
+                common = numbering.common_loops(access.op, signal.op)
+                for slot in range(access.slots):
+                    yield Dependence(access, signal, (slot, 0), tuple(range(common + 1)), common)
 
 
-class _Region:
-    """The bytes of a touch, as seen from outside each of the loops around it."""
+class _Bounds:
+    """Symbolic bounds on the bytes of an access, over the iterations of the loops around it.
 
-    def __init__(self, touch: PipeAccess, outline: KernelNumbering) -> None:
-        self.touch, self._outline = touch, outline
-        self.loops, self.key = outline.loops[touch.op], tiling_key_of(touch.op)
-        self.address = (touch.alloc and touch.alloc.address) or 0
-        low, high = touch.extent
+    Depth 0 is the outermost loop. For bytes `256 * i + 32 * j` to 32 more, with `j` from 0 to 7
+    inside `i`, the hull at depth 1 is `256 * i` to `256 * i + 256`, and the strided hull at depth 0
+    is 0 to 256 with a stride of 256.
+    """
+
+    def __init__(self, access: PipeAccess, numbering: KernelNumbering) -> None:
+        self.access, self._numbering = access, numbering
+        self.loops, self.key = numbering.loops[access.op], tiling_key_of(access.op)
+        self.address = (access.alloc and access.alloc.address) or 0
+        low, high = access.extent
         self.low, self.high = self.address + low, self.address + high
-        self.last = self.high + touch.pitch * (touch.slots - 1)
-        self._windows: dict[int, list[Span]] = {}
-        self._sweeps: dict[int, tuple[list[Span], int]] = {}
+        self.last = self.high + access.pitch * (access.slots - 1)
+        self._hulls: dict[int, list[Span]] = {}
+        self._strided_hulls: dict[int, tuple[list[Span], int]] = {}
 
-    def windows(self, depth: int) -> list[Span]:
-        """Bounds on the spans over all iterations of the loops from `depth` in."""
+    def hulls(self, depth: int) -> list[Span]:
+        """Bounds on each span over all iterations of the loop at `depth` and those inside it."""
         if depth >= len(self.loops):
-            return self.touch.spans
-        if depth not in self._windows:
-            self._windows[depth] = [self._window(span, depth) for span in self.touch.spans]
-        return self._windows[depth]
+            return self.access.spans
+        if depth not in self._hulls:
+            self._hulls[depth] = [self._hull(span, depth) for span in self.access.spans]
+        return self._hulls[depth]
 
-    def sweep(self, depth: int) -> tuple[list[Span], int]:
-        """Bounds on the spans without their term in a loop's counter, and that term's factor.
+    def strided_hulls(self, depth: int) -> tuple[list[Span], int]:
+        """The hulls without their term in the induction variable at `depth`, and its coefficient.
 
-        The factor is 0, and the bounds are left out, unless the touch is known to move on.
+        They are `[], 0` unless the access is known to advance with every iteration.
         """
-        if depth not in self._sweeps:
-            loop, trace = self.loops[depth], self._outline.tracer.trace
-            counter, start = trace(loop.body.block.args[0]), self.touch.spans[0][0]
+        if depth not in self._strided_hulls:
+            loop, trace = self.loops[depth], self._numbering.tracer.trace
+            counter, start = trace(loop.body.block.args[0]), self.access.spans[0][0]
             atom = counter.atom if isinstance(counter, Expr) else None
-            speed = start.terms.get(atom, 0) if atom and isinstance(start, Expr) else 0
-            if speed and self.least_step(depth) >= 1:
-                moved = counter * speed
-                spans = [self._window((a - moved, b - moved), depth) for a, b in self.touch.spans]
-                self._sweeps[depth] = spans, speed
+            stride = start.terms.get(atom, 0) if atom and isinstance(start, Expr) else 0
+            if stride and self.least_step(depth) >= 1:
+                moved = counter * stride
+                spans = [self._hull((a - moved, b - moved), depth) for a, b in self.access.spans]
+                self._strided_hulls[depth] = spans, stride
             else:
-                self._sweeps[depth] = [], 0
-        return self._sweeps[depth]
+                self._strided_hulls[depth] = [], 0
+        return self._strided_hulls[depth]
 
     def least_step(self, depth: int) -> int:
-        return lower_bound(self._outline.tracer.trace(self.loops[depth].step))
+        return lower_bound(self._numbering.tracer.trace(self.loops[depth].step))
 
-    def _window(self, span: Span, depth: int) -> Span:
-        horizon = self._outline.start[self.loops[depth]]
-        return self._bound(span[0], horizon), -self._bound(-span[1], horizon)
+    def _hull(self, span: Span, depth: int) -> Span:
+        position = self._numbering.start[self.loops[depth]]
+        return self._lower_bound_at(span[0], position), -self._lower_bound_at(-span[1], position)
 
-    def _bound(self, x: Index, horizon: int) -> Index:
-        """A lower bound on `x` that uses only what is known before position `horizon`."""
+    def _lower_bound_at(self, x: Index, position: int) -> Index:
+        """A lower bound on `x` in terms of the values that are defined by `position`."""
         if isinstance(x, int):
             return x
-        known_from = self._outline.atom_known_from
-        kept = {a: f for a, f in x.terms.items() if known_from(a) <= horizon}
+        defined_at = self._numbering.atom_defined_at
+        kept = {a: f for a, f in x.terms.items() if defined_at(a) <= position}
         return linear(kept) + lower_bound(x - linear(kept))
 
 
-def _may_conflict(earlier: _Region, later: _Region, outline: KernelNumbering) -> bool:
-    a, b = earlier.touch, later.touch
+def _may_conflict(earlier: _Bounds, later: _Bounds, numbering: KernelNumbering) -> bool:
+    """Whether the two need ordering if they overlap. docs/sync.md has the table of rules."""
+    a, b = earlier.access, later.access
     if not (a.writes or b.writes) or earlier.low >= later.last or later.low >= earlier.last:
         return False
     if None not in (earlier.key, later.key) and earlier.key != later.key:
@@ -202,24 +243,30 @@ def _may_conflict(earlier: _Region, later: _Region, outline: KernelNumbering) ->
     if a.pipe is not b.pipe:
         return True
     if isinstance(a.op, MmadOp):
-        return needs_barrier(a.op, outline) != 0
-    if a.pipe is Pipe.S or _are_parts_of_one_write(a, b, outline):
+        return needs_barrier(a.op, numbering) != 0
+    if a.pipe is Pipe.S or _are_parts_of_one_write(a, b, numbering):
         return False
     return a.pipe is Pipe.V or (a.writes and b.writes)
 
 
-def _are_parts_of_one_write(a: PipeAccess, b: PipeAccess, outline: KernelNumbering) -> bool:
-    if not (a.writes and b.writes and DISJOINT_WRITES in outline.kernel.attributes):
+def _are_parts_of_one_write(a: PipeAccess, b: PipeAccess, numbering: KernelNumbering) -> bool:
+    """Whether `ascend.disjoint_writes` promises that these two writes do not overlap."""
+    if not (a.writes and b.writes and DISJOINT_WRITES in numbering.kernel.attributes):
         return False
     return a is b or (a.root is b.root and a.copied_from is b.copied_from is not None)
 
 
-def _overlaps(earlier: _Region, later: _Region, outline: KernelNumbering) -> Iterator[Dependence]:
-    a, b = earlier.touch, later.touch
-    common = outline.common_loops(a.op, b.op)
-    if not common and outline.start[a.op] >= outline.start[b.op]:
+def _dependences_between(
+    earlier: _Bounds, later: _Bounds, numbering: KernelNumbering
+) -> Iterator[Dependence]:
+    """One for each pair of slots whose bytes may overlap at some level."""
+    a, b = earlier.access, later.access
+    common = numbering.common_loops(a.op, b.op)
+    if not common and numbering.start[a.op] >= numbering.start[b.op]:
         return
-    distances = [list(_distances(earlier, later, level, common)) for level in range(common + 1)]
+    offsets = [
+        list(_colliding_offsets(earlier, later, level, common)) for level in range(common + 1)
+    ]
     for first in range(a.slots):
         for second in range(b.slots):
             moved = first * a.pitch - second * b.pitch
@@ -227,22 +274,30 @@ def _overlaps(earlier: _Region, later: _Region, outline: KernelNumbering) -> Ite
                 apart = later.address - earlier.address - moved
                 levels = tuple(
                     level
-                    for level, ranges in enumerate(distances)
+                    for level, ranges in enumerate(offsets)
                     if any(low < apart < high for low, high in ranges)
                 )
                 if levels:
                     yield Dependence(a, b, (first, second), levels, common)
 
 
-def _distances(
-    earlier: _Region, later: _Region, level: int, common: int
+def _colliding_offsets(
+    earlier: _Bounds, later: _Bounds, level: int, common: int
 ) -> Iterator[tuple[float, float]]:
-    """Open ranges of how far the later buffer may start after the earlier for the two to meet."""
+    """Open ranges of (later slot's address - earlier slot's) at which the two overlap at `level`.
+
+    If both advance by the same stride, the dependence distance of at least one iteration moves
+    the later access on by at least one stride. Otherwise their hulls over the loop are compared.
+    """
     depth = level - 1 if level else common
-    ours, theirs, advance = earlier.windows(depth), later.windows(depth), 0
-    if level and (speed := earlier.sweep(depth)[1]) and speed == later.sweep(depth)[1]:
-        ours, theirs = earlier.sweep(depth)[0], later.sweep(depth)[0]
-        advance = speed * earlier.least_step(depth)
+    ours, theirs, advance = earlier.hulls(depth), later.hulls(depth), 0
+    if (
+        level
+        and (stride := earlier.strided_hulls(depth)[1])
+        and stride == later.strided_hulls(depth)[1]
+    ):
+        ours, theirs = earlier.strided_hulls(depth)[0], later.strided_hulls(depth)[0]
+        advance = stride * earlier.least_step(depth)
     for start, end in ours:
         for other_start, other_end in theirs:
             low, high = lower_bound(start - other_end), upper_bound(end - other_start)

@@ -20,9 +20,9 @@ from ascend_dialect.core.index import Index, equal, less, lower_bound, negate
 from ascend_dialect.hardware.chips import EVENTS, CoreKind, Pipe
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
 from ascend_dialect.passes.sync.dependences import PipeAccess
-from ascend_dialect.passes.sync.links import Link, Role, Site
+from ascend_dialect.passes.sync.links import Link, Site, SiteKind
 
-_Edge = tuple[tuple[Point, Index], ...]
+_Boundary = tuple[tuple[Point, Index], ...]
 """Where a phase begins or ends: at whichever of these points its guard holds."""
 
 
@@ -32,12 +32,12 @@ class _Phase:
     last: Operation
     pipe: Pipe
     slot: Index
-    begins: _Edge
-    ends: _Edge
+    begins: _Boundary
+    ends: _Boundary
 
 
 def propose_handoffs(
-    touches: Sequence[PipeAccess], core: CoreKind, outline: KernelNumbering
+    accesses: Sequence[PipeAccess], core: CoreKind, numbering: KernelNumbering
 ) -> list[list[list[Link]]]:
     """For each buffer, some alternative sets of links, best first.
 
@@ -45,61 +45,63 @@ def propose_handoffs(
     guard, but those of a load that is skipped when the buffer already holds its data lie outside.
     """
     pipes: dict[Operation, set[Pipe]] = defaultdict(set)
-    for touch in touches:
-        for op in ancestors(touch.op):
-            pipes[op].add(touch.pipe)
+    for access in accesses:
+        for op in ancestors(access.op):
+            pipes[op].add(access.pipe)
     proposals: list[list[list[Link]]] = []
-    for buffer in _buffers(touches):
-        if len({touch.pipe for touch in buffer}) > 1:
-            finder = _PhaseFinder(buffer, pipes, outline)
+    for buffer in _buffers(accesses):
+        if len({access.pipe for access in buffer}) > 1:
+            finder = _PhaseFinder(buffer, pipes, numbering)
             options = dict.fromkeys(tuple(finder.phases(n)) for n in range(finder.guards, -1, -1))
-            proposals.append([_links(phases, buffer[0].slots, core, outline) for phases in options])
+            proposals.append(
+                [_links(phases, buffer[0].slots, core, numbering) for phases in options]
+            )
     return proposals
 
 
-def _buffers(touches: Sequence[PipeAccess]) -> Iterator[list[PipeAccess]]:
+def _buffers(accesses: Sequence[PipeAccess]) -> Iterator[list[PipeAccess]]:
     """The touches of each `ascend.alloc`, or of each part of one that is used on its own."""
     by_root: dict[object, list[PipeAccess]] = defaultdict(list)
-    for touch in touches:
-        if touch.alloc is not None:
-            by_root[touch.root, touch.slots, touch.pitch].append(touch)
+    for access in accesses:
+        if access.alloc is not None:
+            by_root[access.root, access.slots, access.pitch].append(access)
     for group in by_root.values():
         part: list[PipeAccess] = []
         end = 0
-        for touch in sorted(group, key=lambda touch: touch.extent):
-            if part and touch.extent[0] >= end:
+        for access in sorted(group, key=lambda access: access.extent):
+            if part and access.extent[0] >= end:
                 yield part
                 part = []
-            part.append(touch)
-            end = max(end, touch.extent[1])
+            part.append(access)
+            end = max(end, access.extent[1])
         yield part
 
 
 class _PhaseFinder:
     def __init__(
         self,
-        touches: Sequence[PipeAccess],
+        accesses: Sequence[PipeAccess],
         pipes: Mapping[Operation, set[Pipe]],
-        outline: KernelNumbering,
+        numbering: KernelNumbering,
     ) -> None:
-        self._outline, self._pipes = outline, pipes
+        self._numbering, self._pipes = numbering, pipes
         self._uses: dict[Operation, dict[tuple[Pipe, Index], None]] = defaultdict(dict)
-        for touch in touches:
-            for op in ancestors(touch.op):
-                self._uses[op][touch.pipe, touch.slot] = None
+        for access in accesses:
+            for op in ancestors(access.op):
+                self._uses[op][access.pipe, access.slot] = None
         self.guards = max(
-            sum(isinstance(op, scf.IfOp) for op in ancestors(touch.op)) for touch in touches
+            sum(isinstance(op, scf.IfOp) for op in ancestors(access.op)) for access in accesses
         )
 
     def _only_use(self, op: Operation) -> tuple[Pipe, Index] | Operation:
         """The pipe and the slot, if `op` lies within one phase; otherwise `op` itself."""
         use, *others = self._uses[op]
-        is_whole = not others and self._outline.known_from(use[1]) <= self._outline.start[op]
+        is_whole = not others and self._numbering.defined_at(use[1]) <= self._numbering.start[op]
         return use if is_whole else op
 
     def phases(self, guards: int, block: Block | None = None) -> Iterator[_Phase]:
         """In program order, entering up to `guards` nested `scf.if`s that lie within one phase."""
-        block = self._outline.kernel.body.block if block is None else block
+        block = self._numbering.kernel.body.block if block is None else block
         for use, group in groupby((op for op in block.ops if op in self._uses), self._only_use):
             ops = list(group)
             is_guarded = all(isinstance(op, scf.IfOp) for op in ops)
@@ -113,10 +115,13 @@ class _PhaseFinder:
                     yield from self.phases(guards - isinstance(use, tuple), inner)
 
     def _phase(self, first: Operation, last: Operation, pipe: Pipe, slot: Index) -> _Phase:
-        begins, ends = self._edge(first, Side.BEFORE, pipe), self._edge(last, Side.AFTER, pipe)
+        begins, ends = (
+            self._boundary(first, Side.BEFORE, pipe),
+            self._boundary(last, Side.AFTER, pipe),
+        )
         return _Phase(first, last, pipe, slot, begins, ends)
 
-    def _edge(self, op: Operation, side: Side, pipe: Pipe) -> _Edge:
+    def _boundary(self, op: Operation, side: Side, pipe: Pipe) -> _Boundary:
         """Beside `op`; but in a loop's first or last iteration, if that leaves other work out."""
         outside = Point(op, side)
         if not isinstance(op, scf.ForOp):
@@ -125,7 +130,7 @@ class _PhaseFinder:
         nearest_first = work if side is Side.BEFORE else work[::-1]
         user = next(child for child in nearest_first if child in self._uses)
         counter, first, stop, step = map(
-            self._outline.tracer.trace, (op.body.block.args[0], op.lb, op.ub, op.step)
+            self._numbering.tracer.trace, (op.body.block.args[0], op.lb, op.ub, op.step)
         )
         if user is nearest_first[0] or lower_bound(step) < 1:
             return ((outside, 1),)
@@ -136,32 +141,32 @@ class _PhaseFinder:
 
 
 def _links(
-    phases: Sequence[_Phase], slots: int, core: CoreKind, outline: KernelNumbering
+    phases: Sequence[_Phase], slots: int, core: CoreKind, numbering: KernelNumbering
 ) -> list[Link]:
     turns = [list(group) for _, group in groupby(phases, lambda phase: phase.pipe)]
     pipes = [turn[0].pipe for turn in turns]
     # The pipes take turns in a circle. Where the first also comes last, that is one turn.
-    circle = pipes[:-1] if pipes[0] is pipes[-1] else pipes
+    cycle = pipes[:-1] if pipes[0] is pipes[-1] else pipes
     sites: dict[tuple[Pipe, Pipe], list[Site]] = defaultdict(list)
     for number, turn in enumerate(turns):
-        before, after = (circle[(number + step) % len(circle)] for step in (-1, 1))
+        before, after = (cycle[(number + step) % len(cycle)] for step in (-1, 1))
         for phase in turn:
-            for pair, role, edge in (
-                ((before, phase.pipe), Role.WAIT, phase.begins),
-                ((phase.pipe, after), Role.SET, phase.ends),
+            for pair, kind, boundary in (
+                ((before, phase.pipe), SiteKind.WAIT, phase.begins),
+                ((phase.pipe, after), SiteKind.SET, phase.ends),
             ):
-                sites[pair] += [Site(point, role, phase.slot, guard) for point, guard in edge]
-    first, last = _scope(phases[0].first, phases[-1].last, outline)
-    closing = sites[circle[-1], circle[0]]
-    closing[:0] = [Site(Point(first, Side.BEFORE), Role.SET, slot) for slot in range(slots)]
-    closing += [Site(Point(last, Side.AFTER), Role.WAIT, slot) for slot in range(slots)]
+                sites[pair] += [Site(point, kind, phase.slot, guard) for point, guard in boundary]
+    first, last = _scope(phases[0].first, phases[-1].last, numbering)
+    closing = sites[cycle[-1], cycle[0]]
+    closing[:0] = [Site(Point(first, Side.BEFORE), SiteKind.SET, slot) for slot in range(slots)]
+    closing += [Site(Point(last, Side.AFTER), SiteKind.WAIT, slot) for slot in range(slots)]
     return [Link(*pair, tuple(at), slots) for pair, at in sites.items() if pair in EVENTS[core]]
 
 
 def _scope(
-    first: Operation, last: Operation, outline: KernelNumbering
+    first: Operation, last: Operation, numbering: KernelNumbering
 ) -> tuple[Operation, Operation]:
     """The nearest two ops of one block, outside all loops, that span from `first` to `last`."""
     ends = {op.parent: op for op in ancestors(last)}
-    start = next(op for op in ancestors(first) if op.parent in ends and not outline.loops[op])
+    start = next(op for op in ancestors(first) if op.parent in ends and not numbering.loops[op])
     return start, ends[start.parent]

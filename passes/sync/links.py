@@ -16,7 +16,7 @@ from ascend_dialect.passes.analysis.numbering import Point
 from ascend_dialect.passes.analysis.paths import Visit
 
 
-class Role(Enum):
+class SiteKind(Enum):
     SET = "set"
     WAIT = "wait"
     FENCE = "fence"
@@ -26,7 +26,7 @@ class Role(Enum):
 @dataclass(frozen=True, eq=False)
 class Site:
     point: Point
-    role: Role
+    kind: SiteKind
     slot: Index = 0
     guard: Index = 1
     """A set or a wait runs only if this holds."""
@@ -51,7 +51,7 @@ class Link:
 
     @property
     def is_fence(self) -> bool:
-        return self.sites[0].role is Role.FENCE
+        return self.sites[0].kind is SiteKind.FENCE
 
 
 def sites_by_point(links: Iterable[Link]) -> dict[Point, list[tuple[Link, Site]]]:
@@ -63,13 +63,15 @@ def sites_by_point(links: Iterable[Link]) -> dict[Point, list[tuple[Link, Site]]
     return found
 
 
-def passed(sites: Mapping[Point, list[tuple[Link, Site]]], visit: Visit) -> list[tuple[Link, Site]]:
+def executed_sites(
+    sites: Mapping[Point, list[tuple[Link, Site]]], visit: Visit
+) -> list[tuple[Link, Site]]:
     """The sites that run on a visit."""
     return [(link, site) for link, site in sites.get(visit.point, ()) if visit[site.guard]]
 
 
 def fence(point: Point, source: Pipe, destination: Pipe, only_for: Operation | None = None) -> Link:
-    return Link(source, destination, (Site(point, Role.FENCE),), only_for=only_for)
+    return Link(source, destination, (Site(point, SiteKind.FENCE),), only_for=only_for)
 
 
 def fences(point: Point, source: Pipe, destination: Pipe, core: CoreKind) -> list[Link]:

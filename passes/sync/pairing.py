@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import partial
 
 from ascend_dialect.passes.analysis.numbering import Point, Side
-from ascend_dialect.passes.analysis.paths import Effect, Paths, Visit
-from ascend_dialect.passes.sync.links import Link, Role, Site, passed, sites_by_point
+from ascend_dialect.passes.analysis.paths import Paths, Transfer, Visit
+from ascend_dialect.passes.sync.links import Link, Site, SiteKind, executed_sites, sites_by_point
 
 
 class Pairing:
@@ -23,30 +23,30 @@ class Pairing:
         """The bits of each link's sets for slot 0."""
         used = 0
         for link in links:
-            for owner in (link, *(site for site in link.sites if site.role is Role.SET)):
+            for owner in (link, *(site for site in link.sites if site.kind is SiteKind.SET)):
                 self._first_bit[owner] = used
                 self._sets[link] |= (owner is not link) << used
                 used += link.slots
-        self._met: dict[Site, int] = defaultdict(int)
-        self._raised_at: dict[Point, int] = defaultdict(int)
+        self._reaching_sets: dict[Site, int] = defaultdict(int)
+        self._state_at: dict[Point, int] = defaultdict(int)
         self.unpaired: set[Link] = set()
         clear = sum(((1 << link.slots) - 1) << self._first_bit[link] for link in links)
-        left = paths.solve(clear, self._effects)
+        left = paths.solve(clear, self._transfers)
         self.unpaired.update(link for link in links if left & self._bits(link))
 
-    def _effects(self, visit: Visit) -> Iterator[Effect]:
+    def _transfers(self, visit: Visit) -> Iterator[Transfer]:
         if visit.point.side is Side.BEFORE or visit.point in self._sites:
-            yield partial(self._note, visit.point)
-        for link, site in passed(self._sites, visit):
+            yield partial(self._record, visit.point)
+        for link, site in executed_sites(self._sites, visit):
             slot = visit[site.slot]
             flag, sets = 1 << self._first_bit[link] + slot, self._sets[link] << slot
-            if site.role is Role.SET:
+            if site.kind is SiteKind.SET:
                 yield partial(self._set, link, flag, sets, 1 << self._first_bit[site] + slot)
             else:
                 yield partial(self._wait, link, flag, sets, site)
 
-    def _note(self, point: Point, state: int) -> int:
-        self._raised_at[point] |= state
+    def _record(self, point: Point, state: int) -> int:
+        self._state_at[point] |= state
         return state
 
     def _set(self, link: Link, flag: int, sets: int, own: int, state: int) -> int:
@@ -57,11 +57,11 @@ class Pairing:
     def _wait(self, link: Link, flag: int, sets: int, site: Site, state: int) -> int:
         if state & flag:
             self.unpaired.add(link)
-        self._met[site] |= state & sets
+        self._reaching_sets[site] |= state & sets
         return state & ~sets | flag
 
     def _bits(self, link: Link, sites: Sequence[Site] | None = None) -> int:
-        sets = (s for s in (link.sites if sites is None else sites) if s.role is Role.SET)
+        sets = (s for s in (link.sites if sites is None else sites) if s.kind is SiteKind.SET)
         return sum(((1 << link.slots) - 1) << self._first_bit[site] for site in sets)
 
     def parts(self, link: Link) -> list[Link]:
@@ -69,10 +69,13 @@ class Pairing:
         sets = {site: self._bits(link, [site]) for site in link.sites}
         groups: list[int] = []
         for site in link.sites:
-            if met := sum(bits for bits in sets.values() if bits & self._met[site]):
+            if met := sum(bits for bits in sets.values() if bits & self._reaching_sets[site]):
                 joined = met | sum(group for group in groups if group & met)
                 groups = [*(group for group in groups if not group & met), joined]
-        members = ((s for s in link.sites if (sets[s] | self._met[s]) & group) for group in groups)
+        members = (
+            (s for s in link.sites if (sets[s] | self._reaching_sets[s]) & group)
+            for group in groups
+        )
         return [replace(link, sites=tuple(sites), part_of=link) for sites in members]
 
     def overlap(self, one: Link, other: Link) -> bool:
@@ -80,7 +83,7 @@ class Pairing:
         if one.is_fence and other.is_fence:
             return False
         return not {s.point for s in one.sites}.isdisjoint(s.point for s in other.sites) or any(
-            self._raised_at[site.point] & bits
+            self._state_at[site.point] & bits
             for user, bits in ((one, self._bits(other)), (other, self._bits(one)))
             for site in user.sites
         )

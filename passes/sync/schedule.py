@@ -18,7 +18,7 @@ from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Sid
 from ascend_dialect.passes.analysis.paths import Paths
 from ascend_dialect.passes.sync.dependences import Dependence, PipeAccess, needs_barrier
 from ascend_dialect.passes.sync.handoffs import propose_handoffs
-from ascend_dialect.passes.sync.links import Link, Role, Site, fence, fences, sites_by_point
+from ascend_dialect.passes.sync.links import Link, Site, SiteKind, fence, fences, sites_by_point
 from ascend_dialect.passes.sync.ordering import Ordering
 from ascend_dialect.passes.sync.pairing import Pairing
 
@@ -29,22 +29,25 @@ class Scheduler:
     def __init__(
         self,
         core: CoreKind,
-        touches: Sequence[PipeAccess],
+        accesses: Sequence[PipeAccess],
         dependences: Sequence[Dependence],
         written: Sequence[FlagOp | PipeBarrierOp],
-        outline: KernelNumbering,
+        numbering: KernelNumbering,
     ) -> None:
-        self._core, self._outline = core, outline
-        proposals = propose_handoffs(touches, core, outline)
+        self._core, self._numbering = core, numbering
+        proposals = propose_handoffs(accesses, core, numbering)
         barriers, flags = self._existing(written)
         links = [*flags, *(link for options in proposals for links in options for link in links)]
-        asked: dict[Point, dict[Index, None]] = defaultdict(dict)
-        for touch in touches:
-            asked[Point(touch.op, Side.BEFORE)][touch.slot] = None
+        wanted: dict[Point, dict[Index, None]] = defaultdict(dict)
+        for access in accesses:
+            wanted[Point(access.op, Side.BEFORE)][access.slot] = None
         for site in (site for link in links for site in link.sites):
-            asked[site.point] |= {site.slot: None, site.guard: None}
-        paths = Paths(outline, [*written, *(touch.op for touch in touches)], asked)
-        self._pairing, self._ordering = Pairing(links, paths), Ordering(dependences, paths, outline)
+            wanted[site.point] |= {site.slot: None, site.guard: None}
+        paths = Paths(numbering, [*written, *(access.op for access in accesses)], wanted)
+        self._pairing, self._ordering = (
+            Pairing(links, paths),
+            Ordering(dependences, paths, numbering),
+        )
         self._given = barriers + self._paired(flags)
         self._handoffs = [
             part
@@ -53,14 +56,14 @@ class Scheduler:
             for part in self._pairing.parts(link)
         ]
         sites = sites_by_point(flags)
-        self._taken = {
+        self._taken_ids = {
             (link.pipes, visit[site.slot])
             for visit in paths.visits
             for link, site in sites.get(visit.point, ())
         }
 
     def _existing(self, ops: Sequence[FlagOp | PipeBarrierOp]) -> tuple[list[Link], list[Link]]:
-        ids = self._outline.chip.family.event_ids
+        ids = self._numbering.chip.family.event_ids
         barriers: list[Link] = []
         events: dict[tuple[Pipe, Pipe], list[Site]] = defaultdict(list)
         for op in ops:
@@ -69,8 +72,10 @@ class Scheduler:
                 barriers.append(fence(point, op.pipe, op.pipe))
                 barriers += self._for_small_mmads(op)
             else:
-                role = Role.SET if isinstance(op, SetFlagOp) else Role.WAIT
-                events[op.pipes].append(Site(point, role, self._outline.tracer.trace(op.id) % ids))
+                kind = SiteKind.SET if isinstance(op, SetFlagOp) else SiteKind.WAIT
+                events[op.pipes].append(
+                    Site(point, kind, self._numbering.tracer.trace(op.id) % ids)
+                )
         return barriers, [Link(*pipes, tuple(sites), ids) for pipes, sites in events.items()]
 
     def _for_small_mmads(self, barrier: PipeBarrierOp) -> Iterator[Link]:
@@ -78,9 +83,9 @@ class Scheduler:
         guard = barrier.parent_op()
         if barrier.pipe is Pipe.M and isinstance(guard, scf.IfOp) and guard.parent is not None:
             is_then = barrier.parent_region() is guard.true_region
-            condition = self._outline.tracer.trace(guard.cond)
+            condition = self._numbering.tracer.trace(guard.cond)
             for op in guard.parent.ops if is_then else ():
-                if isinstance(op, MmadOp) and needs_barrier(op, self._outline) == condition:
+                if isinstance(op, MmadOp) and needs_barrier(op, self._numbering) == condition:
                     yield fence(Point(guard, Side.AFTER), Pipe.M, Pipe.M, only_for=op)
 
     def _paired(self, links: Sequence[Link]) -> list[Link]:
@@ -93,8 +98,8 @@ class Scheduler:
         """The links to insert, each with the id of its slot 0."""
         handoffs = list(self._handoffs)
         while True:
-            links = self._sufficient(handoffs)
-            ids = self._numbered(links)
+            links = self._repair_and_prune(handoffs)
+            ids = self._assign_ids(links)
             if len(ids) == len(links):
                 return {link: ids[link] for link in links}
             # Handoffs that are left without ids give way to fences, which can all share one.
@@ -115,7 +120,7 @@ class Scheduler:
             raise CompileError(message, unnumbered.sites[0].point.op)
         return rival
 
-    def _sufficient(self, handoffs: list[Link]) -> list[Link]:
+    def _repair_and_prune(self, handoffs: list[Link]) -> list[Link]:
         """Links that order every dependence, none of which the others imply."""
         routes: dict[tuple[Point, Pipe, Pipe], list[Link]] = {}
         repairs: list[Link] = []
@@ -123,12 +128,12 @@ class Scheduler:
             found = dict(map(self._repair, unordered))
             assert not found.keys() <= routes.keys(), "a repair did not order its dependence"
             routes |= found
-            in_order = sorted(routes, key=lambda key: self._outline.start[key[0].op])
+            in_order = sorted(routes, key=lambda key: self._numbering.start[key[0].op])
             repairs = [link for key in in_order for link in routes[key]]
         links = handoffs + repairs
         # Of two links that imply each other, keep the one that lets more work overlap.
-        suspects = repairs[::-1] + sorted(handoffs, key=lambda link: link.slots)
-        implied = self._ordering.implied(self._given + links, suspects)
+        candidates = repairs[::-1] + sorted(handoffs, key=lambda link: link.slots)
+        implied = self._ordering.implied(self._given + links, candidates)
         return [link for link in links if link not in implied]
 
     def _repair(self, dependence: Dependence) -> tuple[tuple[Point, Pipe, Pipe], list[Link]]:
@@ -136,25 +141,25 @@ class Scheduler:
         earlier, later = dependence.earlier, dependence.later
         if isinstance(mmad := earlier.op, MmadOp) and later.pipe is Pipe.M:
             point = Point(mmad, Side.AFTER)
-            only_for = None if needs_barrier(mmad, self._outline) == 1 else mmad
+            only_for = None if needs_barrier(mmad, self._numbering) == 1 else mmad
             return (point, Pipe.M, Pipe.M), [fence(point, Pipe.M, Pipe.M, only_for)]
-        key = self._between(dependence), earlier.pipe, later.pipe
+        key = self._repair_point(dependence), earlier.pipe, later.pipe
         return key, fences(*key, self._core)
 
-    def _between(self, dependence: Dependence) -> Point:
+    def _repair_point(self, dependence: Dependence) -> Point:
         """A point on every path from the earlier op to the later, in as few loops as may be."""
-        earlier, later, outline = dependence.earlier.op, dependence.later.op, self._outline
+        earlier, later, numbering = dependence.earlier.op, dependence.later.op, self._numbering
         if dependence.earlier.pipe is dependence.later.pipe:
             # A barrier for an op that seldom runs should run as seldom.
             for inner, outer in pairwise(ancestors(earlier)):
-                if isinstance(outer, scf.IfOp) and not outline.holds(outer, later):
+                if isinstance(outer, scf.IfOp) and not numbering.contains(outer, later):
                     return Point(inner, Side.AFTER)
-        loops, depth = outline.loops[later], max(dependence.levels)
-        if 0 in dependence.levels and outline.start[earlier] < outline.start[later]:
+        loops, depth = numbering.loops[later], max(dependence.levels)
+        if 0 in dependence.levels and numbering.start[earlier] < numbering.start[later]:
             depth = dependence.common_loops
         return Point(loops[depth] if depth < len(loops) else later, Side.BEFORE)
 
-    def _numbered(self, links: Sequence[Link]) -> dict[Link, int]:
+    def _assign_ids(self, links: Sequence[Link]) -> dict[Link, int]:
         """Ids for as many of the links as can have them. An id is reused only if it must be."""
         ids: dict[Link, int] = {}
         users: dict[tuple[tuple[Pipe, Pipe], int], list[Link]] = defaultdict(list)
@@ -177,8 +182,8 @@ class Scheduler:
         return ids
 
     def _usable_ids(self, link: Link) -> list[int]:
-        family = self._outline.chip.family
-        free = [n for n in range(family.event_ids) if (link.pipes, n) not in self._taken]
+        family = self._numbering.chip.family
+        free = [n for n in range(family.event_ids) if (link.pipes, n) not in self._taken_ids]
         return [n for n in free if n < family.event_ids - family.reserved_event_ids] or free
 
 
