@@ -16,13 +16,15 @@ from ascend_dialect.core.elements import FRACTAL_ROWS, Element
 from ascend_dialect.core.index import Index
 from ascend_dialect.core.layout import ND, Layout, Order
 from ascend_dialect.hardware.abi import TilingStruct
-from ascend_dialect.interface.contract import Argument, Contract, Role, kernels_of, kind_of
+from ascend_dialect.interface.contract import Argument, Contract, kernels_of, kind_of
 from ascend_dialect.interface.functions import functions_of
 from ascend_dialect.interface.kernel_defaults import complete_handwritten
+from ascend_dialect.interface.roles import Role
 from ascend_dialect.interface.signature import SIGNATURE, Signature, TensorSpec
 from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.ops.module_attrs import chip_of, set_chip
+from ascend_dialect.reader.roles import make_roles_explicit
 
 __all__ = ["AbiTarget", "describe_abi"]
 
@@ -54,6 +56,7 @@ class AbiTarget(Target):
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
         module = module.clone()
+        make_roles_explicit(module)
         set_chip(module, None if self.chip is None else str(self.chip), self.cores)
         if stage_of(module) <= Stage.GRID:
             LowerPass(to=str(Stage.GRID)).apply(ctx, module)
@@ -95,6 +98,8 @@ def _tensor(spec: TensorSpec) -> Json:
         "layout": str(spec.layout),
         "shape": [_size(size) for size in spec.shape],
     }
+    if spec.in_place is not None:
+        entries["in_place"] = spec.in_place
     return entries | ({"sized_by": "shape_out"} if spec.is_data_dependent else {})
 
 
@@ -114,6 +119,8 @@ def _argument(argument: Argument) -> Json:
     entries: Json = {"name": argument.name, "role": argument.role.value}
     if argument.byte_count is not None:
         entries["bytes"] = argument.byte_count
+    if argument.in_place is not None:
+        entries["in_place"] = argument.in_place
     element, layout = argument.element, argument.layout
     if argument.role is Role.SCALAR:
         return entries | {"type": element.name}

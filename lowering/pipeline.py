@@ -14,6 +14,7 @@ from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.ops.module_attrs import set_chip
 from ascend_dialect.reader.context import make_context
+from ascend_dialect.reader.roles import make_roles_explicit
 from ascend_dialect.reader.verification import verify
 
 PASSES: dict[str, tuple[Stage, str]] = {
@@ -66,6 +67,7 @@ class LowerPass(ModulePass):
         if target < reached:
             message = f"this module is already at the {reached} stage, past {target}"
             raise CompileError(message, module)
+        make_roles_explicit(module)
         set_chip(module, None if self.chip is None else str(self.chip), self.cores)
         options = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) is not None}
         options["only_in_order"] = True
@@ -95,6 +97,7 @@ def lower(
         if name not in known:
             raise CompileError(unknown_name("option", name, known))
     lowered = module.clone()
+    make_roles_explicit(lowered)
     verify(lowered)
     LowerPass(to, chip, cores, **options).apply(make_context(), lowered)
     # An edited kernel may be valid, and yet lower to ops that its kind cannot hold.

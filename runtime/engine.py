@@ -13,12 +13,13 @@ from xdsl.dialects.builtin import ModuleOp
 from ascend_dialect.core.layout import Order
 from ascend_dialect.errors import InputError
 from ascend_dialect.hardware.abi import SHAPE_OUT_WORDS, decode_shape_out
-from ascend_dialect.interface.contract import Argument, Contract, KernelKind, Role, kind_of
+from ascend_dialect.interface.contract import Argument, Contract, KernelKind, kind_of
+from ascend_dialect.interface.roles import WRITTEN_ROLES, Role
 from ascend_dialect.interface.signature import Signature
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.runtime.data.arrays import Array, PackedArray, as_array
 from ascend_dialect.runtime.data.binding import Binding, Value, as_value, overlaps
-from ascend_dialect.runtime.program import WRITTEN_ROLES, Plan, Program, check_grid
+from ascend_dialect.runtime.program import Plan, Program, check_grid
 
 _REMEMBERED_SHAPES = 1024
 _UNBLOCKED = (Order.ND, Order.DN)
@@ -36,7 +37,7 @@ class Engine(ABC):
         """Run a function on its inputs, results, shape_out if any, workspace, and size symbols.
 
         Each buffer is row-major, aligned to its elements and of just the right size. An input may
-        be read-only, and a `NAME_ref` result is the same array as its input.
+        be read-only, and an in-place result is the same array as its input.
         """
 
     @abstractmethod
@@ -150,8 +151,8 @@ def _raw_arguments(name: str, contract: Contract, given: Sequence[Any]) -> list[
         names = ", ".join(argument.name for argument in expected)
         raise InputError(f"@{name} takes {len(expected)} arguments ({names}), but got {len(given)}")
     raw: list[Array | int] = []
-    buffers: list[tuple[Argument, Array]] = []
-    for argument, value in zip(expected, given):
+    buffers: dict[int, Array] = {}
+    for position, (argument, value) in enumerate(zip(expected, given)):
         if argument.role is Role.SCALAR:
             raw.append(_scalar(argument, value))
             continue
@@ -161,10 +162,12 @@ def _raw_arguments(name: str, contract: Contract, given: Sequence[Any]) -> list[
             least = max(least, contract.tiling_data.size)
         if len(data) < least:
             raise InputError(f"{argument.name} has {len(data)} bytes, but @{name} needs {least}")
-        for other, other_data in buffers:
-            _check_overlap(argument, data, other, other_data)
+        for other, other_data in buffers.items():
+            is_same = (data.ctypes.data, len(data)) == (other_data.ctypes.data, len(other_data))
+            if not (is_same and contract.may_share(position, other)):
+                _check_overlap(argument, data, expected[other], other_data)
         raw.append(data)
-        buffers.append((argument, data))
+        buffers[position] = data
     return raw
 
 
@@ -195,9 +198,6 @@ def _bytes_of(argument: Argument, value: Any) -> Array:
 
 
 def _check_overlap(argument: Argument, data: Array, other: Argument, other_data: Array) -> None:
-    if not {argument.role, other.role} & set(WRITTEN_ROLES) or not overlaps(data, other_data):
-        return
-    is_same = (data.ctypes.data, len(data)) == (other_data.ctypes.data, len(other_data))
-    if not (is_same and argument.name == f"{other.name}_ref"):
-        note = "only an output called NAME_ref may share memory, and then with all of NAME"
+    if {argument.role, other.role} & set(WRITTEN_ROLES) and overlaps(data, other_data):
+        note = "only an in-place output (NAME_ref, or ascend.in_place) may share its whole input"
         raise InputError(f"{argument.name} overlaps {other.name}", notes=[note])

@@ -18,7 +18,7 @@ from ascend_dialect.interface.contract import (
     LAUNCH_VALUES,
     Contract,
     KernelKind,
-    Role,
+    LaunchValues,
     kind_of,
 )
 from ascend_dialect.interface.functions import functions_of, works_on_tensors
@@ -31,9 +31,9 @@ from ascend_dialect.ops.attributes import space_of
 from ascend_dialect.ops.base import require, require_buffer
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.reader.context import make_context
+from ascend_dialect.reader.roles import make_roles_explicit
 from ascend_dialect.reader.verification import verify
 
-WRITTEN_ROLES = (Role.OUTPUT, Role.SHAPE_OUT, Role.WORKSPACE)
 _LOWER_FIRST = 'lower the module first, as with lower(module, to="instructions")'
 
 
@@ -82,6 +82,7 @@ class Program:
     def __init__(self, module: ModuleOp, lowering: LowerPass | None = None) -> None:
         require_module(module)
         self.module = module.clone()
+        make_roles_explicit(self.module)
         verify(self.module)
         if lowering is not None:
             lowering.apply(make_context(), self.module)
@@ -165,12 +166,13 @@ class Program:
     def launch_of(self, kernel: str, sizes: Sequence[int]) -> Launch:
         """Run the kernel's tiling function."""
         function, struct = self.functions[kernel], self.contract(kernel).tiling_data
-        blocks, threads, key, workspace, *values = self._tiling(kernel, len(sizes))(*sizes)
-        if kind_of(function) is not KernelKind.SIMT:
-            threads = None
-        check_grid(self.chip, function, blocks, threads)
-        data = struct.pack(values)
-        return Launch(kernel, blocks, threads, key, data, workspace, struct.unpack(data))
+        values = LaunchValues.of(self._tiling(kernel, len(sizes))(*sizes))
+        threads = values.threads if kind_of(function) is KernelKind.SIMT else None
+        check_grid(self.chip, function, values.blocks, threads)
+        data = struct.pack(values.fields)
+        return Launch(
+            kernel, values.blocks, threads, values.key, data, values.workspace, struct.unpack(data)
+        )
 
     def _tiling(self, kernel: str, sizes: int) -> Callable[..., Sequence[int]]:
         from ascend_dialect.runtime.codegen.compiler import compile_arithmetic

@@ -2,18 +2,34 @@
 
 from functools import partial
 
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Dialect
+from xdsl.passes import ModulePass
 from xdsl.universe import Universe
 from xdsl.utils.target import Target
 
 from ascend_dialect.lowering.pipeline import PASSES, LowerPass, pass_named
 from ascend_dialect.ops.dialect import ASCEND
+from ascend_dialect.reader.roles import make_roles_explicit
 
 __all__ = ["UNIVERSE"]
 
 
 def _dialect() -> Dialect:
     return ASCEND
+
+
+def _standalone(name: str) -> type[ModulePass]:
+    """A pass that may be the first to see a module, which xDSL's parser read and not ours."""
+    kind = pass_named(name)
+
+    def apply(self: ModulePass, ctx: Context, op: ModuleOp) -> None:
+        make_roles_explicit(op)
+        kind.apply(self, ctx, op)
+
+    members = {"apply": apply, "__doc__": kind.__doc__, "__module__": kind.__module__}
+    return type(kind.__name__, (kind,), members)
 
 
 def _abi() -> type[Target]:
@@ -32,7 +48,7 @@ UNIVERSE = Universe(
     all_dialects={ASCEND.name: _dialect},
     all_passes={
         LowerPass.name: lambda: LowerPass,
-        **{name: partial(pass_named, name) for name in PASSES},
+        **{name: partial(_standalone, name) for name in PASSES},
     },
     all_targets={"abi": _abi, "hivm": _hivm},
 )

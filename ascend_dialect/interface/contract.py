@@ -9,10 +9,10 @@ The contract is kept in builtin attributes, so it outlives the kernel's types.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from xdsl.dialects.builtin import IndexType, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
@@ -28,6 +28,13 @@ from ascend_dialect.errors import CompileError, InputError, unknown_name
 from ascend_dialect.hardware.abi import TilingField, TilingStruct
 from ascend_dialect.hardware.chips import CoreKind
 from ascend_dialect.interface.functions import functions_of, name_attributes
+from ascend_dialect.interface.roles import (
+    WRITTEN_ROLES,
+    Role,
+    mark_argument,
+    mark_output,
+    shared_argument,
+)
 from ascend_dialect.interface.signature import decode_layout, from_attribute, to_attribute
 from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 
@@ -42,6 +49,9 @@ neither by itself nor, if it is a copy, by another copy between the same two buf
 
 LAUNCH_VALUES = ("blocks", "threads", "key", "workspace")
 
+Value = TypeVar("Value")
+Item = TypeVar("Item")
+
 
 class KernelKind(Enum):
     CUBE = "cube"
@@ -50,13 +60,20 @@ class KernelKind(Enum):
     SIMT = "simt"
 
 
-class Role(Enum):
-    INPUT = "input"
-    OUTPUT = "output"
-    SHAPE_OUT = "shape_out"
-    WORKSPACE = "workspace"
-    TILING = "tiling"
-    SCALAR = "scalar"
+@dataclass(frozen=True)
+class LaunchValues(Generic[Value]):
+    """The results of a tiling function: as numbers, as expressions or as SSA values."""
+
+    blocks: Value
+    threads: Value
+    key: Value
+    workspace: Value
+    fields: Sequence[Value]
+
+    @staticmethod
+    def of(results: Iterable[Item]) -> LaunchValues[Item]:
+        blocks, threads, key, workspace, *fields = results
+        return LaunchValues(blocks, threads, key, workspace, fields)
 
 
 @dataclass(frozen=True)
@@ -67,6 +84,8 @@ class Argument:
     layout: Layout = ND
     byte_count: int | None = None
     """The least that the buffer must have, where that is static."""
+    in_place: int | None = None
+    """The position of the argument whose buffer this one may share."""
 
 
 @dataclass(frozen=True)
@@ -78,19 +97,57 @@ class Contract:
     """For a SIMT kernel, its scalar arguments."""
     keys: tuple[int, ...] = (0,)
 
+    def launch_arguments(
+        self,
+        launch: Operation,
+        buffers: Iterable[Item],
+        scalars: Iterable[Item],
+        tiling: Callable[[], Item],
+    ) -> list[Item]:
+        """What the kernel receives: the launch's buffers, and the tiling as scalars or as bytes."""
+        given, fields = list(buffers), list(scalars)
+        roles = [argument.role for argument in self.arguments]
+        scalar_count = roles.count(Role.SCALAR)
+        buffer_count = len(roles) - scalar_count - roles.count(Role.TILING)
+        if buffer_count != len(given) or scalar_count > len(fields):
+            message = "the roles in the kernel's contract do not match its arguments"
+            raise CompileError(message, launch)
+        return [
+            tiling() if role is Role.TILING else (fields if role is Role.SCALAR else given).pop(0)
+            for role in roles
+        ]
+
+    def may_share(self, first: int, second: int) -> bool:
+        """Whether the arguments at these positions may be the same buffer."""
+        x, y = self.arguments[first].in_place, self.arguments[second].in_place
+        return (first if x is None else x) == (second if y is None else y)
+
+    def is_read_only(self, position: int) -> bool:
+        """Whether the kernel writes neither this argument nor one that may share its buffer."""
+        written = (n for n, argument in enumerate(self.arguments) if argument.role in WRITTEN_ROLES)
+        return not any(self.may_share(position, other) for other in written)
+
     def attach(self, kernel: FuncOp) -> None:
         entries: dict[str, object] = {"arguments": [_encode_argument(a) for a in self.arguments]}
         if self.tiling_function is not None:
             entries["tiling"] = self.tiling_function
         entries |= {"tiling_data": encode_struct(self.tiling_data), "keys": self.keys}
         kernel.attributes[CONTRACT] = to_attribute(entries)
+        for position, argument in enumerate(self.arguments):
+            if argument.role is Role.OUTPUT:
+                mark_output(kernel, position, argument.name, argument.in_place)
+            elif argument.in_place is not None:
+                mark_argument(kernel, position, in_place=argument.in_place)
 
     @staticmethod
     def recorded(kernel: FuncOp) -> Contract:
         try:
             entries = from_attribute(kernel.attributes[CONTRACT])
             return Contract(
-                tuple(map(_decode_argument, entries["arguments"])),
+                tuple(
+                    replace(_decode_argument(entry), in_place=shared_argument(kernel, position))
+                    for position, entry in enumerate(entries["arguments"])
+                ),
                 str(entries["tiling"]) if "tiling" in entries else None,
                 decode_struct(entries["tiling_data"]),
                 tuple(map(int, entries["keys"])),

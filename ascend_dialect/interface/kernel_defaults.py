@@ -1,12 +1,15 @@
 """Supplying what a kernel written by hand leaves out: its contract, its tiling and its host.
 
 The least that one needs is static GM arguments and `ascend.kernel`. The arguments that it writes
-are its results. `ascend.blocks` and `ascend.threads` give its grid, and default to 1. An argument
-named `workspace`, `shape_out` or `tiling` has that role, and `ascend.tiling_data` lists the fields
-of the last.
+are its results. `ascend.blocks` and `ascend.threads` give its grid, and default to 1.
+`ascend.role` marks the workspace, shape_out and the tiling data, whose fields
+`ascend.tiling_data` lists.
 """
 
 from __future__ import annotations
+
+from collections import defaultdict
+from contextlib import suppress
 
 from xdsl.dialects.builtin import FunctionType, IntegerAttr, MemRefType, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
@@ -27,7 +30,6 @@ from ascend_dialect.interface.contract import (
     Argument,
     Contract,
     KernelKind,
-    Role,
     build_tiling_function,
     decode_struct,
     kernels_of,
@@ -40,6 +42,14 @@ from ascend_dialect.interface.functions import (
     name_attributes,
     symbols_of,
     unique_name,
+)
+from ascend_dialect.interface.roles import (
+    ABI_ROLES,
+    Role,
+    mark_argument,
+    marked_role,
+    shared_argument,
+    storage_of,
 )
 from ascend_dialect.interface.signature import SIGNATURE, Signature, TensorSpec, from_attribute
 from ascend_dialect.ops.attributes import (
@@ -59,8 +69,6 @@ from ascend_dialect.ops.structure.tiles import CopyOp, ZeroPaddingOp
 BLOCKS = "ascend.blocks"
 THREADS = "ascend.threads"
 TILING_DATA = "ascend.tiling_data"
-
-_NAMED_ROLES = {role.value: role for role in (Role.WORKSPACE, Role.SHAPE_OUT, Role.TILING)}
 
 
 def complete_handwritten(module: ModuleOp) -> None:
@@ -86,6 +94,48 @@ def declared_struct(kernel: FuncOp) -> TilingStruct:
     except (KeyError, ValueError, TypeError, AttributeError, InputError) as error:
         note = 'write it as [{name = "m", type = "ui32"}, ...]'
         raise CompileError(f"{TILING_DATA} is malformed: {error!r}"[:200], kernel, [note]) from None
+
+
+def argument_roles(kernel: FuncOp) -> list[Role | None]:
+    """None for a buffer that is an input or an output according to what the kernel does."""
+    if CONTRACT in kernel.attributes:
+        return [argument.role for argument in Contract.recorded(kernel).arguments]
+    return [
+        marked_role(kernel, value.index) if isinstance(value.type, MemRefType) else Role.SCALAR
+        for value in kernel.args
+    ]
+
+
+def launched_buffers(kernel: FuncOp) -> list[BlockArgument]:
+    """The arguments that an `ascend.launch` passes. The tiling function supplies the others."""
+    pairs = zip(kernel.args, argument_roles(kernel))
+    return [v for v, role in pairs if role is not Role.TILING and isinstance(v.type, MemRefType)]
+
+
+def mark_shared_buffers(module: ModuleOp) -> None:
+    """Where a launch passes one buffer as an output and as another tensor, mark that in place."""
+    functions = functions_of(module)
+    for host in functions.values():
+        for launch in _launches_in(host) if KERNEL not in host.attributes else ():
+            _mark_shared_buffers(launch, functions[launch.kernel_name])
+
+
+def _mark_shared_buffers(launch: LaunchOp, kernel: FuncOp) -> None:
+    tracer, roles = Tracer(), argument_roles(kernel)
+    by_start: dict[tuple[SSAValue, Index], list[BlockArgument]] = defaultdict(list)
+    for buffer, parameter in zip(launch.buffers, launched_buffers(kernel)):
+        if static_bytes(buffer) != 0 and roles[parameter.index] not in ABI_ROLES:
+            # A buffer that is chosen at run time is left to the checker.
+            with suppress(CompileError):
+                place = tracer.place(buffer)
+                by_start[storage_of(place.root), place.byte_offset].append(parameter)
+    for first, *others in by_start.values():
+        if all(roles[parameter.index] is Role.INPUT for parameter in (first, *others)):
+            continue
+        for other in others:
+            kept, merged = (kernel.args.index(storage_of(value)) for value in (first, other))
+            if kept != merged:
+                mark_argument(kernel, merged, in_place=kept)
 
 
 def _launches_in(function: FuncOp) -> list[LaunchOp]:
@@ -120,9 +170,10 @@ def _describe_arguments(kernel: FuncOp) -> list[Argument]:
         if not isinstance(value.type, MemRefType):
             arguments.append(Argument(name, Role.SCALAR, ELEMENTS["ui32"]))
             continue
-        role = _NAMED_ROLES.get(name, Role.OUTPUT if value in written else Role.INPUT)
+        role = marked_role(kernel, value.index) or (Role.OUTPUT if value in written else Role.INPUT)
+        shared = shared_argument(kernel, value.index)
         arguments.append(
-            Argument(name, role, element_of(value), layout_of(value), static_bytes(value))
+            Argument(name, role, element_of(value), layout_of(value), static_bytes(value), shared)
         )
     return arguments
 
@@ -148,6 +199,11 @@ def _complete_kernel(module: ModuleOp, kernel: FuncOp, launches: list[LaunchOp])
         kernel.sym_visibility = StringAttr("private")
         host = FuncOp(name, ([v.type for _, v in buffers], []))
         host.arg_attrs, host.location = name_attributes(a.name for a, _ in buffers), kernel.location
+        positions = {value.index: position for position, (_, value) in enumerate(buffers)}
+        for position, (argument, _) in enumerate(buffers):
+            role = Role.WORKSPACE if argument.role is Role.WORKSPACE else None
+            shared = None if argument.in_place is None else positions[argument.in_place]
+            mark_argument(host, position, role, shared)
         emit = Emitter(InsertPoint.at_end(host.body.block), kernel.location)
         emit.insert(LaunchOp(kernel.sym_name.data, host.args, []))
         emit.insert(ReturnOp())
@@ -172,29 +228,32 @@ def _adopt_host(module: ModuleOp, host: FuncOp) -> None:
         message = f"without {SIGNATURE}, a host must take static buffers and return nothing"
         raise CompileError(message, host)
     functions, launches, tracer = functions_of(module), _launches_in(host), Tracer()
-    written = {
-        tracer.place(buffer).root
-        for launch in launches
-        for argument, buffer in zip(
-            Contract.recorded(functions[launch.kernel_name]).arguments, launch.buffers
-        )
-        if argument.role is not Role.INPUT
-    }
-    old = dict(zip(argument_names(host), host.args))
-    workspace = old.pop("workspace", None)
-    inputs = {name: value for name, value in old.items() if value not in written}
-    results = {name: value for name, value in old.items() if value in written}
+    written: set[SSAValue] = set()
+    for launch in launches:
+        kernel = functions[launch.kernel_name]
+        roles = argument_roles(kernel)
+        for parameter, buffer in zip(launched_buffers(kernel), launch.buffers):
+            if roles[parameter.index] is not Role.INPUT:
+                written.add(tracer.place(buffer).root)
+    by_role: dict[Role, dict[str, BlockArgument]] = defaultdict(dict)
+    for name, value in zip(argument_names(host), host.args):
+        role = marked_role(host, value.index) or (Role.OUTPUT if value in written else Role.INPUT)
+        by_role[role][name] = value
+    inputs, results = by_role[Role.INPUT], by_role[Role.OUTPUT]
+    workspace = next(iter(by_role[Role.WORKSPACE].values()), None)
+    input_positions = {storage_of(value): n for n, value in enumerate(inputs.values())}
 
-    def specs(values: dict[str, BlockArgument]) -> tuple[TensorSpec, ...]:
-        return tuple(
-            TensorSpec(name, element_of(v), tuple(n or 0 for n in shape_of(v)), layout_of(v))
-            for name, v in values.items()
-        )
+    def spec(name: str, value: SSAValue, in_place: int | None = None) -> TensorSpec:
+        shape = tuple(n or 0 for n in shape_of(value))
+        return TensorSpec(name, element_of(value), shape, layout_of(value), in_place=in_place)
 
-    workspace_bytes = 0 if workspace is None else static_bytes(workspace) or 0
-    kernels = tuple(launch.kernel_name for launch in launches)
-    Signature(specs(inputs), specs(results), (), workspace_bytes, kernels).attach(host)
-    ordered = {**inputs, **results, "workspace": workspace}
+    signature = Signature(
+        tuple(spec(name, value) for name, value in inputs.items()),
+        tuple(spec(name, v, input_positions.get(storage_of(v))) for name, v in results.items()),
+        workspace_bytes=0 if workspace is None else static_bytes(workspace) or 0,
+        kernels=tuple(launch.kernel_name for launch in launches),
+    )
+    ordered = {**inputs, **results, unique_name("workspace", [*inputs, *results]): workspace}
     body = Block(arg_types=[bytes_type(0) if v is None else v.type for v in ordered.values()])
     for (name, value), argument in zip(ordered.items(), body.args):
         named(argument, name)
@@ -204,3 +263,4 @@ def _adopt_host(module: ModuleOp, host: FuncOp) -> None:
     host.body.add_block(body)
     host.arg_attrs = name_attributes(ordered)
     host.function_type = FunctionType.from_lists(body.arg_types, [])
+    signature.attach(host)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr
@@ -30,6 +30,7 @@ from ascend_dialect.core.index import (
 )
 from ascend_dialect.core.layout import Layout, Order
 from ascend_dialect.errors import CompileError, InputError, Location, unknown_name
+from ascend_dialect.interface.roles import mark_output, shared_argument
 from ascend_dialect.limits import MAX_ELEMENTS, MAX_RANK
 from ascend_dialect.ops.shapes import Requirement, Shape
 
@@ -61,6 +62,8 @@ class TensorSpec:
     """If so, `shape` is the largest it can be, and the kernel writes the real one to shape_out."""
     index_limit: Index | None = None
     """For an input that ends up as gather indices: values from 0 to below this are all valid."""
+    in_place: int | None = None
+    """For a result: the position of the input that it updates."""
 
     def shape_for(self, sizes: Sizes) -> tuple[int, ...]:
         return tuple(evaluate(size, sizes) for size in self.shape)
@@ -154,6 +157,8 @@ class Signature:
             "kernels": self.kernels,
         }
         function.attributes[SIGNATURE] = to_attribute({k: v for k, v in entries.items() if v != []})
+        for position, spec in enumerate(self.results, len(self.inputs)):
+            mark_output(function, position, spec.name, spec.in_place)
 
     @staticmethod
     def recorded(function: FuncOp) -> Signature:
@@ -161,9 +166,14 @@ class Signature:
         try:
             entries = from_attribute(function.attributes[SIGNATURE])
             inputs = tuple(map(_decode_spec, entries.get("inputs", ())))
+            results: list[TensorSpec] = []
+            for position, entry in enumerate(entries.get("results", ()), len(inputs)):
+                shared = shared_argument(function, position)
+                updated = shared if shared in range(len(inputs)) else None
+                results.append(replace(_decode_spec(entry), in_place=updated))
             signature = Signature(
                 inputs,
-                tuple(map(_decode_spec, entries.get("results", ()))),
+                tuple(results),
                 tuple(map(_decode_requirement, entries.get("requires", ()))),
                 _decode_index(entries["workspace"]),
                 tuple(map(str, entries["kernels"])),

@@ -19,6 +19,7 @@ from ascend_dialect.interface.functions import (
     completed_names,
     written_names,
 )
+from ascend_dialect.interface.roles import IN_PLACE_SUFFIX, updated_arguments
 from ascend_dialect.interface.signature import Signature, TensorSpec, size_symbol
 from ascend_dialect.ops.attributes import check_type, element_of, layout_of, shape_of
 from ascend_dialect.ops.operators.base import Operator
@@ -71,7 +72,11 @@ class TensorProgram:
             replace(spec(name, value), index_limit=limits.get(value))
             for name, value in zip(argument_names(function), function.args)
         )
-        results = tuple(map(spec, _result_names(function, operators, returned), returned))
+        names = _result_names(function, operators, returned)
+        results = tuple(
+            replace(spec(name, value), in_place=updated)
+            for name, value, updated in zip(names, returned, updated_arguments(function))
+        )
         signature = Signature(inputs, results, tuple(rules.deferred))
         return TensorProgram(operators, returned, shapes, signature)
 
@@ -120,16 +125,17 @@ def _straight_line(function: FuncOp) -> tuple[list[Operator], Sequence[SSAValue]
 def _result_names(
     function: FuncOp, operators: Sequence[Operator], returned: Sequence[SSAValue]
 ) -> list[str]:
-    """An output named like an input updates it in place, and is called `NAME_ref`."""
+    """Unless it has a name of its own, a result that updates `NAME` is called `NAME_ref`."""
     inputs = dict(zip(argument_names(function), function.args))
     if len(inputs) < len(function.args):
         raise CompileError(f"two arguments have the same {NAME}", function)
     names = written_names(function.res_attrs, len(returned))
-    for position, (name, value) in enumerate(zip(names, returned)):
-        if name is not None and name in inputs:
-            _check_in_place(function, operators, name, inputs[name], value)
-            names[position] = f"{name}_ref"
     hints = [value.name_hint or "result" for value in returned]
+    for position, (updated, value) in enumerate(zip(updated_arguments(function), returned)):
+        if updated is not None:
+            name = list(inputs)[updated]
+            _check_in_place(function, operators, name, inputs[name], value)
+            hints[position] = name + IN_PLACE_SUFFIX
     result = completed_names(names, hints, list(inputs))
     if len({*result, *inputs}) < len(result) + len(inputs):
         raise CompileError(f"two results have the same {NAME}", function)
@@ -139,9 +145,12 @@ def _result_names(
 def _check_in_place(
     function: FuncOp, operators: Sequence[Operator], name: str, old: SSAValue, new: SSAValue
 ) -> None:
-    op, problem = new.owner, f"result '{name}' is named like an input, so it is updated in place"
+    op, problem = new.owner, f"input '{name}' is updated in place"
     if not isinstance(op, Operator) or not op.IS_ELEMENTWISE or old not in op.inputs:
-        note = "only an elementwise op on that input can do so; give the result another name"
+        note = (
+            "only an elementwise op on that input can do so; a result is in place "
+            "if it is named like an input, or has ascend.in_place"
+        )
         raise CompileError(problem, op if isinstance(op, Operator) else function, [note])
     later = operators[operators.index(op) + 1 :]
     for use in old.uses:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.errors import CompileError, unknown_name
@@ -18,7 +18,12 @@ from ascend_dialect.interface.contract import (
     kind_of,
 )
 from ascend_dialect.interface.functions import argument_names, functions_of
-from ascend_dialect.interface.kernel_defaults import declared_struct
+from ascend_dialect.interface.kernel_defaults import (
+    argument_roles,
+    declared_struct,
+    launched_buffers,
+)
+from ascend_dialect.interface.roles import ROLE, Role
 from ascend_dialect.interface.stages import LOWERED
 from ascend_dialect.ops.attributes import check_type, space_of, static_bytes
 from ascend_dialect.ops.base import require
@@ -101,11 +106,7 @@ def _verify_launch(op: LaunchOp, functions: dict[str, FuncOp]) -> None:
     if op.kernel_name not in kernels:
         raise VerifyException(unknown_name("kernel", op.kernel_name, kernels))
     kernel = functions[op.kernel_name]
-    expected = [
-        value
-        for name, value in zip(argument_names(kernel), kernel.args)
-        if name != "tiling" and isinstance(value.type, MemRefType)
-    ]
+    expected = launched_buffers(kernel)
     given = len(op.buffers)
     require(given == len(expected), f"the kernel takes {len(expected)} buffers, but got {given}")
     for position, (buffer, parameter) in enumerate(zip(op.buffers, expected)):
@@ -175,8 +176,9 @@ def _verify_alloc(op: AllocOp, kind: KernelKind) -> None:
 
 
 def _verify_tiling_read(op: GetTilingDataOp, kernel: FuncOp) -> None:
-    is_tiling = dict(zip(argument_names(kernel), kernel.args)).get("tiling") is op.tiling
-    require(is_tiling, "the operand must be the kernel's argument named 'tiling'")
+    role = dict[SSAValue, Role | None](zip(kernel.args, argument_roles(kernel))).get(op.tiling)
+    message = f"the operand must be the kernel's argument named 'tiling', or with that {ROLE}"
+    require(role is Role.TILING, message)
     fields = [s.path for s in declared_struct(kernel).scalars() if not s.element.is_float]
     if op.field.data not in fields:
         raise VerifyException(unknown_name("integer tiling field", op.field.data, fields))

@@ -38,6 +38,7 @@ from ascend_dialect.limits import MAX_CONSTANT_BYTES, MAX_INTEGER_BITS, MAX_NEST
 from ascend_dialect.ops.attributes import Shaped, canonical_type
 from ascend_dialect.ops.dialect import ASCEND
 from ascend_dialect.reader.context import make_context
+from ascend_dialect.reader.roles import make_roles_explicit
 from ascend_dialect.reader.source import COMMENT_OR_STRING, Source, read_source
 from ascend_dialect.reader.verification import check_type_limits, verify
 
@@ -64,7 +65,9 @@ def parse(text: str | bytes, name: str = "<string>") -> ModuleOp:
 
 
 def parse_unverified(text: str | bytes, name: str, context: Context | None = None) -> ModuleOp:
-    return _LocatingParser(context or make_context(), Source(text, name)).parse_whole()
+    module = _LocatingParser(context or make_context(), Source(text, name)).parse_whole()
+    make_roles_explicit(module)
+    return module
 
 
 class _LocatingParser(Parser):

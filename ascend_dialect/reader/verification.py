@@ -20,6 +20,7 @@ from ascend_dialect.limits import MAX_BLOCKS, MAX_ELEMENTS, MAX_RANK
 from ascend_dialect.ops.base import require
 from ascend_dialect.ops.module_attrs import check_format, chip_of
 from ascend_dialect.reader.kernel_rules import verify_placement
+from ascend_dialect.reader.roles import verify_roles
 from ascend_dialect.reader.settings import verify_settings
 
 _PREDICATES = {"arith.cmpi": 10, "arith.cmpf": 16}
@@ -42,6 +43,7 @@ def verify(module: ModuleOp) -> None:
     # Operands' definitions come first, so that each verifier may rely on theirs.
     for op in module.walk(region_first=True):
         _verify_op(op)
+    verify_roles(module)
     verify_placement(module)
 
 

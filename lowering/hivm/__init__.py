@@ -30,6 +30,7 @@ from ascend_dialect.ops.module_attrs import CHIP, chip_of, set_chip
 from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.passes.queues import LowerQueuesPass
 from ascend_dialect.passes.tiling.tile_l1 import TileL1Pass
+from ascend_dialect.reader.roles import make_roles_explicit
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class HivmTarget(Target):
     def export(self, ctx: Context, module: ModuleOp) -> ModuleOp:
         """A new module of HIVM ops."""
         module = module.clone()
+        make_roles_explicit(module)
         set_chip(module, None if self.chip is None else str(self.chip), self.cores)
         chip, stage = chip_of(module), stage_of(module)
         if chip.family is not A2:

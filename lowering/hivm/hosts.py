@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ascend_dialect.builder.tracer import Tracer
 from ascend_dialect.core.index import Index, substitute, variables_of
-from ascend_dialect.interface.contract import Contract
+from ascend_dialect.interface.contract import Contract, LaunchValues
 from ascend_dialect.interface.functions import argument_names, functions_of
 from ascend_dialect.interface.signature import SIGNATURE, Signature, size_symbol, to_attribute
 from ascend_dialect.lowering.hivm.kernels import entry_names
@@ -72,19 +72,19 @@ class _Host:
         sizes = dict(zip(tiling.args, map(trace, op.sizes)))
         end = tiling.body.blocks[-1].last_op
         assert end is not None
-        blocks, _, key, _, *fields = (
+        values = LaunchValues.of(
             self._in_symbols(op, substitute(trace(value), sizes)) for value in end.operands
         )
         names = entry_names(kernel)
         entries: dict[str, object] = {"kernel": kernel.sym_name.data}
         if len(names) > 1:
-            entries["key"] = key
+            entries["key"] = values.key
         arguments: list[str] = []
         for place in map(self.tracer.place, op.buffers):
             name = self.buffers[place.root]
             offset = self._in_symbols(op, place.byte_offset)
             arguments.append(name if offset == 0 else f"{name} + {offset}")
-        return entries | {"blocks": blocks, "arguments": arguments, "tiling": fields}
+        return entries | {"blocks": values.blocks, "arguments": arguments, "tiling": values.fields}
 
     def _in_symbols(self, op: LaunchOp, x: Index) -> Index:
         if not set(variables_of(x)) <= set(self.symbols):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from xdsl.dialects import arith, func, vector
 from xdsl.dialects.builtin import f32
 from xdsl.ir import Operation, SSAValue
@@ -9,9 +11,8 @@ from xdsl.ir import Operation, SSAValue
 from ascend_dialect.builder.emitter import named
 from ascend_dialect.core.elements import I8, I64
 from ascend_dialect.core.index import INT64_MAX, Index, any_of, at_most, less, negate, select
-from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.abi import TilingScalar
-from ascend_dialect.interface.contract import LAUNCH_VALUES, Contract, Role
+from ascend_dialect.interface.contract import LAUNCH_VALUES, Contract, LaunchValues
 from ascend_dialect.interface.loops_stage import INDEX
 from ascend_dialect.lowering.loops.builder import LoweringContext, Values, bits_of
 from ascend_dialect.lowering.loops.function import FunctionLowering
@@ -39,21 +40,17 @@ class HostLowering(FunctionLowering):
         fields = list(contract.tiling_data.scalars())
         names = [*LAUNCH_VALUES, *(field.path for field in fields)]
         call = func.CallOp(contract.tiling_function or "", op.sizes, [INDEX] * len(names))
-        blocks, threads, key, _, *data = map(named, emit.insert(call).results, names)
-        for field, value in zip(fields, data):
+        values = LaunchValues.of(map(named, emit.insert(call).results, names))
+        for field, value in zip(fields, values.fields):
             self._require_fits(field, emit.trace(value))
-        buffers, scalars = list(op.buffers), list(data)
-        arguments: list[SSAValue] = []
-        for argument in contract.arguments:
-            if argument.role is Role.TILING:
-                arguments.append(self._packed(contract.tiling_data.size, fields, data))
-            elif argument.role is Role.SCALAR and scalars:
-                arguments.append(scalars.pop(0))
-            elif argument.role is not Role.SCALAR and buffers:
-                arguments.append(self._bytes(buffers.pop(0)))
-        if buffers or len(arguments) != len(contract.arguments):
-            raise CompileError("the roles in the kernel's contract do not match its arguments", op)
-        emit.insert(func.CallOp(op.kernel_name, [*arguments, blocks, threads, key], []))
+        arguments = contract.launch_arguments(
+            op,
+            map(self._bytes, op.buffers),
+            values.fields,
+            tiling=lambda: self._packed(contract.tiling_data.size, fields, values.fields),
+        )
+        grid = values.blocks, values.threads, values.key
+        emit.insert(func.CallOp(op.kernel_name, [*arguments, *grid], []))
 
     def _bytes(self, value: SSAValue) -> SSAValue:
         buffer = self.buffers[value]
@@ -69,7 +66,7 @@ class HostLowering(FunctionLowering):
             message = f"tiling field '{field.path}' is {element} and cannot hold {{}}"
             self.emit.require_within(value, low, high, message, "input")
 
-    def _packed(self, size: int, fields: list[TilingScalar], data: Values) -> SSAValue:
+    def _packed(self, size: int, fields: list[TilingScalar], data: Sequence[SSAValue]) -> SSAValue:
         emit = self.emit
         memory = emit.alloca(size, "tiling")
         for field, value in zip(fields, data):

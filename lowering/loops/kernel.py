@@ -189,6 +189,7 @@ def lower_kernel(
     grid.attributes, kernel.attributes = kernel.attributes, {}
     kernel.sym_name, kernel.sym_visibility = StringAttr(block_name), StringAttr("private")
     kernel.arg_attrs = None
+    lowering.contract.attach(grid)
     return [grid, kernel]
 
 

@@ -14,6 +14,7 @@ from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.interface.contract import KERNEL, kernels_of
 from ascend_dialect.interface.functions import functions_of
+from ascend_dialect.interface.roles import storage_of
 from ascend_dialect.interface.stages import LOWERED
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.operators.base import Operator
@@ -59,7 +60,8 @@ def symbolic_accesses(op: Instruction, tracer: Tracer, chip: Chip) -> list[Symbo
         base = place.byte_offset + tracer.trace(offsets[stream.buffer]) * size
         axes = (*zip(access.counts, (stride * size for stride in stream.strides)), (size, 1))
         start, end = base + stream.offset * size, base + access.end * size
-        found.append(SymbolicAccess(place.root, place.slot, start, end, axes, access.writes))
+        root = storage_of(place.root)
+        found.append(SymbolicAccess(root, place.slot, start, end, axes, access.writes))
     return found
 
 

@@ -90,11 +90,11 @@ class _Host:
 
     def build(self) -> None:
         function, program = self.function, self.program
-        replace(program.signature, workspace_bytes=self.workspace_bytes).attach(function)
         old_body = function.body.detach_block(function.body.block)
         function.body.add_block(self.body)
         function.function_type = FunctionType.from_lists(self.body.arg_types, [])
         function.arg_attrs, function.res_attrs = name_attributes(self.names), None
+        replace(program.signature, workspace_bytes=self.workspace_bytes).attach(function)
         for op in program.operators:
             self.emit.location = op.location
             if isinstance(op, NonzeroOp):

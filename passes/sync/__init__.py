@@ -18,6 +18,7 @@ from ascend_dialect.builder.walks import tiling_key_of
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import CoreKind
 from ascend_dialect.interface.contract import IN_ORDER, KernelKind, core_of, kind_of
+from ascend_dialect.interface.kernel_defaults import mark_shared_buffers
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import (
@@ -57,6 +58,7 @@ class InsertSyncPass(ModulePass):
     only_in_order: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        mark_shared_buffers(op)
         for kernel in instruction_kernels(op, self.name):
             if IN_ORDER in kernel.attributes or not self.only_in_order:
                 # A SIMT thread runs its instructions one after another.

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.interface.functions import (
-    argument_names,
+    NAME,
     functions_of,
-    name_attributes,
     works_on_tensors,
-    written_names,
 )
+from ascend_dialect.interface.roles import updated_arguments, with_entry
 from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.ops.operators.base import stored_value
 
@@ -27,8 +26,9 @@ def tensor_programs(module: ModuleOp) -> Iterator[tuple[FuncOp, TensorProgram]]:
             yield function, program
             names = [spec.name for spec in program.signature.results]
             if [spec.name for spec in TensorProgram.of(function).signature.results] != names:
-                written = written_names(function.res_attrs, len(names))
-                function.res_attrs = name_attributes(w or name for w, name in zip(written, names))
+                for position, name in enumerate(names):
+                    added = {NAME: StringAttr(name)}
+                    function.res_attrs = with_entry(function.res_attrs, len(names), position, added)
 
 
 def is_overwritten(value: SSAValue) -> bool:
@@ -37,5 +37,4 @@ def is_overwritten(value: SSAValue) -> bool:
     function = value.owner.parent_op()
     if isinstance(value.owner, Operation) or not isinstance(function, FuncOp):
         return False
-    name = dict(zip(function.args, argument_names(function)))[value]  # pyright: ignore[reportArgumentType]
-    return name in written_names(function.res_attrs, len(function.function_type.outputs))
+    return function.args.index(value) in updated_arguments(function)

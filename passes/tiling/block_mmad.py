@@ -27,7 +27,8 @@ from ascend_dialect.core.index import (
 from ascend_dialect.core.layout import NZ_16X16, Layout, Order
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import Space
-from ascend_dialect.interface.contract import CONTRACT, Contract, Role
+from ascend_dialect.interface.contract import CONTRACT, Contract
+from ascend_dialect.interface.roles import Role
 from ascend_dialect.ops.attributes import element_of, layout_of
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import CrossCoreWaitOp

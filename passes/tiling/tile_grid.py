@@ -25,7 +25,6 @@ from ascend_dialect.interface.contract import (
     KERNEL,
     Argument,
     Contract,
-    Role,
     build_tiling_function,
 )
 from ascend_dialect.interface.functions import (
@@ -36,6 +35,8 @@ from ascend_dialect.interface.functions import (
     unique_name,
     works_on_tensors,
 )
+from ascend_dialect.interface.kernel_defaults import mark_shared_buffers
+from ascend_dialect.interface.roles import Role
 from ascend_dialect.interface.signature import SIGNATURE, Signature, size_symbol
 from ascend_dialect.ops.attributes import bytes_type, element_of, layout_of, static_bytes
 from ascend_dialect.ops.operators.base import Operator
@@ -68,6 +69,7 @@ class TileGridPass(ModulePass):
             operators = [o for o in function.walk() if isinstance(o, Operator | ZeroPaddingOp)]
             if operators and KERNEL not in function.attributes:
                 _Outliner(op, function).outline_all(operators)
+        mark_shared_buffers(op)
 
 
 class _Outliner:

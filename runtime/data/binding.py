@@ -173,12 +173,11 @@ class Binding:
         self._new_bytes = self.workspace_bytes + sum(t.byte_count for t in self.results)
         self._fits = self._new_bytes <= machine_memory()
         self._is_plain = all(t.is_plain for t in self.results) and not self._shape_words
-        refs = {f"{t.spec.name}_ref": position for position, t in enumerate(self.inputs)}
         self._in_place = [
-            (refs[t.spec.name], len(self.inputs) + position)
-            for position, t in enumerate(self.results)
-            if t.spec.name in refs and self.inputs[refs[t.spec.name]].physical == t.physical
-            if self.inputs[refs[t.spec.name]].dtype == t.dtype
+            (old, new)
+            for new, t in enumerate(self.results, len(self.inputs))
+            if (old := t.spec.in_place) is not None
+            if (self.inputs[old].physical, self.inputs[old].dtype) == (t.physical, t.dtype)
         ]
 
     def storage_in(self, outs: Sequence[object], values: Sequence[Value]) -> list[Array | None]:
@@ -211,7 +210,7 @@ class Binding:
             if stored is None or not _is_buffer(stored, tensor.dtype):
                 stored = np.zeros(tensor.physical, tensor.dtype)
             buffers.append(stored)
-        # The kernel sees one buffer under both names, as on the device, but it is a copy.
+        # The kernel sees one buffer as both arguments, as on the device, but it is a copy.
         for old, new in self._in_place:
             buffers[new][...] = buffers[old]
             buffers[old] = buffers[new]

@@ -30,7 +30,6 @@ from ascend_dialect.runtime.interpreter.results import (
     raw_results,
 )
 from ascend_dialect.runtime.interpreter.tensors import run_on_tensors
-from ascend_dialect.runtime.program import WRITTEN_ROLES
 
 CHECKED_BYTES = 4
 """Memory for each byte that a checked run writes: itself, its mark, and typically two of stamps."""
@@ -109,9 +108,9 @@ class Interpreter(Engine):
         self, name: str, arguments: list[Array | int], blocks: int, threads: int, key: int
     ) -> None:
         run, kernel = self._begin(), self.program.functions[name]
-        expected = self.program.contract(name).arguments
-        written = {argument.name for argument in expected if argument.role in WRITTEN_ROLES}
-        is_input = [not {a.name, f"{a.name}_ref"} & written for a in expected]
+        contract = self.program.contract(name)
+        expected = contract.arguments
+        is_input = [contract.is_read_only(position) for position in range(len(expected))]
         with _running():
             if LOWERED in kernel.attributes:
                 return self._run_lowered(run, kernel, [*arguments, blocks, threads, key], is_input)

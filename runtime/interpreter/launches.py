@@ -10,7 +10,8 @@ from xdsl.ir import BlockArgument, Operation
 
 from ascend_dialect.errors import CompileError, KernelError
 from ascend_dialect.hardware.chips import Space
-from ascend_dialect.interface.contract import KernelKind, Role, kind_of
+from ascend_dialect.interface.contract import KernelKind, kind_of
+from ascend_dialect.interface.roles import WRITTEN_ROLES, Role
 from ascend_dialect.ops.attributes import static_bytes
 from ascend_dialect.ops.structure.launch import LaunchOp
 from ascend_dialect.runtime.codegen.compiler import Compiler
@@ -24,7 +25,7 @@ from ascend_dialect.runtime.interpreter.ops.buffers import static_view
 from ascend_dialect.runtime.interpreter.ops.flags import check_flags_cleared
 from ascend_dialect.runtime.interpreter.ops.plugin import AscendOps, runs_in_order
 from ascend_dialect.runtime.interpreter.ops.queues import check_tensors_returned
-from ascend_dialect.runtime.program import WRITTEN_ROLES, Program
+from ascend_dialect.runtime.program import Program
 
 
 def whole_buffer(run: Run, memory: Memory, op: Operation, is_read_only: bool) -> Buffer:
@@ -90,12 +91,12 @@ class Launcher:
             message = f"the tiling function chose key {launch.tiling_key}, which the kernel lacks"
             raise KernelError("bounds", message, op)
         data = Memory(Space.GM, np.frombuffer(launch.tiling_data, np.uint8))
-        supplies: dict[Role, Iterator[Buffer | int]] = {
-            Role.TILING: iter([whole_buffer(core.run, data, op, is_read_only=True)]),
-            Role.SCALAR: iter(launch.tiling_fields.values()),
-        }
-        given = iter(buffers)
-        arguments = [next(supplies.get(a.role, given), None) for a in contract.arguments]
+        arguments: list[Buffer | int] = contract.launch_arguments(
+            op,
+            buffers,
+            launch.tiling_fields.values(),
+            tiling=lambda: whole_buffer(core.run, data, op, is_read_only=True),
+        )
         workspace = dict(zip((a.role for a in contract.arguments), arguments)).get(Role.WORKSPACE)
         if isinstance(workspace, Buffer) and workspace.size < (needed := launch.workspace_bytes):
             message = f"the workspace has {workspace.size} bytes, but the kernel needs {needed}"
@@ -151,7 +152,7 @@ class Launcher:
                     "the roles in this kernel's contract do not suit its arguments", kernel
                 )
             if isinstance(value, Buffer):
-                # An input that is also an output, as NAME is with NAME_ref, can take part in races.
+                # An input that is updated in place can take part in races.
                 is_input = not any(_overlap(value, output) for output in outputs)
                 value = _as_parameter(value, parameter, kernel, value.root.is_read_only or is_input)
             parameters.append(value)

@@ -14,7 +14,8 @@ from ascend_dialect.core.layout import ND, Layout
 from ascend_dialect.errors import InputError
 from ascend_dialect.hardware.abi import decode_shape_out
 from ascend_dialect.hardware.chips import Space
-from ascend_dialect.interface.contract import Argument, Role
+from ascend_dialect.interface.contract import Argument
+from ascend_dialect.interface.roles import Role
 from ascend_dialect.interface.signature import Signature, Sizes, spell_shape
 from ascend_dialect.ops.attributes import shape_of
 from ascend_dialect.runtime.data.arrays import Array, first_position, spell_position, to_physical

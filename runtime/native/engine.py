@@ -11,8 +11,9 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ascend_dialect.errors import AscendError, CompileError, InputError, KernelError
-from ascend_dialect.interface.contract import KERNEL, Role
+from ascend_dialect.interface.contract import KERNEL
 from ascend_dialect.interface.loops_stage import fault_error
+from ascend_dialect.interface.roles import Role
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.ops.shapes import Requirement
 from ascend_dialect.runtime.data.arrays import Array

@@ -38,7 +38,6 @@ def walk_call(program: Program, name: str, sizes: Sizes, detail: int = DETAIL) -
     signature, line = program.signature(name), program.chip.family.timing.line_bytes
     host = _HostWalker(program, name, detail)
     specs = (*signature.inputs, *signature.results)
-    names = [spec.name for spec in specs]
     byte_counts = [evaluate(spec.byte_count, sizes) for spec in specs]
     byte_counts += [8 * SHAPE_OUT_WORDS * n for n in [len(signature.data_dependent)] if n]
     buffers: list[GmAddress] = []
@@ -46,9 +45,9 @@ def walk_call(program: Program, name: str, sizes: Sizes, detail: int = DETAIL) -
     for size in (*byte_counts, evaluate(signature.workspace_bytes, sizes)):
         buffers.append(GmAddress(address, size, address))
         address += round_up(size + 1, line)
-    for position, result in enumerate(names):
-        if result.endswith("_ref") and (updated := result.removesuffix("_ref")) in names:
-            buffers[position] = buffers[names.index(updated)]
+    for position, spec in enumerate(specs):
+        if spec.in_place is not None:
+            buffers[position] = buffers[spec.in_place]
     for argument, content in zip(
         host.function.args, [*buffers, *map(sizes.get, signature.symbols)]
     ):
@@ -98,8 +97,12 @@ class _HostWalker(Walker):
                 raise CompileError(f"cannot time more than {_MOST_LAUNCHES} launches", op)
             launch = program.launch_of(op.kernel_name, sizes())
             if launch.blocks and launch.threads != 0:
+                # The model reads the tiling from `launch`, so its buffer needs no address.
+                arguments = program.contract(op.kernel_name).launch_arguments(
+                    op, buffers(), launch.tiling_fields.values(), tiling=lambda: GmAddress(0, 0, 0)
+                )
                 walker = kind(
-                    program.functions, launch, buffers(), program.chip, self._kernel_detail
+                    program.functions, launch, arguments, program.chip, self._kernel_detail
                 )
                 self.walks.append(walker.walk())
 

@@ -75,16 +75,14 @@ class GridWalker(Walker):
         self,
         functions: Mapping[str, func.FuncOp],
         launch: Launch,
-        buffers: Sequence[GmAddress],
+        arguments: Sequence[GmAddress | int],
         chip: Chip,
         detail: int,
     ) -> None:
         super().__init__(functions[launch.kernel], functions, detail)
         self.launch, self.chip = launch, chip
         self.queries: dict[type[Operation], Number] = {BlockNumOp: launch.blocks}
-        for argument, content in zip(
-            self.function.args, [*buffers, *launch.tiling_fields.values()]
-        ):
+        for argument, content in zip(self.function.args, arguments):
             self.bind(argument, content)
 
     def prepare_op(self, op: Operation) -> Action | None:

@@ -55,6 +55,7 @@ class Case:
             if (text := str(module)) not in seen:
                 seen.add(text)
                 module = parse(text)
+                assert str(module) == text
                 self.assert_gives(Interpreter(module).call("f", *self.arguments))
         self.assert_gives(NativeEngine(module).call("f", *self.arguments))
 

@@ -71,7 +71,7 @@ func.func @results_share_a_name(%a: tensor<4xf32>) -> (tensor<4xf32> {ascend.nam
 // -----
 
 func.func @in_place_but_not_elementwise(%a: tensor<4xf32>) -> (tensor<4xf32> {ascend.name = "a"}) {
-  // CHECK: error: result 'a' is named like an input, so it is updated in place
+  // CHECK: error: input 'a' is updated in place
   %r = ascend.convert_layout %a : (tensor<4xf32>) -> tensor<4xf32>
   return %r : tensor<4xf32>
 }
@@ -80,7 +80,7 @@ func.func @in_place_but_not_elementwise(%a: tensor<4xf32>) -> (tensor<4xf32> {as
 
 func.func @in_place_but_still_needed(%a: tensor<4xf32>) -> (tensor<4xf32> {ascend.name = "a"}) {
   %r = ascend.add %a, %a : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
-  // CHECK: error: result 'a' is named like an input, so it is updated in place, but the old value is still needed here
+  // CHECK: error: input 'a' is updated in place, but the old value is still needed here
   %s = ascend.add %a, %r : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
   return %r : tensor<4xf32>
 }
