@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ascend_dialect.runtime.data.arrays import PackedArray, pack
     from ascend_dialect.runtime.engine import Engine
-    from ascend_dialect.runtime.interpreter import Interpreter, StepLimitError
+    from ascend_dialect.runtime.interpreter import Interpreter, Simulator, Speller, StepLimitError
     from ascend_dialect.runtime.native import NativeEngine
     from ascend_dialect.runtime.program import Launch, Plan
     from ascend_dialect.runtime.timing import profile
@@ -22,6 +22,8 @@ __all__ = [
     "NativeEngine",
     "PackedArray",
     "Plan",
+    "Simulator",
+    "Speller",
     "StepLimitError",
     "pack",
     "profile",
@@ -35,6 +37,8 @@ _HOMES = {
     "NativeEngine": "native",
     "PackedArray": "data.arrays",
     "Plan": "program",
+    "Simulator": "interpreter",
+    "Speller": "interpreter",
     "StepLimitError": "interpreter",
     "pack": "data.arrays",
     "profile": "timing",

@@ -1,7 +1,15 @@
 """The state of one run: its cores, their vector clocks, and the log of what they did.
 
-Ops execute one at a time, in program order. What may overlap on the device is not simulated but
-deduced: flags and barriers advance the clocks, and each access is tested against them.
+Ops execute one at a time, in program order. No schedule is simulated. Each pipe has a vector
+clock, which gives the happens-before order that every schedule on the device must respect:
+
+    op                    stamp   V's clock
+    data_copy (on MTE2)   1       MTE2: 0
+    set_flag MTE2_V               MTE2: 0    the flag takes MTE2's clock, with MTE2: 1
+    wait_flag MTE2_V              MTE2: 1    V joins the flag's clock with its own
+    vadd (on V)           2                  op 1 happens before it
+
+`checks/shadow.py` tests each access against its pipe's clock.
 """
 
 from __future__ import annotations
@@ -17,12 +25,14 @@ from ascend_dialect.runtime.interpreter.checks.aliases import Aliases
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Place
 from ascend_dialect.runtime.interpreter.checks.races import race_error
 from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
+from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, Memory
+from ascend_dialect.runtime.interpreter.recording import Issued, Recording
 
 PIPE_NUMBERS = {pipe: number for number, pipe in enumerate(p for p in Pipe if p is not Pipe.ALL)}
 SCALAR = PIPE_NUMBERS[Pipe.S]
 Clock = list[int]
-"""For each pipe of each core of a block, the latest stamp that is known to be finished.
+"""A vector clock: for each pipe of each core of a block, the latest stamp known to be finished.
 
 A clock is replaced and never changed, so several pipes may share one.
 """
@@ -33,18 +43,21 @@ class StepLimitError(AscendError):
 
 
 class Run:
-    """One call or raw launch."""
+    """What all the launches of one `Simulator` share."""
 
-    def __init__(self, chip: Chip, check: bool, max_steps: int | None) -> None:
+    def __init__(
+        self,
+        chip: Chip,
+        check: bool,
+        max_steps: int | None,
+        speller: Speller = IR_SPELLER,
+        recording: Recording | None = None,
+    ) -> None:
         self.chip, self.check, self.max_steps = chip, check, max_steps
-        self.steps = 0
+        self.speller, self.recording = speller, recording
+        self.steps = self.blocks_begun = 0
         self.log: list[Event] = []
         """An event's stamp is its position here, counted from 1."""
-        self.allocations: dict[Hashable, Sequence[Buffer]] = {}
-        """The copies of each on-chip buffer."""
-        self.aliases: Aliases | None = None
-        """Of the running block, if some of its buffers overlap."""
-        self._on_chip: dict[Hashable, Memory] = {}
 
     def spend(self, steps: int) -> None:
         self.steps += steps
@@ -52,24 +65,39 @@ class Run:
             note = "a loop may not end; otherwise raise max_steps"
             raise StepLimitError(f"the run was stopped after {self.max_steps} steps", notes=[note])
 
-    def on_chip(self, key: Hashable, space: Space, size: int) -> Memory:
-        """Blocks run one after another, so they take turns with one set of memories."""
-        if key not in self._on_chip:
-            memory = Memory.unwritten(space, np.full(size, POISON, np.uint8), self.check)
-            memory.shadow = Shadow(size, is_shared=False) if self.check else None
-            self._on_chip[key] = memory
-        return self._on_chip[key]
 
-    def poison_on_chip(self) -> None:
-        for memory in self._on_chip.values():
+class OnChip:
+    """The memories of one AI core, which a block has to itself from its beginning to its end."""
+
+    def __init__(self, check: bool) -> None:
+        self.allocations: dict[Hashable, Sequence[Buffer]] = {}
+        """The copies of each buffer."""
+        self.aliases: Aliases | None = None
+        """Only if some of the block's buffers overlap."""
+        self._check = check
+        self._memories: dict[Hashable, Memory] = {}
+
+    def memory(self, key: Hashable, space: Space, size: int) -> Memory:
+        if key not in self._memories:
+            memory = Memory.unwritten(space, np.full(size, POISON, np.uint8), self._check)
+            memory.shadow = Shadow(size, is_shared=False) if self._check else None
+            self._memories[key] = memory
+        return self._memories[key]
+
+    def holds(self, buffer: Buffer) -> bool:
+        return buffer.memories[0] in self._memories.values()
+
+    def poison(self) -> None:
+        """Forget what the block before left. Its stamps precede the next block's clocks."""
+        self.aliases = None
+        for memory in self._memories.values():
             memory.data.fill(POISON)
             if memory.undefined is not None:
                 memory.undefined.fill(1)
 
-    def release_on_chip(self) -> list[Memory]:
-        memories = list(self._on_chip.values())
-        self._on_chip, self.allocations, self.aliases = {}, {}, None
-        return memories
+    def release(self) -> None:
+        for memory in self._memories.values():
+            memory.release()
 
 
 class Grid(NamedTuple):
@@ -85,10 +113,25 @@ class Grid(NamedTuple):
 class Core:
     """A core for as long as it runs one block. The host and each SIMT thread count as one too."""
 
-    def __init__(self, run: Run, grid: Grid, place: Place, number: int = 0, cores: int = 1) -> None:
-        """It is core `number` of the `cores` that run its block."""
+    def __init__(
+        self,
+        run: Run,
+        grid: Grid,
+        place: Place,
+        on_chip: OnChip | None = None,
+        stream: list[Issued] | None = None,
+        number: int = 0,
+        cores: int = 1,
+    ) -> None:
+        """It is core `number` of the `cores` that share `on_chip` and `stream` as one block."""
         self.run, self.grid, self.place, self.half = run, grid, place, place.half
+        self.on_chip = OnChip(run.check) if on_chip is None else on_chip
+        self.stream = [] if stream is None else stream
+        self.scalar_cycles = 0
+        """Spent on scalar code since the last op. A front end that knows them adds them here."""
+        self.has_ended = False
         self.first_lane = number * len(PIPE_NUMBERS)
+        """Where this core's pipes are in a clock."""
         self._has_rivals = cores > 1 or not grid.is_in_order
         start = [place.block_start] * (cores * len(PIPE_NUMBERS))
         self.clocks: list[Clock] = [start] * len(PIPE_NUMBERS)
@@ -102,13 +145,13 @@ class Core:
         """In a mix kernel, a cube core's vector cores or a vector core's cube core."""
 
     def finished(self, pipe: int) -> Clock:
-        """What is known once all earlier work on `pipe` is done."""
+        """The clock that a flag set on `pipe` carries: the pipe's own, and all its work so far."""
         clock = self.clocks[pipe].copy()
         clock[self.first_lane + pipe] = len(self.run.log)
         return clock
 
     def wait(self, pipe: int, clock: Clock) -> None:
-        """Hold `pipe` until `clock`. The scalar pipe issues all others' work, so it holds them."""
+        """Join `clock` into that of `pipe`. S issues all work, so its waits hold all pipes."""
         for held in range(len(self.clocks)) if pipe == SCALAR else (pipe,):
             self.clocks[held] = list(map(max, self.clocks[held], clock))
 
@@ -124,15 +167,24 @@ class Core:
         event, log = Event(action, self.place, indices, buffers, starts), self.run.log
         log.append(event)
         lane = (self.first_lane + pipe, action.is_ordered) if self._has_rivals else None
-        clock, block_start, stamp = self.clocks[pipe], self.place.block_start, len(log)
+        clock, place, stamp = self.clocks[pipe], self.place, len(log)
         for number, footprint, writes in action.touches:
             buffer = buffers[number]
             memory = buffer.memories[self.half]
             if (shadow := memory.shadow) is None or buffer.root.is_read_only:
                 continue
-            start = starts[number]
-            if rival := shadow.access(footprint, start, writes, lane, clock, block_start, stamp):
+            rival = shadow.access(
+                footprint,
+                starts[number],
+                writes,
+                lane,
+                clock,
+                place.block_start,
+                stamp,
+                place.serial,
+            )
+            if rival:
                 raise race_error(log[rival - 1], event, memory)
-        if self.run.aliases is not None:
-            self.run.aliases.visit(event)
+        if self.on_chip.aliases is not None:
+            self.on_chip.aliases.visit(event)
         return event

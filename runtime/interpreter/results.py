@@ -34,7 +34,7 @@ def _input_memory(buffer: Array, shape: Sequence[int], layout: Layout, check: bo
     if check and layout.padded_shape(shape) != tuple(shape):
         is_padding = ~to_physical(np.ones(shape, bool), layout)
         memory.first_undefined = bytes_of(is_padding * all_undefined(buffer.itemsize))
-        memory.undefined = memory.first_undefined.copy()
+        memory.undefined, memory.has_padding = memory.first_undefined.copy(), True
     return memory
 
 
@@ -87,13 +87,15 @@ class Result:
     shape: tuple[int, ...]
     layout: Layout
     element_size: int
+    start: int = 0
 
     def _address(self, position: Sequence[int]) -> int:
-        return known(self.layout.view(self.shape).offset(*position)) * self.element_size
+        offset = known(self.layout.view(self.shape).offset(*position))
+        return self.start + offset * self.element_size
 
     def _logical(self, per_byte: Array) -> Array:
         tile = Tile(self.layout.view(self.shape).axes, self.element_size)
-        return tile.read(per_byte, 0, bits_dtype(self.element_size))
+        return tile.read(per_byte, self.start, bits_dtype(self.element_size))
 
     def require_defined(self, log: Sequence[Event], function: Operation) -> None:
         undefined = self.memory.undefined
@@ -123,7 +125,7 @@ class Result:
         touches = [touch for touch in event.touches_in(self.memory) if touch.writes]
         size = known(self.layout.capacity(self.shape)) * self.element_size
         ends = (event.starts[touch.buffer] + touch.footprint.end for touch in touches)
-        written = np.zeros(max(size, *ends), np.uint8)
+        written = np.zeros(max(self.start + size, *ends), np.uint8)
         for buffer, footprint, _ in touches:
             footprint.view(written, event.starts[buffer]).fill(1)
         positions = np.nonzero(np.atleast_1d(self._logical(written)))

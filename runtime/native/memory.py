@@ -12,6 +12,7 @@ from xdsl.utils.hints import isa
 
 from ascend_dialect.core.index import round_up
 from ascend_dialect.interface.loops_stage import CACHE_LINE
+from ascend_dialect.ops.names import value_name
 from ascend_dialect.runtime.native.scope import MemrefValue, Scope, translates
 from ascend_dialect.runtime.native.streaming import stream
 from ascend_dialect.runtime.native.writer import FRAME, I64, Type, UnsupportedError, Value
@@ -45,10 +46,6 @@ def memory_at(
     return MemrefValue(pointer, known, element, root)
 
 
-def _name(value: SSAValue) -> str:
-    return f"%{value.name_hint}" if value.name_hint else "the memref"
-
-
 @translates("memref.alloca", "memref.alloc")
 def allocate(s: Scope, op: memref.AllocaOp | memref.AllocOp) -> MemrefValue:
     if op.operands:
@@ -71,7 +68,7 @@ def view(s: Scope, op: memref.ViewOp) -> MemrefValue:
         count = sizes[0] if sizes else I64.constant(1)
         room = s.binary("udiv", s.binary("sub", total, shift), unit or 1)
         is_too_long = s.compare("ugt", count, room) if unit else s.compare("slt", count, 0)
-        name = _name(op.source)
+        name = value_name(op.source, "the memref")
         s.trap_if(
             s.binary("or", s.compare("ugt", shift, total), is_too_long),
             op,
@@ -106,7 +103,7 @@ def _address(
     for axis, (position, size) in enumerate(zip(positions, memory.sizes)):
         if s.unit.check_bounds:
             lanes = (type.lanes or 1) if axis == len(positions) - 1 else 1
-            _check(s, op, _name(base), position, size, lanes, mask)
+            _check(s, op, value_name(base, "the memref"), position, size, lanes, mask)
         offset = s.binary("add", s.binary("mul", offset, size), position) if axis else position
     return s.offset(memory.pointer, offset, memory.element)
 

@@ -10,11 +10,10 @@ from xdsl.ir import Operation
 
 from ascend_dialect.hardware.chips import Pipe
 from ascend_dialect.runtime.data.arrays import Array
+from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
+from ascend_dialect.runtime.interpreter.checks.speller import Indices as Indices
 from ascend_dialect.runtime.interpreter.footprints import Footprint
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
-
-Indices = tuple[int, ...]
-"""The counters of the loops around an op, outermost first."""
 
 
 class Place(NamedTuple):
@@ -27,10 +26,19 @@ class Place(NamedTuple):
     """The thread of a SIMT block, or the vector core of a mix kernel's."""
     block_start: int = 0
     """The last stamp before this block, or this thread, began."""
+    serial: int = 0
+    """Numbers the blocks and threads of a run in the order in which they began."""
+    speller: Speller = IR_SPELLER
+    """For the language of the code that runs here."""
+
+    @property
+    def mix_half(self) -> int | None:
+        """Which vector core of a mix kernel's block this is, if it is one."""
+        return self.part if self.kind == "vector" else None
 
     @property
     def half(self) -> int:
-        return self.part or 0 if self.kind == "vector" else 0
+        return self.mix_half or 0
 
     def __str__(self) -> str:
         if self.kind == "host":
@@ -40,6 +48,9 @@ class Place(NamedTuple):
         if self.part is None:
             return f"{self.kind} core {self.block}"
         return f"vector core {self.part} of AI core {self.block}"
+
+
+HOST = Place("host")
 
 
 class Touch(NamedTuple):
@@ -72,6 +83,8 @@ class Action(ABC):
 
 
 class Event:
+    """One execution of an action. `starts` is the address of each of its operands."""
+
     __slots__ = ("action", "blame", "buffers", "indices", "lost", "place", "starts")
 
     def __init__(
@@ -88,6 +101,10 @@ class Event:
         """What the action noted for `sources`, if it met undefined bytes."""
         self.lost: tuple[tuple[int, Array], ...] = ()
         """For some buffers, the addresses that it read after another buffer overwrote them."""
+
+    @property
+    def site(self) -> tuple[Operation, Place, Indices]:
+        return self.action.op, self.place, self.indices
 
     def memory(self, buffer: int) -> Memory:
         return self.buffers[buffer].memories[self.place.half]

@@ -7,21 +7,14 @@ from collections.abc import Iterator
 from xdsl.ir import Operation
 
 from ascend_dialect.builder.tracer import Tracer
-from ascend_dialect.builder.walks import function_of, loops_around, parents
+from ascend_dialect.builder.walks import function_of
 from ascend_dialect.core.index import lower_bound, upper_bound
-from ascend_dialect.errors import KernelError, Location
+from ascend_dialect.errors import KernelError
 from ascend_dialect.hardware.chips import EVENTS, CoreKind, Pipe, Space
 from ascend_dialect.ops.instructions.sync import CrossCoreSetOp, FlagOp, NumberedFlag
 from ascend_dialect.ops.module_attrs import chip_of
-from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 from ascend_dialect.runtime.interpreter.checks.events import Event, Touch
-from ascend_dialect.runtime.interpreter.checks.reports import (
-    is_written_out,
-    quoted,
-    report,
-    spell_bytes,
-    spell_event,
-)
+from ascend_dialect.runtime.interpreter.checks.reports import quoted_event, report, spell_bytes
 from ascend_dialect.runtime.interpreter.footprints import Overlap, overlap_of
 from ascend_dialect.runtime.interpreter.memory import Memory
 
@@ -42,14 +35,15 @@ def race_error(earlier: Event, later: Event, memory: Memory) -> KernelError:
     span = spell_bytes(new, shared.first, shared.end)
     some = "" if shared.total == shared.end - shared.first else f"{shared.total} of the "
     notes = [
-        f"{_verb(touch)} by {spell_event(event)}{quoted(event.action.op)}"
+        f"{_verb(touch)} by {quoted_event(event)}"
         for event, touch in ((earlier, first), (later, second))
     ]
     notes = [f"first {notes[0]}", f"then {notes[1]}", f"both touch {some}{span}"]
     if old.root.op is not new.root.op and memory.space is not Space.GM:
         notes.append(f"{old.root.name} lies there too; if that is not meant, move one of them")
     notes.append(_fix(earlier, later))
-    return report("race", f"race on {new.root.name}: {hazard}", later.action.op, notes)
+    message = f"race on {new.root.name}: {hazard}"
+    return report("race", message, later.action.op, notes, later.place, later.indices)
 
 
 def _conflicts(
@@ -73,60 +67,31 @@ def _actor(event: Event, other: Event) -> str:
         return str(event.place)
     if event.action.pipe is not other.action.pipe:
         return event.action.pipe.name
-    return event.action.op.name
+    return event.place.speller.op_name(event.action.op)
 
 
 def _fix(earlier: Event, later: Event) -> str:
     first, second = earlier.action, later.action
-    if earlier.place.block_start != later.place.block_start:
+    if earlier.place.serial != later.place.serial:
         who = "threads" if later.place.kind == "thread" else "blocks"
         return f"fix: nothing orders the {who} of a launch; keep their bytes apart, or launch twice"
     if earlier.place != later.place and earlier.place.kind == later.place.kind:
         return "fix: keep the two vector cores' bytes apart, or order them through the cube core"
-    setter, waiter, is_backwards = _anchors(first.op, second.op)
-    after, before = _spot(setter, first.op, "first"), _spot(waiter, second.op, "second")
-    family = chip_of(second.op).family
+    speller, family = later.place.speller, chip_of(second.op).family
     if earlier.place != later.place:
         id = _unused_id(second.op, None, family.cross_core_ids)
-        pipe = "PIPE" if first.pipe is Pipe.S else first.pipe.name
-        pair = f"ascend.cross_core_set {pipe}, {id}", f"ascend.cross_core_wait {id}"
+        pipe = None if first.pipe is Pipe.S else first.pipe
+        set_flag, wait_flag = speller.cross_core_set(pipe, id), speller.cross_core_wait(id)
     elif (first.pipe, second.pipe) in EVENTS[CoreKind(later.place.kind)]:
         event = f"{first.pipe.name}_{second.pipe.name}"
         id = _unused_id(second.op, event, family.event_ids)
-        pair = f"ascend.set_flag {event}, {id}", f"ascend.wait_flag {event}, {id}"
+        set_flag, wait_flag = speller.set_flag(event, id), speller.wait_flag(event, id)
     else:
-        pipe = first.pipe if first.pipe is second.pipe else Pipe.ALL
-        before = _spot(second.op, second.op, "second")
-        return f"fix: add `ascend.pipe_barrier {pipe.name}` before {before}"
-    fix = f"fix: add `{pair[0]}` after {after}, and `{pair[1]}` before {before}"
-    if not is_backwards:
-        return fix
-    is_nested = len(set(loops_around(first.op)) & set(loops_around(second.op))) > 1
-    loop = "the outermost loop" if is_nested else "the loop"
-    why = f"the race spans iterations, so also set the flag before {loop} and wait for it after"
-    return f"{fix};\n{'':8}{why}"
-
-
-def _anchors(first: Operation, second: Operation) -> tuple[Operation, Operation, bool]:
-    """The ops, or those around them in one block, so that a set and a wait run equally often.
-
-    The last answer is whether the wait then comes first, and so meets an earlier iteration's set.
-    """
-    paths = [[op, *parents(op)][::-1] for op in (first, second)]
-    depth = max(n for n, (x, y) in enumerate(zip(*paths)) if x.parent is y.parent)
-    x, y = (path[depth] for path in paths)
-    is_backwards = x is y or y.is_before_in_block(x)
-    # A vector core's flags must stay in its own code.
-    x, y = (path[depth + isinstance(path[depth], OnVectorCoresOp)] for path in paths)
-    return x, y, is_backwards
-
-
-def _spot(anchor: Operation, op: Operation, ordinal: str) -> str:
-    """Names `anchor`, which is `op` or holds it."""
-    where = Location.of(anchor)
-    if where is not None and is_written_out(anchor):
-        return f"line {where.line}" if anchor is op else f"the {anchor.name} of line {where.line}"
-    return f"the {ordinal} op" if anchor is op else f"the {anchor.name} around the {ordinal} op"
+        barrier = speller.pipe_barrier(first.pipe if first.pipe is second.pipe else Pipe.ALL)
+        return f"fix: add `{barrier}` before {speller.spot(second.op, later.indices, 'second')}"
+    after, before, caveat = speller.placement(first.op, earlier.indices, second.op, later.indices)
+    fix = f"fix: add `{set_flag}` after {after}, and `{wait_flag}` before {before}"
+    return f"{fix};\n{'':8}{caveat}" if caveat else fix
 
 
 def _unused_id(op: Operation, event: str | None, count: int) -> int | str:

@@ -1,7 +1,14 @@
-"""Reading the log backwards: who wrote a byte, and where an undefined one came from.
+"""Tracing an undefined byte back to its origin: a backward dynamic slice over the log.
 
-While a kernel runs, only one bit per byte says that it is undefined. The story is put together
-afterwards, and only if the bit reaches a result.
+While a kernel runs, shadow memory holds only a definedness mark for each byte, as in
+MemorySanitizer. Origins are worked out afterwards, and only if a marked byte reaches a result:
+
+    1  data_copy  x_ub[0:416] <- x         wrote none of the bytes sought
+    2  vadd       y_ub <- x_ub, x_ub       wrote y_ub[416], so seek x_ub[416]
+    3  data_copy  y <- y_ub                wrote y[416], so seek y_ub[416]
+
+Read from the bottom up, the search ends at x_ub[416], which nothing wrote. Op 2 is blamed for
+reading it.
 """
 
 from __future__ import annotations
@@ -13,13 +20,8 @@ from xdsl.ir import Operation
 
 from ascend_dialect.errors import KernelError
 from ascend_dialect.hardware.chips import Space
-from ascend_dialect.runtime.interpreter.checks.events import Event
-from ascend_dialect.runtime.interpreter.checks.reports import (
-    quoted,
-    report,
-    spell_bytes,
-    spell_event,
-)
+from ascend_dialect.runtime.interpreter.checks.events import HOST, Event
+from ascend_dialect.runtime.interpreter.checks.reports import quoted_event, report, spell_bytes
 from ascend_dialect.runtime.interpreter.memory import Memory
 
 _MOST_QUOTED = 4
@@ -52,11 +54,12 @@ def _origin(
 ) -> tuple[Read | None, Event | None]:
     """The first read of the undefined byte, and the op that left it so, if any did."""
     suspects = {(memory, address): last}
-    for event in reversed(log):
+    for stamp, event in zip(range(len(log), 0, -1), reversed(log)):
         found: dict[tuple[Memory, int], Read | None] = {}
         for (memory, address), read in list(suspects.items()):
             is_on_chip = read is not None and memory.space is not Space.GM
-            if read and is_on_chip and event.place.block_start != read.event.place.block_start:
+            # What an earlier block left on chip does not count.
+            if read and is_on_chip and stamp <= read.event.place.block_start:
                 return read, None
             if (touch := event.write_to(memory, address)) is None:
                 continue
@@ -89,36 +92,40 @@ def undefined_error(
     """
     read, maker = _origin(log, memory, address, last)
     story: list[str] = []
+    place, indices = HOST, ()
     if maker is not None:
-        op, verb = maker.action.op, "overwritten" if read and read.is_lost else "left undefined"
-        story.append(f"{verb} by {spell_event(maker)}{quoted(op)}")
+        op, place, indices = maker.site
+        verb = "overwritten" if read and read.is_lost else "left undefined"
+        story.append(f"{verb} by {quoted_event(maker)}")
     if read is None:
         problem = "is never written" if maker is None else "is undefined"
-        return report("uninitialized", f"{what} {problem}", op, [*story, *notes])
-    event, op = read.event, read.event.action.op
+        return report("uninitialized", f"{what} {problem}", op, [*story, *notes], place, indices)
+    event = read.event
+    op, place, indices = event.site
     size = event.action.element_size(read.buffer)
     first = read.address - (read.address - event.starts[read.buffer]) % size
     span = spell_bytes(event.buffers[read.buffer], first, first + size)
-    story += [f"{span}, are read by {spell_event(event)}{quoted(op)}", *_journey(read.then), *notes]
+    story += [f"{span}, are read by {quoted_event(event)}", *_journey(read.then), *notes]
     cause, fix = _cause(read, maker)
     if fix is None and maker is None and read.memory is memory and memory.space is Space.GM:
-        fix = "an output starts undefined; to update an input NAME, call the output NAME_ref"
+        fix = f"an output starts undefined; {place.speller.how_to_update_input()}"
     story += [] if fix is None else [f"fix: {fix}"]
-    return report("uninitialized", f"{what} comes from {cause}", op, story)
+    return report("uninitialized", f"{what} comes from {cause}", op, story, place, indices)
 
 
 def _cause(read: Read, maker: Event | None) -> tuple[str, str | None]:
     """What the first read met, and the fix if there is a sure one."""
     name = read.event.buffers[read.buffer].root.name
     if maker is None:
-        if isinstance(read.memory.first_undefined, bool):
+        if not read.memory.has_padding:
             return f"bytes of {name} that nothing has written", None
         return f"the padding of {name}, which may hold anything", None
     touch = maker.write_to(read.memory, read.address)
     if not read.is_lost or touch is None:
         return f"bytes of {name} that are undefined", None
     other = maker.buffers[touch.buffer].root.name
-    fix = "give them addresses that do not overlap; to share data, use an ascend.view"
+    share = read.event.place.speller.how_to_share()
+    fix = f"give them addresses that do not overlap; to share data, {share}"
     return f"bytes of {name} that were overwritten through {other}", fix
 
 
@@ -128,7 +135,7 @@ def _journey(read: Read | None) -> list[str]:
     while read is not None:
         events[read.event.action.op] = read.event
         read = read.then
-    lines = [f"passed on by {spell_event(event)}{quoted(op)}" for op, event in events.items()]
+    lines = [f"passed on by {quoted_event(event)}" for event in events.values()]
     if len(lines) > _MOST_QUOTED:
         lines[1:-1] = [f"passed on by {len(lines) - 2} more ops"]
     return lines

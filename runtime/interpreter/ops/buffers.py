@@ -16,7 +16,7 @@ from ascend_dialect.ops.structure.buffers import SliceOp, ViewOp
 from ascend_dialect.runtime.codegen.source import Trap
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.reports import fault
-from ascend_dialect.runtime.interpreter.machine import Core, Run
+from ascend_dialect.runtime.interpreter.machine import Core, OnChip
 from ascend_dialect.runtime.interpreter.memory import Buffer, Root, view_for
 
 
@@ -44,7 +44,7 @@ class Allocation:
         chip: Chip,
     ) -> None:
         """`type` is that of one copy."""
-        self._op, self._name, self._count, self._address = op, name, copies, address
+        self.op, self._name, self._count, self._address = op, name, copies, address
         self._space, self._view = space_of(type), static_view(type)
         self._size = static_bytes(type) or 0
         self._stride = round_up(self._size, chip.family.buffer_alignment(self._space))
@@ -58,26 +58,28 @@ class Allocation:
                 op,
             )
 
-    def copies(self, run: Run) -> Sequence[Buffer]:
-        if (copies := run.allocations.get(self)) is None:
+    def copies(self, on_chip: OnChip) -> Sequence[Buffer]:
+        if (copies := on_chip.allocations.get(self)) is None:
             is_placed, space = self._address is not None, self._space
             home, size = (
                 (space, self._capacity) if is_placed else (self, self._stride * self._count)
             )
             memories = [
-                run.on_chip((home, half if space is Space.UB else 0), space, size)
+                on_chip.memory((home, half if space is Space.UB else 0), space, size)
                 for half in range(self._halves)
             ]
-            copies = run.allocations[self] = [
-                Buffer(Root(name, self._op, start), memories, start, self._size, self._view)
-                for copy in range(self._count)
-                for start in [(self._address or 0) + copy * self._stride]
-                for name in [f"{self._name}[{copy}]" if self._count > 1 else self._name]
+            roots = map(self._root, range(self._count))
+            copies = on_chip.allocations[self] = [
+                Buffer(root, memories, root.start, self._size, self._view) for root in roots
             ]
         return copies
 
+    def _root(self, copy: int) -> Root:
+        name = f"{self._name}[{copy}]" if self._count > 1 else self._name
+        return Root(name, self.op, (self._address or 0) + copy * self._stride, self._size)
+
     def slot(self, core: Core, indices: Indices, number: int) -> Buffer:
-        return self.copies(core.run)[number % self._count]
+        return self.copies(core.on_chip)[number % self._count]
 
 
 class PreparedView:

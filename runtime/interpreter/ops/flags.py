@@ -1,4 +1,8 @@
-"""Flags and barriers, within a core and between the cores of a mix kernel."""
+"""Flags and barriers, within a core and between the cores of a mix kernel.
+
+A set is a release and a wait an acquire: the flag carries a vector clock from one to the other.
+They are called as instructions are, with no buffers or offsets, and with the id as the only field.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +31,7 @@ from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, SCALAR, Clo
 
 
 class Signal(NamedTuple):
-    """A flag that has been set, with what its setter knew to be finished."""
+    """A flag that has been set, with the vector clock that it carries."""
 
     clock: Clock
     op: Operation
@@ -35,7 +39,8 @@ class Signal(NamedTuple):
     indices: Indices
 
     def __str__(self) -> str:
-        return f"{located(self.op)}, {running(self.op, self.place, self.indices)}{quoted(self.op)}"
+        site = self.op, self.place, self.indices
+        return f"{located(*site)}, {running(*site)}{quoted(*site)}"
 
 
 def _check_id(op: Operation, id: int, count: int, core: Core, indices: Indices) -> None:
@@ -49,20 +54,27 @@ class PreparedFlag:
         self._op, self._event, self._ids = op, op.event.data, chip.family.event_ids
         self._source, self._destination = (PIPE_NUMBERS[pipe] for pipe in op.pipes)
 
-    def set(self, core: Core, indices: Indices, id: int) -> None:
+    def set(
+        self, core: Core, indices: Indices, _: object, __: object, fields: tuple[int, ...]
+    ) -> None:
+        (id,) = fields
         op, key = self._op, (self._event, id)
         _check_id(op, id, self._ids, core, indices)
         signal = Signal(core.finished(self._source), op, core.place, indices)
         if (earlier := core.flags.setdefault(key, signal)) is not signal:
-            name = f"{self._event}, {id}"
+            wait = core.place.speller.wait_flag(self._event, id)
             notes = (
                 f"first set by {earlier}",
                 f"then set by {signal}",
-                f"fix: add `ascend.wait_flag {name}` between them, or remove one, or change its id",
+                f"fix: add `{wait}` between them, or remove one, or change its id",
             )
-            raise report("flag", f"flag {name} is set twice with no wait between", op, notes)
+            message = f"flag {self._event}, {id} is set twice with no wait between"
+            raise report("flag", message, op, notes, core.place, indices)
 
-    def wait(self, core: Core, indices: Indices, id: int) -> None:
+    def wait(
+        self, core: Core, indices: Indices, _: object, __: object, fields: tuple[int, ...]
+    ) -> None:
+        (id,) = fields
         if (signal := core.flags.pop((self._event, id), None)) is None:
             raise self._deadlock(core, indices, id)
         core.wait(self._destination, signal.clock)
@@ -73,7 +85,8 @@ class PreparedFlag:
         source, destination = op.pipes
         others = [f"{event}, {number}" for event, number in core.flags]
         notes = [f"the flags that are set are: {'; '.join(others)}"] if others else []
-        fix = f"fix: add `ascend.set_flag {name}` earlier, after the work on {source.name}"
+        set_flag = core.place.speller.set_flag(self._event, id)
+        fix = f"fix: add `{set_flag}` earlier, after the work on {source.name}"
         message = f"deadlock: {destination.name} waits for flag {name}, which is not set"
         return fault("deadlock", message, op, core.place, indices, *notes, fix)
 
@@ -82,7 +95,7 @@ class PreparedBarrier:
     def __init__(self, op: PipeBarrierOp) -> None:
         self._pipe = None if op.pipe is Pipe.ALL else PIPE_NUMBERS[op.pipe]
 
-    def __call__(self, core: Core, indices: Indices) -> None:
+    def run(self, core: Core, *_: object) -> None:
         if self._pipe is not None:
             core.clocks[self._pipe] = core.finished(self._pipe)
             return
@@ -99,7 +112,10 @@ class PreparedCrossCoreFlag:
         if isinstance(op, CrossCoreSetOp) and not is_in_order:
             self._pipe = PIPE_NUMBERS[op.pipe]
 
-    def set(self, core: Core, indices: Indices, id: int) -> None:
+    def set(
+        self, core: Core, indices: Indices, _: object, __: object, fields: tuple[int, ...]
+    ) -> None:
+        (id,) = fields
         op, depth = self._op, self._family.cross_core_depth
         _check_id(op, id, self._family.cross_core_ids, core, indices)
         signal = Signal(core.finished(self._pipe), op, core.place, indices)
@@ -108,31 +124,37 @@ class PreparedCrossCoreFlag:
             signals.append(signal)
             if len(signals) > depth:
                 message = f"counter {id} of {receiver.place} passes its limit of {depth}"
-                fix = f"fix: make that core run `ascend.cross_core_wait {id}` sooner"
+                fix = f"fix: make that core run `{core.place.speller.cross_core_wait(id)}` sooner"
                 raise fault("flag", message, op, core.place, indices, fix)
 
-    def wait(self, core: Core, indices: Indices, id: int) -> None:
+    def wait(
+        self, core: Core, indices: Indices, _: object, __: object, fields: tuple[int, ...]
+    ) -> None:
+        (id,) = fields
         _check_id(self._op, id, self._family.cross_core_ids, core, indices)
         for sender in core.partners:
             if not (signals := core.counters.get((id, sender.place))):
                 message = (
                     f"deadlock: {core.place} waits for flag {id}, which {sender.place} has not set"
                 )
-                fix = f"fix: add `ascend.cross_core_set PIPE, {id}` to that core, earlier"
+                set_flag = core.place.speller.cross_core_set(None, id)
+                fix = f"fix: add `{set_flag}` to that core, earlier"
                 raise fault("deadlock", message, self._op, core.place, indices, fix)
             core.wait(SCALAR, signals.popleft().clock)
 
 
 def check_flags_cleared(core: Core) -> None:
     """At the end of a kernel."""
+    speller = core.place.speller
     for (event, id), signal in core.flags.items():
-        raise _left_set(f"flag {event}, {id}", f"wait_flag {event}, {id}", signal)
+        raise _left_set(f"flag {event}, {id}", speller.wait_flag(event, id), signal)
     for (id, _), signals in core.counters.items():
         if signals:
             name = f"cross-core flag {id} of {core.place}"
-            raise _left_set(name, f"cross_core_wait {id}", signals[0])
+            raise _left_set(name, speller.cross_core_wait(id), signals[0])
 
 
 def _left_set(name: str, wait: str, signal: Signal) -> KernelError:
-    notes = f"it was set by {signal}", f"fix: add `ascend.{wait}` before the end, or remove the set"
-    return report("flag", f"{name} is still set when the kernel ends", signal.op, notes)
+    notes = f"it was set by {signal}", f"fix: add `{wait}` before the end, or remove the set"
+    message = f"{name} is still set when the kernel ends"
+    return report("flag", message, signal.op, notes, signal.place, signal.indices)

@@ -15,15 +15,7 @@ from ascend_dialect.interface.contract import IN_ORDER, KERNEL, KernelKind, kind
 from ascend_dialect.interface.kernel_defaults import declared_struct
 from ascend_dialect.limits import MAX_ELEMENTS
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.scalar import ScalarInstruction
-from ascend_dialect.ops.instructions.sync import (
-    SYNC_OPS,
-    CrossCoreSetOp,
-    CrossCoreWaitOp,
-    FlagOp,
-    PipeBarrierOp,
-    SetFlagOp,
-)
+from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.structure import launch as launch_ops
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
@@ -31,17 +23,11 @@ from ascend_dialect.ops.structure.queues import GiveOp, QueueAccess, QueueOp
 from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp, ZeroPaddingOp
 from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.codegen.source import Trap, tuple_of
-from ascend_dialect.runtime.interpreter.checks.reports import value_name
 from ascend_dialect.runtime.interpreter.memory import Buffer
 from ascend_dialect.runtime.interpreter.ops import tiles
 from ascend_dialect.runtime.interpreter.ops.buffers import Allocation, PreparedSlice, PreparedView
-from ascend_dialect.runtime.interpreter.ops.flags import (
-    PreparedBarrier,
-    PreparedCrossCoreFlag,
-    PreparedFlag,
-)
-from ascend_dialect.runtime.interpreter.ops.instructions import PreparedInstruction, PreparedScalar
 from ascend_dialect.runtime.interpreter.ops.queues import PreparedQueue
+from ascend_dialect.runtime.interpreter.prepared import HardwareOp, PreparedOp
 
 _GRID_QUERIES: dict[type[Operation], str] = {
     launch_ops.BlockIdxOp: "core.place.block",
@@ -75,16 +61,16 @@ class AscendOps:
     """The compiler's plug-in for one host function or kernel."""
 
     def __init__(
-        self, function: FuncOp, chip: Chip, check: bool, launch: Callable[..., None]
+        self, function: FuncOp, chip: Chip, check: bool, record: bool, launch: Callable[..., None]
     ) -> None:
         """`launch(op, core, indices, buffers, sizes)` runs an `ascend.launch`."""
         self._function, self._chip, self._check, self._launch = function, chip, check, launch
-        self._is_in_order = runs_in_order(function)
+        self._record, self._is_in_order = record, runs_in_order(function)
         self._allocations: dict[object, Allocation] = {}
         self._queues: dict[object, PreparedQueue] = {}
 
     def __call__(self, compiler: Compiler, op: Operation) -> bool:
-        families = self._grid, self._buffers, self._work, self._sync, self._queue
+        families = self._grid, self._buffers, self._hardware, self._work, self._queue
         return op.dialect_name() == "ascend" and any(emit(compiler, op) for emit in families)
 
     def _grid(self, compiler: Compiler, op: Operation) -> bool:
@@ -139,13 +125,6 @@ class AscendOps:
     def _work(self, compiler: Compiler, op: Operation) -> bool:
         names, setting = compiler.source.names, (self._chip, self._is_in_order)
         match op:
-            case ScalarInstruction():
-                run = PreparedScalar(op, self._chip).run
-                compiler.prepared(op, run, *names([*op.buffers, *op.integers]))
-            case Instruction():
-                lists = op.buffers, op.offsets, op.fields.values()
-                run = PreparedInstruction(op, *setting).__call__
-                compiler.prepared(op, run, *(tuple_of(names(values)) for values in lists))
             case Operator() if op.result is None:
                 compiler.prepared(op, tiles.PreparedOperator(op, *setting), *names(op.operands))
             case CopyOp():
@@ -159,21 +138,17 @@ class AscendOps:
                 return False
         return True
 
-    def _sync(self, compiler: Compiler, op: Operation) -> bool:
-        if not self._check:
-            return isinstance(op, SYNC_OPS)
-        match op:
-            case PipeBarrierOp():
-                compiler.prepared(op, PreparedBarrier(op))
-                return True
-            case FlagOp():
-                flag = PreparedFlag(op, self._chip)
-            case CrossCoreSetOp() | CrossCoreWaitOp():
-                flag = PreparedCrossCoreFlag(op, self._chip, self._is_in_order)
-            case _:
-                return False
-        run = flag.set if isinstance(op, SetFlagOp | CrossCoreSetOp) else flag.wait
-        compiler.prepared(op, run, compiler.source.name(op.id))
+    def _hardware(self, compiler: Compiler, op: Operation) -> bool:
+        if not isinstance(op, HardwareOp):
+            return False
+        prepared = PreparedOp(
+            op, self._chip, check=self._check, record=self._record, in_order=self._is_in_order
+        )
+        if not prepared.does_nothing:
+            buffers = op.buffers if isinstance(op, Instruction) else ()
+            lists = buffers, prepared.offsets, prepared.fields.values()
+            arguments = (tuple_of(compiler.source.names(values)) for values in lists)
+            compiler.prepared(op, prepared.run, *arguments)
         return True
 
     def _queue(self, compiler: Compiler, op: Operation) -> bool:

@@ -1,0 +1,201 @@
+"""A launch in progress, and its blocks.
+
+The caller decides when each block runs. Blocks may run one after another, or several may be open
+at once and take turns: the checks give the same verdict, since nothing orders two blocks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Operation
+
+from ascend_dialect.core.elements import ELEMENTS
+from ascend_dialect.errors import InputError
+from ascend_dialect.hardware.chips import Space
+from ascend_dialect.interface.contract import KernelKind
+from ascend_dialect.ops.attributes import buffer_type
+from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.runtime.interpreter.checks.aliases import Aliases, Neighbours, overlapping
+from ascend_dialect.runtime.interpreter.checks.events import Place
+from ascend_dialect.runtime.interpreter.checks.reports import fault
+from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
+from ascend_dialect.runtime.interpreter.machine import Core, Grid, OnChip, Run
+from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, space_named
+from ascend_dialect.runtime.interpreter.ops.buffers import Allocation
+from ascend_dialect.runtime.interpreter.ops.flags import check_flags_cleared
+from ascend_dialect.runtime.interpreter.ops.queues import check_tensors_returned
+from ascend_dialect.runtime.interpreter.recording import Issued, RecordedLaunch
+
+
+class _Scope:
+    """Ends at the end of a `with`, unless an error is already on its way."""
+
+    def end(self) -> None:
+        raise NotImplementedError
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if error is None:
+            self.end()
+
+
+class RunningLaunch(_Scope):
+    """From `Simulator.launch` until `end`. Iterating over it runs its blocks one after another."""
+
+    def __init__(
+        self,
+        run: Run,
+        record: RecordedLaunch,
+        grid: Grid,
+        writable: Iterable[Memory],
+        neighbours: Neighbours,
+    ) -> None:
+        self.run, self.record, self.grid, self.neighbours = run, record, grid, neighbours
+        self.has_ended = False
+        self.running: dict[RunningBlock, None] = {}
+        self.idle: list[OnChip] = []
+        """The memories of blocks that have ended, for later blocks to use again."""
+        self.allocations: dict[tuple[str, Space, int, int], Allocation] = {}
+        self._begun: set[tuple[int, int]] = set()
+        self._writable = list(writable) if run.check else []
+        for memory in self._writable:
+            memory.shadow = Shadow(len(memory.data), is_shared=True)
+
+    def __iter__(self) -> Iterator[RunningBlock]:
+        for index in range(self.grid.blocks):
+            for thread in range(self._threads):
+                block = self.block(index, thread)
+                yield block
+                block.end()
+
+    @property
+    def _threads(self) -> int:
+        return self.grid.threads if self.record.kind is KernelKind.SIMT else 1
+
+    def block(self, index: int, thread: int = 0) -> RunningBlock:
+        """Begin a block, or one thread of a SIMT block. Its on-chip memory starts undefined."""
+        name = self.record.name
+        if self.has_ended:
+            raise InputError(f"this launch of {name} has ended")
+        if not 0 <= index < self.grid.blocks:
+            raise InputError(f"{name} has {self.grid.blocks} blocks, so it has no block {index}")
+        if not 0 <= thread < self._threads:
+            raise InputError(f"a block of {name} has no thread {thread}")
+        if (index, thread) in self._begun:
+            raise InputError(f"block {index} of {name} has already begun")
+        self._begun.add((index, thread))
+        for memory in self._writable if self.running else ():
+            assert memory.shadow is not None
+            memory.shadow.interleave()
+        block = RunningBlock(self, index, thread)
+        self.running[block] = None
+        return block
+
+    def end(self) -> None:
+        """End any block that is still open. All that follows comes after all of this launch."""
+        for block in list(self.running):
+            block.end()
+        for memory in self._writable:
+            memory.shadow = None
+        for on_chip in self.idle:
+            on_chip.release()
+        self.has_ended, self._writable, self.idle = True, [], []
+
+
+class RunningBlock(_Scope):
+    """One block, or one SIMT thread. In a mix kernel, `cores` is the cube core and then its vector
+    cores; otherwise there is only `core`."""
+
+    def __init__(self, launch: RunningLaunch, index: int, thread: int) -> None:
+        self.index, self._launch = index, launch
+        run, kind = launch.run, launch.record.kind
+        self._on_chip = launch.idle.pop() if launch.idle else OnChip(run.check)
+        self._on_chip.poison()
+        if launch.neighbours:
+            self._on_chip.aliases = Aliases(launch.neighbours)
+        self._buffers: dict[AllocOp, None] = {}
+        self._stream: list[Issued] = []
+        if run.recording is not None:
+            launch.record.streams[index, thread] = self._stream
+
+        roles: list[tuple[str, int | None]] = [(kind.value, None)]
+        if kind is KernelKind.SIMT:
+            roles = [("thread", thread)]
+        elif kind is KernelKind.MIX:
+            halves = range(run.chip.family.vector_cores_per_core)
+            roles = [("cube", None), *(("vector", half) for half in halves)]
+        run.blocks_begun += 1
+        self.cores: list[Core] = []
+        for number, (role, part) in enumerate(roles):
+            place = Place(role, index, part, len(run.log), run.blocks_begun, run.speller)
+            core = Core(run, launch.grid, place, self._on_chip, self._stream, number, len(roles))
+            self.cores.append(core)
+        self.core = self.cores[0]
+        self.core.partners = self.cores[1:]
+        for partner in self.core.partners:
+            partner.partners = [self.core]
+
+    def buffer(
+        self,
+        name: str,
+        space: Space | str,
+        address: int,
+        size: int,
+        location: LocationAttr | None = None,
+    ) -> Buffer:
+        """Name `size` bytes of an on-chip memory. Each vector core finds them in its own UB.
+
+        As with two `ascend.alloc`s, a write through one buffer destroys what another held there.
+        """
+        if (space := space_named(space)) is Space.GM:
+            raise InputError(f"{name} is in GM, so it must come from Simulator.gm")
+        key, allocations = (name, space, address, size), self._launch.allocations
+        if key not in allocations:
+            allocations[key] = self._allocate(*key, location)
+        allocation = allocations[key]
+        assert isinstance(allocation.op, AllocOp)
+        if self._launch.run.check and allocation.op not in self._buffers:
+            self._note_overlaps(allocation.op)
+        return allocation.slot(self.core, (), 0)
+
+    def _allocate(
+        self, name: str, space: Space, address: int, size: int, location: LocationAttr | None
+    ) -> Allocation:
+        chip = self._launch.run.chip
+        op = AllocOp(buffer_type(ELEMENTS["ui8"], [max(size, 0)], space=space), address=address)
+        if location is not None:
+            op.location = location
+        if not 0 <= address <= address + size <= chip.capacity(space):
+            span = f"bytes {address} to {address + size} of {space.name}"
+            message = f"{name} takes {span}, which has {chip.capacity(space)}"
+            raise fault("bounds", message, op, self.core.place, ())
+        return Allocation(op, name, op.result.type, 1, address, chip)
+
+    def _note_overlaps(self, new: AllocOp) -> None:
+        if others := overlapping(new, self._buffers):
+            aliases = self._on_chip.aliases = self._on_chip.aliases or Aliases({})
+            aliases.add(new, others, self._launch.run.log, self.core.place)
+        self._buffers[new] = None
+
+    def end(self) -> None:
+        """Check that the block has left no flag set and no tensor in a queue."""
+        launch = self._launch
+        if self not in launch.running:
+            return
+        del launch.running[self]
+        for core in self.cores:
+            core.has_ended = True
+            check_flags_cleared(core)
+            check_tensors_returned(core)
+            if core.scalar_cycles:
+                self._stream.append(_scalar_code(launch.record.kernel, core))
+        launch.idle.append(self._on_chip)
+
+
+def _scalar_code(kernel: Operation, core: Core) -> Issued:
+    return Issued(kernel, core.place.mix_half, core.scalar_cycles, (), (), ())

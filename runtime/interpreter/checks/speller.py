@@ -1,0 +1,132 @@
+"""The words of a report that depend on the language in which the kernel was written."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from ascend_dialect.builder.walks import loops_around, parents
+from ascend_dialect.errors import Location
+from ascend_dialect.hardware.chips import Pipe
+from ascend_dialect.ops.names import value_name
+from ascend_dialect.ops.structure.launch import OnVectorCoresOp
+
+Indices = tuple[Any, ...]
+"""Tells one execution of an op from the others. Only a `Speller` looks inside it.
+
+From IR it is the counters of the loops around the op, outermost first. A front end may pass
+anything else, such as a call stack.
+"""
+
+_WIDEST_OP = 160
+
+
+class Placement(NamedTuple):
+    """Where the set and the wait that order two ops should go."""
+
+    after: str
+    before: str
+    caveat: str = ""
+
+
+class Speller:
+    """Spells ops, positions and fixes as IR. A front end for another language subclasses it.
+
+    The checker decides what is wrong and which fix applies. It never spells either itself:
+
+        class Cpp(Speller):
+            def set_flag(self, event, id):
+                return f"SetFlag<HardEvent::{event}>({id})"
+    """
+
+    def op_name(self, op: Operation) -> str:
+        return op.name
+
+    def operand_name(self, op: Operation, name: str) -> str:
+        """`name` is one of an instruction's `BUFFERS`."""
+        return name
+
+    def location(self, op: Operation, indices: Indices) -> Location | None:
+        return Location.of(op)
+
+    def execution(self, op: Operation, indices: Indices) -> str:
+        """Follows the name of the core, as ` with %task = 3, %k = 0` does."""
+        counters = (loop.regions[0].block.args[0] for loop in loops_around(op))
+        parts = [
+            f"{value_name(counter, f'loop {depth}')} = {index}"
+            for depth, (counter, index) in enumerate(zip(counters, indices), 1)
+        ]
+        return f" with {', '.join(parts)}" if parts else ""
+
+    def source_of(self, op: Operation, indices: Indices) -> Location | None:
+        """The line that shows `op` itself, and not an operator that it was lowered from."""
+        where = self.location(op, indices)
+        return where if where is not None and self.op_name(op) in where.text else None
+
+    def excerpt(self, op: Operation, indices: Indices) -> str:
+        """The source line of `op`, or its IR if a pass made it."""
+        if (where := self.source_of(op, indices)) is not None:
+            return where.excerpt()
+        return f"{'':>5} | {str(op).splitlines()[0][:_WIDEST_OP]}"
+
+    def set_flag(self, event: str, id: int | str) -> str:
+        return f"ascend.set_flag {event}, {id}"
+
+    def wait_flag(self, event: str, id: int | str) -> str:
+        return f"ascend.wait_flag {event}, {id}"
+
+    def pipe_barrier(self, pipe: Pipe) -> str:
+        return f"ascend.pipe_barrier {pipe.name}"
+
+    def cross_core_set(self, pipe: Pipe | None, id: int | str) -> str:
+        """`pipe` is None where the user has to choose it."""
+        return f"ascend.cross_core_set {'PIPE' if pipe is None else pipe.name}, {id}"
+
+    def cross_core_wait(self, id: int | str) -> str:
+        return f"ascend.cross_core_wait {id}"
+
+    def how_to_share(self) -> str:
+        """How to give the same bytes a second name on purpose."""
+        return "use an ascend.view"
+
+    def how_to_update_input(self) -> str:
+        return "to update an input NAME, call the output NAME_ref"
+
+    def spot(self, op: Operation, indices: Indices, ordinal: str) -> str:
+        """Names the "first" or the "second" op of a race, for a fix to go before or after it."""
+        where = self.source_of(op, indices)
+        return f"the {ordinal} op" if where is None else f"line {where.line}"
+
+    def placement(
+        self, first: Operation, first_indices: Indices, second: Operation, second_indices: Indices
+    ) -> Placement:
+        """A set and its wait must run equally often, so they go in the ops' innermost common block.
+
+        If `first` is in a loop that ends before `second`, the set goes after that loop.
+        """
+        paths = [[op, *parents(op)][::-1] for op in (first, second)]
+        depth = max(n for n, (x, y) in enumerate(zip(*paths)) if x.parent is y.parent)
+        x, y = (path[depth] for path in paths)
+        is_loop_carried = not isinstance(x.parent_op(), FuncOp) and not x.is_before_in_block(y)
+        # A vector core's flags must stay in its own code.
+        x, y = (path[depth + isinstance(path[depth], OnVectorCoresOp)] for path in paths)
+        after = self._spot_around(x, first, first_indices, "first")
+        before = self._spot_around(y, second, second_indices, "second")
+        if not is_loop_carried:
+            return Placement(after, before)
+        is_nested = len(set(loops_around(first)) & set(loops_around(second))) > 1
+        loop = "the outermost loop" if is_nested else "the loop"
+        why = f"the race spans iterations, so also set the flag before {loop} and wait for it after"
+        return Placement(after, before, why)
+
+    def _spot_around(self, outer: Operation, op: Operation, indices: Indices, ordinal: str) -> str:
+        if outer is op:
+            return self.spot(op, indices, ordinal)
+        if (where := self.source_of(outer, ())) is None:
+            return f"the {self.op_name(outer)} around the {ordinal} op"
+        return f"the {self.op_name(outer)} of line {where.line}"
+
+
+IR_SPELLER = Speller()

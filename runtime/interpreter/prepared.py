@@ -1,0 +1,132 @@
+"""The one way to run a hardware op: prepare it once, then call it with each execution's values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from xdsl.ir import Operation
+
+from ascend_dialect.errors import InputError, unknown_name
+from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.ops.base import Mixed
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.scalar import ScalarInstruction
+from ascend_dialect.ops.instructions.sync import (
+    CrossCoreSetOp,
+    CrossCoreWaitOp,
+    FlagOp,
+    NumberedFlag,
+    PipeBarrierOp,
+    SetFlagOp,
+)
+from ascend_dialect.runtime.interpreter.checks.events import Indices
+from ascend_dialect.runtime.interpreter.machine import Core
+from ascend_dialect.runtime.interpreter.memory import Buffer
+from ascend_dialect.runtime.interpreter.ops.flags import (
+    PreparedBarrier,
+    PreparedCrossCoreFlag,
+    PreparedFlag,
+)
+from ascend_dialect.runtime.interpreter.ops.instructions import PreparedInstruction, PreparedScalar
+from ascend_dialect.runtime.interpreter.recording import Issued
+
+HardwareOp: TypeAlias = Instruction | NumberedFlag | PipeBarrierOp
+Runner: TypeAlias = Callable[[Core, Indices, Sequence[Buffer], Sequence[int], tuple[Any, ...]], Any]
+
+
+class PreparedOp:
+    """An instruction, flag or barrier, with all the work that its executions share already done.
+
+    `run(core, indices, buffers, offsets, fields)` executes it, and returns the value that it read
+    if it has a result. The last four are tuples, with the fields in the order of `self.fields`.
+    `run` trusts their lengths and types; calling the object itself checks them first.
+    """
+
+    def __init__(
+        self, op: HardwareOp, chip: Chip, *, check: bool, record: bool, in_order: bool = False
+    ) -> None:
+        self.op = op
+        self.spaces: Sequence[Space] = ()
+        self.offsets: Sequence[Mixed] = ()
+        self.fields: dict[str, Mixed] = {"id": op.id} if isinstance(op, NumberedFlag) else {}
+        if isinstance(op, Instruction):
+            self.spaces, self.offsets, self.fields = op.spaces, op.offsets, op.fields
+        runner = _runner(op, chip, in_order) if check or isinstance(op, Instruction) else _skip
+        self.run: Runner = _recorded(op, runner) if record else runner
+
+    @property
+    def does_nothing(self) -> bool:
+        """Program order is a legal schedule, so flags matter only to the checks and to timing."""
+        return self.run is _skip
+
+    def __call__(
+        self,
+        core: Core,
+        *buffers: Buffer,
+        offsets: Sequence[int] | None = None,
+        indices: Indices = (),
+        **fields: Any,
+    ) -> Any:
+        """Execute the op. Offsets and fields that are left out keep the op's own literals."""
+        if core.has_ended:
+            raise self._misuse(f"the block of {core.place} has ended")
+        spaces = [buffer.memories[0].space for buffer in buffers]
+        if spaces != list(self.spaces):
+            expected, given = (", ".join(s.name for s in each) for each in (self.spaces, spaces))
+            raise self._misuse(f"expected buffers in ({expected}), but got ({given})")
+        for buffer, space in zip(buffers, spaces):
+            if space is not Space.GM and not core.on_chip.holds(buffer):
+                raise self._misuse(f"{buffer.root.name} is a buffer of another block")
+        starts = [n for n in (self.offsets if offsets is None else offsets) if isinstance(n, int)]
+        if len(starts) != len(buffers):
+            raise self._misuse(f"expected {len(buffers)} integer offsets, one for each buffer")
+        for name in fields.keys() - self.fields.keys():
+            raise self._misuse(unknown_name("field", name, self.fields))
+        values = {name: n for name, n in self.fields.items() if isinstance(n, int)} | fields
+        if missing := [name for name in self.fields if name not in values]:
+            raise self._misuse(f"no value is given for {', '.join(missing)}")
+        ordered = tuple(values[name] for name in self.fields)
+        return self.run(core, indices, buffers, tuple(starts), ordered)
+
+    def _misuse(self, message: str) -> InputError:
+        return InputError(f"{self.op.name}: {message}", self.op)
+
+
+def _runner(op: HardwareOp, chip: Chip, in_order: bool) -> Runner:
+    match op:
+        case ScalarInstruction():
+            scalar = PreparedScalar(op, chip).run
+            return lambda core, indices, buffers, offsets, fields: scalar(
+                core, indices, *buffers, *offsets, *fields
+            )
+        case Instruction():
+            return PreparedInstruction(op, chip, in_order).__call__
+        case PipeBarrierOp():
+            return PreparedBarrier(op).run
+        case FlagOp():
+            flag = PreparedFlag(op, chip)
+        case _:
+            assert isinstance(op, CrossCoreSetOp | CrossCoreWaitOp)
+            flag = PreparedCrossCoreFlag(op, chip, in_order)
+    return flag.set if isinstance(op, SetFlagOp | CrossCoreSetOp) else flag.wait
+
+
+def _skip(*_: object) -> None:
+    return None
+
+
+def _recorded(op: Operation, runner: Runner) -> Runner:
+    def run(
+        core: Core,
+        indices: Indices,
+        buffers: Sequence[Buffer],
+        offsets: Sequence[int],
+        fields: tuple[Any, ...],
+    ) -> Any:
+        result = runner(core, indices, buffers, offsets, fields)
+        cycles, core.scalar_cycles = core.scalar_cycles + 1, 0
+        core.stream.append(Issued(op, core.place.mix_half, cycles, buffers, offsets, fields))
+        return result
+
+    return run
