@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import ClassVar, Self
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Self, TypeAlias
 
 from xdsl.dialects.builtin import MemRefType, TensorType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, OpResult, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
-    opt_result_def,
     traits_def,
     var_operand_def,
+    var_result_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -26,6 +26,9 @@ from ascend_dialect.limits import MAX_ELEMENTS
 from ascend_dialect.ops.attributes import check_type, layout_of, shape_of, space_of
 from ascend_dialect.ops.base import either, parse_values, require
 from ascend_dialect.ops.shapes import Shape, ShapeRules
+
+Destination: TypeAlias = Attribute | Sequence[Attribute] | Sequence[SSAValue]
+"""The type of an operator's result, the types of its results, or the buffers that it writes."""
 
 
 def symbolic_shape(value: SSAValue, key: object) -> Shape:
@@ -54,44 +57,93 @@ class PureOnTensors(MemoryEffect):
         return set() if op.results else None
 
 
+def held_to_type(value: SSAValue, inferred: Shape, rules: ShapeRules, role: str) -> Shape:
+    """`inferred`, which must agree with the static sizes in the type of `value`."""
+    written = shape_of(value)
+    if len(written) != len(inferred):
+        message = f"{role} must have rank {len(inferred)}, but it has rank {len(written)}"
+        raise VerifyException(message)
+    message = f"of {role} must be {{}}, but its type says {{}}"
+    return tuple(
+        size if static is None else rules.same(size, static, f"axis {axis} {message}")
+        for axis, (size, static) in enumerate(zip(inferred, written))
+    )
+
+
 class Operator(IRDLOperation):
-    """An operator on tensors, which has a result, or on buffers, which writes `into` the first of
-    its `outputs`. The buffer form also works on one tile."""
+    """An operator on tensors has results. On buffers, it writes them `into` its `outputs` instead.
+    The buffer form also works on one tile."""
 
     INPUTS: ClassVar[tuple[int, ...]] = (1,)
     """How many inputs it may have."""
     OUTPUTS: ClassVar[tuple[int, ...]] = (1,)
     IS_ELEMENTWISE: ClassVar[bool] = False
+    """A result may take the very place of an operand."""
     IS_VIEW: ClassVar[bool] = False
     """Its result is the bytes of its operand."""
 
     inputs = var_operand_def()
     outputs = var_operand_def()
-    result = opt_result_def()
+    tensors = var_result_def()
 
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
     traits = traits_def(PureOnTensors())
+
+    def __init__(
+        self,
+        inputs: Sequence[SSAValue],
+        into: Destination,
+        properties: Mapping[str, Attribute] | None = None,
+        regions: Sequence[Region] = (),
+    ) -> None:
+        places = [into] if isinstance(into, Attribute) else into
+        super().__init__(
+            operands=[inputs, [x for x in places if isinstance(x, SSAValue)]],
+            result_types=[[x for x in places if isinstance(x, Attribute)]],
+            properties=properties,
+            # xDSL takes an empty list for an optional region that is left out.
+            regions=list(regions) or [[] for _ in self.get_irdl_definition().regions],
+        )
 
     @classmethod
     def on(
         cls,
         inputs: Sequence[SSAValue],
-        into: Attribute | Sequence[SSAValue],
-        properties: dict[str, Attribute] | None = None,
+        into: Destination,
+        properties: Mapping[str, Attribute] | None = None,
+        regions: Sequence[Region] = (),
     ) -> Self:
-        """`into` is the result's type, or the buffers to write."""
-        outputs: Sequence[SSAValue] = () if isinstance(into, Attribute) else into
-        results = [into] if isinstance(into, Attribute) else []
-        return cls.build(operands=[inputs, outputs], result_types=[results], properties=properties)
+        """Build any operator from its parts, with nothing inferred."""
+        op = cls.__new__(cls)
+        Operator.__init__(op, inputs, into, properties, regions)
+        return op
+
+    def rebuilt(self, inputs: Sequence[SSAValue], into: Destination) -> Self:
+        """An operator with the same clauses and region, on other operands."""
+        return self.on(inputs, into, self.clauses, [region.clone() for region in self.regions])
 
     @property
     def clauses(self) -> dict[str, Attribute]:
         return {k: v for k, v in self.properties.items() if k != "operandSegmentSizes"}
 
     @property
+    def result(self) -> OpResult | None:
+        """The first result; None on buffers."""
+        return self.results[0] if self.results else None
+
+    @property
+    def produced(self) -> Sequence[SSAValue]:
+        """The results, or the buffers that take their place. Scratch is not among them."""
+        return self.results or self.outputs[:1]
+
+    @property
     def output(self) -> SSAValue:
-        """The result, or the buffer that takes its place."""
-        return self.outputs[0] if self.result is None else self.result
+        """The first of `produced`."""
+        return self.produced[0]
+
+    def may_overwrite(self, operand: SSAValue, result: SSAValue) -> bool:
+        """Whether `result` can be written over `operand`, which is one of the inputs."""
+        return self.IS_ELEMENTWISE
 
     def verify_types(self) -> None:
         """Check ranks, element types and layouts."""
@@ -100,34 +152,40 @@ class Operator(IRDLOperation):
         """The result's shape; a size that depends on the data is given at its largest."""
         return inputs[0]
 
+    def infer_shapes(self, inputs: Sequence[Shape], rules: ShapeRules) -> list[Shape]:
+        """For each of `produced`."""
+        return [self.infer_shape(inputs, rules)]
+
     def result_shape(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
         """`infer_shape`, held to the static sizes in the result's type."""
-        inferred = self.infer_shape(inputs, rules)
-        written = shape_of(self.output)
-        if len(written) != len(inferred):
-            message = f"the result must have rank {len(inferred)}, but it has rank {len(written)}"
-            raise VerifyException(message)
-        message = "axis {} of the result must be {{}}, but its type says {{}}"
-        return tuple(
-            size if static is None else rules.same(size, static, message.format(axis))
-            for axis, (size, static) in enumerate(zip(inferred, written))
-        )
+        return held_to_type(self.output, self.infer_shape(inputs, rules), rules, "the result")
+
+    def result_shapes(self, inputs: Sequence[Shape], rules: ShapeRules) -> list[Shape]:
+        """For each of `produced`."""
+        return [self.result_shape(inputs, rules)]
 
     def verify_spaces(self) -> None:
         for buffer in self.operands:
             space = space_of(buffer)
             require(space is Space.GM, f"operands must be in GM, but one is in {space.name}")
 
-    def verify_(self) -> None:
+    def verify_counts(self) -> None:
         inputs = len(self.inputs)
         require(inputs in self.INPUTS, f"expected {either(self.INPUTS)} operands, but got {inputs}")
+        self.verify_destination()
+
+    def verify_destination(self) -> None:
+        require(len(self.results) <= 1, f"expected one result, but got {len(self.results)}")
         if self.result is None:
             outputs = len(self.outputs)
             buffers = "a buffer" if self.OUTPUTS == (1,) else f"{either(self.OUTPUTS)} buffers"
             expected = f"expected a result or {buffers} to write"
             require(outputs in self.OUTPUTS, f"{expected}, but got {outputs}")
-        else:
-            require(not self.outputs, "expected a result or buffers to write, but got both")
+
+    def verify_(self) -> None:
+        self.verify_counts()
+        has_both = self.results and self.outputs
+        require(not has_both, "expected a result or buffers to write, but got both")
         kind = MemRefType if self.result is None else TensorType
         for value in (*self.operands, *self.results):
             if not isinstance(value.type, kind):
@@ -136,7 +194,7 @@ class Operator(IRDLOperation):
         self.verify_spaces()
         self.verify_types()
         shapes = [symbolic_shape(value, position) for position, value in enumerate(self.inputs)]
-        self.result_shape(shapes, ShapeRules())
+        self.result_shapes(shapes, ShapeRules())
 
     @classmethod
     def parse_prefix(cls, parser: Parser) -> dict[str, Attribute]:
@@ -146,7 +204,14 @@ class Operator(IRDLOperation):
     def parse_clauses(cls, parser: Parser) -> dict[str, Attribute]:
         return {}
 
+    @classmethod
+    def parse_regions(cls, parser: Parser) -> tuple[list[Region], dict[str, Attribute]]:
+        """What follows the types, and the properties that are written there."""
+        return [], {}
+
     def print_prefix(self, printer: Printer) -> None: ...
+
+    def print_regions(self, printer: Printer) -> None: ...
 
     def print_clauses(self, printer: Printer) -> None: ...
 
@@ -168,9 +233,10 @@ class Operator(IRDLOperation):
                 if value.type != type:
                     name = f"%{value.name_hint}" if value.name_hint else "an operand"
                     parser.raise_error(f"{name} has type {value.type}, not {type}", start)
-        if not outputs and len(types.outputs) != 1:
+        regions, more = cls.parse_regions(parser)
+        if not regions and not outputs and len(types.outputs) != 1:
             parser.raise_error(f"expected one result type, but got {len(types.outputs)}", start)
-        op = cls.on(inputs, outputs or types.outputs.data[0], properties)
+        op = cls.on(inputs, outputs or types.outputs.data, properties | more, regions)
         op.attributes.update(attributes)
         return op
 
@@ -186,6 +252,7 @@ class Operator(IRDLOperation):
         printer.print_string(" : ")
         written = self.outputs or self.results
         printer.print_function_type((v.type for v in self.inputs), (v.type for v in written))
+        self.print_regions(printer)
 
 
 def stored_value(tensor: SSAValue) -> SSAValue:

@@ -33,7 +33,7 @@ class SwapAxesOp(Operator):
         *batch, rows, columns = shape_of(source)
         layout = layout_of(source).transposed()
         type = tensor_type(element_of(source), [*batch, columns, rows], layout)
-        super().__init__(operands=[[source], []], result_types=[[type]])
+        super().__init__([source], type)
 
     def verify_types(self) -> None:
         require(self.result is not None, "a buffer's axes are swapped with ascend.view")
