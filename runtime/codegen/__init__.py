@@ -1,1 +1,5 @@
-"""Turning IR into Python: control flow, `arith`, and the dialects of the `loops` stage."""
+"""Running IR as generated Python: control flow, arithmetic, and the ops of the `loops` stage.
+
+`semantics` says what each arithmetic op computes. `compiler` turns a function into Python source,
+with `arithmetic` for single ops and plug-ins, such as `lowered`, for everything else.
+"""

@@ -1,286 +1,178 @@
-"""The `arith` dialect as Python.
+"""Python source for one `arith` or `math` op, from the tables of `semantics.py`.
 
-A scalar integer is a Python int in its type's signed range, except that an `i1` is 0 or 1. A scalar
-float is a NumPy scalar. A vector is a NumPy array of the same values, and is never changed.
+Scalar integer ops are written inline, because they are most of what a kernel runs. For
+`%z = arith.addi %x, %y : i8`:
+
+    z = x + y
+    if not -128 <= z < 128: z = ((z + 128) & 255) - 128
+
+Every other op becomes a call. A scalar op whose result would be poison is a fault, unless that
+comes from a finite float that is too large for an integer, which saturates.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import (
-    DenseIntOrFPElementsAttr,
-    FloatAttr,
-    IndexType,
-    IntegerAttr,
-    IntegerType,
-    VectorType,
-)
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects.builtin import VectorType
+from xdsl.ir import Attribute, Block, Operation
 from xdsl.utils.hints import isa
 
-from ascend_dialect.core.elements import ELEMENTS
-from ascend_dialect.errors import CompileError
+from ascend_dialect.runtime.codegen.semantics import (
+    CONVERSIONS,
+    INTEGER_OPS,
+    INTEGER_PREDICATES,
+    Formula,
+    Function,
+    Sign,
+    lanewise,
+    limits,
+    predicate_of,
+)
 from ascend_dialect.runtime.codegen.source import Source, Trap
-from ascend_dialect.runtime.data.arrays import Array, dtype_of
+from ascend_dialect.runtime.codegen.values import constant_value, lane_dtype, width_of, wrap
+from ascend_dialect.runtime.data.arrays import Array
 
-_WIDEST = 128
-_LONGEST_VECTOR = 1 << 16
-
-
-def lane_type(type: Attribute) -> Attribute:
-    return type.element_type if isa(type, VectorType[Attribute]) else type
-
-
-def width_of(type: Attribute) -> int | None:
-    """Bits in an integer, or in each lane of a vector of them."""
-    lane = lane_type(type)
-    if isa(lane, IntegerType):
-        return lane.width.data
-    return 64 if isinstance(lane, IndexType) else None
-
-
-def lane_dtype(type: Attribute, op: Operation) -> np.dtype[Any]:
-    width = width_of(type)
-    name = str(lane_type(type)) if width is None else f"i{width}"
-    if name not in ELEMENTS:
-        raise CompileError(f"cannot run '{op.name}' on {type}", op)
-    return dtype_of(ELEMENTS[name])
-
-
-def check_runnable(type: Attribute, op: Operation) -> None:
-    """Refuse the numbers that have no representation here."""
-    if isa(type, VectorType[Attribute]):
-        lane_dtype(type, op)
-        is_flat = type.get_num_dims() == 1 and not type.get_num_scalable_dims()
-        if not is_flat or not 0 < type.get_shape()[0] <= _LONGEST_VECTOR:
-            raise CompileError(f"cannot run '{op.name}' on {type}", op)
-    elif (width := width_of(type)) is not None and not 0 < width <= _WIDEST:
-        raise CompileError(f"cannot run '{op.name}' on {type}", op)
-
-
-def _wrapped(x: str, width: int) -> str:
-    half = 1 << width - 1
-    return f"({x}) & 1" if width == 1 else f"((({x}) + {half}) & {2 * half - 1}) - {half}"
-
-
-def _unsigned(x: str, width: int) -> str:
-    return f"({x} & {(1 << width) - 1})"
-
-
-def _signed(x: str, width: int) -> str:
-    return f"(-{x})" if width == 1 else x
-
-
-def _truncating_divide(x: int, y: int) -> int:
-    return x // y if (x < 0) == (y < 0) else -(-x // y)
-
-
-def _shift(amount: int, width: int) -> int:
-    if amount >= width:
-        raise Trap("bounds", f"a shift by {amount} is too far for {width} bits")
-    return amount
-
-
-_INTEGER_OPS = {
-    "addi": "{x} + {y}",
-    "subi": "{x} - {y}",
-    "muli": "{x} * {y}",
-    "andi": "{x} & {y}",
-    "ori": "{x} | {y}",
-    "xori": "{x} ^ {y}",
-    "divui": "{ux} // {uy}",
-    "remui": "{ux} % {uy}",
-    "ceildivui": "-(-{ux} // {uy})",
-    "divsi": "{divide}({sx}, {sy})",
-    "remsi": "{sx} - {divide}({sx}, {sy}) * {sy}",
-    "floordivsi": "{sx} // {sy}",
-    "ceildivsi": "-(-{sx} // {sy})",
-    "minsi": "{x} if {sx} < {sy} else {y}",
-    "maxsi": "{x} if {sx} > {sy} else {y}",
-    "minui": "{x} if {ux} < {uy} else {y}",
-    "maxui": "{x} if {ux} > {uy} else {y}",
-    "shli": "{x} << {shift}({uy}, {width})",
-    "shrsi": "{sx} >> {shift}({uy}, {width})",
-    "shrui": "{ux} >> {shift}({uy}, {width})",
-}
-_STAY_IN_RANGE = ("andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui")
-_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-
-
-def _as_unsigned(x: Any) -> Any:
-    return x.view(f"u{x.itemsize}")
-
-
-def _on_unsigned(function: Callable[..., Any], x: Any, y: Any) -> Any:
-    return function(_as_unsigned(x), _as_unsigned(y)).view(x.dtype)
-
-
-def _ordering_zeros(pick: Callable[..., Any], x: Any, y: Any) -> Any:
-    """IEEE's minimum and maximum hold -0 below 0, where NumPy's may return either."""
-    keeps_x: Array = np.signbit(x) == (pick is np.minimum)
-    is_tie: Array = np.equal(x, y)
-    zero = np.where(keeps_x, np.asarray(x), np.asarray(y))
-    return np.where(is_tie, zero, np.asarray(pick(x, y)))[()]
-
-
-_FLOAT_OPS: dict[str, Callable[..., Any]] = {
-    "addf": np.add,
-    "subf": np.subtract,
-    "mulf": np.multiply,
-    "divf": np.divide,
-    "negf": np.negative,
-    "sqrt": np.sqrt,
-    "minimumf": partial(_ordering_zeros, np.minimum),
-    "maximumf": partial(_ordering_zeros, np.maximum),
-    "minnumf": np.fmin,
-    "maxnumf": np.fmax,
-}
-LANE_OPS: dict[str, Callable[..., Any]] = _FLOAT_OPS | {
-    "addi": np.add,
-    "subi": np.subtract,
-    "muli": np.multiply,
-    "andi": np.bitwise_and,
-    "ori": np.bitwise_or,
-    "xori": np.bitwise_xor,
-    "minsi": np.minimum,
-    "maxsi": np.maximum,
-    "minui": partial(_on_unsigned, np.minimum),
-    "maxui": partial(_on_unsigned, np.maximum),
-    "shli": partial(_on_unsigned, np.left_shift),
-    "shrsi": np.right_shift,
-    "shrui": partial(_on_unsigned, np.right_shift),
-}
-
-
-def _constant(op: arith.ConstantOp) -> Any:
-    value, type = op.value, op.result.type
-    if isa(value, IntegerAttr) and (width := width_of(type)) is not None:
-        half = 1 << width - 1
-        return value.value.data & 1 if width == 1 else (value.value.data + half) % (2 * half) - half
-    dtype = lane_dtype(type, op)
-    with np.errstate(all="ignore"):
-        if isa(value, FloatAttr):
-            return dtype.type(value.value.data)
-        if isinstance(value, DenseIntOrFPElementsAttr) and isa(type, VectorType[Attribute]):
-            return np.broadcast_to(
-                np.array(value.get_values()).astype(dtype), type.get_shape()
-            ).copy()
-    raise CompileError(f"cannot run a constant of type {type}", op)
+DIALECTS = ("arith", "math")
 
 
 def alias_constant(source: Source, op: arith.ConstantOp) -> None:
-    value = _constant(op)
+    """Make each use of the constant a literal or a global, so that it needs no line of its own."""
+    value = constant_value(op)
     source.alias(op.result, source.name(value) if isinstance(value, int) else source.bind(value))
 
 
 def emit_arith(source: Source, op: Operation) -> bool:
     """False if `op` has no meaning here."""
-    name, operands = op.name.partition(".")[2], source.names(op.operands)
     if len(op.results) != 1 or not op.operands:
         return False
+    operands = source.names(op.operands)
     before, after = op.operands[-1].type, op.results[0].type
-    width, is_vector = width_of(before), isinstance(before, VectorType)
     if isinstance(op, arith.SelectOp):
         source.define(op, "{1} if {0} else {2}".format(*operands))
-    elif isinstance(op, arith.CmpiOp) and width is not None:
-        source.define(op, _compare_integers(source, op, width, is_vector))
-    elif isinstance(op, arith.CmpfOp):
-        lane_dtype(before, op)
-        source.define(op, _compare_floats(op, *operands, is_vector=is_vector))
-    elif name in _INTEGER_OPS and width is not None and not is_vector:
-        _emit_integer_op(source, op, name, width)
-    elif name in LANE_OPS and (width != 1 or name in ("andi", "ori", "xori")):
-        lane_dtype(before, op)
-        source.define(op, source.call(LANE_OPS[name], *operands))
-    elif len(operands) == 1 and (cast := _cast(source, op, name, operands[0], before, after)):
-        source.define(op, cast)
-    else:
+    elif _shape_of(before) != _shape_of(after):
         return False
+    elif not _shape_of(before) and op.name in CONVERSIONS:
+        source.define(op, _conversion(source, op))
+    elif not _shape_of(before) and (width := width_of(before)) and (formula := _formula_of(op)):
+        _emit_formula(source, op, formula, width)
+    else:
+        lane_dtype(before, op)
+        if (function := lanewise(op)) is None:
+            return False
+        source.define(op, source.call(_adapted(op, function), *operands))
     return True
 
 
-def _emit_integer_op(source: Source, op: Operation, name: str, width: int) -> None:
+def _shape_of(type: Attribute) -> tuple[int, ...]:
+    return type.get_shape() if isa(type, VectorType[Attribute]) else ()
+
+
+def _formula_of(op: Operation) -> Formula | None:
+    if isinstance(op, arith.CmpiOp):
+        return INTEGER_PREDICATES[predicate_of(op) or ""]
+    return INTEGER_OPS.get(op.name)
+
+
+def _read(x: str, sign: Sign, width: int) -> str:
+    if width == 1:
+        return f"(-{x})" if sign is Sign.SIGNED else x
+    return f"({x} & {(1 << width) - 1})" if sign is Sign.UNSIGNED else x
+
+
+def _wrapped(x: str, width: int) -> str:
+    """Source that computes `wrap(x, width)`."""
+    half = 1 << width - 1
+    return f"({x}) & 1" if width == 1 else f"(({x} + {half}) & {2 * half - 1}) - {half}"
+
+
+def _emit_formula(source: Source, op: Operation, formula: Formula, width: int) -> None:
     x, y = source.names(op.operands)
-    expression = _INTEGER_OPS[name].format(
-        **{"x": x, "ux": _unsigned(x, width), "sx": _signed(x, width)},
-        **{"y": y, "uy": _unsigned(y, width), "sy": _signed(y, width)},
-        width=width,
-        divide=source.bind(_truncating_divide),
-        shift=source.bind(_shift),
-    )
-    source.define(op, _wrapped(expression, 1) if width == 1 else expression)
-    if width > 1 and name not in _STAY_IN_RANGE:
+    if formula.shifts:
+        y = source.call(_checked_shift, _read(y, Sign.UNSIGNED, width), str(width))
+    else:
+        y = _read(y, formula.sign, width)
+    expression = formula.text.format(x=_read(x, formula.sign, width), y=y)
+    if isinstance(op, arith.CmpiOp):
+        source.define(op, f"1 if {expression} else 0")
+    elif formula.is_bitwise:
+        source.define(op, expression)
+    elif width == 1:
+        source.define(op, _wrapped(expression, width))
+    else:
+        source.define(op, expression)
         result, half = source.name(op.results[0]), 1 << width - 1
         source.line(f"if not {-half} <= {result} < {half}: {result} = {_wrapped(result, width)}")
 
 
-def _compare_integers(source: Source, op: arith.CmpiOp, width: int, is_vector: bool) -> str:
-    predicate = _predicate(op, arith.CMPI_COMPARISON_OPERATIONS)
-    sides = source.names(op.operands)
-    if predicate.startswith("u"):
-        sides = [source.call(_as_unsigned, x) if is_vector else _unsigned(x, width) for x in sides]
-    elif width == 1:
-        sides = [f"({x} * -1)" for x in sides]
-    comparison = f" {_COMPARISONS[predicate[-2:]]} ".join(sides)
-    return comparison if is_vector else f"1 if {comparison} else 0"
+def _checked_shift(amount: int, width: int) -> int:
+    if amount >= width:
+        raise Trap("bounds", f"a shift by {amount} is too far for {width} bits")
+    return amount
 
 
-def _compare_floats(op: arith.CmpfOp, x: str, y: str, *, is_vector: bool) -> str:
-    predicate = _predicate(op, arith.CMPF_COMPARISON_OPERATIONS)
-    ordered, unordered = f"({x} == {x}) & ({y} == {y})", f"({x} != {x}) | ({y} != {y})"
-    special = {"ord": ordered, "uno": unordered}
-    special |= {"false": f"({ordered}) & False", "true": f"({ordered}) | True"}
-    if predicate in special:
-        test = special[predicate]
-    else:
-        guard = f"& ({ordered})" if predicate[0] == "o" else f"| ({unordered})"
-        test = f"({x} {_COMPARISONS[predicate[1:]]} {y}) {guard}"
-    return test if is_vector else f"1 if {test} else 0"
+def _conversion(source: Source, op: Operation) -> str:
+    """Of a scalar. It goes through Python's ints, which serve any width."""
+    sign, x = CONVERSIONS[op.name], source.name(op.operands[0])
+    old, new = width_of(op.operands[0].type), width_of(op.results[0].type)
+    if old is not None:
+        x = _read(x, sign, old)
+    if new is None:
+        return source.call(partial(_to_float, lane_dtype(op.results[0].type, op)), x)
+    return source.call(partial(_to_integer, sign, new), x) if old is None else _wrapped(x, new)
 
 
-def _predicate(op: arith.CmpiOp | arith.CmpfOp, names: list[str]) -> str:
-    number = op.predicate.value.data
-    if not 0 <= number < len(names):
-        raise CompileError(f"{op.name} has no predicate {number}", op)
-    return names[number]
+def _to_float(dtype: np.dtype[Any], x: Any) -> Any:
+    number = np.asarray(x)
+    # Not every float dtype converts from an int that is too wide for NumPy.
+    return (np.asarray(float(x)) if number.dtype == object else number).astype(dtype)[()]
 
 
-def _convert(dtype: np.dtype[Any], x: Any) -> Any:
-    return np.asarray(x).astype(dtype)[()]
-
-
-def _bitcast(before: np.dtype[Any], after: np.dtype[Any], x: Any) -> Any:
-    cast = np.asarray(x, before).view(after)
-    return cast.item() if cast.ndim == 0 and after.kind in "ib" else cast[()]
-
-
-def _to_integer(x: Any) -> int:
+def _to_integer(sign: Sign, width: int, x: Any) -> int:
     if not np.isfinite(x):
         raise Trap("bounds", f"{x} cannot be converted to an integer")
-    return int(float(x))
+    least, most = limits(sign, width)
+    return wrap(max(least, min(int(float(x)), most)), width)
 
 
-def _cast(
-    source: Source, op: Operation, name: str, x: str, before: Attribute, after: Attribute
-) -> str | None:
-    old, new = width_of(before), width_of(after)
-    shapes = [t.get_shape() if isa(t, VectorType[Attribute]) else () for t in (before, after)]
-    if shapes[0] != shapes[1]:
-        return None
-    if name == "bitcast":
-        dtypes = lane_dtype(before, op), lane_dtype(after, op)
-        is_even = dtypes[0].itemsize == dtypes[1].itemsize and 1 not in (old, new)
-        return source.call(partial(_bitcast, *dtypes), x) if is_even else None
-    is_unsigned = name in ("extui", "uitofp")
-    if shapes[0]:
-        x = source.call(_as_unsigned, x) if is_unsigned else x
-    elif old is not None:
-        x = _unsigned(x, old) if is_unsigned else _signed(x, old)
-    if shapes[0] or new is None:
-        return source.call(partial(_convert, lane_dtype(after, op)), x)
-    return _wrapped(x if old else source.call(_to_integer, x), new)
+def _adapted(op: Operation, function: Function) -> Function:
+    """`function`, with a check of divisors, or with its result held as scalars are."""
+    type = op.results[0].type
+    if _shape_of(type):
+        divides = op.name in INTEGER_OPS and INTEGER_OPS[op.name].divides
+        return partial(_checked_division, function) if divides else function
+    if width_of(type) is not None:
+        return lambda *operands: int(function(*operands))
+    return (lambda x: function(x)[()]) if isinstance(op, arith.BitcastOp) else function
+
+
+def _checked_division(divide: Function, x: Array, y: Array) -> Array:
+    if not y.all():
+        raise ZeroDivisionError
+    return divide(x, y)
+
+
+_SCALAR_FUNCTIONS: dict[tuple[object, ...], Function | None] = {}
+
+
+def scalar_function(op: Operation) -> Function | None:
+    """The source for `op` alone, as a function of its operands. None if it has no meaning here."""
+    key = op.name, predicate_of(op), *op.operand_types, *op.result_types
+    if key not in _SCALAR_FUNCTIONS:
+        _SCALAR_FUNCTIONS[key] = _compile_alone(op)
+    return _SCALAR_FUNCTIONS[key]
+
+
+def _compile_alone(op: Operation) -> Function | None:
+    # In `x * x`, both operands are one value. The function is shared, so it takes them apart.
+    parameters = Block(arg_types=op.operand_types).args
+    alone, source = op.clone(), Source()
+    alone.operands = parameters
+    with source.suite(f"def function({', '.join(source.names(parameters))})"):
+        if not emit_arith(source, alone):
+            return None
+        source.line(f"return {source.name(alone.results[0])}")
+    return source.load()["function"]

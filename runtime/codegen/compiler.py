@@ -15,13 +15,9 @@ from xdsl.dialects import arith, cf, func, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from ascend_dialect.errors import CompileError, KernelError
-from ascend_dialect.runtime.codegen.arithmetic import (
-    alias_constant,
-    check_runnable,
-    emit_arith,
-    width_of,
-)
+from ascend_dialect.runtime.codegen.arithmetic import DIALECTS, alias_constant, emit_arith
 from ascend_dialect.runtime.codegen.source import Source, Trap, tuple_of
+from ascend_dialect.runtime.codegen.values import check_runnable, width_of
 
 Plugin = Callable[["Compiler", Operation], bool]
 """Emits an op, or returns False if it is not one of its own."""
@@ -85,7 +81,6 @@ class Compiler:
         # Constants become literals, and a block may come before the one that defines its own.
         for op in function.walk():
             if isinstance(op, arith.ConstantOp):
-                check_runnable(op.result.type, op)
                 alias_constant(source, op)
         parameters = ", ".join(["core", *source.names(function.args)])
         with source.suite(f"def {self._names[function]}({parameters})"):
@@ -113,7 +108,7 @@ class Compiler:
         source.op = outer
 
     def _other(self, op: Operation) -> bool:
-        if op.dialect_name() in ("arith", "math"):
+        if op.dialect_name() in DIALECTS:
             return isinstance(op, arith.ConstantOp) or emit_arith(self.source, op)
         return any(plugin(self, op) for plugin in self._plugins)
 

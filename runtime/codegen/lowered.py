@@ -16,17 +16,12 @@ from xdsl.utils.hints import isa
 from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.loops_stage import FAULT, FAULT_VALUES, fault_error
 from ascend_dialect.interface.signature import spell_shape
-from ascend_dialect.runtime.codegen.arithmetic import (
-    LANE_OPS,
-    lane_dtype,
-    lane_type,
-    width_of,
-)
 from ascend_dialect.runtime.codegen.compiler import Compiler
+from ascend_dialect.runtime.codegen.semantics import lanewise_named
 from ascend_dialect.runtime.codegen.source import Trap, tuple_of
+from ascend_dialect.runtime.codegen.values import lane_dtype, lane_type, width_of
 from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.data.binding import require_memory
-from ascend_dialect.runtime.interpreter.memory import bytes_of
 
 _Operand = SSAValue | tuple[SSAValue, ...]
 _Meaning = tuple[Callable[..., Any], *tuple[_Operand, ...]]
@@ -70,8 +65,9 @@ def _view(dtype: np.dtype[Any], shape: Sequence[int], source: Array, at: int, *s
 def as_argument(buffer: Array, type: Attribute, function: func.FuncOp) -> Array:
     """A buffer of the call as a function's argument: a flat one takes all its bytes."""
     dtype, shape = _memref(type, function)
+    data = buffer.reshape(-1).view(np.uint8)
     try:
-        return _view(dtype, shape, bytes_of(buffer), 0, buffer.nbytes // dtype.itemsize)
+        return _view(dtype, shape, data, 0, buffer.nbytes // dtype.itemsize)
     except Trap as trap:
         raise CompileError(
             f"an argument does not suit its type, {type}: {trap}", function
@@ -255,9 +251,9 @@ def _on_vectors(op: Operation) -> _Meaning | None:
         case vector.ReductionOp():
             kind = op.kind.data.value
             name = _REDUCTIONS.get(kind, kind).format("f" if width_of(type) is None else "i")
-            if name.endswith("f") != (width_of(type) is None):
+            if (combine := lanewise_named(f"arith.{name}", dtype)) is None:
                 return None
-            function = partial(_reduce, LANE_OPS[name])
+            function = partial(_reduce, combine)
         case _:
             return None
     return function, *op.operands

@@ -19,16 +19,17 @@ from ascend_dialect.errors import CompileError, KernelError
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.sync import NumberedFlag
 from ascend_dialect.ops.structure.buffers import MAX_COPIES, AllocOp
+from ascend_dialect.runtime.codegen.arithmetic import DIALECTS
+from ascend_dialect.runtime.codegen.values import constant_value
 from ascend_dialect.runtime.timing.activities import Activity, Sample, Summarised, Summary
+from ascend_dialect.runtime.timing.arithmetic import meaning_of
 from ascend_dialect.runtime.timing.dataflow import Dataflow
 from ascend_dialect.runtime.timing.lanes import (
     Lanes,
     Number,
     active,
     choose,
-    constant_of,
     fingerprint,
-    meaning_of,
     narrow,
     split,
 )
@@ -121,18 +122,18 @@ class Walker:
                 return self._while(op)
             case scf.YieldOp() | scf.ConditionOp() | func.ReturnOp():
                 return None
-            case arith.ConstantOp():
-                return self.bind(op.result, constant_of(op))
             case func.CallOp():
                 return self._call(op)
-            case _ if meaning := meaning_of(op):
-                return (
-                    self._arithmetic(op, meaning) if op.results[0] in self.flow.relevant else None
-                )
+            case _ if op.dialect_name() in DIALECTS:
+                return None if self.flow.relevant.isdisjoint(op.results) else self._arithmetic(op)
             case _:
                 return self.prepare_op(op)
 
-    def _arithmetic(self, op: Operation, meaning: Callable[..., Number]) -> Action:
+    def _arithmetic(self, op: Operation) -> Action | None:
+        if isinstance(op, arith.ConstantOp):
+            return self.bind(op.result, constant_value(op))
+        if (meaning := meaning_of(op)) is None:
+            raise CompileError(f"cannot time '{op.name}'", op)
         registers, result = self.registers, self.register(op.results[0])
         if len(op.operands) != 2:
             read = self.reader(op.operands)
@@ -258,7 +259,7 @@ class Walker:
         return results
 
     def _can_summarise(self, loop: scf.ForOp) -> bool:
-        inner = (op for op in loop.walk() if op.dialect_name() not in ("arith", "scf"))
+        inner = (op for op in loop.walk() if op.dialect_name() not in (*DIALECTS, "scf"))
         return self.stays_on_chip(loop) and all(map(self.stays_on_chip, inner))
 
     def _summarised(self, op: scf.ForOp, loop: Action) -> Action:
@@ -318,7 +319,7 @@ def _period_of(function: func.FuncOp) -> int:
             cycles.append(op.copy_count)
         elif isinstance(op, arith.RemUIOp | arith.RemSIOp) and _picks_flag(op.result):
             divisor = op.rhs.owner
-            cycles.append(constant_of(divisor) if isinstance(divisor, arith.ConstantOp) else 1)
+            cycles.append(constant_value(divisor) if isinstance(divisor, arith.ConstantOp) else 1)
     return lcm(*(cycle for cycle in cycles if 0 < cycle <= MAX_COPIES))
 
 

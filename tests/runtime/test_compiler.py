@@ -37,6 +37,8 @@ MEANINGS = {
     "addi": lambda x, y: x + y,
     "subi": lambda x, y: x - y,
     "muli": lambda x, y: x * y,
+    "andi": lambda x, y: x & y,
+    "ori": lambda x, y: x | y,
     "xori": lambda x, y: x ^ y,
     **dict.fromkeys(["divsi", "divui"], lambda x, y: math.trunc(Fraction(x, y))),
     **dict.fromkeys(["remsi", "remui"], lambda x, y: x - y * math.trunc(Fraction(x, y))),
@@ -49,7 +51,7 @@ MEANINGS = {
 }
 
 
-@pytest.mark.parametrize(("type", "bits"), [("i8", 8), ("index", 64)])
+@pytest.mark.parametrize(("type", "bits"), [("i7", 7), ("i8", 8), ("index", 64), ("i128", 128)])
 @pytest.mark.parametrize("name", MEANINGS)
 def test_integers_wrap_at_their_width(name, type, bits):
     half, function = 2 ** (bits - 1), binary(name, type)
@@ -94,6 +96,8 @@ def test_conditions(op, type, x, y, expected):
         ("sitofp", "i32", "f32", 2**24 + 1, 2**24),
         ("uitofp", "i8", "f16", -1, 255),
         ("fptosi", "f32", "i32", np.float32(-2.9), -2),
+        ("fptosi", "f32", "i8", np.float32(300), 127),
+        ("fptoui", "f32", "i8", np.float32(200.5), -56),
         ("truncf", "f32", "f16", np.float32(2049), 2048),
         ("bitcast", "f32", "i32", np.float32(-0.0), -(2**31)),
         ("bitcast", "i16", "bf16", 0x4040, 3),
@@ -205,6 +209,11 @@ def test_endless_recursion_is_a_fault():
 def test_an_op_with_no_meaning_here_is_named():
     with pytest.raises(CompileError, match=r"2:6: error: cannot run 'memref.alloc'"):
         Interpreter(kernel("", "%x = memref.alloc() : memref<4xf32>")).call("f")
+
+
+def test_a_function_with_no_meaning_here_is_not_taken_for_a_cast():
+    with pytest.raises(CompileError, match=r"cannot run 'math\.exp'"):
+        compiled("func.func @f(%x: f32) -> f32 { %y = math.exp %x : f32 return %y : f32 }")
 
 
 ENDLESS = "scf.for %i = %c0 to %c1000000000000 step %c1 {}"
