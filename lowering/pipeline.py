@@ -14,6 +14,7 @@ from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.ops.module_attrs import set_chip
 from ascend_dialect.reader.context import make_context
+from ascend_dialect.reader.modules import verified_copy
 from ascend_dialect.reader.roles import make_roles_explicit
 from ascend_dialect.reader.verification import verify
 
@@ -96,9 +97,7 @@ def lower(
     for name in options:
         if name not in known:
             raise CompileError(unknown_name("option", name, known))
-    lowered = module.clone()
-    make_roles_explicit(lowered)
-    verify(lowered)
+    lowered = verified_copy(module)
     LowerPass(to, chip, cores, **options).apply(make_context(), lowered)
     # An edited kernel may be valid, and yet lower to ops that its kind cannot hold.
     if stage_of(module) is not Stage.OPS:

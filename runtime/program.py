@@ -31,8 +31,7 @@ from ascend_dialect.ops.attributes import space_of
 from ascend_dialect.ops.base import require, require_buffer
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.reader.context import make_context
-from ascend_dialect.reader.roles import make_roles_explicit
-from ascend_dialect.reader.verification import verify
+from ascend_dialect.reader.modules import verified_copy
 
 _LOWER_FIRST = 'lower the module first, as with lower(module, to="instructions")'
 
@@ -70,20 +69,11 @@ def check_grid(chip: Chip, kernel: FuncOp, blocks: int, threads: int | None) -> 
             raise InputError(f"@{name} cannot run {count} {what}; the limit is {most}", kernel)
 
 
-def require_module(module: object) -> None:
-    if not isinstance(module, ModuleOp):
-        given = type(module).__name__
-        raise InputError(f"expected a module from load() or parse(), but got a {given}")
-
-
 class Program:
     """A private, verified copy of a module, in which every kernel has its contract."""
 
     def __init__(self, module: ModuleOp, lowering: LowerPass | None = None) -> None:
-        require_module(module)
-        self.module = module.clone()
-        make_roles_explicit(self.module)
-        verify(self.module)
+        self.module = verified_copy(module)
         if lowering is not None:
             lowering.apply(make_context(), self.module)
         elif stage_of(self.module) is Stage.OPS:

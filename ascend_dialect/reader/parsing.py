@@ -134,10 +134,17 @@ class _LocatingParser(Parser):
 
     def parse_operation(self) -> Operation:
         start, text = self.pos, self._source.text
-        op = super().parse_operation()
+        results = _RESULTS.match(text, start)
+        name_start = results.end() if results else start
+        try:
+            op = super().parse_operation()
+        except CompileError as error:
+            if error.location is not None:
+                raise
+            # The op's constructor refused its arguments.
+            raise self._source.error(error.message, name_start) from None
         if not isinstance(op.location, FileLineColLoc):
-            results = _RESULTS.match(text, start)
-            line, column = self._source.position(results.end() if results else start)
+            line, column = self._source.position(name_start)
             op.location = FileLineColLoc(self._file, IntAttr(line), IntAttr(column))
         if isinstance(op, FuncOp) and op.body.blocks and works_on_tensors(op):
             _name_arguments(op, _written_arguments(text, start, len(op.args)))

@@ -6,9 +6,10 @@ are used, that sizes are within the limits, and that each op is in a function wh
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, NoReturn, cast
 
-from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr, TensorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, StringAttr, TensorType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl.dominance import DominanceInfo
@@ -51,10 +52,19 @@ def _raise_plainly(message: str, underlying_error: Exception) -> NoReturn:
     raise underlying_error
 
 
+def _values_defined_by(op: Operation) -> Iterator[SSAValue]:
+    yield from op.results
+    for region in op.regions:
+        for block in region.blocks:
+            yield from block.args
+
+
 def _verify_op(op: Operation) -> None:
     # xDSL's own method prints the whole module into the error, which can take seconds.
     vars(op)["emit_error"] = _raise_plainly
     try:
+        for value in _values_defined_by(op):
+            check_type_limits(value.type)
         op.verify(verify_nested_ops=False)
         _verify_choices(op)
     except AscendError:
@@ -89,6 +99,8 @@ def check_type_limits(type: Attribute) -> None:
         raise VerifyException(f"rank {len(shape)} is over the limit of {MAX_RANK}")
     count = 1
     for size in shape:
+        if size < 0 and size != DYNAMIC_INDEX:
+            raise VerifyException(f"the size {size} is negative; `?` is None in Python")
         count *= max(size, 1)
     # A buffer of bytes may hold that many of the widest elements.
     is_bytes = isinstance(type, MemRefType) and len(shape) == 1

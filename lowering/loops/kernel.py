@@ -1,5 +1,12 @@
 """A kernel becomes a function for one block, and a function that runs that over the grid.
 
+In outline, `@add(%x, %y)` becomes:
+
+    func @add(%x, %y, %blocks, %threads, %key)     checks the launch, then
+        scf.parallel %block = 0 to %blocks:        calls the block's function
+
+In the block's function, each on-chip memory is one `memref.alloca` of bytes, and a buffer is a
+range of it at its planned address. SIMT threads and the vector cores of a mix kernel become loops.
 Flags and barriers are dropped, because program order is a legal schedule.
 """
 
@@ -35,6 +42,8 @@ GRID_ARGUMENTS = ("blocks", "threads", "key")
 
 
 class KernelLowering(FunctionLowering):
+    """Rewrites a kernel, in place, into the function for one block."""
+
     def __init__(self, function: func.FuncOp, shared: LoweringContext) -> None:
         self.kind, self.contract = kind_of(function), Contract.recorded(function)
         if self.kind is KernelKind.SIMT:
@@ -59,7 +68,7 @@ class KernelLowering(FunctionLowering):
                 self.extents[op.space] = max(self.extents.get(op.space, 0), end)
 
     def leave(self) -> None:
-        """Give each memory its size, which for scratch is only known now."""
+        """Size each memory's `alloca`. The scratch that instructions need is known only now."""
         for key, memory in self.memories.items():
             cores = self.shared.chip.family.vector_cores_per_core
             copies = cores if key is Space.UB and self.kind is KernelKind.MIX else 1
@@ -87,7 +96,7 @@ class KernelLowering(FunctionLowering):
             case launch.BlockNumOp():
                 self.replacements[op.result] = self.grid["blocks"]
             case launch.ThreadNumOp():
-                # The limit was checked at the launch. Here it shows that the loop is short.
+                # The launch has checked this limit. The `min` only gives range analysis a bound.
                 most = emit.index(self.shared.chip.family.max_threads)
                 self.replacements[op.result] = emit.value(arith.MinSIOp(self.grid["threads"], most))
             case launch.TilingKeyIsOp():
@@ -112,6 +121,7 @@ class KernelLowering(FunctionLowering):
         return self.emit.array(self._memory(name), 0, byte_count // element.size, element, name)
 
     def locate(self, buffer: ByteRange) -> tuple[SSAValue, Index]:
+        """In a mix kernel, each vector core has its own copy of UB, one after the other."""
         if not isinstance(buffer.memory, Space):
             return super().locate(buffer)
         block: Block | None = self.emit.point.block
@@ -144,7 +154,7 @@ class KernelLowering(FunctionLowering):
 
 
 def _loop_over_threads(kernel: func.FuncOp) -> None:
-    """Put the body of a SIMT kernel in a loop. What all threads share stays outside it."""
+    """Put the body of a SIMT kernel in a loop over its threads, and hoist the grid queries."""
     outer, inner = kernel.body.block, Block(arg_types=[INDEX])
     *ops, last = outer.ops
     for op in ops:
@@ -194,7 +204,7 @@ def lower_kernel(
 
 
 def _check_launch(emit: Builder, name: str, contract: Contract, args: Sequence[SSAValue]) -> None:
-    """The checks within a block rely on these bounds."""
+    """Check the launch's arguments. The block's own checks assume that they are in range."""
     family = emit.shared.chip.family
     *own, blocks, threads, key = args
     limits = [

@@ -15,6 +15,7 @@ from ascend_dialect.errors import CompileError, InputError, unknown_name
 from ascend_dialect.interface.functions import works_on_tensors
 from ascend_dialect.interface.stages import LOWERED, Stage, stage_of
 from ascend_dialect.lowering.pipeline import lower
+from ascend_dialect.reader.modules import require_module
 from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.codegen.lowered import LoweredOps, as_argument
 from ascend_dialect.runtime.data.arrays import Array
@@ -34,7 +35,6 @@ from ascend_dialect.runtime.interpreter.results import (
 )
 from ascend_dialect.runtime.interpreter.simulator import Simulator
 from ascend_dialect.runtime.interpreter.tensors import run_on_tensors
-from ascend_dialect.runtime.program import require_module
 
 CHECKED_BYTES = 4
 """For each byte that a checked run writes: itself, its mark, and about two of shadow memory."""

@@ -15,7 +15,8 @@ from ascend_dialect.lowering.pipeline import lower
 from ascend_dialect.ops.attributes import element_of, layout_of
 from ascend_dialect.ops.structure.buffers import ViewOp
 from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
-from ascend_dialect.runtime.program import Program, require_module
+from ascend_dialect.reader.modules import require_module
+from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.timing.activities import GmAddress
 from ascend_dialect.runtime.timing.kernel import KernelWalker, Walk
 from ascend_dialect.runtime.timing.lanes import Lanes

@@ -18,7 +18,8 @@ from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import lower
 from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp, MatmulClauses
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete
-from ascend_dialect.runtime.program import Program, require_module
+from ascend_dialect.reader.modules import require_module
+from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.timing import profile
 from ascend_dialect.runtime.tuner.isolation import Isolated, Shapes, shapes_in
 from ascend_dialect.runtime.tuner.results import MatmulTuning, Tuning
