@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
 import re
 from bisect import bisect_right
@@ -48,25 +48,20 @@ def read_source(path: str | os.PathLike[str]) -> bytes:
 
 
 def decode_source(data: bytes) -> str:
-    """IR is ASCII but for its comments and strings, so any common encoding will do."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32", "replace")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if len(data) >= 4 and data[:4].count(0) == 2:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    for encoding in ("utf-8", "gb18030"):
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return data.decode("latin-1")
+    """The text, in the first encoding that fits: a Unicode one, then Chinese, then Western.
+
+    Statistical detectors misread short files. IR begins with ASCII, as JSON does, so JSON's rule
+    tells the Unicode encodings apart where there is no byte-order mark.
+    """
+    from bs4 import UnicodeDammit
+
+    encodings = [json.detect_encoding(data), "gb18030", "latin-1"]
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
 @dataclass
 class _Alias:
-    """What an alias stands for: a few lines of them can stand for gigabytes."""
+    """The size of an alias once expanded. Aliases of aliases can grow exponentially."""
 
     length: int = 0
     depth: int = 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +16,7 @@ from ascend_dialect.core.index import known
 from ascend_dialect.core.layout import Layout, Order
 from ascend_dialect.errors import InputError
 from ascend_dialect.interface.signature import spell_shape
+from ascend_dialect.runtime.data.dlpack import from_dlpack
 
 Array: TypeAlias = NDArray[Any]
 
@@ -162,48 +162,13 @@ def as_array(value: Any, name: str = "the array") -> Array:
         if hasattr(value, "__array_interface__") or not hasattr(value, "__dlpack__"):
             return np.asarray(value)
         # PyTorch exports no tensor that records gradients.
-        exporter: Any = _Exporter(value.detach() if hasattr(value, "detach") else value)
-        array = np.from_dlpack(exporter)
-        return array if exporter.dtype is None else array.view(exporter.dtype)
+        return from_dlpack(value.detach() if hasattr(value, "detach") else value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{name} cannot be read as an array on the CPU: {error}") from None
 
 
-_DLPACK_UNSIGNED = 1
-_DLPACK_TYPES = {4: "bf16", 10: "f8E4M3FN", 12: "f8E5M2"}
-_DLPACK_CODE_OFFSETS = {b"dltensor": 20, b"dltensor_versioned": 52}
-_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
-    ("PyCapsule_GetName", ctypes.pythonapi)
-)
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
-
-class _Exporter:
-    """Hands NumPy a DLPack tensor, calling the float types that it lacks unsigned integers."""
-
-    def __init__(self, tensor: Any) -> None:
-        self._tensor = tensor
-        self.dtype: np.dtype[Any] | None = None
-
-    def __dlpack_device__(self) -> Any:
-        return self._tensor.__dlpack_device__()
-
-    def __dlpack__(self, **options: Any) -> Any:
-        capsule = self._tensor.__dlpack__(**options)
-        name = _capsule_name(capsule)
-        if name in _DLPACK_CODE_OFFSETS:
-            address = _capsule_pointer(capsule, name) + _DLPACK_CODE_OFFSETS[name]
-            code = ctypes.c_uint8.from_address(address)
-            if code.value in _DLPACK_TYPES:
-                self.dtype = dtype_of(ELEMENTS[_DLPACK_TYPES[code.value]])
-                code.value = _DLPACK_UNSIGNED
-        return capsule
-
-
 def require_castable(dtype: np.dtype[Any], element: Element, name: str) -> None:
-    """Refuse the types that no values could excuse."""
+    """Refuse a cast that is never allowed, whatever the values: floats to integers, say."""
     given = _ELEMENTS.get(dtype.name)
     if given is None or (given.is_float and not element.is_float):
         raise InputError(f"{name} must hold {element}, but it holds {dtype}")
@@ -233,7 +198,7 @@ def cast_exactly(array: Array, element: Element, name: str) -> Array:
 
 
 def first_position(mask: Array) -> tuple[int, ...]:
-    """Of the first element that is true."""
+    """The index of the first element that is true."""
     return tuple(map(int, np.unravel_index(int(mask.argmax()), mask.shape)))
 
 

@@ -10,18 +10,17 @@ import io
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from math import prod
 from pathlib import Path
-from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
-from numpy.lib import format as npy
+from numpy.lib.format import MAGIC_PREFIX
+from numpy.lib.npyio import NpzFile
 
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.core.index import Index, substitute
@@ -39,7 +38,6 @@ from ascend_dialect.runtime.data.binding import Value, require_memory
 
 SUFFIXES = (".npy", ".npz", ".bin")
 _UNNAMED = re.compile(r"(arr_\d+)?")
-_ZIP, _PICKLE = b"PK", b"\x80"
 _UNKNOWN_TO_NUMPY = {e for e in ELEMENTS.values() if not hasattr(np, e.numpy_name)}
 
 Shapes = Mapping[str, Sequence[int]]
@@ -157,7 +155,7 @@ def open_files(arguments: Sequence[str], names: Sequence[str], role: str) -> dic
     entries: list[tuple[str | None, str, TensorFile]] = []
     for argument in arguments:
         name, path = _split(argument, names, role)
-        found = dict(_read(path))
+        found = _read(path)
         if name is not None and len(found) > 1 and name not in found:
             raise InputError(f"{path}: {unknown_name('array', name, found)}")
         if name is not None:
@@ -211,43 +209,44 @@ def _reading(label: str) -> Generator[None]:
         yield
     except OSError as error:
         raise InputError(f"cannot read {label}: {error.strerror or error}") from None
-    except (
-        ValueError,
-        TypeError,
-        EOFError,
-        SyntaxError,
-        TokenError,
-        RuntimeError,
-        OverflowError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except InputError:
+        raise
+    # NumPy and zipfile raise many types of exception.
+    except Exception as error:
         reason = str(error).split("\n")[0][:200]
+        if reason == "No data left in file":
+            raise InputError(f"{label} is empty") from None
+        # NumPy takes any unknown file for a pickle, and suggests loading it unsafely.
+        if "allow_pickle" in reason or "Python objects" in reason:
+            raise _not_an_array(label) from None
         raise InputError(f"{label} is truncated or damaged: {reason}") from None
 
 
-def _read(path: str) -> Iterator[tuple[str, TensorFile]]:
-    """Large files are mapped, so that only the pages that a run touches are read."""
-    suffix = Path(path).suffix.lower()
-    with _reading(path), open(path, "rb") as opened:
-        if os.path.isfile(path) and os.path.getsize(path):
-            data, stream = np.memmap(opened, np.uint8, "r").view(np.ndarray), opened
-        else:
-            content = _read_stream(opened, path)
-            data, stream = np.frombuffer(content, np.uint8), io.BytesIO(content)
+def _not_an_array(label: str) -> InputError:
+    notes = [
+        "it may be text, an array of pickled objects, or a pickle, which is never loaded",
+        "use numpy.save or numpy.savez, or name a file of raw bytes .bin",
+    ]
+    return InputError(f"{label} is not a NumPy file of numbers", notes=notes)
+
+
+def _read(path: str) -> dict[str, TensorFile]:
+    """A file on disk is mapped, so that only the pages that a run touches are read."""
+    with _reading(path), open(path, "rb") as file:
+        is_on_disk = os.path.isfile(path) and os.path.getsize(path) > 0
+        stream = file if is_on_disk else io.BytesIO(_read_stream(file, path))
+        # A .bin that numpy.save wrote must not have its header taken for elements.
+        has_header = stream.read(len(MAGIC_PREFIX)) == MAGIC_PREFIX
         stream.seek(0)
-        head = data[:8].tobytes()
-        if head.startswith(npy.MAGIC_PREFIX):
-            dtype, shape, order = _read_header(stream, data.size, path)
-            yield "", TensorFile(path, np.ndarray(shape, dtype, data, stream.tell(), order=order))
-        elif suffix == ".bin":
-            yield "", TensorFile(path, data, is_raw=True)
-        elif head.startswith(_ZIP):
-            yield from _read_archive(stream, path)
-        else:
-            what = "a pickle, which is never loaded" if head[:1] == _PICKLE else "not a NumPy file"
-            note = "use numpy.save or numpy.savez, or name a file of raw bytes .bin"
-            raise InputError(f"{path} is {what if head else 'empty'}", notes=[note])
+        if Path(path).suffix.lower() == ".bin" and not has_header:
+            data = np.memmap(file, mode="r") if is_on_disk else np.frombuffer(stream.read(), "u1")
+            return {"": TensorFile(path, np.asarray(data), is_raw=True)}
+        source, mode = (path, "r") if is_on_disk and has_header else (stream, None)
+        loaded = np.load(source, mmap_mode=mode, allow_pickle=False)
+        if not isinstance(loaded, NpzFile):
+            return {"": TensorFile(path, np.asarray(loaded))}
+        with loaded:
+            return dict(_members(loaded, path))
 
 
 def _read_stream(stream: IO[bytes], label: str) -> bytes:
@@ -258,32 +257,20 @@ def _read_stream(stream: IO[bytes], label: str) -> bytes:
     return b"".join(parts)
 
 
-def _read_header(stream: IO[bytes], size: int, label: str) -> tuple[np.dtype[Any], Any, Any]:
-    is_first = npy.read_magic(stream) == (1, 0)
-    read = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
-    shape, is_fortran, dtype = read(stream)
-    if dtype.hasobject:
-        raise InputError(f"{label} holds pickled objects, which are never loaded")
-    needed, present = prod(shape) * dtype.itemsize, size - stream.tell()
-    if needed > present:
-        array = f"{spell_shape(shape)} {dtype}"
-        raise InputError(f"{label} is truncated: {array} is {needed} bytes, but it has {present}")
-    return dtype, shape, "F" if is_fortran else "C"
-
-
-def _read_archive(stream: IO[bytes], path: str) -> Iterator[tuple[str, TensorFile]]:
-    with zipfile.ZipFile(stream) as archive:
-        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-        if not members:
-            note = "for a PyTorch tensor, use numpy.save(path, tensor.numpy())"
-            raise InputError(f"{path} is an archive that holds no arrays", notes=[note])
-        require_memory(sum(member.file_size for member in members), f"unpacking {path}")
-        for member in members:
-            key = member.filename.removesuffix(".npy")
-            label = f"{path}[{key[:80]}]"
-            with _reading(label), archive.open(member) as file:
-                dtype, shape, order = _read_header(file, member.file_size, label)
-                yield key, TensorFile(label, np.ndarray(shape, dtype, file.read(), order=order))
+def _members(archive: Any, path: str) -> Iterator[tuple[str, TensorFile]]:
+    members = [member for member in archive.zip.infolist() if member.filename.endswith(".npy")]
+    if not members:
+        note = "for a PyTorch tensor, use numpy.save(path, tensor.numpy())"
+        raise InputError(f"{path} is an archive that holds no arrays", notes=[note])
+    require_memory(sum(member.file_size for member in members), f"unpacking {path}")
+    for member in members:
+        key = member.filename.removesuffix(".npy")
+        label = f"{path}[{key[:80]}]"
+        with _reading(label):
+            array = archive[member.filename]
+        if isinstance(array, bytes):
+            raise _not_an_array(label)
+        yield key, TensorFile(label, array)
 
 
 def plan_outputs(arguments: Sequence[str], names: Sequence[str], role: str) -> dict[str, list[str]]:

@@ -65,6 +65,7 @@ WAYS = {
     "version 2.npy": save_version((2, 0)),
     "version 3.npy": save_version((3, 0)),
     "no suffix": save_version(None),
+    "with a header.bin": save_version(None),
     "unnamed.npz": np.savez,
     "lone.npz": lambda path, x: np.savez(path, weights=x),
     "named.npz": lambda path, x: np.savez_compressed(path, golden=x * 2, x=x),
@@ -79,9 +80,24 @@ def test_an_input_may_be_saved_in_any_way(convert, path):
     assert np.load("y.npy").dtype == np.float16 and np.array_equal(np.load("y.npy"), X)
 
 
-def test_an_input_may_come_through_a_pipe(convert):
+@pytest.mark.parametrize("shape", [(), (0, 3)])
+def test_a_scalar_and_an_empty_array_are_read(shape):
+    np.save("x.npy", np.full(shape, 7, np.int32))
+    array = open_files(["x.npy"], ["x"], "input")["x"].array
+    np.testing.assert_array_equal(array, np.full(shape, 7, np.int32), strict=True)
+
+
+def test_an_archive_is_held_to_the_memory_limit_before_it_is_unpacked(monkeypatch):
+    np.savez_compressed("x.npz", np.zeros(1 << 20, np.uint8))
+    monkeypatch.setattr("ascend_dialect.runtime.data.binding.machine_memory", lambda: 1 << 19)
+    with pytest.raises(InputError, match=r"unpacking x\.npz needs"):
+        open_files(["x.npz"], ["x"], "input")
+
+
+@pytest.mark.parametrize("save", [np.save, np.savez])
+def test_an_input_may_come_through_a_pipe(convert, save):
     reader, writer = os.pipe()
-    np.save(stream := io.BytesIO(), X)
+    save(stream := io.BytesIO(), X)
     os.write(writer, stream.getvalue())
     os.close(writer)
     convert("--input", f"/dev/fd/{reader}", "--output", "y.npy").succeeded()
@@ -208,7 +224,7 @@ NPY = saved(np.save, X)
 HUGE = NPY.replace(b"(19, 21), }" + b" " * 12, b"(19999999, 21999999), }")
 BAD = {
     "empty.npy": (b"", "empty.npy is empty"),
-    "short.npy": (NPY[:-2], "is truncated: 19x21 float16 is 798 bytes, but it has 796"),
+    "short.npy": (NPY[:-2], "short.npy is truncated or damaged"),
     "header.npy": (NPY[:40], "is truncated or damaged"),
     "huge.npy": (HUGE, "is truncated"),
     "huge.npz": (archive_of("x.npy", HUGE), "huge.npz[x] is truncated"),
@@ -216,6 +232,7 @@ BAD = {
     "pickle.npy": (pickle.dumps(Marker()), "a pickle, which is never loaded"),
     "objects.npy": (saved(np.save, np.array([Marker()])), "pickled objects"),
     "objects.npz": (saved(np.savez, x=np.array([Marker()])), "pickled objects"),
+    "text.npz": (archive_of("x.npy", b"1,2,3"), "text.npz[x] is not a NumPy file"),
     "torch.pt": (archive_of("x/data.pkl", pickle.dumps(Marker())), "holds no arrays"),
     "table.csv": (b"1,2,3\n", "is not a NumPy file"),
     "text.npy": (saved(np.save, X.astype("U4")), "holds <U4, but x holds f16"),

@@ -74,6 +74,21 @@ def test_it_lowers_as_the_clean_file_does(opt, clean, content):
     assert opt("-", *LOWER, stdin=content).succeeded() == clean
 
 
+@pytest.mark.parametrize("banner", ["", f"// {'=' * 70}\n"])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *((name, "utf-8") for name in ("é", "加", "Привет", "µs")),
+        *(("加法", encoding) for encoding in ("utf-16-le", "utf-16-be", "utf-16", "utf-8-sig")),
+        *((name, "gbk") for name in ("加", "输入", "乗")),
+        ("é", "latin-1"),
+    ],
+)
+def test_a_short_file_is_not_misread(name, encoding, banner):
+    module = parse(f'{banner}func.func private @"{name}"()'.encode(encoding))
+    assert module.body.block.first_op.sym_name.data == name
+
+
 def test_the_generic_form_lowers_alike(opt, clean):
     generic = opt("--print-op-generic", stdin=CLEAN.encode()).succeeded()
     assert '"ascend.convert_layout"' in generic
