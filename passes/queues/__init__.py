@@ -1,4 +1,20 @@
-"""From queues to buffers and flags."""
+"""From queues to buffers and flags. `ops/structure/queue_protocol.py` says what a queue means.
+
+Once `misuse.py` has shown that tensors are queued in the order of their allocation, a queue's
+state is just two counters: `tail`, the slot of the next AllocTensor, and `head`, that of the next
+DeQue. They are put in SSA form, through the iter_args of loops and the results of `scf.if`.
+
+    %q = ascend.queue VECIN buffers 2     %q = ascend.alloc copies 2
+                                          set_flag V_MTE2, 0 and 1
+    scf.for ... {                         scf.for ... iter_args(%q_tail = 0, %q_head = 0) {
+      %a = ascend.alloc_tensor %q           wait_flag V_MTE2, %q_tail;  %a = slot %q[%q_tail]
+      ascend.enque %q, %a                   set_flag  MTE2_V, %q_tail
+      %b = ascend.deque %q                  wait_flag MTE2_V, %q_head;  %b = slot %q[%q_head]
+      ascend.free_tensor %q, %b             set_flag  V_MTE2, %q_head
+                                            yield (%q_tail + 1) % 2, (%q_head + 1) % 2
+    }                                     }
+                                          wait_flag V_MTE2, 0 and 1
+"""
 
 from __future__ import annotations
 
@@ -24,9 +40,14 @@ from ascend_dialect.hardware.chips import CoreKind, Pipe
 from ascend_dialect.interface.contract import core_of, kernels_of
 from ascend_dialect.ops.instructions.sync import FlagOp, SetFlagOp, WaitFlagOp
 from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.ops.structure.queue_protocol import (
+    backward_event,
+    event_of,
+    forward_event,
+    slot_after,
+)
 from ascend_dialect.ops.structure.queues import (
     AllocTensorOp,
-    EnQueOp,
     GiveOp,
     QueueOp,
     TakeOp,
@@ -63,7 +84,10 @@ class LowerQueuesPass(ModulePass):
 
 
 def _first_ids(queues: Sequence[QueueOp], numbering: KernelNumbering) -> dict[QueueOp, int]:
-    """The id of each queue's first buffer, clear of the other queues' and the kernel's own."""
+    """The event id of each queue's slot 0; its other slots follow on.
+
+    They avoid the kernel's own flags, and the queues in scope that use the same event.
+    """
     available = numbering.chip.family.event_ids
     written: dict[frozenset[Pipe], set[int]] = defaultdict(set)
     for op in numbering.start:
@@ -74,7 +98,7 @@ def _first_ids(queues: Sequence[QueueOp], numbering: KernelNumbering) -> dict[Qu
     first: dict[QueueOp, int] = {}
     for queue in queues:
         position, count = queue.position, queue.buffer_count
-        taken = set(written[frozenset((position.producer, position.consumer))])
+        taken = set(written[frozenset(forward_event(queue))])
         rivals = [
             other
             for other in first
@@ -98,19 +122,21 @@ def _first_ids(queues: Sequence[QueueOp], numbering: KernelNumbering) -> dict[Qu
 
 
 class _Lowering:
+    """Rewrites a kernel in program order, keeping the current value of each counter."""
+
     def __init__(self, kernel: FuncOp, first_ids: dict[QueueOp, int]) -> None:
         self._emit, self._first_ids = Emitter.inside(kernel), first_ids
         self._buffers: dict[QueueOp, SSAValue] = {}
-        self._counts: dict[Counter, Index] = {}
+        self._current: dict[Counter, Index] = {}
         self._slots: dict[TakeOp, Index] = {}
         self._tensors: dict[TakeOp, SSAValue] = {}
-        self._advanced: dict[Operation, dict[Counter, None]] = defaultdict(dict)
-        """The counters that a loop or an `scf.if` must pass on."""
+        self._changed_in: dict[Operation, dict[Counter, None]] = defaultdict(dict)
+        """The counters that change within each loop or `scf.if`, which must yield them."""
         for take in kernel.walk():
             if isinstance(take, TakeOp) and take.queue.buffer_count > 1:
                 for op in ancestors(take):
                     if not op.is_ancestor(take.queue):
-                        self._advanced[op][take.queue, type(take)] = None
+                        self._changed_in[op][take.queue, type(take)] = None
 
     def lower(self, block: Block) -> None:
         ops = list(block.ops)
@@ -122,14 +148,12 @@ class _Lowering:
                 case TakeOp():
                     self._take(op)
                 case GiveOp():
-                    self._flag(
-                        SetFlagOp, op.queue, isinstance(op, EnQueOp), self._slots[op.taken_by]
-                    )
+                    self._flag(SetFlagOp, op.queue, event_of(op), self._slots[op.taken_by])
                     Rewriter.erase_op(op)
-                case scf.ForOp() if self._advanced[op]:
-                    self._loop(op, list(self._advanced[op]))
-                case scf.IfOp() if self._advanced[op]:
-                    self._branch(op, list(self._advanced[op]))
+                case scf.ForOp() if self._changed_in[op]:
+                    self._loop(op, list(self._changed_in[op]))
+                case scf.IfOp() if self._changed_in[op]:
+                    self._branch(op, list(self._changed_in[op]))
                 case _:
                     for inner in (inner for region in op.regions for inner in region.blocks):
                         self.lower(inner)
@@ -139,39 +163,40 @@ class _Lowering:
         for queue in (op for op in ops if isinstance(op, QueueOp)):
             self._emit.point, self._emit.location = _end_of(block), queue.location
             for slot in range(queue.buffer_count):
-                self._flag(WaitFlagOp, queue, False, slot)
+                self._flag(WaitFlagOp, queue, backward_event(queue), slot)
             Rewriter.erase_op(queue)
 
-    def _flag(self, kind: type[FlagOp], queue: QueueOp, is_forward: bool, slot: Index) -> None:
-        producer, consumer = queue.position.producer, queue.position.consumer
-        source, destination = (producer, consumer) if is_forward else (consumer, producer)
+    def _flag(
+        self, kind: type[FlagOp], queue: QueueOp, event: tuple[Pipe, Pipe], slot: Index
+    ) -> None:
         event_id = self._emit.name(self._first_ids[queue] + slot, f"{_stem(queue)}_id")
-        self._emit.insert(kind((source, destination), self._emit.mixed(event_id)))
+        self._emit.insert(kind(event, self._emit.mixed(event_id)))
 
     def _open(self, queue: QueueOp) -> None:
+        """Allocate the buffers, and prime their backward flags: every slot starts free."""
         alloc = AllocOp(queue.result.type.tensor, queue.buffer_count)
         self._buffers[queue] = self._emit.value(alloc, _stem(queue))
         for slot in range(queue.buffer_count):
-            self._flag(SetFlagOp, queue, False, slot)
+            self._flag(SetFlagOp, queue, backward_event(queue), slot)
 
     def _take(self, op: TakeOp) -> None:
         queue, counter = op.queue, (op.queue, type(op))
-        slot = self._slots[op] = self._counts.get(counter, 0)
-        following = (slot + 1) % queue.buffer_count
-        self._counts[counter] = self._emit.name(following, f"{_counter_name(counter)}_next")
-        self._flag(WaitFlagOp, queue, not isinstance(op, AllocTensorOp), slot)
+        slot = self._slots[op] = self._current.get(counter, 0)
+        following = slot_after(queue, slot)
+        self._current[counter] = self._emit.name(following, f"{_counter_name(counter)}_next")
+        self._flag(WaitFlagOp, queue, event_of(op), slot)
         self._tensors[op] = tensor = self._emit.slot(self._buffers[queue], slot)
         if queue.buffer_count > 1:
             named(tensor, op.tensor.name_hint)
 
     def _values(self, counters: Sequence[Counter]) -> list[SSAValue]:
-        return [self._emit.index(self._counts.get(counter, 0)) for counter in counters]
+        return [self._emit.index(self._current.get(counter, 0)) for counter in counters]
 
     def _rebind(self, counters: Sequence[Counter], values: Sequence[SSAValue]) -> None:
-        """Read the counters from the last of `values`."""
+        """Take the counters' current values from the last of `values`."""
         for counter, value in zip(counters, values[-len(counters) :]):
-            self._counts[counter] = variable(value, 0, counter[0].buffer_count - 1)
-            self._emit.remember(named(value, _counter_name(counter)), self._counts[counter])
+            self._current[counter] = variable(value, 0, counter[0].buffer_count - 1)
+            self._emit.remember(named(value, _counter_name(counter)), self._current[counter])
 
     def _lower_and_yield(self, block: Block, counters: Sequence[Counter]) -> None:
         self.lower(block)
@@ -194,11 +219,11 @@ class _Lowering:
         then, otherwise = map(old.detach_region, (old.true_region, old.false_region))
         new = scf.IfOp(old.cond, types, then, otherwise)
         self._replace(old, new)
-        before = self._counts
+        before = self._current
         for region in new.regions:
             if not region.blocks:
                 region.add_block(Block())
-            self._counts = dict(before)
+            self._current = dict(before)
             self._lower_and_yield(region.block, counters)
         self._rebind(counters, new.results)
 

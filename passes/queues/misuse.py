@@ -1,10 +1,19 @@
-"""Checking that a queue is used as it must be, on every path through its kernel."""
+"""Checking that a queue is used as it must be, on every path through its kernel.
+
+This is a typestate analysis. Its dataflow value is the set of `QueueState`s that the queue can be
+in, and an op that fails in any of them is an error. With two buffers:
+
+    %a = ascend.alloc_tensor %q        {%a holds slot 0}
+    scf.if %c { ascend.enque %q, %a }  {%a holds slot 0}, {slot 0 is queued}
+    %b = ascend.deque %q               error: %q can be empty here
+
+It also refuses what the lowering's two counters cannot follow: queuing out of allocation order.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Literal
 
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
@@ -12,6 +21,12 @@ from xdsl.ir import Operation, SSAValue
 from ascend_dialect.core.index import Index, lower_bound, upper_bound
 from ascend_dialect.errors import CompileError, Location
 from ascend_dialect.ops.structure.buffers import SliceOp, ViewOp
+from ascend_dialect.ops.structure.queue_protocol import (
+    NextSlotBusy,
+    QueueEmpty,
+    QueueFull,
+    QueueState,
+)
 from ascend_dialect.ops.structure.queues import (
     AllocTensorOp,
     DeQueOp,
@@ -25,8 +40,8 @@ from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Sid
 from ascend_dialect.passes.analysis.paths import Paths, Transfer, Visit
 from ascend_dialect.passes.analysis.predicates import MOST_VALUES
 
-Ring = tuple[TakeOp | Literal["queued", "free"], ...]
-"""Who holds each buffer, from the oldest that is in use to the newest."""
+State = QueueState[TakeOp]
+"""A tensor is identified by the op that took it."""
 
 
 def check_queue(queue: QueueOp, numbering: KernelNumbering) -> None:
@@ -34,6 +49,7 @@ def check_queue(queue: QueueOp, numbering: KernelNumbering) -> None:
 
 
 def _users(tensor: SSAValue) -> Iterator[Operation]:
+    """The ops that use `tensor`, directly or through views."""
     for use in tensor.uses:
         if isinstance(user := use.operation, SliceOp | ViewOp):
             yield from _users(user.result)
@@ -46,22 +62,24 @@ def _line(op: Operation) -> str:
 
 
 class _Check:
-    """Follows the set of rings that are possible. Each has a bit."""
+    """Solves the analysis for one queue. A set of states is a bit vector, with a bit for each."""
 
     def __init__(self, queue: QueueOp, numbering: KernelNumbering) -> None:
         self._queue, self._name = queue, value_name(queue.result)
-        self._bits: dict[Ring, int] = {(): 1}
+        self._bits: dict[State, int] = {QueueState(queue): 1}
         self._used: dict[Operation, list[TakeOp]] = {queue: []}
+        """The ops that matter to this queue, each with the tensors that it uses."""
         for take in (use.operation for use in queue.result.uses):
             if isinstance(take, TakeOp):
                 self._used.setdefault(take, [])
                 for user in _users(take.tensor):
                     self._used.setdefault(user, []).append(take)
-        # Short loops are counted exactly, so that one may fill a queue and another empty it.
+        # Asking for a short loop's induction variable unrolls it in the path graph, so that one
+        # loop may fill a queue and another empty it.
         wanted: dict[Point, list[Index]] = {}
         for op in self._used:
-            counts = (_iteration(loop, numbering) for loop in numbering.loops[op])
-            short = [n for n in counts if upper_bound(n) - lower_bound(n) < MOST_VALUES]
+            counters = (_induction_variable(loop, numbering) for loop in numbering.loops[op])
+            short = [n for n in counters if upper_bound(n) - lower_bound(n) < MOST_VALUES]
             wanted[Point(op, Side.BEFORE)] = short[-1:]
         self._finish(Paths(numbering, self._used, wanted).solve(1, self._transfers))
 
@@ -70,22 +88,23 @@ class _Check:
             op = visit.point.op
             yield self._finish if op is self._queue else partial(self._advance, op)
 
-    def _rings(self, state: int) -> list[Ring]:
-        return [ring for ring, bit in self._bits.items() if state & bit]
+    def _states(self, bits: int) -> list[State]:
+        return [state for state, bit in self._bits.items() if bits & bit]
 
-    def _advance(self, op: Operation, state: int) -> int:
-        rings = {self._after(op, ring) for ring in self._rings(state)}
-        return sum(self._bits.setdefault(ring, 1 << len(self._bits)) for ring in rings)
+    def _advance(self, op: Operation, bits: int) -> int:
+        states = dict.fromkeys(self._after(op, state) for state in self._states(bits))
+        return sum(self._bits.setdefault(state, 1 << len(self._bits)) for state in states)
 
-    def _finish(self, state: int) -> int:
-        for ring in self._rings(state):
-            for holder in ring:
-                if isinstance(holder, TakeOp):
-                    raise self._lost(holder)
-            if ring:
+    def _finish(self, bits: int) -> int:
+        """Every slot must be free when the kernel ends, or the queue is declared anew."""
+        for state in self._states(bits):
+            if state.held:
+                take, _ = state.held[0]
+                raise self._lost(take)
+            if state.queued:
                 message = f"a tensor can be left in {self._name} at the end"
                 raise CompileError(message, self._queue, ["each enque needs a deque"])
-        return state
+        return bits
 
     def _lost(self, take: TakeOp) -> CompileError:
         verb, fix = (
@@ -94,58 +113,54 @@ class _Check:
         message = f"{value_name(take.tensor)} is not always {verb}"
         return CompileError(message, take, [f"give it to ascend.{fix} once on every path"])
 
-    def _after(self, op: Operation, ring: Ring) -> Ring:
+    def _after(self, op: Operation, state: State) -> State:
         for take in self._used[op]:
-            if take not in ring:
+            if state.slot_of(take) is None:
                 verb = "queued" if isinstance(take, AllocTensorOp) else "freed"
                 raise CompileError(f"{value_name(take.tensor)} is used after it was {verb}", op)
-        if isinstance(op, TakeOp) and op in ring:
+        if isinstance(op, TakeOp) and state.slot_of(op) is not None:
             raise self._lost(op)
-        match op:
-            case AllocTensorOp():
-                return self._allocate(op, ring)
-            case EnQueOp():
-                return self._enque(op, ring)
-            case DeQueOp():
-                if "queued" not in ring:
-                    raise CompileError(f"{self._name} can be empty here", op)
-                return _replaced(ring, ring.index("queued"), op)
-            case FreeTensorOp():
-                ring = _replaced(ring, ring.index(op.taken_by), "free")
-                while ring[:1] == ("free",):
-                    ring = ring[1:]
-                return ring
-            case _:
-                return ring
-
-    def _allocate(self, op: AllocTensorOp, ring: Ring) -> Ring:
-        if (count := self._queue.buffer_count) > len(ring):
-            return (*ring, op)
-        oldest = ring[0]
-        holder = (
-            f"held by {value_name(oldest.tensor)}{_line(oldest)}"
-            if isinstance(oldest, TakeOp)
-            else "in the queue"
-        )
-        message = f"this can wait for ever: the next buffer of {self._name} is still {holder}"
-        note = f"free that tensor first, or give the queue more than its {count}"
-        raise CompileError(message, op, [f"{note} buffer{'s' * (count > 1)}"])
-
-    def _enque(self, op: EnQueOp, ring: Ring) -> Ring:
-        first = next(holder for holder in ring if isinstance(holder, AllocTensorOp))
-        if first is not op.taken_by:
-            ours, theirs = value_name(op.tensor), value_name(first.tensor)
-            message = f"{theirs}{_line(first)} was allocated before {ours}, so must be queued first"
-            raise CompileError(message, op)
-        if ring.count("queued") == (depth := self._queue.most_queued):
+        try:
+            match op:
+                case AllocTensorOp():
+                    return state.alloc_tensor(op)
+                case EnQueOp():
+                    _require_allocation_order(op, state)
+                    return state.enque(op.taken_by)
+                case DeQueOp():
+                    return state.deque(op)
+                case FreeTensorOp():
+                    return state.free_tensor(op.taken_by)
+                case _:
+                    return state
+        except NextSlotBusy:
+            raise self._blocked(op, state.holder_of(state.next_slot)) from None
+        except QueueEmpty:
+            raise CompileError(f"{self._name} can be empty here", op) from None
+        except QueueFull:
+            depth = self._queue.most_queued
             message = f"{self._name} can be full here: its depth is {depth}"
-            raise CompileError(message, op, [f"deque first, or write `depth {depth + 1}`"])
-        return _replaced(ring, ring.index(first), "queued")
+            raise CompileError(
+                message, op, [f"deque first, or write `depth {depth + 1}`"]
+            ) from None
+
+    def _blocked(self, op: Operation, holder: TakeOp | None) -> CompileError:
+        where = "in the queue"
+        if holder is not None:
+            where = f"held by {value_name(holder.tensor)}{_line(holder)}"
+        count = self._queue.buffer_count
+        message = f"this can wait for ever: the next buffer of {self._name} is still {where}"
+        note = f"free that tensor first, or give the queue more than its {count}"
+        return CompileError(message, op, [f"{note} buffer{'s' * (count > 1)}"])
 
 
-def _replaced(ring: Ring, position: int, holder: TakeOp | Literal["queued", "free"]) -> Ring:
-    return (*ring[:position], holder, *ring[position + 1 :])
+def _require_allocation_order(op: EnQueOp, state: State) -> None:
+    first = next(take for take, _ in state.held if isinstance(take, AllocTensorOp))
+    if first is not op.taken_by:
+        ours, theirs = value_name(op.tensor), value_name(first.tensor)
+        message = f"{theirs}{_line(first)} was allocated before {ours}, so must be queued first"
+        raise CompileError(message, op)
 
 
-def _iteration(loop: scf.ForOp, numbering: KernelNumbering) -> Index:
+def _induction_variable(loop: scf.ForOp, numbering: KernelNumbering) -> Index:
     return numbering.tracer.trace(loop.body.block.args[0])

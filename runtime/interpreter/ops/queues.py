@@ -1,122 +1,121 @@
-"""Queues before they are lowered: a ring of buffers, and the two flags that guard each."""
+"""Running queues before they are lowered: `QueueState`, with a clock for each slot's flag."""
 
 from __future__ import annotations
 
-from collections import deque
-from typing import NamedTuple
-
-from xdsl.ir import Operation
+from dataclasses import dataclass, field
 
 from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.ops.structure.queue_protocol import (
+    NextSlotBusy,
+    QueueEmpty,
+    QueueFull,
+    QueueState,
+    event_of,
+)
 from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp, value_name
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.reports import fault, report
-from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Clock, Core
+from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer
 from ascend_dialect.runtime.interpreter.ops.buffers import Allocation
 from ascend_dialect.runtime.interpreter.ops.flags import Signal
 
 
-class _Loan(NamedTuple):
-    """A tensor that the kernel holds."""
-
-    slot: int
-    taken: Signal
-
-
-class _Ring:
+@dataclass
+class _CoreQueue:
     """One queue on one core."""
 
-    def __init__(self, name: str, buffers: int) -> None:
-        self.name = name
-        self.turn = 0
-        self.free: dict[int, Clock | None] = dict.fromkeys(range(buffers))
-        self.queued: deque[_Loan] = deque()
-        self.held: dict[Buffer, _Loan] = {}
+    state: QueueState[Buffer]
+    last_event: dict[int, Signal] = field(default_factory=dict[int, Signal])
+    """The last op on each slot. That of an EnQue or a FreeTensor carries its flag's clock."""
 
 
 class PreparedQueue:
     def __init__(self, op: QueueOp, chip: Chip) -> None:
         self._op, self._name = op, value_name(op.result)
-        position, count = op.position, op.buffer_count
-        self._producer, self._consumer = (
-            PIPE_NUMBERS[position.producer],
-            PIPE_NUMBERS[position.consumer],
-        )
-        self._allocation = Allocation(op, self._name, op.result.type.tensor, count, None, chip)
-
-    def _ring(self, core: Core) -> _Ring:
-        if self not in core.queues:
-            core.queues[self] = _Ring(self._name, self._op.buffer_count)
-        return core.queues[self]
-
-    def _lend(self, core: Core, indices: Indices, op: Operation, slot: int) -> Buffer:
-        buffer = self._allocation.slot(core, indices, slot)
-        tensor = Buffer(buffer.root, buffer.memories, buffer.start, buffer.size, buffer.view)
-        self._ring(core).held[tensor] = _Loan(slot, Signal([], op, core.place, indices))
-        return tensor
-
-    def _take_back(self, core: Core, indices: Indices, op: QueueAccess, tensor: Buffer) -> _Loan:
-        if (loan := self._ring(core).held.pop(tensor, None)) is None:
-            message = f"{op.name}: {value_name(op.operands[1])} has already been queued or freed"
-            raise fault("flag", message, op, core.place, indices)
-        return loan
+        tensor, count = op.result.type.tensor, op.buffer_count
+        self._allocation = Allocation(op, self._name, tensor, count, None, chip)
 
     def alloc_tensor(self, core: Core, indices: Indices, op: QueueAccess) -> Buffer:
-        ring, count = self._ring(core), self._op.buffer_count
-        slot = ring.turn % count
-        if slot not in ring.free:
-            loan = next(x for x in (*ring.held.values(), *ring.queued) if x.slot == slot)
+        queue = self._on(core)
+        try:
+            slot = queue.state.slot_to_allocate()
+        except NextSlotBusy:
+            count = self._op.buffer_count
             message = f"deadlock: the next buffer of {self._name}, of {count}, has not been freed"
+            last = f"it was last handled by {queue.last_event[queue.state.next_slot]}"
             fix = "fix: free it with ascend.free_tensor first, or give the queue more buffers"
-            raise fault(
-                "deadlock",
-                message,
-                op,
-                core.place,
-                indices,
-                f"it was last handled by {loan.taken}",
-                fix,
-            )
-        if (clock := ring.free.pop(slot)) is not None:
-            core.wait(self._producer, clock)
-        ring.turn += 1
-        return self._lend(core, indices, op, slot)
+            raise fault("deadlock", message, op, core.place, indices, last, fix) from None
+        tensor = self._take(core, indices, op, slot)
+        queue.state = queue.state.alloc_tensor(tensor)
+        return tensor
 
     def enque(self, core: Core, indices: Indices, op: QueueAccess, tensor: Buffer) -> None:
-        ring, depth = self._ring(core), self._op.most_queued
-        slot = self._take_back(core, indices, op, tensor).slot
-        if len(ring.queued) >= depth:
-            message = f"{op.name}: {self._name} is full; its depth is {depth}"
+        queue = self._on(core)
+        self._give(core, indices, op, tensor)
+        try:
+            queue.state = queue.state.enque(tensor)
+        except QueueFull:
+            message = f"{op.name}: {self._name} is full; its depth is {self._op.most_queued}"
             fix = "fix: take a tensor out with ascend.deque first, or give the queue more depth"
-            raise fault("flag", message, op, core.place, indices, fix)
-        ring.queued.append(
-            _Loan(slot, Signal(core.finished(self._producer), op, core.place, indices))
-        )
+            raise fault("flag", message, op, core.place, indices, fix) from None
 
     def deque(self, core: Core, indices: Indices, op: QueueAccess) -> Buffer:
-        ring = self._ring(core)
-        if not ring.queued:
+        queue = self._on(core)
+        try:
+            slot = queue.state.slot_to_deque()
+        except QueueEmpty:
             message = f"deadlock: {op.name} waits on {self._name}, which is empty"
             fix = "fix: put a tensor in with ascend.enque first"
-            raise fault("deadlock", message, op, core.place, indices, fix)
-        slot, signal = ring.queued.popleft()
-        core.wait(self._consumer, signal.clock)
-        return self._lend(core, indices, op, slot)
+            raise fault("deadlock", message, op, core.place, indices, fix) from None
+        tensor = self._take(core, indices, op, slot)
+        queue.state = queue.state.deque(tensor)
+        return tensor
 
     def free_tensor(self, core: Core, indices: Indices, op: QueueAccess, tensor: Buffer) -> None:
-        slot = self._take_back(core, indices, op, tensor).slot
-        self._ring(core).free[slot] = core.finished(self._consumer)
+        queue = self._on(core)
+        self._give(core, indices, op, tensor)
+        queue.state = queue.state.free_tensor(tensor)
+
+    def _on(self, core: Core) -> _CoreQueue:
+        if self not in core.queues:
+            core.queues[self] = _CoreQueue(QueueState(self._op))
+        return core.queues[self]
+
+    def _take(self, core: Core, indices: Indices, op: QueueAccess, slot: int) -> Buffer:
+        """Wait for the flag of `slot`, unless this is its first use, and make a tensor of it."""
+        last_event = self._on(core).last_event
+        if slot in last_event:
+            _, destination = event_of(op)
+            core.wait(PIPE_NUMBERS[destination], last_event[slot].clock)
+        last_event[slot] = Signal([], op, core.place, indices)
+        # A new object each time, so that a stale tensor is told from the slot's present one.
+        buffer = self._allocation.slot(core, indices, slot)
+        return Buffer(buffer.root, buffer.memories, buffer.start, buffer.size, buffer.view)
+
+    def _give(self, core: Core, indices: Indices, op: QueueAccess, tensor: Buffer) -> None:
+        """Set the flag of the slot of `tensor`."""
+        queue = self._on(core)
+        if (slot := queue.state.slot_of(tensor)) is None:
+            message = f"{op.name}: {value_name(op.operands[1])} has already been queued or freed"
+            raise fault("flag", message, op, core.place, indices)
+        source, _ = event_of(op)
+        clock = core.finished(PIPE_NUMBERS[source])
+        queue.last_event[slot] = Signal(clock, op, core.place, indices)
 
 
 def check_tensors_returned(core: Core) -> None:
     """At the end of a kernel."""
-    for ring in core.queues.values():
-        for loans, state, fix in (
-            (ring.queued, "still queued", "take it out with ascend.deque, and free it"),
-            (ring.held.values(), "not freed", "give it back with ascend.free_tensor"),
+    queue: _CoreQueue
+    for queue in core.queues.values():
+        name = value_name(queue.state.queue.result)
+        held = [slot for _, slot in queue.state.held]
+        for slots, problem, fix in (
+            (queue.state.queued, "still queued", "take it out with ascend.deque, and free it"),
+            (held, "not freed", "give it back with ascend.free_tensor"),
         ):
-            for _, signal in loans:
-                message = f"a tensor of {ring.name} is {state} when the kernel ends"
-                notes = f"it was last handled by {signal}", f"fix: {fix}"
-                raise report("flag", message, signal.op, notes)
+            if slots:
+                last = queue.last_event[slots[0]]
+                message = f"a tensor of {name} is {problem} when the kernel ends"
+                notes = f"it was last handled by {last}", f"fix: {fix}"
+                raise report("flag", message, last.op, notes)
