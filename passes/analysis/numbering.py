@@ -1,4 +1,15 @@
-"""Where each op of a kernel stands: in program order, and in which loops."""
+"""Numbering a kernel's ops in program order, so that order and nesting are integer comparisons.
+
+An op gets one *position* on entry and one on exit, as in a depth-first walk. Positions are even,
+which leaves an odd one for the arguments of a block:
+
+    func.func {          start 0
+      scf.for %i {       start 2       %i is defined at 3
+        ascend.vadd      start 4, end 6
+        scf.yield        start 8, end 10
+      }                  end 12
+    }                    end 14
+"""
 
 from __future__ import annotations
 
@@ -24,12 +35,14 @@ class Side(Enum):
 
 
 class Point(NamedTuple):
+    """A program point: just before or after an op, or on the back edge of a loop."""
+
     op: Operation
     side: Side
 
 
 class KernelNumbering:
-    """Numbers a kernel's ops. Whatever lies in `op` has a number between its `start` and `end`."""
+    """The positions and loops of a kernel's ops, and the tracer that its analyses share."""
 
     def __init__(self, kernel: FuncOp) -> None:
         self.kernel, self.chip, self.tracer = kernel, chip_of(kernel), Tracer()
@@ -56,6 +69,7 @@ class KernelNumbering:
         return self.start[outer] <= self.start[inner] <= self.end[outer]
 
     def common_loops(self, one: Operation, other: Operation) -> int:
+        """How many loops are around both."""
         return sum(ours is theirs for ours, theirs in zip(self.loops[one], self.loops[other]))
 
     def defined_at(self, x: Index) -> int:

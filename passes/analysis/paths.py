@@ -1,7 +1,20 @@
-"""Every way through a kernel, as a finite graph, for any sizes and any trip counts.
+"""The path graph: a finite graph that covers every execution of a kernel, for any trip counts.
 
-This is the control-flow graph with each block copied once for each set of facts that can hold in
-it. A loop over two slots so becomes a cycle of two copies, in each of which the slot is a constant.
+Dataflow on the plain control-flow graph would not know which slot an op uses, nor that two tests
+agree. So each block is copied once for each set of facts (`predicates.py`) that can hold in it.
+This is the abstract reachability graph of predicate abstraction. For
+
+    scf.for %i = 0 to %n { load %a[%i % 2] }
+
+asked for the value of `%i % 2` at the load, it is
+
+    entry --> load, slot 0 <--> load, slot 1
+      |            |                 |
+      +------------+-----------------+--> exit
+
+Each real execution is a path of the graph, though not each path need be real. A client says which
+expressions it wants at which points, finds them as constants in each `Visit`, and gives `solve`
+a transfer function for each visit.
 """
 
 from __future__ import annotations
@@ -29,16 +42,16 @@ from ascend_dialect.passes.analysis.predicates import (
 )
 
 _MOST_NODES = 4000
-"""Beyond this, the graph is built again with no facts: it is then small, and claims less."""
+"""Beyond this, the graph is rebuilt with no facts. That is still sound, but less precise."""
 
 T = TypeVar("T")
 Transfer = Callable[[int], int]
-"""Takes one set, as bits, to the next."""
+"""A transfer function on a set that is held as a bit vector."""
 
 
 @dataclass(eq=False)
 class Visit:
-    """A point, with the value there of each expression that was asked for."""
+    """A program point, with one possible value for each expression that is wanted there."""
 
     point: Point
     values: Mapping[Index, int]
@@ -49,13 +62,18 @@ class Visit:
 
 @dataclass(eq=False)
 class _Node:
+    """A straight run of visits, under one set of facts."""
+
     facts: Facts
     visits: list[Visit] = field(default_factory=list[Visit])
     successors: list[_Node] = field(default_factory=list["_Node"])
 
 
 class Paths:
-    """The paths through the `ops` of a kernel, which visit a point on each side of each."""
+    """The path graph of `ops`, with a point before and after each, and each op around them.
+
+    The expressions in `wanted` must have few possible values.
+    """
 
     def __init__(
         self,
@@ -73,9 +91,9 @@ class Paths:
         self.size = sum(len(node.visits) for node in self._nodes)
 
     def solve(self, initial: int, transfers_of: Callable[[Visit], Iterable[Transfer]]) -> int:
-        """Apply the effects along all paths, uniting the sets where they meet, until none grows.
+        """Solve a forward dataflow problem, with union at joins, and return the set at the exit.
 
-        The effects must be monotone. The result is the set at the kernel's end.
+        The transfer functions must be monotone. They may record what they see on the way.
         """
         transfers = {visit: list(transfers_of(visit)) for visit in self.visits}
         steps = {
@@ -100,7 +118,7 @@ class Paths:
 
 
 def _merge_chains(nodes: list[_Node]) -> list[_Node]:
-    """The same graph, with each straight line of nodes made one."""
+    """The same graph, with each unbranched chain of nodes merged into one."""
     entries = Counter(successor for node in nodes for successor in node.successors)
     entries[nodes[-1]] = 2
     absorbed: set[_Node] = set()
@@ -117,7 +135,7 @@ class _TooLarge(Exception):
 
 
 def _outcomes(function: Callable[[Facts], T], facts: Facts) -> Iterator[tuple[T, Facts]]:
-    """Each result that `function` can have, with the facts that lead to it."""
+    """Case splitting: each result that `function` can have, with `facts` refined to imply it."""
     pending = [facts]
     while pending:
         facts = pending.pop()
@@ -129,14 +147,21 @@ def _outcomes(function: Callable[[Facts], T], facts: Facts) -> Iterator[tuple[T,
 
 @dataclass
 class _Branch:
-    """A test, and the jump that follows it, by its answer."""
+    """The test of an `scf.if` or a loop, with the jumps for false and for true."""
 
     test: Query
     jumps: Sequence[Jump]
     may_exit: Query = lambda _: 1
+    """For a loop: false where the facts show that this is not its last iteration."""
 
 
 class _Explorer:
+    """Builds the graph by abstract execution of the structured control flow.
+
+    `_block`, `_if` and `_loop` take the nodes that reach an op, and return the new nodes that leave
+    it. A node that was seen before is not returned again, so a loop ends at its fixed point.
+    """
+
     def __init__(
         self,
         numbering: KernelNumbering,
@@ -158,7 +183,7 @@ class _Explorer:
                 self._prepare_if(op)
             elif op.regions and not isinstance(op, OnVectorCoresOp):
                 raise CompileError(f"{op.name} cannot be analysed; use scf.for and scf.if", op)
-        self._predicates.close()
+        self._predicates.finalize()
         self.visits: dict[tuple[Point, tuple[int, ...]], Visit] = {}
         self._nodes: dict[tuple[object, frozenset[object]], _Node] = {}
         self._keeps_facts = True
@@ -194,7 +219,8 @@ class _Explorer:
             test = query_for(less(following, stop), Point(reader, Side.BEFORE))
             self._branches[Point(loop, side)] = _Branch(test, [out, into])
         if isinstance(first, int) and isinstance(stop, int) and isinstance(step, int) and step > 0:
-            # Code after the loop may rely on which slot came last.
+            # With constant bounds, the loop can exit only with its last iteration's residue.
+            # Code after it may rely on which slot that is.
             last = stop - 1 - (stop - 1 - first) % step
             for modulus in range(2, 9):
                 if self._predicates.tracks_residue(counter, modulus):
@@ -211,7 +237,10 @@ class _Explorer:
         return [first, *self._nodes.values(), last]
 
     def _connect(self, node: _Node, place: object, position: int, facts: Facts) -> list[_Node]:
-        """Continue from `node` at `place`. Gives the node there, unless it was explored before."""
+        """Add an edge from `node` to the node for `place` and `facts`. Return the latter if new.
+
+        Facts that are dead at `position` are dropped first, which is what lets paths merge.
+        """
         facts = {
             tracked: fact
             for tracked, fact in facts.items()
@@ -240,6 +269,7 @@ class _Explorer:
         return nodes
 
     def _visit(self, point: Point, nodes: list[_Node]) -> list[_Node]:
+        """Add `point` to each node, splitting one whose facts leave a wanted value open."""
         queries = self._queries.get(point, {})
         position = self._numbering.position(point)
 

@@ -1,8 +1,22 @@
-"""What a path through a kernel knows about its integers.
+"""Predicate abstraction of a kernel's integers: the facts that a node of the path graph holds.
 
-Flags pair up only because some integers move together: a slot counter alternates, and the test
-that guards a prefetch is the test that keeps its loop going. So each path keeps facts, such as
-"`x % 2` is 1" or "`x - n` is below -1", about just those expressions that something asks about.
+Sets and waits often pair up only because integers are correlated:
+
+    scf.for %i = 0 to %n {
+      scf.if %i + 1 < %n { load %a[(%i + 1) % 2] }       // a prefetch, which sets a flag
+      store %a[%i % 2]                                   // waits for the flag of its own slot
+    }
+
+The slot alternates, and the prefetch runs exactly when another iteration follows. To see that, two
+expressions are tracked, each with its range cut into a few intervals:
+
+    %i % 2      0 | 1                 which gives both slots
+    %i - %n     below -1 | the rest   which decides both the `scf.if` and the loop's back edge
+
+A *fact* says which interval a tracked expression lies in. A *query* computes an expression from the
+facts, or raises `Undecided` with the cases to split on. A `Jump` updates the facts when variables
+change: the back edge takes `%i % 2` from 0 to 1. Only what some query needs is tracked, and a fact
+is dropped after its last use, which keeps the graph small.
 """
 
 from __future__ import annotations
@@ -29,27 +43,29 @@ from ascend_dialect.core.index import (
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
 
 MOST_VALUES = 16
-"""An integer with no more values than this can be followed through each of them."""
+"""An integer with no more values than this is small: it may be split into one case for each."""
 
 Interval = tuple[int, int]
 Facts = dict["TrackedExpr", Interval]
 Query = Callable[[Facts], int]
 """Gives an expression's value, or raises `Undecided`."""
 Estimate = Callable[[Facts], Interval]
+"""Bounds an expression after a jump, from the facts before it."""
 
 
 @dataclass(eq=False)
 class TrackedExpr:
-    """An expression that facts are kept about. A fact is an interval that ends at `cuts`."""
+    """An expression that facts are kept about, from `defined_at` to `live_until`."""
 
     expr: Expr
     defined_at: int
     thresholds: set[int] = field(default_factory=set[int])
-    """Questions tell the values below a cut from the others."""
+    """Each `t` stands for the predicate `expr < t`. A fact's interval ends only at these."""
     readers: set[Point] = field(default_factory=set[Point])
     is_exact: bool = False
+    """Whether a query needs its very value, so that every value is a threshold."""
     is_relevant: bool = False
-    """Whether anything but the tests of loops reads it."""
+    """Whether anything but a loop's test reads it. If not, no fact about it is kept."""
     is_in_loop_test: bool = False
     live_until: int = -1
 
@@ -62,7 +78,7 @@ class TrackedExpr:
         return sorted({*self.thresholds, self.expr.low, self.expr.high + 1})
 
     def widened(self, low: int, high: int) -> Interval:
-        """The nearest fact. There are only finitely many, so that loops come to rest."""
+        """Widen an interval out to the thresholds. There are finitely many, so loops converge."""
         low, high = max(low, self.expr.low), min(high, self.expr.high)
         if low > high:
             return self.bounds
@@ -73,7 +89,7 @@ class TrackedExpr:
 
 
 class Undecided(Exception):
-    """The answer depends on which of `cases` holds."""
+    """The facts do not decide a query. Ask again with `tracked` in each of `cases`."""
 
     def __init__(self, tracked: TrackedExpr, cases: list[Interval]) -> None:
         self.tracked, self.cases = tracked, cases
@@ -81,7 +97,7 @@ class Undecided(Exception):
 
 @dataclass(eq=False)
 class Jump:
-    """A transfer of control that gives variables new values."""
+    """An edge that binds block arguments or results. Calling it gives the facts after it."""
 
     reader: Point
     bindings: Mapping[SSAValue, Index]
@@ -101,7 +117,10 @@ def _is_small(atom: Atom) -> bool:
 
 
 class PathPredicates:
-    """Collects every question that a kernel asks, to learn which facts matter, and for how long."""
+    """Chooses the expressions to track and their thresholds, from the queries that are made.
+
+    Make every query and jump first, then call `finalize`, and only then evaluate them.
+    """
 
     def __init__(self, numbering: KernelNumbering) -> None:
         self._numbering = numbering
@@ -111,7 +130,7 @@ class PathPredicates:
         self._is_relevant = True
 
     def query_for(self, x: Index, reader: Point, is_loop_test: bool = False) -> Query:
-        """`x` must have few values."""
+        """A query for the value of `x` at `reader`. `x` must have few possible values."""
         self._reader, self._is_relevant = reader, not is_loop_test
         return self._value(x)
 
@@ -120,11 +139,11 @@ class PathPredicates:
         return self._jumps[-1]
 
     def tracks_residue(self, x: Index, modulus: int) -> bool:
-        """Whether something has asked for `x % modulus`."""
+        """Whether some query has needed `x % modulus`."""
         return x % modulus in self._tracked
 
-    def close(self) -> None:
-        """Work out what the jumps do to the facts. No more may be asked afterwards."""
+    def finalize(self) -> None:
+        """Derive each jump's estimates, and each tracked expression's live range."""
         pending = [tracked for tracked in self._tracked.values() if tracked.is_relevant]
         followed = set(pending)
         while pending:
@@ -133,7 +152,8 @@ class PathPredicates:
             for jump in self._jumps:
                 if any(variable in jump.bindings for variable in variables):
                     jump.estimates[tracked] = self._estimate(tracked, jump)
-            # Following only plain counters any further keeps the number of subjects finite.
+            # An estimate may track new expressions. Only counters get estimates of their own,
+            # or there might be no end to them.
             found = [s for s in self._tracked.values() if s.is_relevant and s not in followed]
             followed.update(found)
             for other in found:
@@ -143,11 +163,12 @@ class PathPredicates:
                     self._forget_at_jumps(other)
         changing = {tracked for jump in self._jumps for tracked in jump.estimates}
         for tracked in followed:
-            # A mere switch, such as `k == 0`, would double the paths through every loop it spans.
-            is_switch = not (tracked.is_exact or tracked.is_in_loop_test or tracked in changing)
+            # A condition that no jump changes, like `n == 0`, would double the paths through
+            # each loop that it is live across. It is kept only if no loop extends its live range.
+            is_invariant = not (tracked.is_exact or tracked.is_in_loop_test or tracked in changing)
             positions = [self._numbering.position(reader) for reader in tracked.readers]
             last_uses = [self._last_use(tracked, reader) for reader in tracked.readers]
-            if not is_switch or last_uses == positions:
+            if not is_invariant or last_uses == positions:
                 tracked.live_until = max(last_uses)
 
     def _forget_at_jumps(self, tracked: TrackedExpr) -> None:
@@ -156,6 +177,11 @@ class PathPredicates:
                 jump.estimates[tracked] = lambda _: tracked.bounds
 
     def _last_use(self, tracked: TrackedExpr, reader: Point) -> int:
+        """The position until which `reader` keeps a fact live.
+
+        As for a register, a use in a loop that the value is defined outside lasts the whole loop.
+        That is skipped for a predicate with one reader, which has no other test to agree with.
+        """
         numbering = self._numbering
         if tracked.is_exact or len(tracked.readers) > 1:
             for loop in numbering.loops[reader.op]:
@@ -164,6 +190,7 @@ class PathPredicates:
         return numbering.position(reader)
 
     def _track(self, expr: Expr) -> TrackedExpr:
+        """The entry for `expr`, with the present query noted as a reader."""
         if expr not in self._tracked:
             self._tracked[expr] = TrackedExpr(expr, self._numbering.defined_at(expr))
         tracked = self._tracked[expr]
@@ -173,6 +200,7 @@ class PathPredicates:
         return tracked
 
     def _value(self, x: Index) -> Query:
+        """Compile `x` into a query, tracking whatever that needs."""
         if isinstance(x, int):
             return lambda _: x
         if x.atom is not None:
@@ -196,6 +224,7 @@ class PathPredicates:
         return self._exactly(atom.value)
 
     def _exactly(self, x: Index) -> Query:
+        """A query that splits `x` into one case for each of its values."""
         if isinstance(x, int):
             return lambda _: x
         tracked = self._track(x)
@@ -211,6 +240,7 @@ class PathPredicates:
         return value
 
     def _residue(self, x: Index, modulus: int) -> Query:
+        """A query for `x % modulus`, term by term, so that `i + 1` and `i` share one fact."""
         if isinstance(x, int):
             return lambda _: x % modulus
         parts = [(self._atom_residue(a, modulus), f) for a, f in x.terms.items() if f % modulus]
@@ -228,6 +258,7 @@ class PathPredicates:
         return self._exactly(residue) if atom.high - atom.low >= modulus else self._atom(atom)
 
     def _is_negative(self, x: Index) -> Query:
+        """A query for `x < 0`. Tests that differ by a constant are thresholds of one expression."""
         if isinstance(x, int) or all(a.operator != "var" and _is_small(a) for a in x.terms):
             value = self._value(x)
             return lambda facts: int(value(facts) < 0)
@@ -248,7 +279,10 @@ class PathPredicates:
         return is_below
 
     def _linear_form(self, x: Expr) -> tuple[Expr, int]:
-        """`form` and `scale` such that `x = scale * form + x.constant`."""
+        """`form` and `scale` such that `x = scale * form + x.constant`.
+
+        Of `form` and its negation, one that is already tracked is preferred.
+        """
         divisor = gcd(*x.terms.values())
         sign = 1 if next(iter(x.terms.values())) > 0 else -1
         usual, opposite = (
@@ -258,7 +292,7 @@ class PathPredicates:
         return opposite if opposite[0] in self._tracked else usual
 
     def _estimate(self, tracked: TrackedExpr, jump: Jump) -> Estimate:
-        """The subject's interval after the jump, from the facts before it."""
+        """The abstract transfer function of `jump` for one tracked expression."""
         after = substitute(tracked.expr, jump.bindings)
         atom = tracked.expr.atom
         if atom is not None and atom.operator == "mod" and _is_small(atom):
@@ -272,7 +306,7 @@ class PathPredicates:
                 return value, value
 
             return residue
-        # Each clue is an earlier subject, its scale, and what is left to add to it.
+        # Each relation says that `after` is `source * scale + rest`, for a tracked `source`.
         relations = [(tracked, 1, after - tracked.expr)]
         if isinstance(after, Expr) and (form := self._linear_form(after))[0] in self._tracked:
             relations.append((self._tracked[form[0]], form[1], after.constant))

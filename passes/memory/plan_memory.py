@@ -1,4 +1,14 @@
-"""Giving each on-chip buffer an address."""
+"""Giving each on-chip buffer an address: first-fit allocation under an interference relation.
+
+Two buffers that share bytes need flags between their uses, which costs overlap. So the planner
+first takes all buffers of a variant to interfere. Only if they do not fit does it let those with
+disjoint live ranges share. With 192 KiB of UB:
+
+    buffer    size       live in ops    address
+    %a        96 KiB     1 to 2         0
+    %b        64 KiB     2 to 3         96 KiB     there is room, so it shares with nothing
+    %c        64 KiB     3 to 4         0          there is none, and %a is dead by then
+"""
 
 from __future__ import annotations
 
@@ -62,23 +72,26 @@ class _Usage:
                 for root in {self.numbering.tracer.place(buffer).root for buffer in op.buffers}:
                     self.users[root].append(op)
 
-    def is_rewritten_first(self, root: SSAValue) -> bool:
-        """Whether each read of the buffer is of bytes that an op before it is sure to write.
+    def is_written_before_read(self, root: SSAValue) -> bool:
+        """Whether no read is upward-exposed: each is covered by one write that dominates it.
 
-        That op is in the reader's block or in one around it, and so in the same iteration.
+        That write is in the same iteration as the read, so no loop carries the buffer's data.
         """
         written: list[tuple[Instruction, SymbolicAccess]] = []
         for op in self.users[root]:
-            touched = symbolic_accesses(op, self.numbering.tracer, self.numbering.chip)
-            touched = [footprint for footprint in touched if footprint.root is root]
-            sure = [f for writer, f in written if writer.parent and writer.parent.is_ancestor(op)]
-            if not all(f.writes or any(_covers(w, f) for w in sure) for f in touched):
+            accesses = symbolic_accesses(op, self.numbering.tracer, self.numbering.chip)
+            accesses = [access for access in accesses if access.root is root]
+            dominating = [
+                f for writer, f in written if writer.parent and writer.parent.is_ancestor(op)
+            ]
+            if not all(f.writes or any(_covers(w, f) for w in dominating) for f in accesses):
                 return False
-            written += [(op, f) for f in touched if f.writes]
+            written += [(op, f) for f in accesses if f.writes]
         return True
 
 
 def _covers(write: SymbolicAccess, read: SymbolicAccess) -> bool:
+    """Whether `write` is certain to write every byte that `read` may read."""
     return (
         write.slot == read.slot
         and at_most(write.start, read.start) == 1
@@ -96,16 +109,16 @@ class _Buffer:
         """The only tiling key under which it is used."""
 
     @cached_property
-    def lifetime(self) -> range:
-        """From its first use to its last, and all through any loop that carries its data."""
+    def live_range(self) -> range:
+        """The positions from its first use to its last, and all of any loop that carries it."""
         numbering, users = self._usage.numbering, self._users
         if not users:
             return range(0)
         if any(core_of(op) is not self._owner for op in users):
             # Only flags between cores could order another buffer's use with this one's.
             return range(numbering.end[numbering.kernel])
-        is_fresh = self._usage.is_rewritten_first(self.alloc.result)
-        depth = numbering.common_loops(users[0], users[-1]) if is_fresh else 0
+        is_local = self._usage.is_written_before_read(self.alloc.result)
+        depth = numbering.common_loops(users[0], users[-1]) if is_local else 0
         first, last = ((*numbering.loops[op][depth:], op)[0] for op in (users[0], users[-1]))
         return range(numbering.start[first], numbering.end[last])
 
@@ -114,10 +127,12 @@ class _Buffer:
         return CoreKind.VECTOR if self.alloc.space is Space.UB else CoreKind.CUBE
 
     def runs_with(self, other: _Buffer) -> bool:
+        """The strict interference relation: one launch may use both."""
         return self.key is None or other.key is None or self.key == other.key
 
     def lives_with(self, other: _Buffer) -> bool:
-        ours, theirs = self.lifetime, other.lifetime
+        """The loose interference relation: both may be live at once."""
+        ours, theirs = self.live_range, other.live_range
         return self.runs_with(other) and max(ours.start, theirs.start) < min(ours.stop, theirs.stop)
 
     def __str__(self) -> str:
@@ -129,10 +144,11 @@ class _Buffer:
         return f"{name}{type} = {format_bytes(alloc.copy_bytes)} x {count}{fixed}"
 
 
-_Clash = Callable[[_Buffer, _Buffer], bool]
+_Interference = Callable[[_Buffer, _Buffer], bool]
 
 
 def _plan(buffers: list[_Buffer], space: Space, kernel: FuncOp) -> None:
+    """Try orders and relations, from the least sharing to the most, until one fits."""
     chip = chip_of(kernel)
     capacity, alignment = chip.capacity(space), chip.family.buffer_alignment(space)
     may_share = IN_ORDER in kernel.attributes or not any(
@@ -141,15 +157,15 @@ def _plan(buffers: list[_Buffer], space: Space, kernel: FuncOp) -> None:
     )
     apart, shared = _Buffer.runs_with, _Buffer.lives_with
 
-    def attempts() -> Iterator[tuple[list[_Buffer], list[_Clash]]]:
+    def attempts() -> Iterator[tuple[list[_Buffer], list[_Interference]]]:
         largest_first = sorted(buffers, key=lambda buffer: -buffer.size)
         yield buffers, [apart]
         yield largest_first, [apart]
         if may_share:
             yield largest_first, [apart, shared]
             yield largest_first, [shared]
-            yield sorted(buffers, key=lambda buffer: -len(buffer.lifetime)), [shared]
-            yield sorted(buffers, key=lambda buffer: buffer.lifetime.start), [shared]
+            yield sorted(buffers, key=lambda buffer: -len(buffer.live_range)), [shared]
+            yield sorted(buffers, key=lambda buffer: buffer.live_range.start), [shared]
 
     for order, rules in attempts():
         addresses = _first_fit(order, rules, capacity, alignment)
@@ -161,14 +177,16 @@ def _plan(buffers: list[_Buffer], space: Space, kernel: FuncOp) -> None:
 
 
 def _first_fit(
-    buffers: Sequence[_Buffer], rules: Sequence[_Clash], capacity: int, alignment: int
+    buffers: Sequence[_Buffer], rules: Sequence[_Interference], capacity: int, alignment: int
 ) -> dict[_Buffer, int] | None:
-    """Put each buffer as low as the first rule that leaves it room allows."""
+    """Give each buffer the lowest free address under the first of `rules` that leaves room."""
     placed = {b: b.alloc.address for b in buffers if b.alloc.address is not None}
 
-    def lowest(buffer: _Buffer, clashes: _Clash) -> int:
+    def lowest(buffer: _Buffer, interferes: _Interference) -> int:
         address = 0
-        for start, size in sorted((at, b.size) for b, at in placed.items() if clashes(buffer, b)):
+        for start, size in sorted(
+            (at, b.size) for b, at in placed.items() if interferes(buffer, b)
+        ):
             if address + buffer.size > start:
                 address = max(address, round_up(start + size, alignment))
         return address
@@ -184,12 +202,14 @@ def _first_fit(
 
 
 def _overflow(buffers: list[_Buffer], space: Space, may_share: bool) -> CompileError:
+    """The error for the variant that needs the most, with the buffers that are live at its peak."""
+
     def total(group: Sequence[_Buffer]) -> int:
         return sum(buffer.size for buffer in group)
 
     def at_peak(group: list[_Buffer]) -> list[_Buffer]:
         live = (
-            [b for b in group if b is first or first.lifetime.start in b.lifetime]
+            [b for b in group if b is first or first.live_range.start in b.live_range]
             for first in group
         )
         return max(live, key=total)

@@ -1,4 +1,50 @@
-"""Deriving flags and barriers from the bytes that instructions touch. See docs/sync.md."""
+"""Inserting the flags and barriers that make a kernel's pipes respect its program order.
+
+A core's pipes run concurrently: MTE2 loads, V computes, MTE3 stores, and so on. A *flag* orders
+two pipes: `wait_flag MTE2_V, id` holds V back until MTE2 has finished all that came before the
+matching `set_flag`. A *barrier* orders one pipe with itself. A *slot* is one copy of a
+multi-buffered `ascend.alloc`. A *link* is what this pass adds or removes as a unit: a barrier, or
+some sets with the waits that they meet.
+
+The pass guesses good links, and then checks and mends the guess by dataflow analysis, so a bad
+guess costs overlap but never correctness. Take this kernel, where %a and %b have two slots each
+and s is %i % 2:
+
+    scf.for %i = 0 to %n {
+      load_a   %a[s] <- GM               (MTE2)
+      load_b   %b[s] <- GM               (MTE2)
+      add      %a[s] <- %a[s], %b[s]     (V)
+      mul      %a[s] <- %a[s], %a[s]     (V)
+      store    GM    <- %a[s]            (MTE3)
+    }
+
+1. **Dependences** (`dependences.py`) are the pairs of accesses that must stay in order: load_a
+   before add, add before mul, store before a later load_a of the same slot, and so on.
+2. **Propose** (`handoffs.py`). Each buffer is handed from pipe to pipe, with a flag for each slot.
+   That gives five links: MTE2_V, V_MTE3 and MTE3_MTE2 for %a, and MTE2_V and V_MTE2 for %b.
+3. **Paths** (`analysis/paths.py`) is a finite graph of all executions, for any %n. Here it is a
+   cycle of two copies of the body, one with s = 0 and one with s = 1.
+4. **Check.** `pairing.py` discards each link whose sets and waits do not alternate on every path;
+   all five pass. `ordering.py` then finds the dependences that are still unordered: add before mul.
+5. **Repair** (`schedule.py`) orders each of those with a *fence*: a barrier, or a set with its wait
+   straight after. Here that is `pipe_barrier V`. The check runs again until nothing is left.
+6. **Prune** (`ordering.py`) removes the links that the others imply. MTE2_V for %a goes, since that
+   for %b comes after both loads. V_MTE2 for %b goes, since MTE2 already waits for the store.
+7. **Number** (`schedule.py`) gives the links event ids, as a register allocator gives registers.
+
+`_Writer` then inserts what is left:
+
+    set_flag MTE3_MTE2, 0 and 1
+    scf.for %i = 0 to %n {
+      wait_flag MTE3_MTE2, s;  load_a;  load_b;               set_flag MTE2_V, s
+      wait_flag MTE2_V, s;     add;  pipe_barrier V;  mul;    set_flag V_MTE3, s
+      wait_flag V_MTE3, s;     store;                         set_flag MTE3_MTE2, s
+    }
+    wait_flag MTE3_MTE2, 0 and 1
+
+Each kind of core, and each tiling key's variant, is scheduled on its own. docs/sync.md has the
+rules and the limits as a user sees them.
+"""
 
 from __future__ import annotations
 
@@ -85,25 +131,26 @@ def _insert_sync(kernel: FuncOp) -> None:
 def _schedule(
     ops: Sequence[Operation], numbering: KernelNumbering
 ) -> Iterator[tuple[CoreKind, dict[Link, int]]]:
+    """For each kind of core that needs any, the links to insert, each with its slot 0's id."""
     if len(ops) > MAX_SYNCED_OPS:
         message = f"this kernel has over {MAX_SYNCED_OPS} instructions and flags, the limit"
         raise CompileError(message, ops[MAX_SYNCED_OPS], ["write loops instead of unrolling them"])
     accesses: dict[CoreKind, list[PipeAccess]] = {core: [] for core in CoreKind}
-    written: dict[CoreKind, list[FlagOp | PipeBarrierOp]] = {core: [] for core in CoreKind}
+    existing: dict[CoreKind, list[FlagOp | PipeBarrierOp]] = {core: [] for core in CoreKind}
     for op in ops:
         if isinstance(op, Instruction):
             accesses[core_of(op)] += accesses_of(op, numbering)
         elif isinstance(op, CrossCoreSetOp):
             accesses[core_of(op)].append(PipeAccess(op, op.pipe))
         elif isinstance(op, FlagOp | PipeBarrierOp):
-            written[core_of(op)].append(op)
+            existing[core_of(op)].append(op)
     for core, other in ((CoreKind.CUBE, CoreKind.VECTOR), (CoreKind.VECTOR, CoreKind.CUBE)):
         if found := dependences(accesses[core], accesses[other], numbering):
-            yield core, Scheduler(core, accesses[core], found, written[core], numbering).choose()
+            yield core, Scheduler(core, accesses[core], found, existing[core], numbering).choose()
 
 
 class _Writer:
-    """Inserts the links' ops in one sweep, so that their ids can reuse the kernel's own values."""
+    """Inserts the links' ops, in program order so that ids and guards can reuse earlier values."""
 
     def __init__(
         self, chosen: Mapping[CoreKind, Mapping[Link, int]], numbering: KernelNumbering
@@ -113,15 +160,16 @@ class _Writer:
         self._emit = Emitter.inside(numbering.kernel)
 
     def write(self, block: Block) -> None:
-        self._offer(block.args)
+        self._make_available(block.args)
         for op in list(block.ops):
             self._write_at(Point(op, Side.BEFORE), InsertPoint.before(op))
             for inner in (inner for region in op.regions for inner in region.blocks):
                 self.write(inner)
-            self._offer(op.results)
+            self._make_available(op.results)
             self._write_at(Point(op, Side.AFTER), InsertPoint.after(op))
 
-    def _offer(self, values: Sequence[SSAValue]) -> None:
+    def _make_available(self, values: Sequence[SSAValue]) -> None:
+        """Let the emitter reuse these values for the expressions that they compute."""
         for value in values:
             if value.type in (IndexType(), i1):
                 self._emit.remember(value, self._numbering.tracer.trace(value))

@@ -1,8 +1,19 @@
-"""Proposing flags that pass each on-chip buffer from pipe to pipe, a slot at a time.
+"""Proposing the flags of a software pipeline: each buffer is handed from pipe to pipe, by slot.
 
-A phase is a stretch of code in which one pipe uses one slot of a buffer. It waits for the phase
-before and signals the phase after, and so holds up nothing else: this is what lets the next load
-run while this tile is computed. Nothing here need be right, because every proposal is checked.
+A *phase* is a stretch of code in which one pipe uses one slot of a buffer. It waits for the pipe
+of the phase before it, and sets a flag for the pipe of the phase after it. The last phase hands
+the slot back to the first, so that flag is set before the loops and awaited after them:
+
+                         set  MTE3_MTE2, 0 and 1
+    scf.for %i {
+      load  %a[%i % 2]   wait MTE3_MTE2 before it, set MTE2_V    after it, both with id %i % 2
+      vadd  %a[%i % 2]   wait MTE2_V    before it, set V_MTE3    after it
+      store %a[%i % 2]   wait V_MTE3    before it, set MTE3_MTE2 after it
+    }
+                         wait MTE3_MTE2, 0 and 1
+
+A load so waits only for the store of two iterations ago, and overlaps the work on the other slot.
+This is a heuristic: `pairing.py` and `ordering.py` check all that it proposes.
 """
 
 from __future__ import annotations
@@ -23,11 +34,13 @@ from ascend_dialect.passes.sync.dependences import PipeAccess
 from ascend_dialect.passes.sync.links import Link, Site, SiteKind
 
 _Boundary = tuple[tuple[Point, Index], ...]
-"""Where a phase begins or ends: at whichever of these points its guard holds."""
+"""Where a phase begins or ends: points with guards, of which just one holds."""
 
 
 @dataclass(frozen=True)
 class _Phase:
+    """Ops `first` to `last` of one block, in which only `pipe` uses the buffer, and only `slot`."""
+
     first: Operation
     last: Operation
     pipe: Pipe
@@ -41,8 +54,8 @@ def propose_handoffs(
 ) -> list[list[list[Link]]]:
     """For each buffer, some alternative sets of links, best first.
 
-    They differ in how many `scf.if`s they enter. The flags of a guarded prefetch belong inside its
-    guard, but those of a load that is skipped when the buffer already holds its data lie outside.
+    They differ in how many `scf.if`s the flags are moved into. Those of a guarded prefetch pair up
+    only inside its guard; those of a load that is skipped when the data is there, only outside.
     """
     pipes: dict[Operation, set[Pipe]] = defaultdict(set)
     for access in accesses:
@@ -60,7 +73,7 @@ def propose_handoffs(
 
 
 def _buffers(accesses: Sequence[PipeAccess]) -> Iterator[list[PipeAccess]]:
-    """The touches of each `ascend.alloc`, or of each part of one that is used on its own."""
+    """The accesses of each `ascend.alloc`, split into groups whose bytes do not overlap."""
     by_root: dict[object, list[PipeAccess]] = defaultdict(list)
     for access in accesses:
         if access.alloc is not None:
@@ -78,6 +91,8 @@ def _buffers(accesses: Sequence[PipeAccess]) -> Iterator[list[PipeAccess]]:
 
 
 class _PhaseFinder:
+    """Splits the kernel into one buffer's phases. `pipes` gives the pipes at work in each op."""
+
     def __init__(
         self,
         accesses: Sequence[PipeAccess],
@@ -92,9 +107,13 @@ class _PhaseFinder:
         self.guards = max(
             sum(isinstance(op, scf.IfOp) for op in ancestors(access.op)) for access in accesses
         )
+        """The most `scf.if`s around any one access."""
 
     def _only_use(self, op: Operation) -> tuple[Pipe, Index] | Operation:
-        """The pipe and the slot, if `op` lies within one phase; otherwise `op` itself."""
+        """The pipe and the slot, if `op` lies within one phase; otherwise `op` itself.
+
+        As a key for `groupby`, this joins the neighbours of one phase and keeps other ops apart.
+        """
         use, *others = self._uses[op]
         is_whole = not others and self._numbering.defined_at(use[1]) <= self._numbering.start[op]
         return use if is_whole else op
@@ -122,7 +141,12 @@ class _PhaseFinder:
         return _Phase(first, last, pipe, slot, begins, ends)
 
     def _boundary(self, op: Operation, side: Side, pipe: Pipe) -> _Boundary:
-        """Beside `op`; but in a loop's first or last iteration, if that leaves other work out."""
+        """Where a phase begins or ends, given its first or its last `op`. Usually just beside it.
+
+        If `op` is a loop in which `pipe` has other work before its first use of the buffer, the
+        wait is sunk into the first iteration, so as not to hold that work up. A set likewise moves
+        into the last iteration. A guarded copy stays outside, in case the loop never runs.
+        """
         outside = Point(op, side)
         if not isinstance(op, scf.ForOp):
             return ((outside, 1),)
@@ -143,9 +167,10 @@ class _PhaseFinder:
 def _links(
     phases: Sequence[_Phase], slots: int, core: CoreKind, numbering: KernelNumbering
 ) -> list[Link]:
+    """One link for each hand-over between two pipes. A turn is a run of phases on one pipe."""
     turns = [list(group) for _, group in groupby(phases, lambda phase: phase.pipe)]
     pipes = [turn[0].pipe for turn in turns]
-    # The pipes take turns in a circle. Where the first also comes last, that is one turn.
+    # If the first pipe also comes last, its two turns are adjacent in the cycle, and count as one.
     cycle = pipes[:-1] if pipes[0] is pipes[-1] else pipes
     sites: dict[tuple[Pipe, Pipe], list[Site]] = defaultdict(list)
     for number, turn in enumerate(turns):

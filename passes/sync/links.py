@@ -1,4 +1,4 @@
-"""The flags and barriers that may be inserted, before they have ids."""
+"""The candidate flags and barriers, which the analyses judge before any op is inserted."""
 
 from __future__ import annotations
 
@@ -25,25 +25,34 @@ class SiteKind(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Site:
+    """One set, wait or fence of a link, and where it would go."""
+
     point: Point
     kind: SiteKind
     slot: Index = 0
+    """Which of the link's flags it uses. The event id is this plus the id of slot 0."""
     guard: Index = 1
     """A set or a wait runs only if this holds."""
 
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """Orders `destination` after `source`, with a flag for each slot. It stays or goes whole."""
+    """Sites that order pipe `destination` after pipe `source`, and are kept or dropped together.
+
+    A link is either one fence, or sets and waits on `slots` flags with consecutive event ids.
+    """
 
     source: Pipe
     destination: Pipe
     sites: tuple[Site, ...]
     slots: int = 1
     only_for: Operation | None = None
-    """For a barrier that runs only when this Mmad is small."""
+    """For a barrier that runs only if this Mmad is small, and so orders no other op."""
     part_of: Link | None = None
-    """The link that this was cut from. Its parts never have one slot's flag set at once."""
+    """The link that `Pairing.parts` split this from.
+
+    No two parts have the same slot's flag set at once, so the analyses give them common flags.
+    """
 
     @property
     def pipes(self) -> tuple[Pipe, Pipe]:
@@ -55,7 +64,7 @@ class Link:
 
 
 def sites_by_point(links: Iterable[Link]) -> dict[Point, list[tuple[Link, Site]]]:
-    """In the order that they run."""
+    """The sites at each point, in the order in which they would run there."""
     found: dict[Point, list[tuple[Link, Site]]] = defaultdict(list)
     for link in links:
         for site in link.sites:
@@ -66,7 +75,7 @@ def sites_by_point(links: Iterable[Link]) -> dict[Point, list[tuple[Link, Site]]
 def executed_sites(
     sites: Mapping[Point, list[tuple[Link, Site]]], visit: Visit
 ) -> list[tuple[Link, Site]]:
-    """The sites that run on a visit."""
+    """The sites at the visit's point whose guards hold on that visit."""
     return [(link, site) for link, site in sites.get(visit.point, ()) if visit[site.guard]]
 
 
@@ -75,7 +84,7 @@ def fence(point: Point, source: Pipe, destination: Pipe, only_for: Operation | N
 
 
 def fences(point: Point, source: Pipe, destination: Pipe, core: CoreKind) -> list[Link]:
-    """Order two pipes at a point, by way of others if the core has no event between them."""
+    """Order two pipes at a point, by the shortest chain of events that the core has."""
     routes = deque([[source]])
     while routes[0][-1] is not destination:
         route = routes.popleft()

@@ -1,4 +1,16 @@
-"""Checking that on every path, each set meets one wait before the next set or the kernel's end."""
+"""Checking that the sets and the waits of each flag alternate on every path, and none is left over.
+
+A second set before the wait is a fault, and a wait with no set hangs. This is reaching definitions
+as a bit-vector dataflow problem: a set defines its flag, and a wait uses and kills it. One more
+bit for each flag says that it may be clear.
+
+    set_flag                      {set}
+    scf.if %c { wait_flag }       {set, clear}
+    wait_flag                     unpaired: the flag may be clear
+
+The solution also gives what a register allocator gets from reaching definitions: the webs of sets
+and waits that belong together (`parts`), and which links interfere (`interfere`).
+"""
 
 from __future__ import annotations
 
@@ -13,12 +25,12 @@ from ascend_dialect.passes.sync.links import Link, Site, SiteKind, executed_site
 
 
 class Pairing:
-    """Follows the sets that may be waiting to be met, and the flags that may be clear."""
+    """Solves the problem for all `links` at once. Those that fail on some path are `unpaired`."""
 
     def __init__(self, links: Sequence[Link], paths: Paths) -> None:
         self._sites = sites_by_point(links)
         self._first_bit: dict[Site | Link, int] = {}
-        """Each set, and each link's flag, has a bit for each slot."""
+        """A set has a "may reach here" bit for each slot, and a link a "may be clear" bit."""
         self._sets: dict[Link, int] = defaultdict(int)
         """The bits of each link's sets for slot 0."""
         used = 0
@@ -31,8 +43,8 @@ class Pairing:
         self._state_at: dict[Point, int] = defaultdict(int)
         self.unpaired: set[Link] = set()
         clear = sum(((1 << link.slots) - 1) << self._first_bit[link] for link in links)
-        left = paths.solve(clear, self._transfers)
-        self.unpaired.update(link for link in links if left & self._bits(link))
+        at_exit = paths.solve(clear, self._transfers)
+        self.unpaired.update(link for link in links if at_exit & self._bits(link))
 
     def _transfers(self, visit: Visit) -> Iterator[Transfer]:
         if visit.point.side is Side.BEFORE or visit.point in self._sites:
@@ -50,6 +62,7 @@ class Pairing:
         return state
 
     def _set(self, link: Link, flag: int, sets: int, own: int, state: int) -> int:
+        """`flag` is the slot's clear bit, `sets` the bits of all its sets, and `own` this one's."""
         if state & sets:
             self.unpaired.add(link)
         return state & ~flag | own
@@ -61,11 +74,15 @@ class Pairing:
         return state & ~sets | flag
 
     def _bits(self, link: Link, sites: Sequence[Site] | None = None) -> int:
+        """Those of the sets among `sites`, or of all the link's sets, for every slot."""
         sets = (s for s in (link.sites if sites is None else sites) if s.kind is SiteKind.SET)
         return sum(((1 << link.slots) - 1) << self._first_bit[site] for site in sets)
 
     def parts(self, link: Link) -> list[Link]:
-        """`link` cut into the smallest links that pair up on their own."""
+        """The webs of `link`: a wait goes with every set that can reach it.
+
+        Each web pairs up on its own, so it can be pruned and numbered on its own.
+        """
         sets = {site: self._bits(link, [site]) for site in link.sites}
         groups: list[int] = []
         for site in link.sites:
@@ -78,8 +95,8 @@ class Pairing:
         )
         return [replace(link, sites=tuple(sites), part_of=link) for sites in members]
 
-    def overlap(self, one: Link, other: Link) -> bool:
-        """Whether either link is used while a flag of the other may be set."""
+    def interfere(self, one: Link, other: Link) -> bool:
+        """Whether one link is used while a flag of the other may be set, so they need two ids."""
         if one.is_fence and other.is_fence:
             return False
         return not {s.point for s in one.sites}.isdisjoint(s.point for s in other.sites) or any(

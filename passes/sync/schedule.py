@@ -1,4 +1,15 @@
-"""Choosing the flags and barriers of one core: propose, check, repair, prune and number."""
+"""Choosing one core's links: propose, check, repair, prune and number, as `__init__.py` shows.
+
+A repair is a fence before the later op, hoisted out of the loops that do not carry the dependence.
+No handoff is proposed for a buffer in GM, so this needs one:
+
+    store %y <- %a                               (MTE3)
+    set_flag MTE3_MTE2;  wait_flag MTE3_MTE2     once, and not in each iteration
+    scf.for ... { load %b <- %y }                (MTE2)
+
+Event ids are few. If the links cannot all be numbered, a handoff is spilled: it is withdrawn, and
+the next round repairs its dependences with fences, which can all share one id.
+"""
 
 from __future__ import annotations
 
@@ -24,31 +35,32 @@ from ascend_dialect.passes.sync.pairing import Pairing
 
 
 class Scheduler:
-    """`written` are the flags and barriers that the core already has. They stay as they are."""
+    """`existing` are the flags and barriers that the core already has. They stay as they are."""
 
     def __init__(
         self,
         core: CoreKind,
         accesses: Sequence[PipeAccess],
         dependences: Sequence[Dependence],
-        written: Sequence[FlagOp | PipeBarrierOp],
+        existing: Sequence[FlagOp | PipeBarrierOp],
         numbering: KernelNumbering,
     ) -> None:
         self._core, self._numbering = core, numbering
         proposals = propose_handoffs(accesses, core, numbering)
-        barriers, flags = self._existing(written)
+        barriers, flags = self._links_of(existing)
         links = [*flags, *(link for options in proposals for links in options for link in links)]
+        # Every slot and guard must be a constant at each visit of the path graph.
         wanted: dict[Point, dict[Index, None]] = defaultdict(dict)
         for access in accesses:
             wanted[Point(access.op, Side.BEFORE)][access.slot] = None
         for site in (site for link in links for site in link.sites):
             wanted[site.point] |= {site.slot: None, site.guard: None}
-        paths = Paths(numbering, [*written, *(access.op for access in accesses)], wanted)
+        paths = Paths(numbering, [*existing, *(access.op for access in accesses)], wanted)
         self._pairing, self._ordering = (
             Pairing(links, paths),
             Ordering(dependences, paths, numbering),
         )
-        self._given = barriers + self._paired(flags)
+        self._existing = barriers + self._paired(flags)
         self._handoffs = [
             part
             for options in proposals
@@ -62,7 +74,8 @@ class Scheduler:
             for link, site in sites.get(visit.point, ())
         }
 
-    def _existing(self, ops: Sequence[FlagOp | PipeBarrierOp]) -> tuple[list[Link], list[Link]]:
+    def _links_of(self, ops: Sequence[FlagOp | PipeBarrierOp]) -> tuple[list[Link], list[Link]]:
+        """The barriers, and for each event one link whose slots are its ids."""
         ids = self._numbering.chip.family.event_ids
         barriers: list[Link] = []
         events: dict[tuple[Pipe, Pipe], list[Site]] = defaultdict(list)
@@ -79,7 +92,10 @@ class Scheduler:
         return barriers, [Link(*pipes, tuple(sites), ids) for pipes, sites in events.items()]
 
     def _for_small_mmads(self, barrier: PipeBarrierOp) -> Iterator[Link]:
-        """What a barrier does for the Mmads beside its guard, if that is their own condition."""
+        """Recognise `scf.if %is_small { pipe_barrier M }`, as this pass writes it.
+
+        It orders each Mmad in the same block that needs a barrier under just that condition.
+        """
         guard = barrier.parent_op()
         if barrier.pipe is Pipe.M and isinstance(guard, scf.IfOp) and guard.parent is not None:
             is_then = barrier.parent_region() is guard.true_region
@@ -102,17 +118,17 @@ class Scheduler:
             ids = self._assign_ids(links)
             if len(ids) == len(links):
                 return {link: ids[link] for link in links}
-            # Handoffs that are left without ids give way to fences, which can all share one.
-            dropped = {self._to_drop(link, links) for link in links if link not in ids}
-            handoffs = [link for link in handoffs if link not in dropped]
+            spilled = {self._to_spill(link, links) for link in links if link not in ids}
+            handoffs = [link for link in handoffs if link not in spilled]
 
-    def _to_drop(self, unnumbered: Link, links: Sequence[Link]) -> Link:
+    def _to_spill(self, unnumbered: Link, links: Sequence[Link]) -> Link:
+        """The link itself if it is a handoff, and otherwise one that is in the fence's way."""
         rivals = (
             link
             for link in (unnumbered, *reversed(links))
             if link.pipes == unnumbered.pipes
             and not link.is_fence
-            and self._pairing.overlap(link, unnumbered)
+            and self._pairing.interfere(link, unnumbered)
         )
         if (rival := next(rivals, None)) is None:
             event = "_".join(pipe.name for pipe in unnumbered.pipes)
@@ -124,16 +140,16 @@ class Scheduler:
         """Links that order every dependence, none of which the others imply."""
         routes: dict[tuple[Point, Pipe, Pipe], list[Link]] = {}
         repairs: list[Link] = []
-        while unordered := self._ordering.unordered(self._given + handoffs + repairs):
+        while unordered := self._ordering.unordered(self._existing + handoffs + repairs):
             found = dict(map(self._repair, unordered))
             assert not found.keys() <= routes.keys(), "a repair did not order its dependence"
             routes |= found
             in_order = sorted(routes, key=lambda key: self._numbering.start[key[0].op])
             repairs = [link for key in in_order for link in routes[key]]
         links = handoffs + repairs
-        # Of two links that imply each other, keep the one that lets more work overlap.
+        # Try fences first, then handoffs with few slots: those allow the least overlap.
         candidates = repairs[::-1] + sorted(handoffs, key=lambda link: link.slots)
-        implied = self._ordering.implied(self._given + links, candidates)
+        implied = self._ordering.implied(self._existing + links, candidates)
         return [link for link in links if link not in implied]
 
     def _repair(self, dependence: Dependence) -> tuple[tuple[Point, Pipe, Pipe], list[Link]]:
@@ -150,7 +166,7 @@ class Scheduler:
         """A point on every path from the earlier op to the later, in as few loops as may be."""
         earlier, later, numbering = dependence.earlier.op, dependence.later.op, self._numbering
         if dependence.earlier.pipe is dependence.later.pipe:
-            # A barrier for an op that seldom runs should run as seldom.
+            # If the earlier op is conditional, put the barrier under its condition.
             for inner, outer in pairwise(ancestors(earlier)):
                 if isinstance(outer, scf.IfOp) and not numbering.contains(outer, later):
                     return Point(inner, Side.AFTER)
@@ -160,7 +176,10 @@ class Scheduler:
         return Point(loops[depth] if depth < len(loops) else later, Side.BEFORE)
 
     def _assign_ids(self, links: Sequence[Link]) -> dict[Link, int]:
-        """Ids for as many of the links as can have them. An id is reused only if it must be."""
+        """Greedy colouring, widest links first. A link that finds no ids is left out.
+
+        A link takes the least used ids that no interfering link has.
+        """
         ids: dict[Link, int] = {}
         users: dict[tuple[tuple[Pipe, Pipe], int], list[Link]] = defaultdict(list)
         for link in sorted(links, key=lambda link: -len(_slots(link))):
@@ -174,7 +193,7 @@ class Scheduler:
                 if all(base + slot in usable for slot in slots)
             }
             for base in sorted(options, key=lambda base: len(options[base])):
-                if not any(self._pairing.overlap(link, user) for user in options[base]):
+                if not any(self._pairing.interfere(link, user) for user in options[base]):
                     ids[link] = base
                     for slot in slots:
                         users[link.pipes, base + slot].append(link)
@@ -182,11 +201,13 @@ class Scheduler:
         return ids
 
     def _usable_ids(self, link: Link) -> list[int]:
+        """Those that the kernel's own flags leave; the reserved ones only as a last resort."""
         family = self._numbering.chip.family
         free = [n for n in range(family.event_ids) if (link.pipes, n) not in self._taken_ids]
         return [n for n in free if n < family.event_ids - family.reserved_event_ids] or free
 
 
 def _slots(link: Link) -> Sequence[int]:
+    """The slots that `link` may use, in order."""
     fixed = [site.slot for site in link.sites if isinstance(site.slot, int)]
     return sorted(set(fixed)) if len(fixed) == len(link.sites) else range(link.slots)
