@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -13,6 +14,14 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 LAYERS = ["ascend_dialect", "passes", "lowering", "runtime", "tools"]
+ROOMS = {
+    "ascend_dialect": "errors limits core hardware ops builder interface reader",
+    "passes": "preconditions analysis memory queues sync tiling tensor from_linalg",
+    "lowering": "instructions loops pipeline contracts hivm",
+    "runtime": "data codegen program engine interpreter native timing tuner validation",
+}
+"""The folders and loose modules of each layer, in import order."""
+LIBRARIES_BARRED = {"core": {"xdsl"}, "hardware": {"xdsl", "numpy", "ml_dtypes"}}
 
 
 def files_in(layer):
@@ -59,6 +68,58 @@ def test_a_folder_imports_only_from_those_before_it(layer):
 )
 def test_a_wrong_import_is_noticed(source):
     assert forbidden_imports(source, "passes")
+
+
+def imports_out_of_order(source, layer, room):
+    rooms = ROOMS[layer].split()
+    package = layer if layer == "ascend_dialect" else f"ascend_dialect.{layer}"
+
+    def is_out_of_order(name):
+        if not f"{name}.".startswith(f"{package}."):
+            return name.partition(".")[0] in LIBRARIES_BARRED.get(room, ())
+        # A name from the package's own `__init__` comes after every room.
+        imported = name.removeprefix(f"{package}.").partition(".")[0]
+        return imported not in rooms[: rooms.index(room) + 1]
+
+    return list(filter(is_out_of_order, imports_of(source)))
+
+
+@pytest.mark.parametrize("layer", ROOMS)
+def test_the_folders_of_a_layer_import_in_order(layer):
+    rooms = {
+        path: path.relative_to(ROOT / layer).parts[0].removesuffix(".py")
+        for path in files_in(layer)
+        if path.suffix == ".py" and path != ROOT / layer / "__init__.py"
+    }
+    assert set(rooms.values()) == set(ROOMS[layer].split())
+    found = {
+        path: imports_out_of_order(path.read_text("utf-8"), layer, room)
+        for path, room in rooms.items()
+    }
+    assert {path: names for path, names in found.items() if names} == {}
+
+
+@pytest.mark.parametrize(
+    ("place", "source"),
+    [
+        ("ascend_dialect/core", "from xdsl.ir import Operation"),
+        ("ascend_dialect/core", "from ascend_dialect.hardware.chips import Chip"),
+        ("ascend_dialect/hardware", "def f():\n    import numpy as np"),
+        ("ascend_dialect/ops", "from ascend_dialect import parse"),
+        ("ascend_dialect/ops", "import ascend_dialect"),
+        ("passes/analysis", "from ascend_dialect.passes import sync"),
+        ("runtime/program", "import ascend_dialect.runtime.interpreter.memory"),
+    ],
+)
+def test_an_import_out_of_order_is_noticed(place, source):
+    assert imports_out_of_order(source, *place.split("/"))
+
+
+@pytest.mark.parametrize("layer", ROOMS)
+def test_contributing_lists_the_folders_in_that_order(layer):
+    section = (ROOT / "CONTRIBUTING.md").read_text("utf-8").partition(f"| `{layer}/` |")[2]
+    rows = re.match(r".*\n((?:\| &emsp;.*\n)*)", section)[1]
+    assert re.findall(r"(?m)^\| &emsp;`(\w+)", rows) == ROOMS[layer].split()
 
 
 @pytest.mark.parametrize("flags", [["-p", "ascend-lower"], ["-t", "abi"], ["-t", "hivm"]])
