@@ -1,7 +1,7 @@
 """From linalg on tensors to ascend operators.
 
 Ops are matched by name, so a module without linalg never loads that dialect, and xDSL's own
-definitions serve as well as those of `ascend_dialect.reader.linalg`.
+definitions serve as well as those of `reader/xdsl_internals/linalg.py`.
 """
 
 from __future__ import annotations

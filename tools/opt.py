@@ -12,18 +12,15 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass, PassPipeline
-from xdsl.universe import Universe
-from xdsl.utils.diagnostic import Diagnostic
 from xdsl.utils.exceptions import ShrinkException
-from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ascend_dialect.errors import CompileError, InputError, Location
 from ascend_dialect.limits import MAX_SOURCE_BYTES
 from ascend_dialect.lowering.pipeline import PASSES, LowerPass
-from ascend_dialect.reader.context import make_context
 from ascend_dialect.reader.parsing import parse_unverified
 from ascend_dialect.reader.source import decode_source
 from ascend_dialect.reader.verification import verify
+from ascend_dialect.reader.xdsl_internals.driver import OptDriver
 from ascend_dialect.tools.common import (
     STANDARD_STREAM,
     CommandParser,
@@ -44,19 +41,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     return run_command(lambda: AscendOpt(argv).execute())
 
 
-class AscendOpt(xDSLOptMain):
+class AscendOpt(OptDriver):
     """Takes its flags, registries and printers from `xdsl-opt`, and drives them itself."""
 
     def __init__(self, argv: Sequence[str] | None = None) -> None:
-        self.ctx = make_context()
-        self.available_frontends, self.available_passes, self.available_targets = {}, {}, {}
-        self.register_all_dialects()
-        self.register_all_frontends()
-        self.register_all_passes()
-        self.register_all_targets()
-        self.args = self.argument_parser().parse_args(argv)
-        self.ctx.allow_unregistered = self.args.allow_unregistered_dialect
-        Diagnostic.colored = self.args.syntax_highlight
+        super().__init__(argv)
         self.pipeline = PassPipeline(
             tuple(configure("pass", self.args.passes, self.available_passes))
         )
@@ -65,13 +54,6 @@ class AscendOpt(xDSLOptMain):
             text = getattr(self.args, what)
             if text is not None and len(configure(what, text, registry)) != 1:
                 raise InputError(f"--{what} takes one name, but got '{text}'")
-
-    def register_all_dialects(self) -> None:
-        """Add other plugins' dialects to ours and xDSL's."""
-        ours = set(self.ctx.registered_dialect_names)
-        for name, factory in Universe.get_multiverse().all_dialects.items():
-            if name not in ours:
-                self.ctx.register_dialect(name, factory)
 
     def argument_parser(self) -> argparse.ArgumentParser:
         parser = CommandParser(
@@ -148,7 +130,7 @@ class AscendOpt(xDSLOptMain):
             previous = step
 
     def _steps(self, module: ModuleOp) -> Iterator[ModulePass]:
-        """The passes, with `ascend-lower` opened up for one who wants to look between them."""
+        """The passes, with `ascend-lower` expanded into its steps if they are printed or timed."""
         is_watched = self.args.print_between_passes or self.args.time_passes
         for step in self.pipeline.passes:
             yield from (
@@ -157,7 +139,7 @@ class AscendOpt(xDSLOptMain):
 
 
 def _split(source: bytes) -> Iterator[str | bytes]:
-    """Each chunk behind enough blank lines to keep its line numbers."""
+    """The chunks of a split file, each padded with blank lines to keep its line numbers."""
     if len(source) > MAX_SOURCE_BYTES:
         yield source
         return
@@ -168,7 +150,7 @@ def _split(source: bytes) -> Iterator[str | bytes]:
 
 
 def _is_written_out(module: ModuleOp) -> bool:
-    """Whether the source opens a module itself, at the place where `module` is said to be."""
+    """Whether the source has a `module` op of its own, and the parser did not add one."""
     where = Location.of(module)
     written = "" if where is None else where.text[where.column - 1 :]
     is_its_own = all(Location.of(op) != where for op in module.ops)

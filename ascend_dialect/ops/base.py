@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, Self, SupportsIndex, TypeAlias
 
@@ -76,13 +77,9 @@ def require_buffer(value: SSAValue, role: str) -> None:
 
 def _parse_optional_value(parser: Parser) -> SSAValue | None:
     """A value whose type is not written, and so must be defined by now."""
-    operand = parser.parse_optional_unresolved_operand()
-    if operand is None:
-        return None
-    values = parser.ssa_values.get(operand.operand_name, ())
-    if operand.index >= len(values):
-        parser.raise_error(f"%{operand.operand_name} is used before it is defined", operand.span)
-    return values[operand.index]
+    # xDSL deprecates this form, and offers no other for an operand without a type.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return parser.parse_optional_operand()  # pyright: ignore[reportDeprecated]
 
 
 def parse_value(parser: Parser) -> SSAValue:

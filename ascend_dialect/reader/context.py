@@ -8,7 +8,7 @@ from ascend_dialect.ops.dialect import ASCEND
 
 
 def _linalg() -> Dialect:
-    from ascend_dialect.reader.linalg import LINALG
+    from ascend_dialect.reader.xdsl_internals.linalg import LINALG
 
     return LINALG
 

@@ -120,8 +120,9 @@ def _recorded_tensors(function: FuncOp) -> tuple[dict[str, int], dict[str, int]]
 def _pair_outputs(function: FuncOp, tensors: Mapping[str, int], outputs: Mapping[str, int]) -> None:
     for name, position in tensors.items():
         output = outputs.get(name + IN_PLACE_SUFFIX)
-        is_free = output in range(len(function.args)) and _is_unmarked(function, output)
-        if output is not None and is_free and shared_argument(function, position) != output:
+        if output is None or output >= len(function.args):
+            continue
+        if _is_unmarked(function, output) and shared_argument(function, position) != output:
             mark_argument(function, output, in_place=position)
 
 

@@ -7,7 +7,7 @@ are used, that sizes are within the limits, and that each op is in a function wh
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NoReturn, cast
+from typing import Any, cast
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, StringAttr, TensorType
 from xdsl.dialects.func import FuncOp
@@ -16,13 +16,14 @@ from xdsl.irdl.dominance import DominanceInfo
 from xdsl.traits import IsolatedFromAbove
 from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.errors import AscendError, CompileError, unknown_name
+from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.limits import MAX_BLOCKS, MAX_ELEMENTS, MAX_RANK
 from ascend_dialect.ops.base import require
 from ascend_dialect.ops.module_attrs import check_format, chip_of
 from ascend_dialect.reader.kernel_rules import verify_placement
 from ascend_dialect.reader.roles import verify_roles
 from ascend_dialect.reader.settings import verify_settings
+from ascend_dialect.reader.xdsl_internals.verifier import verifying
 
 _PREDICATES = {"arith.cmpi": 10, "arith.cmpf": 16}
 """How many each has."""
@@ -48,10 +49,6 @@ def verify(module: ModuleOp) -> None:
     verify_placement(module)
 
 
-def _raise_plainly(message: str, underlying_error: Exception) -> NoReturn:
-    raise underlying_error
-
-
 def _values_defined_by(op: Operation) -> Iterator[SSAValue]:
     yield from op.results
     for region in op.regions:
@@ -60,25 +57,11 @@ def _values_defined_by(op: Operation) -> Iterator[SSAValue]:
 
 
 def _verify_op(op: Operation) -> None:
-    # xDSL's own method prints the whole module into the error, which can take seconds.
-    vars(op)["emit_error"] = _raise_plainly
-    try:
+    with verifying(op):
         for value in _values_defined_by(op):
             check_type_limits(value.type)
         op.verify(verify_nested_ops=False)
         _verify_choices(op)
-    except AscendError:
-        raise
-    # xDSL's verifiers raise many types of exception.
-    except Exception as error:
-        cause: BaseException = error
-        while isinstance(cause.__cause__, VerifyException):
-            cause = cause.__cause__
-        reason = str(cause).strip().split("\n\n")[0].replace("\n", " ")[:400]
-        reason = reason.removeprefix("Operation does not verify: ")
-        raise CompileError(f"{op.name}: {reason or 'this op is malformed'}", op) from None
-    finally:
-        del vars(op)["emit_error"]
 
 
 def _verify_choices(op: Operation) -> None:

@@ -46,8 +46,11 @@ class _Host:
         self.symbols = {size: size_symbol(number) for number, size in enumerate(host.args[count:])}
 
     def _read(self, function: FuncOp) -> None:
-        """Trace all its arithmetic. The tracer alone gives up on a quotient of what may overflow,
-        as a product of sizes may; but a call with a tensor that large is refused."""
+        """Trace all of a function's arithmetic, divisions included.
+
+        The tracer does not divide a value that may have overflowed, such as a product of sizes.
+        Here that is safe, because a call with a tensor that large is refused.
+        """
         tracer = self.tracer
         for op in function.walk():
             if isinstance(op, _DIVISIONS) and (y := tracer.trace(op.rhs)) != 0:
