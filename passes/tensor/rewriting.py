@@ -6,13 +6,9 @@ from collections.abc import Iterator
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, SSAValue
 
-from ascend_dialect.interface.functions import (
-    NAME,
-    functions_of,
-    works_on_tensors,
-)
+from ascend_dialect.interface.functions import NAME, functions_of, works_on_tensors
 from ascend_dialect.interface.roles import updated_arguments, with_entry
 from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.ops.operators.base import stored_value
@@ -34,7 +30,7 @@ def tensor_programs(module: ModuleOp) -> Iterator[tuple[FuncOp, TensorProgram]]:
 def is_overwritten(value: SSAValue) -> bool:
     """Whether `value` is an input that is updated in place, and so cannot be read any later."""
     value = stored_value(value)
-    function = value.owner.parent_op()
-    if isinstance(value.owner, Operation) or not isinstance(function, FuncOp):
+    if not isinstance(value, BlockArgument):
         return False
-    return function.args.index(value) in updated_arguments(function)
+    function = value.block.parent_op()
+    return isinstance(function, FuncOp) and value.index in updated_arguments(function)
