@@ -126,7 +126,8 @@ def _configurable(kind: type[ArgSpecConvertible]) -> Iterator[str]:
 
 def _instruction(op: type[Instruction]) -> Iterator[str]:
     places = ", ".join(f"({', '.join(space.name for space in spaces)})" for spaces in op.SPACES)
-    facts = [f"- Memories of ({', '.join(op.BUFFERS)}): {places}", f"- Pipe: {_pipes(op)}"]
+    roles = [*op.BUFFERS, *(f"optional {role}" for role in op.OPTIONAL_BUFFERS)]
+    facts = [f"- Memories of ({', '.join(roles)}): {places}", f"- Pipe: {_pipes(op)}"]
     if op.MODES:
         facts.append("- Modes: " + ", ".join(f"`{mode}`" for mode in op.MODES))
     yield "\n".join(facts)

@@ -342,12 +342,12 @@ class Emitter(Tracer):
         kind: type[Instruction],
         *buffers: SSAValue | tuple[SSAValue, Index],
         modes: Sequence[str] = (),
-        **fields: Index | SSAValue,
+        **fields: Index | SSAValue | float,
     ) -> Instruction:
         pairs = (b if isinstance(b, tuple) else (b, 0) for b in buffers)
         operands = [(buffer, self.mixed(offset)) for buffer, offset in pairs]
-        values = {name: self.mixed(value) for name, value in fields.items()}
-        return self.insert(kind.of(*operands, modes=modes, fields=values))
+        values = {name: x if isinstance(x, float) else self.mixed(x) for name, x in fields.items()}
+        return self.insert(kind(*operands, modes=modes, **values))
 
 
 def _block_of(value: SSAValue) -> Block | None:

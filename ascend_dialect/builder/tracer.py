@@ -152,7 +152,7 @@ class Tracer:
         self._known[value] = meaning
 
     def fields(self, op: Instruction) -> dict[str, Index]:
-        return {name: self.trace(value) for name, value in op.fields.items()}
+        return {name: self.trace(value) for name, value in op.integer_fields.items()}
 
     def _meaning(self, value: SSAValue) -> Index | None:
         op, is_condition = value.owner, value.type == i1

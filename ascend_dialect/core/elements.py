@@ -1,11 +1,17 @@
 """Element types, and what MLIR, NumPy and CANN call them."""
 
+from __future__ import annotations
+
+import math
+import struct
 from dataclasses import dataclass
 
 BLOCK_BYTES = 32
 """The unit of alignment and of most copies."""
 FRACTAL_ROWS = 16
 FRACTAL_BYTES = FRACTAL_ROWS * BLOCK_BYTES
+
+_FLOAT_FORMATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,39 @@ class Element:
     @property
     def is_unsigned(self) -> bool:
         return self.name.startswith("ui") or self.name == "i1"
+
+    @property
+    def bits(self) -> Element:
+        """The signed integer type of the same size, in which data moves bit for bit."""
+        return ELEMENTS[f"i{8 * self.size}"]
+
+    @property
+    def largest(self) -> float:
+        """The largest finite value."""
+        if self.is_float:
+            return self.decode(self.encode(math.inf) - 1)
+        return (1 << 8 * self.size - (not self.is_unsigned)) - 1
+
+    def encode(self, value: float) -> int:
+        """The bits of a number. It rounds to nearest even as a float, or wraps as an integer."""
+        if not self.is_float:
+            return int(value) % (1 << 8 * self.size)
+        if self == BF16:
+            wide = F32.encode(value)
+            return (wide + 0x7FFF + (wide >> 16 & 1)) >> 16
+        try:
+            return int.from_bytes(struct.pack(_FLOAT_FORMATS[self.name], value), "little")
+        except OverflowError:
+            return self.encode(math.inf if value > 0 else -math.inf)
+
+    def decode(self, bits: int) -> float:
+        """The number that the low bits of `bits` stand for."""
+        if self == BF16:
+            return F32.decode(bits << 16)
+        data = (bits % (1 << 8 * self.size)).to_bytes(self.size, "little")
+        if self.is_float:
+            return struct.unpack(_FLOAT_FORMATS[self.name], data)[0]
+        return int.from_bytes(data, "little", signed=not self.is_unsigned)
 
     def __str__(self) -> str:
         return self.name

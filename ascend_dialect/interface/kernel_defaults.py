@@ -61,7 +61,6 @@ from ascend_dialect.ops.attributes import (
     static_bytes,
 )
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.structure.launch import LaunchOp, TilingKeyIsOp
 from ascend_dialect.ops.structure.tiles import CopyOp, ZeroPaddingOp
@@ -144,8 +143,8 @@ def _launches_in(function: FuncOp) -> list[LaunchOp]:
 
 def _written(op: Operation) -> list[SSAValue]:
     match op:
-        case Instruction() if not isinstance(op, GetValueOp):
-            return [op.buffers[0]]
+        case Instruction():
+            return op.written_buffers
         case CopyOp() | ZeroPaddingOp():
             return [op.operands[0]]
         case Operator():

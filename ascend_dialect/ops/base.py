@@ -75,7 +75,7 @@ def require_buffer(value: SSAValue, role: str) -> None:
     check_type(value)
 
 
-def _parse_optional_value(parser: Parser) -> SSAValue | None:
+def parse_optional_value(parser: Parser) -> SSAValue | None:
     """A value whose type is not written, and so must be defined by now."""
     # xDSL deprecates this form, and offers no other for an operand without a type.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -83,7 +83,7 @@ def _parse_optional_value(parser: Parser) -> SSAValue | None:
 
 
 def parse_value(parser: Parser) -> SSAValue:
-    return parser.expect(lambda: _parse_optional_value(parser), "expected an SSA value")
+    return parser.expect(lambda: parse_optional_value(parser), "expected an SSA value")
 
 
 def parse_values(
@@ -97,7 +97,7 @@ def parse_word(parser: Parser, what: str) -> str:
 
 
 def parse_mixed(parser: Parser) -> Mixed:
-    if (value := _parse_optional_value(parser)) is not None:
+    if (value := parse_optional_value(parser)) is not None:
         return value
     start = parser.pos
     number = int(parser.parse_integer(context_msg=" or an SSA value"))
@@ -165,18 +165,22 @@ class MixedOp(IRDLOperation):
         return self.operands[: len(self.BUFFERS)]
 
     @property
+    def literal_values(self) -> Sequence[int]:
+        return self.literals.get_values()
+
+    @property
     def integers(self) -> list[Mixed]:
-        values = iter(self.operands[len(self.BUFFERS) :])
-        return [next(values) if x == DYNAMIC_INDEX else x for x in self.literals.get_values()]
+        values = iter(self.operands[len(self.buffers) :])
+        return [next(values) if x == DYNAMIC_INDEX else x for x in self.literal_values]
 
     def verify_integers(self, count: int, also: Sequence[Attribute] = ()) -> None:
-        literals = self.literals.get_values()
+        literals = self.literal_values
         require(len(literals) == count, f"expected {count} integers, but got {len(literals)}")
-        operands = len(self.BUFFERS) + literals.count(DYNAMIC_INDEX)
+        operands = max(len(self.BUFFERS), len(self.buffers)) + literals.count(DYNAMIC_INDEX)
         given = len(self.operands)
         require(given == operands, f"expected {operands} operands, but got {given}")
         for position, buffer in enumerate(self.buffers):
             require_buffer(buffer, f"operand {position}")
-        for value in self.operands[len(self.BUFFERS) :]:
+        for value in self.operands[len(self.buffers) :]:
             if not isinstance(value.type, IndexType) and value.type not in (i1, *also):
                 raise VerifyException(f"expected an index, but got {value.type}")

@@ -3,21 +3,22 @@
 from xdsl.ir import Dialect, Operation
 
 from ascend_dialect.ops.attributes import LayoutAttr, SpaceAttr
-from ascend_dialect.ops.instructions import cube, dma, scalar, sync, vector
+from ascend_dialect.ops.instructions import cube, dma, moves, reductions, scalar, sync, vector
 from ascend_dialect.ops.operators import gather, layouts, matmul, nonzero, rows, transpose
 from ascend_dialect.ops.structure import buffers, launch, queues, tiles
 
 OP_MODULES = (
     *(gather, transpose, layouts, rows, nonzero, matmul),
     *(launch, buffers, tiles),
-    *(dma, cube, vector, scalar, sync, queues),
+    *(dma, cube, vector, reductions, moves, scalar, sync, queues),
 )
 
 
 def _ops_in(module: object) -> list[type[Operation]]:
+    members = vars(module)
     return [
         value
-        for value in vars(module).values()
+        for value in (*members.get("VECTOR_OPS", {}).values(), *members.values())
         if isinstance(value, type)
         and issubclass(value, Operation)
         and value.__module__ == getattr(module, "__name__", None)

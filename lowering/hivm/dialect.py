@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import ClassVar, cast
 
 from xdsl.dialects.builtin import (
@@ -143,26 +144,11 @@ class BroadcastOp(Structured):
     AXES: ClassVar = "broadcast_dims"
 
 
-@irdl_op_definition
-class AddOp(Structured):
-    name = "hivm.hir.vadd"
-
-
-@irdl_op_definition
-class SubOp(Structured):
-    name = "hivm.hir.vsub"
-
-
-@irdl_op_definition
-class MulOp(Structured):
-    name = "hivm.hir.vmul"
-
-
-@irdl_op_definition
-class CastOp(Structured):
-    """Its default rounding, `rint`, is to nearest even."""
-
-    name = "hivm.hir.vcast"
+@cache
+def elementwise_op(name: str) -> type[Structured]:
+    """Such as `vadd`. The default rounding of `vcast`, `rint`, is to nearest even."""
+    definition = type(name, (Structured,), {"name": f"hivm.hir.{name}"})
+    return irdl_op_definition(cast(type[Structured], definition))
 
 
 @irdl_op_definition

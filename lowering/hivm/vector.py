@@ -16,6 +16,7 @@ from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import Index, is_multiple, round_up
 from ascend_dialect.core.layout import View
 from ascend_dialect.hardware.chips import Space
+from ascend_dialect.hardware.functions import COPY
 from ascend_dialect.lowering.hivm import dialect as hivm
 from ascend_dialect.lowering.hivm.memory import MemrefBuilder, carrier
 from ascend_dialect.lowering.hivm.refusal import refuse
@@ -23,14 +24,10 @@ from ascend_dialect.ops.attributes import element_of, element_type, layout_of, s
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp
+from ascend_dialect.ops.instructions.moves import BroadcastOp, DuplicateOp
 from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp
-from ascend_dialect.ops.instructions.steps import Step
-from ascend_dialect.ops.instructions.vector import (
-    Arithmetic,
-    BroadcastOp,
-    DuplicateOp,
-    VectorCastOp,
-)
+from ascend_dialect.ops.instructions.steps import Scalar, Step
+from ascend_dialect.ops.instructions.vector import Elementwise
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp
@@ -43,8 +40,7 @@ VECTOR_OPS = (
     ZeroOp,
     DataCopyOp,
     DataCopyPadOp,
-    Arithmetic,
-    VectorCastOp,
+    Elementwise,
     BroadcastOp,
     DuplicateOp,
     GetValueOp,
@@ -57,7 +53,6 @@ _MOVES = {
     (Space.UB, Space.UB): hivm.CopyOp,
 }
 """By (destination, source)."""
-_FUNCTIONS = {"add": hivm.AddOp, "sub": hivm.SubOp, "mul": hivm.MulOp, "convert": hivm.CastOp}
 
 
 def expand_transposes(kernel: FuncOp) -> None:
@@ -186,13 +181,19 @@ def _instruction(memory: MemrefBuilder, op: Instruction) -> None:
         refuse(op, f"{op.name} with left or right padding")
     # Any other steps only fill up the last block of each piece.
     step = op.steps(fields, chip_of(op))[0]
+    assert isinstance(step, Step)
+    if step.mask is not None:
+        refuse(op, f"{op.name} with block strides and a count that may end inside a block")
     last = len(step.counts) - 1
     kept = [axis for axis, count in enumerate(step.counts) if count != 1 or axis == last]
-    if isinstance(op, Arithmetic):
+    if isinstance(op, Elementwise):
         _check_strides(op, step, kept)
     windows: list[SSAValue] = []
     repeated: set[int] = set()
     for stream in (step.target, *step.sources):
+        if isinstance(stream, Scalar):
+            windows.append(_scalar(memory.emit, op.fields[stream.field or ""], stream.element))
+            continue
         strides = [stream.strides[axis] for axis in kept]
         sizes = [1 if stride == 0 else step.counts[axis] for axis, stride in zip(kept, strides)]
         for axis in reversed(range(len(kept))):
@@ -203,19 +204,21 @@ def _instruction(memory: MemrefBuilder, op: Instruction) -> None:
         windows.append(memory.window(op.buffers[stream.buffer], offset, sizes, strides))
     if isinstance(op, BroadcastOp):
         kind = hivm.BroadcastOp
-    elif step.function == "copy":
+    elif step.function is COPY:
         kind, repeated = _MOVES[op.spaces[0], op.spaces[1]], set[int]()
+    elif step.function.hivm is not None:
+        kind = hivm.elementwise_op(step.function.hivm)
     else:
-        kind = _FUNCTIONS[step.function]
+        refuse(op, op.name)
     memory.emit.insert(kind(*windows, axes=sorted(repeated)))
 
 
-def _check_strides(op: Arithmetic, step: Step, axes: Sequence[int]) -> None:
+def _check_strides(op: Elementwise, step: Step, axes: Sequence[int]) -> None:
     """A stride of 0 is a broadcast, which HIVM must be told of."""
-    streams = step.target, *step.sources
+    streams = step.streams
     if not all(isinstance(stream.strides[axis], int) for stream in streams for axis in axes):
         refuse(op, f"{op.name} with strides that are only known at run time")
-    if any(step.target.strides[axis] == 0 for axis in axes):
+    if any(streams[0].strides[axis] == 0 for axis in axes):
         refuse(op, f"{op.name} whose repeats all write one place")
 
 

@@ -23,7 +23,8 @@ from ascend_dialect.lowering.instructions.tiles import Copy, Tile
 from ascend_dialect.ops.attributes import element_of, layout_of, space_of
 from ascend_dialect.ops.instructions.cube import FixpipeOp
 from ascend_dialect.ops.instructions.dma import InitConstOp
-from ascend_dialect.ops.instructions.vector import DuplicateOp, VectorCastOp
+from ascend_dialect.ops.instructions.moves import DuplicateOp
+from ascend_dialect.ops.instructions.vector import VectorCastOp
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp

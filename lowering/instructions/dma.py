@@ -27,8 +27,8 @@ from ascend_dialect.core.layout import Layout, View
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.lowering.instructions.tiles import Box, Copy, Dim, batches, boxes, within_a_run
 from ascend_dialect.ops.attributes import layout_of
-from ascend_dialect.ops.instructions.base import U16
 from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp, Nd2NzOp
+from ascend_dialect.ops.instructions.fields import U16
 
 
 def strided(copy: Copy, in_runs: bool = False, shape: Sequence[Index] | None = None) -> None:

@@ -19,6 +19,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.builder.emitter import Emitter
 from ascend_dialect.builder.runs import runs
+from ascend_dialect.core.axes import StridedAxis, coalesced
 from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import Index, is_multiple, lower_bound, minimum, select, upper_bound
 from ascend_dialect.core.layout import Axis, View
@@ -112,15 +113,8 @@ class Box:
 
     def coalesced(self) -> Box:
         """The same elements, with dimensions merged where both sides are provably contiguous."""
-        dims = [dim for dim in self.dims if dim.count != 1]
-        for i, inner in enumerate(dims):
-            for j, outer in enumerate(dims):
-                spans = inner.to * inner.count, inner.source * inner.count
-                if i != j and (outer.to, outer.source) == spans:
-                    dims[i] = replace(inner, count=inner.count * outer.count)
-                    del dims[j]
-                    return replace(self, dims=tuple(dims)).coalesced()
-        return replace(self, dims=tuple(dims))
+        axes = coalesced(StridedAxis(dim.count, (dim.to, dim.source)) for dim in self.dims)
+        return replace(self, dims=tuple(Dim(axis.count, *axis.strides) for axis in axes))
 
 
 def boxes(emit: Emitter, to: View, source: View, shape: Sequence[Index]) -> Iterator[Box]:

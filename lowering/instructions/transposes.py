@@ -40,8 +40,8 @@ from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.lowering.instructions.tiles import Copy, Tile, batches
 from ascend_dialect.ops.attributes import element_of, layout_of, static_bytes
 from ascend_dialect.ops.instructions.dma import DataCopyOp
+from ascend_dialect.ops.instructions.moves import TransDataOp
 from ascend_dialect.ops.instructions.sync import PipeBarrierOp
-from ascend_dialect.ops.instructions.vector import TransDataOp
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.structure.buffers import AllocOp

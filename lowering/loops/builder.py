@@ -26,7 +26,7 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.builder.emitter import Emitter, named
-from ascend_dialect.core.elements import ELEMENTS, Element
+from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import (
     Index,
     all_of,
@@ -86,11 +86,6 @@ def vector_of(element: Element, lanes: int) -> VectorType[Attribute]:
 @cache
 def _array_of(element: Element) -> MemRefType[Attribute]:
     return MemRefType(scalar_type(element), [DYNAMIC_INDEX])
-
-
-def bits_of(element: Element) -> Element:
-    """The integer type of the same size, in which data moves bit for bit."""
-    return ELEMENTS[f"i{8 * element.size}"]
 
 
 def _type_of(value: SSAValue) -> VectorType[Attribute]:
@@ -159,12 +154,14 @@ class Builder(Emitter):
         view = memref.ViewOp(memory, self.index(start), [self.index(count)], _array_of(element))
         return Pointer(self.value(view, name), element)
 
-    def load(self, at: Pointer, lanes: int, mask: SSAValue | None = None) -> SSAValue:
+    def load(
+        self, at: Pointer, lanes: int, mask: SSAValue | None = None, otherwise: float = 0
+    ) -> SSAValue:
         type, position = vector_of(at.element, lanes), [self.index(at.offset)]
         if mask is None:
             return self.value(vector.LoadOp(at.array, position, type))
-        zeros = self.splat(0, at.element, lanes)
-        return self.value(vector.MaskedLoadOp(at.array, position, mask, zeros))
+        others = self.splat(otherwise, at.element, lanes)
+        return self.value(vector.MaskedLoadOp(at.array, position, mask, others))
 
     def store(
         self, at: Pointer, value: SSAValue, mask: SSAValue | None = None, streams: bool = False
@@ -189,13 +186,14 @@ class Builder(Emitter):
         if not element.is_float:
             attribute = IntegerAttr(int(number), 8 * element.size, truncate_bits=True)
             return self.value(arith.ConstantOp(attribute))
-        return self.value(arith.ConstantOp(FloatAttr(float(number), cast(AnyFloat, type))))
+        rounded = element.decode(element.encode(number))
+        return self.value(arith.ConstantOp(FloatAttr(rounded, cast(AnyFloat, type))))
 
     def low_bits(self, x: Index, element: Element) -> SSAValue:
         """`x` as an integer of the size of `element`."""
         if isinstance(x, int):
-            return self.scalar(x, bits_of(element))
-        return self.value(arith.IndexCastOp(self.index(x), scalar_type(bits_of(element))))
+            return self.scalar(x, element.bits)
+        return self.value(arith.IndexCastOp(self.index(x), scalar_type(element.bits)))
 
     def as_index(self, value: SSAValue, element: Element, name: str | None = None) -> Index:
         if element.is_unsigned and element.size < 8:

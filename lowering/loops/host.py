@@ -14,7 +14,7 @@ from ascend_dialect.core.index import INT64_MAX, Index, any_of, at_most, less, n
 from ascend_dialect.hardware.abi import TilingScalar
 from ascend_dialect.interface.contract import LAUNCH_VALUES, Contract, LaunchValues
 from ascend_dialect.interface.loops_stage import INDEX
-from ascend_dialect.lowering.loops.builder import LoweringContext, Values, bits_of
+from ascend_dialect.lowering.loops.builder import LoweringContext, Values
 from ascend_dialect.lowering.loops.function import FunctionLowering
 from ascend_dialect.ops.attributes import element_of, scalar_type
 from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
@@ -81,7 +81,7 @@ class HostLowering(FunctionLowering):
         """Find the largest index with vectors. Only a bad one starts a scalar search."""
         emit, element = self.emit, element_of(op.buffers[0])
         bound, lanes = emit.trace(op.integers[0]), emit.lanes(element)
-        indices = self.array(op.buffers[0], bits_of(element))
+        indices = self.array(op.buffers[0], element.bits)
         count = self.buffers[op.buffers[0]].size // element.size
 
         def is_bad(value: Index) -> Index:

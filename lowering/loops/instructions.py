@@ -5,24 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1
 from xdsl.rewriter import InsertPoint
 
+from ascend_dialect.core.axes import axes_of
 from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import Index, all_of, any_of, at_most, less, negate, upper_bound
 from ascend_dialect.hardware.chips import Space
+from ascend_dialect.hardware.functions import COPY, UNDEFINE
 from ascend_dialect.interface.loops_stage import INDEX, LARGE_BYTES
 from ascend_dialect.lowering.loops import elementwise
-from ascend_dialect.lowering.loops.builder import Pointer, bits_of, clamp
+from ascend_dialect.lowering.loops.builder import Pointer, clamp
 from ascend_dialect.lowering.loops.function import MAX_BYTES, FunctionLowering
 from ascend_dialect.lowering.loops.lookahead import Lookahead
 from ascend_dialect.lowering.loops.mmad import Mmad
-from ascend_dialect.lowering.loops.nests import Loop, emit_nest, unchanged
+from ascend_dialect.lowering.loops.nests import emit_nest, unchanged
+from ascend_dialect.lowering.loops.reductions import emit_reduction
 from ascend_dialect.lowering.loops.sweeps import Sweep, sweep_of
-from ascend_dialect.ops.instructions.base import Instruction, Values
+from ascend_dialect.ops.attributes import scalar_type
+from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
-from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp
-from ascend_dialect.ops.instructions.steps import Access, Step
+from ascend_dialect.ops.instructions.fields import Values
+from ascend_dialect.ops.instructions.steps import Access, Product, Scalar, Step
 
 
 def lower_instruction(
@@ -38,20 +43,19 @@ def lower_instruction(
     is_foreseen = (lowering.streams or isinstance(op, MmadOp)) and lookahead.foresee(sweep.top)
     runs = all_of(*(less(0, count) for count in sweep.counts))
     with emit.at(InsertPoint.before(sweep.top)), emit.when(runs):
-        fields: Values = {} if isinstance(op, SetValueOp) else lowering.checked_fields()
+        fields = lowering.checked_fields()
         for access in op.accesses(fields, chip):
             lowering.check(access)
-        match op:
-            case MmadOp():
-                Mmad(emit, op, fields, lowering.operand, scratch).lower(is_foreseen)
-            case GetValueOp():
-                value = emit.load_scalar(lowering.operand(0, op.elements[0]))
-                function.replacements[op.result] = value
-            case SetValueOp():
-                lowering.set_value()
-            case _:
-                for step in op.steps(fields, chip):
-                    lowering.step(sweep.step(step))
+        for step in op.steps(fields, chip):
+            if isinstance(step, Product):
+                Mmad(emit, step, op.elements[step.a.buffer], lowering.operand, scratch).lower(
+                    is_foreseen
+                )
+            elif step.reduction is not None:
+                emit_reduction(emit, sweep.step(step), lowering.pointers(step), scratch)
+            elif step.function is not UNDEFINE:
+                for part in step.parts():
+                    lowering.step(sweep.step(part))
 
 
 class _InstructionLowering:
@@ -74,7 +78,7 @@ class _InstructionLowering:
         fields = emit.fields(op)
         for requirement in op.requirements(fields, chip):
             emit.require(requirement.condition, requirement.message, *requirement.values)
-        return {f.name: clamp(fields[f.name], *op.field_range(f, chip)) for f in op.FIELDS}
+        return {name: clamp(x, *op.field_range(op.field(name), chip)) for name, x in fields.items()}
 
     def check(self, access: Access) -> None:
         """Check that the elements lie in their buffer."""
@@ -94,27 +98,42 @@ class _InstructionLowering:
         shown = ((self.sweep.offsets[number] + x) * size for x in ends)
         self.emit.require(condition, message, *shown, buffer.size)
 
-    def step(self, step: Step) -> None:
-        if step.function == "undefine" or any(upper_bound(n) <= 0 for n in step.counts):
-            return
-        streams = (step.target, *step.sources)
-        elements = [self.elements[stream.buffer] for stream in streams]
-        match step.function:
-            case "copy":
-                function, elements = unchanged, list(map(bits_of, elements))
-            case "fill":
-                elements = [bits_of(elements[0])]
-                function = elementwise.filling(step.bits, elements[0])
-            case "convert":
-                function = elementwise.conversion(elements[1], elements[0], self.op.modes)
-            case name:
-                function = elementwise.arithmetic(name, elements[0])
-        pointers = [self.operand(s.buffer, e) + s.offset for s, e in zip(streams, elements)]
-        loops = list(map(Loop, step.counts, zip(*(stream.strides for stream in streams))))
-        emit_nest(self.emit, loops, pointers, function, self.streams)
+    def pointers(self, step: Step, as_bits: bool = False) -> list[Pointer]:
+        """To the first element of each of its streams."""
+        elements = (self.elements[stream.buffer] for stream in step.streams)
+        return [
+            self.operand(stream.buffer, element.bits if as_bits else element) + stream.offset
+            for stream, element in zip(step.streams, elements)
+        ]
 
-    def set_value(self) -> None:
-        emit, value, element = self.emit, self.op.fields["value"], self.elements[0]
-        if isinstance(value, int) or value.type in (INDEX, i1):
-            value, element = emit.low_bits(emit.trace(value), element), bits_of(element)
-        emit.store_scalar(self.operand(0, element), value)
+    def step(self, step: Step) -> None:
+        """One that has no mask and no reduction."""
+        emit, is_move = self.emit, step.function is COPY
+        if any(upper_bound(count) <= 0 for count in step.counts):
+            return
+        if isinstance(step.target, Scalar):
+            self.function.replacements[self.op.results[0]] = emit.load_scalar(*self.pointers(step))
+            return
+        pointers = self.pointers(step, as_bits=is_move)
+        types = iter(pointer.element for pointer in pointers[1:])
+        arguments = [
+            self._register(x, is_move) if isinstance(x, Scalar) else (next(types), None)
+            for x in step.sources
+        ]
+        if is_move and (value := arguments[0][1]) is not None and set(step.counts) == {1}:
+            return emit.store_scalar(pointers[0], value)
+        body = elementwise.applying(step.function, arguments, pointers[0].element)
+        loops = axes_of(step.counts, *(stream.strides for stream in step.streams))
+        is_copy = is_move and len(pointers) == 2
+        emit_nest(emit, loops, pointers, unchanged if is_copy else body, self.streams)
+
+    def _register(self, scalar: Scalar, as_bits: bool) -> elementwise.Argument:
+        emit, element = self.emit, scalar.element.bits if as_bits else scalar.element
+        value = 0 if scalar.field is None else self.op.fields[scalar.field]
+        if isinstance(value, int):
+            return element, emit.scalar(element.decode(value), element)
+        if value.type in (INDEX, i1):
+            value = emit.low_bits(emit.trace(value), element)
+        if value.type != scalar_type(element):
+            value = emit.value(arith.BitcastOp(value, scalar_type(element)))
+        return element, value

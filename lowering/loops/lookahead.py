@@ -26,6 +26,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.builder.walks import parents
+from ascend_dialect.core.axes import merged
 from ascend_dialect.core.index import (
     Index,
     all_of,
@@ -44,10 +45,12 @@ from ascend_dialect.core.index import (
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.loops_stage import CACHE_LINE, INDEX, UNCACHED_BYTES, WILL_READ
 from ascend_dialect.lowering.loops.function import FunctionLowering
-from ascend_dialect.lowering.loops.nests import Loop, merged
+from ascend_dialect.lowering.loops.nests import Loop
 from ascend_dialect.lowering.loops.sweeps import is_defined_in
-from ascend_dialect.ops.instructions.base import U16, Instruction
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.fields import U16
 from ascend_dialect.ops.instructions.scalar import GetValueOp
+from ascend_dialect.ops.instructions.steps import Step
 
 _LEAD_BYTES, _LONGEST_LEAD = 8192, 64
 """The prefetch distance to aim for, in bytes, and its limit in iterations."""
@@ -168,7 +171,8 @@ class Lookahead:
         size, offset = read.elements[1].size, emit.trace(read.offsets[1])
         fields = {name: substitute(x, counters) for name, x in emit.fields(read).items()}
         step = read.steps(fields, emit.shared.chip)[0]
-        axes = [Loop(n, (stride,)) for n, stride in zip(step.counts, step.sources[0].strides)]
+        assert isinstance(step, Step)
+        axes = [Loop(n, (stride,)) for n, stride in zip(step.counts, step.streams[1].strides)]
         *outer, run = merged(axes) or [Loop(1, (1,))]
         is_short = upper_bound(run.count) * size < CACHE_LINE and read.spaces[0] is not Space.GM
         if run.strides != (1,) or is_short:

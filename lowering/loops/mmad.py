@@ -30,16 +30,16 @@ from ascend_dialect.core.index import (
     less,
     maximum,
     minimum,
+    negate,
     round_up,
     upper_bound,
 )
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.loops_stage import CACHE_LINE, DOT, HAS_TIME, dot_function
 from ascend_dialect.lowering.loops.builder import Builder, Pointer, Values
-from ascend_dialect.lowering.loops.elementwise import conversion, filling
+from ascend_dialect.lowering.loops.elementwise import constant, conversion
 from ascend_dialect.lowering.loops.nests import Loop, VectorBody, emit_nest, unchanged
-from ascend_dialect.ops.instructions import base as instruction
-from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.instructions.steps import Product
 
 _ROWS = {16: 4, 32: 4, 64: 8}
 """Rows in a block of C, by bytes in a vector. CPUs with 64-byte vectors have 32 registers."""
@@ -57,16 +57,17 @@ class Mmad:
     def __init__(
         self,
         emit: Builder,
-        op: MmadOp,
-        fields: instruction.Values,
+        product: Product,
+        element: Element,
         operand: Callable[[int, Element], Pointer],
         scratch: Callable[[str, int, Element], Pointer],
     ) -> None:
         """`operand` gives a buffer by its number, and `scratch` one by its name and bytes."""
         self.emit, self.operand, self.scratch = emit, operand, scratch
-        self.m, self.n, self.k, self.init = (fields[field.name] for field in op.FIELDS)
-        self.c_view, self.a_view, self.b_view = op.matrices(fields, emit.shared.chip)
-        self.element = op.elements[1]
+        self.m, self.n, self.k = product.sizes
+        self.init = negate(product.accumulates)
+        self.c_view, self.a_view, self.b_view = product.c.view, product.a.view, product.b.view
+        self.element = element
         self.wide = ACCUMULATORS[self.element]
         self.lanes = emit.lanes(self.wide)
         self.rows, widest = (
@@ -137,7 +138,7 @@ class Mmad:
         if element != I8:
             return to, row_stride
         zeros = [Loop(self.m, (stride,)), Loop(-k % 4, (1,))]
-        emit_nest(emit, zeros, [to + k], filling(_SIGN_BITS, I8))
+        emit_nest(emit, zeros, [to + k], constant(_SIGN_BITS, I8))
         return self.scratch("a_wide", byte_count, I32), row_stride
 
     def _pack_b(self, to: Pointer, b: Pointer, column: Index) -> None:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
+from ascend_dialect.core.axes import StridedAxis, merged
 from ascend_dialect.core.index import (
     Index,
     all_of,
@@ -40,11 +41,8 @@ _STREAMED_LINES, _STREAMED_BYTES = 4, 2048
 """The least that is worth storing past the cache: in whole lines, or else in any bytes."""
 
 
-@dataclass(frozen=True)
-class Loop:
-    count: Index
-    strides: tuple[Index, ...]
-    """In the target, then in each source."""
+Loop = StridedAxis[Index]
+"""Its strides are in the target, then in each source."""
 
 
 def unchanged(emit: Builder, lanes: int, sources: Sequence[SSAValue]) -> SSAValue:
@@ -67,15 +65,15 @@ def emit_nest(
         _Nest(emit, function, lanes, streams).emit(merged(loops), pointers)
 
 
-def merged(loops: Sequence[Loop]) -> list[Loop]:
-    result: list[Loop] = []
-    for loop in loops:
-        if loop.count == 1:
-            continue
-        if result and result[-1].strides == tuple(s * loop.count for s in loop.strides):
-            loop = Loop(result.pop().count * loop.count, loop.strides)
-        result.append(loop)
-    return result
+def iterate(
+    emit: Builder, loops: Sequence[Loop], pointers: Sequence[Pointer]
+) -> Iterator[Sequence[Pointer]]:
+    """Emit `loops`, and give the pointers inside them."""
+    if not loops:
+        yield pointers
+        return
+    for i in emit.range(0, loops[0].count, 1, "i"):
+        yield from iterate(emit, loops[1:], _advanced(pointers, loops[0], i))
 
 
 def _advanced(pointers: Sequence[Pointer], loop: Loop, steps: Index) -> list[Pointer]:
@@ -97,22 +95,13 @@ class _Nest:
         elif not (is_move and self._emit_tiles(loops, pointers, pointers[1].element.c0)):
             self._emit_runs([*loops, Loop(1, (1,) * len(pointers))], pointers)
 
-    def _iterate(
-        self, loops: Sequence[Loop], pointers: Sequence[Pointer]
-    ) -> Iterator[Sequence[Pointer]]:
-        if not loops:
-            yield pointers
-            return
-        for i in self.builder.range(0, loops[0].count, 1, "i"):
-            yield from self._iterate(loops[1:], _advanced(pointers, loops[0], i))
-
     def _emit_runs(self, loops: Sequence[Loop], pointers: Sequence[Pointer]) -> None:
         """The last loop is contiguous."""
         emit, lanes, (*outer, run) = self.builder, self.lanes, loops
         size = run.count * pointers[0].element.size
         is_lines = all_of(equal(size % CACHE_LINE, 0), at_most(_STREAMED_LINES * CACHE_LINE, size))
         streams = any_of(is_lines, at_most(_STREAMED_BYTES, size)) if self.streams else 0
-        for at in self._iterate(outer, pointers):
+        for at in iterate(self.builder, outer, pointers):
             done = self._emit_streamed(run, at, streams)
             count, rest = run.count - done, _advanced(at, run, done)
             if isinstance(count, int) and count <= _UNROLLED_VECTORS * lanes:
@@ -202,14 +191,14 @@ class _Nest:
             length *= loop.count
         position = _continuing(loops[:-1], length) if 2 * length <= group else None
         if position is None:
-            yield from self._iterate([*loops, *inner], pointers)
+            yield from iterate(self.builder, [*loops, *inner], pointers)
             return
         loop, size = loops[position], group // length
-        for at in self._iterate(loops[:position], pointers):
+        for at in iterate(self.builder, loops[:position], pointers):
             for first in self.builder.range(0, loop.count, size, "group"):
                 count = size if is_multiple(loop.count, size) else minimum(size, loop.count - first)
                 rest = [*loops[position + 1 :], Loop(count, loop.strides), *inner]
-                yield from self._iterate(rest, _advanced(at, loop, first))
+                yield from iterate(self.builder, rest, _advanced(at, loop, first))
 
 
 def _continuing(loops: Sequence[Loop], length: int) -> int | None:

@@ -13,6 +13,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.core.axes import are_nested
 from ascend_dialect.core.index import (
     Index,
     ceil_div,
@@ -23,8 +24,9 @@ from ascend_dialect.core.index import (
     variables_of,
 )
 from ascend_dialect.hardware.chips import Chip
-from ascend_dialect.ops.instructions.base import U16, U32, Instruction
-from ascend_dialect.ops.instructions.steps import Step, Stream
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.fields import U16, U32
+from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
 from ascend_dialect.ops.instructions.sync import SYNC_OPS
 from ascend_dialect.ops.structure.buffers import AllocOp, SlotOp
 
@@ -45,9 +47,11 @@ class Sweep:
         return replace(stream, strides=(*(s[stream.buffer] for s in self.strides), *stream.strides))
 
     def step(self, step: Step) -> Step:
-        sources = tuple(map(self.stream, step.sources))
+        target, *sources = (
+            x if isinstance(x, Scalar) else self.stream(x) for x in (step.target, *step.sources)
+        )
         counts = (*self.counts, *step.counts)
-        return replace(step, counts=counts, target=self.stream(step.target), sources=sources)
+        return replace(step, counts=counts, target=target, sources=tuple(sources))
 
 
 def is_defined_in(op: Operation, x: Index) -> bool:
@@ -56,12 +60,19 @@ def is_defined_in(op: Operation, x: Index) -> bool:
 
 def sweep_of(op: Instruction, tracer: Tracer, chip: Chip) -> Sweep:
     sweep = Sweep(op, [tracer.trace(offset) for offset in op.offsets])
-    if not _is_alone(op) or len(op.buffers) != 2 or not _are_apart(tracer, *op.buffers):
+    if not _is_alone(op) or op.roles != ("dst", "src") or not _are_apart(tracer, *op.buffers):
         return sweep
     fields = tracer.fields(op)
-    steps = [s for s in op.steps(fields, chip) if all(upper_bound(n) > 0 for n in s.counts)]
+    steps = [
+        s
+        for s in op.steps(fields, chip)
+        if isinstance(s, Step) and all(upper_bound(n) > 0 for n in s.counts)
+    ]
     places = [tracer.place(buffer) for buffer in op.buffers]
-    fixed = [*fields.values(), *(x for place in places for x in (place.slot, place.byte_offset))]
+    fixed = [
+        *map(tracer.trace, op.fields.values()),
+        *(x for place in places for x in (place.slot, place.byte_offset)),
+    ]
     while len(steps) == 1 and _is_alone(sweep.top):
         wider = _widened(sweep, tracer)
         if wider is None or not _writes_once(wider.step(steps[0])):
@@ -115,10 +126,6 @@ def _widened(sweep: Sweep, tracer: Tracer) -> Sweep | None:
 
 def _writes_once(step: Step) -> bool:
     """Whether no element is written twice, so that the order does not matter."""
-    axes = [(s, upper_bound(n)) for s, n in zip(step.target.strides, step.counts) if n != 1]
-    extent = 1
-    for stride, count in sorted((lower_bound(s), n) for s, n in axes):
-        if stride < extent:
-            return False
-        extent += stride * (count - 1)
-    return all(isinstance(stride, int) for stride, _ in axes)
+    axes = [(n, stride) for n, stride in zip(step.counts, step.streams[0].strides) if n != 1]
+    strides = [stride for _, stride in axes if isinstance(stride, int)]
+    return len(strides) == len(axes) and are_nested([upper_bound(n) for n, _ in axes], strides)

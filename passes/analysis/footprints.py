@@ -9,6 +9,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.core.axes import StridedAxis, coalesced
 from ascend_dialect.core.index import Index, lower_bound
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import Chip
@@ -39,12 +40,10 @@ class SymbolicAccess:
     @property
     def solid_bytes(self) -> Index:
         """How many bytes from `start` on are certain to be accessed, with no gap."""
-        span: Index = 1
-        axes = [(n, stride) for n, stride in self.axes if n != 1]
-        while axis := next((axis for axis in axes if axis[1] == span), None):
-            axes.remove(axis)
-            span = span * axis[0]
-        return span if all(lower_bound(count) >= 1 for count, _ in axes) else 0
+        axes = coalesced(StridedAxis(count, (stride,)) for count, stride in self.axes)
+        run = next((axis for axis in axes if axis.strides == (1,)), None)
+        is_nonempty = all(lower_bound(axis.count) >= 1 for axis in axes if axis is not run)
+        return (1 if run is None else run.count) if is_nonempty else 0
 
 
 def symbolic_accesses(op: Instruction, tracer: Tracer, chip: Chip) -> list[SymbolicAccess]:
@@ -61,7 +60,9 @@ def symbolic_accesses(op: Instruction, tracer: Tracer, chip: Chip) -> list[Symbo
         axes = (*zip(access.counts, (stride * size for stride in stream.strides)), (size, 1))
         start, end = base + stream.offset * size, base + access.end * size
         root = storage_of(place.root)
-        found.append(SymbolicAccess(root, place.slot, start, end, axes, access.writes))
+        for writes, happens in ((False, access.reads), (True, access.writes)):
+            if happens:
+                found.append(SymbolicAccess(root, place.slot, start, end, axes, writes))
     return found
 
 

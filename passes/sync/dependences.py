@@ -111,9 +111,9 @@ def accesses_of(op: Instruction, numbering: KernelNumbering) -> list[PipeAccess]
         slot, slots, pitch, span = _split_slot(symbolic)
         access = PipeAccess(op, pipe, symbolic.writes, symbolic.root, slot, slots, pitch)
         found.setdefault((access.root, access.writes, slot, pitch), access).spans.append(span)
-    if pipe not in (Pipe.V, Pipe.M) and len(op.buffers) == 2:
+    if pipe not in (Pipe.V, Pipe.M) and (source := op.buffer("src")) is not None:
         for access in found.values():
-            access.copied_from = numbering.tracer.place(op.buffers[1]).root
+            access.copied_from = numbering.tracer.place(source).root
     return list(found.values())
 
 

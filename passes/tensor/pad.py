@@ -17,7 +17,7 @@ from ascend_dialect.core.index import Index, is_multiple, upper_bound
 from ascend_dialect.core.layout import Layout, Order
 from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
-from ascend_dialect.ops.instructions.base import U16
+from ascend_dialect.ops.instructions.fields import U16
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.shapes import Shape

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from ascend_dialect.core.elements import BF16, F32, FRACTAL_BYTES, Element
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.hardware.functions import ADD
 from ascend_dialect.ops.attributes import element_of, shape_of
-from ascend_dialect.ops.instructions.vector import VectorAddOp, VectorCastOp
+from ascend_dialect.ops.instructions.vector import VectorCastOp, vector_op
 from ascend_dialect.ops.operators.rows import AddOp
 from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, shared_tile
@@ -46,9 +47,9 @@ def expand(staging: Staging, op: AddOp) -> None:
             if wide:
                 emit.instruction(VectorCastOp, wide[0], lhs, count=count)
                 emit.instruction(VectorCastOp, wide[1], rhs, count=count)
-                emit.instruction(VectorAddOp, wide[0], *wide, count=count)
+                emit.instruction(vector_op(ADD), wide[0], *wide, count=count)
                 emit.instruction(VectorCastOp, total, wide[0], count=count)
             else:
-                emit.instruction(VectorAddOp, total, lhs, rhs, count=count)
+                emit.instruction(vector_op(ADD), total, lhs, rhs, count=count)
             staging.store(staging.part(z, span), total)
             flip(slot)

@@ -8,8 +8,10 @@ from xdsl.ir import SSAValue
 
 from ascend_dialect.core.elements import F32, I32
 from ascend_dialect.core.index import Index, ceil_div, known, round_up
+from ascend_dialect.hardware.functions import MUL
 from ascend_dialect.ops.attributes import element_of
-from ascend_dialect.ops.instructions.vector import BroadcastOp, VectorCastOp, VectorMulOp
+from ascend_dialect.ops.instructions.moves import BroadcastOp
+from ascend_dialect.ops.instructions.vector import VectorCastOp, vector_op
 from ascend_dialect.ops.operators.matmul import DequantOp
 from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, leading_axes
@@ -80,10 +82,10 @@ class _Scaler:
         rows = {"count": self.lanes, "repeat": m, "dst_stride": stride, "lhs_stride": stride}
         for start in staging.emit.range(0, round_up(n, self.lanes), self.lanes, "lane0"):
             strip = self.wide, start
-            instruction(VectorMulOp, strip, strip, (self.wide_scales, start), modes=(), **rows)
+            instruction(vector_op(MUL), strip, strip, (self.wide_scales, start), modes=(), **rows)
             blocks = self.token_blocks
             instruction(
-                VectorMulOp, strip, strip, blocks, modes=["broadcast"], rhs_stride=1, **rows
+                vector_op(MUL), strip, strip, blocks, modes=["broadcast"], rhs_stride=1, **rows
             )
         d = staging.emit.slot(self.d, slot)
         instruction(VectorCastOp, d, self.wide, count=m * self.pitch)

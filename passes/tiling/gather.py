@@ -22,7 +22,7 @@ from ascend_dialect.core.index import (
 from ascend_dialect.hardware.simt import block_split
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.attributes import element_of
-from ascend_dialect.ops.instructions.base import U32
+from ascend_dialect.ops.instructions.fields import U32
 from ascend_dialect.ops.instructions.scalar import GetValueOp, ThreadCopyOp
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.gather import GatherOp

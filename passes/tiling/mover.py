@@ -22,7 +22,7 @@ from ascend_dialect.core.index import Index, upper_bound
 from ascend_dialect.core.layout import DN, ND, Axis
 from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.ops.attributes import element_of
-from ascend_dialect.ops.instructions.base import U8
+from ascend_dialect.ops.instructions.fields import U8
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip, room_for, stage_bytes
 
 _LINE_BYTES = 512

@@ -14,7 +14,7 @@ from ascend_dialect.core.index import Index, at_most, product
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.abi import SHAPE_OUT_FLAG_BITS, SHAPE_OUT_WORDS, shape_out_header
 from ascend_dialect.ops.attributes import element_of
-from ascend_dialect.ops.instructions.base import U32
+from ascend_dialect.ops.instructions.fields import U32
 from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.shapes import Requirement, Shape

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ascend_dialect.core.axes import StridedAxis, are_nested, merged
 from ascend_dialect.core.index import known
 from ascend_dialect.core.layout import Axis, View
 from ascend_dialect.runtime.data.arrays import Array
@@ -32,17 +33,13 @@ class Footprint:
 
     def __init__(self, offset: int, counts: Sequence[int], strides: Sequence[int], size: int):
         """The bytes of `counts` elements of `size` bytes. Strides count bytes."""
-        levels = [(1, size)]
-        for stride, count in sorted(zip(strides, counts)):
-            inner_stride, inner_count = levels[-1]
-            if count > 1 and stride == inner_stride * inner_count:
-                levels[-1] = inner_stride, inner_count * count
-            elif count > 1 and stride:
-                levels.append((stride, count))
-        self.offset, self.run = offset, levels[0][1]
-        self.strides = tuple(stride for stride, _ in levels[:0:-1])
-        self.counts = tuple(count for _, count in levels[:0:-1])
-        self.end = offset + 1 + sum((count - 1) * stride for stride, count in levels)
+        axes = [StridedAxis(n, (s,)) for s, n in sorted(zip(strides, counts), reverse=True) if s]
+        outer = merged([*axes, StridedAxis(size, (1,))])
+        self.offset = offset
+        self.run = outer.pop().count if outer and outer[-1].strides == (1,) else 1
+        self.strides = tuple(axis.strides[0] for axis in outer)
+        self.counts = tuple(axis.count for axis in outer)
+        self.end = offset + self.run + sum((n - 1) * s for n, s in zip(self.counts, self.strides))
         self.grain = gcd(offset, self.run, *self.strides)
         """Every run starts and ends at a multiple of this."""
         self.byte_count = prod(counts) * size
@@ -80,12 +77,9 @@ class Footprint:
             or self.byte_count > self.end - self.offset
         ):
             return True
-        span = self.run
-        for count, stride in zip(self.counts[::-1], self.strides[::-1]):
-            if stride < span:
-                return bool((np.diff(np.sort(self.run_starts())) < self.run).any())
-            span += (count - 1) * stride
-        return False
+        if are_nested(self.counts, self.strides, self.run):
+            return False
+        return bool((np.diff(np.sort(self.run_starts())) < self.run).any())
 
     def is_same(self, other: Footprint) -> bool:
         """Apart from where they start."""

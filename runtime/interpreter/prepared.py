@@ -96,10 +96,7 @@ class PreparedOp:
 def _runner(op: HardwareOp, chip: Chip, in_order: bool) -> Runner:
     match op:
         case ScalarInstruction():
-            scalar = PreparedScalar(op, chip).run
-            return lambda core, indices, buffers, offsets, fields: scalar(
-                core, indices, *buffers, *offsets, *fields
-            )
+            return PreparedScalar(op, chip).__call__
         case Instruction():
             return PreparedInstruction(op, chip, in_order).__call__
         case PipeBarrierOp():

@@ -5,14 +5,16 @@ from __future__ import annotations
 from math import prod
 from typing import NamedTuple
 
+from ascend_dialect.core.axes import StridedAxis, merged
 from ascend_dialect.core.elements import FRACTAL_ROWS
 from ascend_dialect.core.index import ceil_div, known, round_up
 from ascend_dialect.hardware.chips import Chip, Space
-from ascend_dialect.ops.instructions.base import Instruction, Values
+from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import FixpipeOp, MmadOp
 from ascend_dialect.ops.instructions.dma import Nd2NzOp
+from ascend_dialect.ops.instructions.fields import Values
 from ascend_dialect.ops.instructions.scalar import ScalarInstruction
-from ascend_dialect.ops.instructions.steps import Access
+from ascend_dialect.ops.instructions.steps import Access, Product
 
 
 class Cost(NamedTuple):
@@ -42,7 +44,7 @@ def changes_layout(op: Instruction) -> bool:
 
 def path_of(op: Instruction) -> tuple[Space, Space]:
     """Source and destination."""
-    return op.spaces[-1], op.spaces[0]
+    return op.path or (op.spaces[0], op.spaces[0])
 
 
 def cost_on_chip(op: Instruction, values: Values, chip: Chip) -> Cost:
@@ -60,11 +62,12 @@ def cost_on_chip(op: Instruction, values: Values, chip: Chip) -> Cost:
     widest = max(element.size for element in op.elements)
     cycles = written = 0
     for step in op.steps(values, chip):
+        assert not isinstance(step, Product)
         counts = [max(0, known(count)) for count in step.counts]
         # However little a repeat moves, it takes whole cycles.
         repeats, each = (counts[0], prod(counts[1:])) if len(counts) > 1 else (1, counts[0])
-        cycles += repeats * ceil_div(each * widest, rate)
-        written += repeats * each * op.elements[0].size
+        cycles += repeats * ceil_div(each * widest, rate) * op.cycles_per_vector()
+        written += prod(counts[: step.kept_axes]) * op.elements[0].size
     return Cost(timing.start_cycles + cycles, timing.latency_cycles, written)
 
 
@@ -86,11 +89,8 @@ def rows_in_gm(op: Instruction, values: Values, chip: Chip) -> Rows:
 
 def _rows_of(access: Access) -> Rows:
     """In elements."""
-    axes = zip(map(known, access.stream.strides), map(known, access.counts))
-    number, length, row_stride = 1, 1, 0
-    for stride, count in sorted(axis for axis in axes if axis[1] > 1):
-        if number == 1 and stride == length:
-            length *= count
-        else:
-            number, row_stride = number * count, row_stride or stride
-    return Rows(number, length, row_stride)
+    pairs = zip(map(known, access.stream.strides), map(known, access.counts))
+    axes = merged(StridedAxis(count, (stride,)) for stride, count in sorted(pairs, reverse=True))
+    length = axes.pop().count if axes and axes[-1].strides == (1,) else 1
+    stride = next((axis.strides[0] for axis in reversed(axes) if axis.strides[0]), 0)
+    return Rows(prod(axis.count for axis in axes), length, stride)

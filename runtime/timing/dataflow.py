@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.scalar import GetValueOp, ScalarInstruction
+from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.instructions.sync import NumberedFlag
 from ascend_dialect.ops.structure.launch import LaunchOp
 
@@ -46,10 +46,8 @@ class Dataflow:
 def steering(op: Operation) -> list[SSAValue]:
     """The operands that decide what an op costs, or whether others run."""
     match op:
-        case ScalarInstruction():
-            used = _gm_operands(op)
         case Instruction():
-            used = [*op.fields.values(), *_gm_operands(op)]
+            used = [*op.integer_fields.values(), *_gm_operands(op)]
         case scf.ForOp():
             used = [op.lb, op.ub, op.step]
         case scf.IfOp() | scf.ConditionOp():

@@ -15,7 +15,7 @@ from ascend_dialect.hardware.chips import EVENTS, Chip, CoreKind, Pipe, Space
 from ascend_dialect.interface.contract import KernelKind, core_of, kind_of
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.scalar import GetValueOp, ScalarInstruction
+from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.instructions.sync import (
     CrossCoreSetOp,
     CrossCoreWaitOp,
@@ -211,7 +211,7 @@ class KernelWalker(GridWalker):
 
     def _work(self, op: Instruction) -> Action:
         queue = self._queue(op.pipe(self.chip))
-        fields = {} if isinstance(op, ScalarInstruction) else op.fields
+        fields = op.integer_fields
         if isinstance(op, GetValueOp):
             self.bind(op.result, ASSUMED_DATA)
 

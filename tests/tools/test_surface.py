@@ -49,7 +49,9 @@ OPS = """
     launch check_indices block_idx block_num thread_idx thread_num get_tiling_data tiling_key_is
     on_vector_cores alloc slot view slice copy zero zero_padding data_copy data_copy_pad nd2nz
     init_const load_data load_data_transpose load_data_v2 mmad fixpipe trans_data_to_5hd vadd vsub
-    vmul vcast brcb duplicate thread_copy get_value set_value set_flag wait_flag pipe_barrier
+    vmul vmax vmin vrelu vadds vmuls vmaxs vmins vdiv vabs vsqrt vexp vln
+    whole_reduce_sum whole_reduce_max whole_reduce_min
+    vcast brcb duplicate thread_copy get_value set_value set_flag wait_flag pipe_barrier
     cross_core_set cross_core_wait queue alloc_tensor enque deque free_tensor"""
 FLAGS = {
     "run": """

@@ -8,10 +8,9 @@ that description, with ints or with symbolic values.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, Self, final
 
-from xdsl.dialects.builtin import ArrayAttr, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, IndexType, MemRefType, StringAttr, i1
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import opt_prop_def
 from xdsl.parser import Parser
@@ -19,37 +18,30 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.core.elements import Element
-from ascend_dialect.core.index import Index, all_of, at_most, variable
-from ascend_dialect.errors import unknown_name
+from ascend_dialect.core.index import all_of, at_most, variable
+from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.hardware.chips import Chip, CoreKind, Pipe, Space
-from ascend_dialect.ops.attributes import element_of, space_of
+from ascend_dialect.ops.attributes import element_of, scalar_type, space_of
 from ascend_dialect.ops.base import (
     Mixed,
+    MixedLike,
     MixedOp,
+    ValueLike,
+    as_mixed,
+    as_value,
     parse_attributes,
     parse_mixed,
     parse_value,
     parse_word,
     print_mixed,
     require,
+    require_buffer,
 )
-from ascend_dialect.ops.instructions.steps import Access, Step
+from ascend_dialect.ops.instructions.fields import Field, FieldKind, Values
+from ascend_dialect.ops.instructions.steps import Access, Product, Step
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.shapes import Requirement
 from ascend_dialect.ops.structure.buffers import require_whole
-
-Values = Mapping[str, Index]
-"""The value of each field of an instruction."""
-
-U8, U12, U16, U32 = (1 << 8) - 1, (1 << 12) - 1, (1 << 16) - 1, (1 << 32) - 1
-
-
-@dataclass(frozen=True)
-class Field:
-    name: str
-    high: int
-    default: int | None = None
-    low: int = 0
 
 
 class Instruction(MixedOp):
@@ -59,32 +51,55 @@ class Instruction(MixedOp):
     """
 
     BUFFERS: ClassVar[tuple[str, ...]] = ("dst", "src")
+    OPTIONAL_BUFFERS: ClassVar[tuple[str, ...]] = ()
+    """Those that may follow, in order."""
     FIELDS: ClassVar[tuple[Field, ...]] = ()
+    """New ones go last and have a default, so that stored generic forms still read."""
     MODES: ClassVar[tuple[str, ...]] = ()
     SPACES: ClassVar[Sequence[tuple[Space, ...]]]
     """The legal memories of the buffers, on some chip."""
     PIPE: ClassVar[Pipe | None] = None
-    """None for a move, whose pipe is that of its path."""
+    """None for a move from `src` to `dst`, whose pipe is that of its path."""
 
     mode_names = opt_prop_def(ArrayAttr[StringAttr], prop_name="modes")
 
-    @classmethod
-    def of(
-        cls,
-        *buffers: tuple[SSAValue, Mixed],
+    def __init__(
+        self,
+        *buffers: ValueLike | tuple[ValueLike, MixedLike],
         modes: Sequence[str] = (),
-        fields: Mapping[str, Mixed],
-    ) -> Self:
-        values = [
-            fields[f.name] if f.default is None else fields.get(f.name, f.default)
-            for f in cls.FIELDS
-        ]
-        assert set(fields) <= {field.name for field in cls.FIELDS}
-        operands, offsets = zip(*buffers)
-        properties = {"modes": ArrayAttr(map(StringAttr, modes))} if modes else {}
-        return cls.assemble(
-            operands, [*offsets, *values], cls.result_types_for(operands), properties
+        **fields: MixedLike | float,
+    ) -> None:
+        """Each buffer may come with an offset: `DataCopyOp(x_ub, (x, 256), blocks=8)`."""
+        pairs = [buffer if isinstance(buffer, tuple) else (buffer, 0) for buffer in buffers]
+        operands = [as_value(buffer) for buffer, _ in pairs]
+        try:
+            values = self._field_values(operands, fields)
+        except (ValueError, VerifyException) as error:
+            raise CompileError(f"{self.name}: {error}") from None
+        super().__init__(
+            operands,
+            [*(offset for _, offset in pairs), *values],
+            self.result_types_for(operands),
+            {"modes": ArrayAttr(map(StringAttr, modes))} if modes else {},
         )
+
+    @classmethod
+    def _field_values(
+        cls, buffers: Sequence[SSAValue], given: Mapping[str, MixedLike | float]
+    ) -> list[Mixed]:
+        if not 0 <= len(buffers) - len(cls.BUFFERS) <= len(cls.OPTIONAL_BUFFERS):
+            raise ValueError(f"expected {', '.join(cls.BUFFERS)}, but got {len(buffers)} buffers")
+        names = [field.name for field in cls.FIELDS]
+        for name in given.keys() - names:
+            raise ValueError(unknown_name("field", name, names))
+        if missing := [f.name for f in cls.FIELDS if f.default is None and f.name not in given]:
+            raise ValueError(f"it also needs {', '.join(missing)}")
+        values: list[Mixed] = []
+        for field in cls.FIELDS:
+            value = given.get(field.name, field.default or 0)
+            mixed = value if isinstance(value, float) else as_mixed(value)
+            values.append(field.stored(mixed, buffers[-1]))
+        return values
 
     @classmethod
     def field(cls, name: str) -> Field:
@@ -95,12 +110,39 @@ class Instruction(MixedOp):
         return []
 
     @property
+    def buffers(self) -> Sequence[SSAValue]:
+        count, operands = len(self.BUFFERS), self.operands
+        for value in operands[count : count + len(self.OPTIONAL_BUFFERS)]:
+            count += isinstance(value.type, MemRefType)
+        return operands[:count]
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """The names of the buffers that it has."""
+        return (*self.BUFFERS, *self.OPTIONAL_BUFFERS)[: len(self.buffers)]
+
+    def buffer(self, role: str) -> SSAValue | None:
+        return dict(zip(self.roles, self.buffers)).get(role)
+
+    @property
+    def literal_values(self) -> Sequence[int]:
+        stored = self.literals.get_values()
+        absent = self.FIELDS[max(0, len(stored) - len(self.buffers)) :]
+        return (*stored, *(field.default for field in absent if field.default is not None))
+
+    @property
     def offsets(self) -> list[Mixed]:
-        return self.integers[: len(self.BUFFERS)]
+        return self.integers[: len(self.buffers)]
 
     @property
     def fields(self) -> dict[str, Mixed]:
-        return dict(zip((f.name for f in self.FIELDS), self.integers[len(self.BUFFERS) :]))
+        return dict(zip((f.name for f in self.FIELDS), self.integers[len(self.buffers) :]))
+
+    @property
+    def integer_fields(self) -> dict[str, Mixed]:
+        """Those that decide its steps. The others hold an element."""
+        pairs = zip(self.FIELDS, self.integers[len(self.buffers) :])
+        return {field.name: value for field, value in pairs if field.kind is FieldKind.INTEGER}
 
     @property
     def modes(self) -> tuple[str, ...]:
@@ -115,12 +157,22 @@ class Instruction(MixedOp):
         return tuple(map(element_of, self.buffers))
 
     @property
+    def path(self) -> tuple[Space, Space] | None:
+        """The memories of `src` and of `dst`, if it has both."""
+        spaces = dict(zip(self.roles, self.spaces))
+        return (spaces["src"], spaces["dst"]) if {"src", "dst"} <= spaces.keys() else None
+
+    @property
     def core(self) -> CoreKind:
         on_cube = set(self.spaces) - {Space.GM, Space.UB}
-        return CoreKind.CUBE if on_cube and self.spaces[-1] is not Space.UB else CoreKind.VECTOR
+        reads_ub = self.path is not None and self.path[0] is Space.UB
+        return CoreKind.CUBE if on_cube and not reads_ub else CoreKind.VECTOR
 
     def pipe(self, chip: Chip) -> Pipe:
-        return self.PIPE or chip.family.paths[self.spaces[1], self.spaces[0]].pipe
+        if self.PIPE is not None:
+            return self.PIPE
+        assert self.path is not None
+        return chip.family.paths[self.path].pipe
 
     def alignment(self, buffer: int, chip: Chip) -> int:
         """Of the address of buffer number `buffer` plus its offset, in bytes."""
@@ -134,26 +186,42 @@ class Instruction(MixedOp):
         return iter(())
 
     def requirements(self, values: Values, chip: Chip) -> Iterator[Requirement]:
-        for field in self.FIELDS:
+        for field in (field for field in self.FIELDS if field.kind is FieldKind.INTEGER):
             low, high = self.field_range(field, chip)
             value = values[field.name]
             message = f"{field.name} = {{}} is outside the hardware's range, {low} to {high}"
             yield Requirement(all_of(at_most(low, value), at_most(value, high)), message, (value,))
         yield from self.rules(values, chip)
 
-    def steps(self, values: Values, chip: Chip) -> list[Step]:
-        """What the instruction does. Mmad and the scalar instructions have no steps."""
+    def steps(self, values: Values, chip: Chip) -> Sequence[Step | Product]:
+        """What the instruction does, in order."""
         return []
 
+    @final
     def accesses(self, values: Values, chip: Chip) -> list[Access]:
-        return [
-            Access(stream, step.counts, stream is step.target)
-            for step in self.steps(values, chip)
-            for stream in (*step.sources, step.target)
-        ]
+        return [access for step in self.steps(values, chip) for access in step.accesses()]
+
+    @property
+    def written_buffers(self) -> list[SSAValue]:
+        """Those that it writes for some values of its fields."""
+        accesses = self.accesses(self._unknown_values(), chip_of(self))
+        numbers = {access.stream.buffer for access in accesses if access.writes}
+        return [self.buffers[number] for number in sorted(numbers)]
+
+    def _unknown_values(self) -> Values:
+        fields = self.integer_fields.items()
+        return {name: x if isinstance(x, int) else variable(name) for name, x in fields}
+
+    def cycles_per_vector(self) -> int:
+        """How many times as long it takes as a plain move of the same bytes."""
+        return 1
 
     def may_work_in_place(self) -> bool:
         """Whether a source may be exactly the destination. Other overlap is always a fault."""
+        return False
+
+    def may_accumulate(self, buffer: int) -> bool:
+        """Whether each repeat may read, through this source, what the last one wrote."""
         return False
 
     def verify_types(self, chip: Chip) -> None:
@@ -164,14 +232,23 @@ class Instruction(MixedOp):
                 other == first, f"the buffers must have one element type, not {first} and {other}"
             )
 
-    def scalar_types(self) -> Sequence[Attribute]:
-        """Types that a field may have besides `index`."""
-        return ()
+    def _verify_operands(self) -> None:
+        require(len(self.operands) >= len(self.BUFFERS), f"expected {len(self.BUFFERS)} buffers")
+        for position, buffer in enumerate(self.buffers):
+            require_buffer(buffer, f"operand {position}")
+        element = self.elements[-1]
+        takes_element = any(field.kind is not FieldKind.INTEGER for field in self.FIELDS)
+        scalars = [scalar_type(element)] if takes_element else []
+        self.verify_integers(len(self.buffers) + len(self.FIELDS), scalars)
+        for offset in self.offsets:
+            is_index = isinstance(offset, int) or offset.type in (IndexType(), i1)
+            require(is_index, "the offset must be an index")
+        for field, value in zip(self.FIELDS, self.fields.values()):
+            field.verify(value, element)
 
     def verify_(self) -> None:
-        require(len(self.operands) >= len(self.BUFFERS), f"expected {len(self.BUFFERS)} buffers")
-        self.verify_integers(len(self.BUFFERS) + len(self.FIELDS), self.scalar_types())
-        for role, buffer in zip(self.BUFFERS, self.buffers):
+        self._verify_operands()
+        for role, buffer in zip(self.roles, self.buffers):
             require_whole(buffer, role)
         for mode in self.modes:
             if mode not in self.MODES:
@@ -179,8 +256,7 @@ class Instruction(MixedOp):
         chip = chip_of(self)
         self._verify_spaces(chip)
         self.verify_types(chip)
-        values = {k: v if isinstance(v, int) else variable(k) for k, v in self.fields.items()}
-        for requirement in self.requirements(values, chip):
+        for requirement in self.requirements(self._unknown_values(), chip):
             if requirement.condition == 0:
                 raise VerifyException(requirement.describe())
 
@@ -188,16 +264,15 @@ class Instruction(MixedOp):
         def spelled(spaces: Sequence[Space]) -> str:
             return "(" + ", ".join(space.name for space in spaces) + ")"
 
-        spaces = self.spaces
-        if spaces not in self.SPACES:
+        spaces, path = self.spaces, self.path
+        legal = [choice for choice in self.SPACES if len(choice) == len(spaces)]
+        if spaces not in legal:
             raise VerifyException(
-                f"({', '.join(self.BUFFERS)}) must be in {' or '.join(map(spelled, self.SPACES))}, "
+                f"({', '.join(self.roles)}) must be in {' or '.join(map(spelled, legal))}, "
                 f"not in {spelled(spaces)}"
             )
-        if self.PIPE is None and (spaces[1], spaces[0]) not in chip.family.paths:
-            raise VerifyException(
-                f"{chip.name} has no path from {spaces[1].name} to {spaces[0].name}"
-            )
+        if self.PIPE is None and path is not None and path not in chip.family.paths:
+            raise VerifyException(f"{chip.name} has no path from {path[0].name} to {path[1].name}")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -205,21 +280,28 @@ class Instruction(MixedOp):
         while mode := parser.parse_optional_identifier():
             modes.append(mode)
         buffers: list[tuple[SSAValue, Mixed]] = []
-        for position in range(len(cls.BUFFERS)):
-            if position:
-                parser.parse_punctuation(",", f" before the {cls.BUFFERS[position]} buffer")
+        for position, role in enumerate((*cls.BUFFERS, *cls.OPTIONAL_BUFFERS)):
+            if role in cls.OPTIONAL_BUFFERS:
+                if not parser.parse_optional_punctuation(","):
+                    break
+            elif position:
+                parser.parse_punctuation(",", f" before the {role} buffer")
             buffer, offset = parse_value(parser), 0
             if parser.parse_optional_punctuation("["):
                 offset = parse_mixed(parser)
                 parser.parse_punctuation("]")
             buffers.append((buffer, offset))
-        op = cls.of(*buffers, modes=modes, fields=cls._parse_fields(parser))
+        start, fields = parser.pos, cls._parse_fields(parser, buffers[-1][0])
+        try:
+            op = cls(*buffers, modes=modes, **fields)
+        except CompileError as error:
+            parser.raise_error(error.message, start)
         parse_attributes(parser, op)
         return op
 
     @classmethod
-    def _parse_fields(cls, parser: Parser) -> dict[str, Mixed]:
-        fields: dict[str, Mixed] = {}
+    def _parse_fields(cls, parser: Parser, last_buffer: SSAValue) -> dict[str, Mixed | float]:
+        fields: dict[str, Mixed | float] = {}
         names, first = [field.name for field in cls.FIELDS], parser.pos
         while names and (not fields or parser.parse_optional_punctuation(",")):
             start, name = parser.pos, parse_word(parser, f"one of {', '.join(names)}")
@@ -228,7 +310,7 @@ class Instruction(MixedOp):
             if name in fields:
                 parser.raise_error(f"field '{name}' is given twice", start)
             parser.parse_punctuation("=")
-            fields[name] = parse_mixed(parser)
+            fields[name] = cls.field(name).parse(parser, last_buffer)
         if missing := [f.name for f in cls.FIELDS if f.default is None and f.name not in fields]:
             parser.raise_error(f"{cls.name} also needs {', '.join(missing)}", first)
         return fields
@@ -246,6 +328,6 @@ class Instruction(MixedOp):
         for field, value in zip(self.FIELDS, self.fields.values()):
             if value != field.default:
                 printer.print_string(f"{separator}{field.name} = ")
-                print_mixed(printer, value)
+                field.print(printer, value, self.buffers[-1])
                 separator = ", "
         printer.print_op_attributes(self.attributes)

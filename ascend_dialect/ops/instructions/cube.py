@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar
 
 from xdsl.irdl import irdl_op_definition
@@ -10,21 +11,21 @@ from xdsl.irdl import irdl_op_definition
 from ascend_dialect.core.elements import ACCUMULATORS, BF16, F16, F32, FRACTAL_ROWS, I32
 from ascend_dialect.core.index import (
     Index,
-    all_of,
     ceil_div,
     equal,
     less,
-    minimum,
     round_up,
     select,
 )
 from ascend_dialect.core.layout import NZ_16X16, Axis, Layout, Order, View
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
+from ascend_dialect.hardware.functions import CONVERT, COPY, RELU
 from ascend_dialect.ops.attributes import layout_of, shape_of
 from ascend_dialect.ops.base import require, require_element
-from ascend_dialect.ops.instructions.base import U8, U12, U16, U32, Field, Instruction, Values
+from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.dma import require_fractals
-from ascend_dialect.ops.instructions.steps import Access, Function, Step, Stream, move
+from ascend_dialect.ops.instructions.fields import U8, U12, U16, U32, Field, Values
+from ascend_dialect.ops.instructions.steps import Matrix, Product, Step, move
 from ascend_dialect.ops.shapes import Requirement
 
 GM, L1, L0A, L0B, L0C, UB = Space.GM, Space.L1, Space.L0A, Space.L0B, Space.L0C, Space.UB
@@ -234,21 +235,13 @@ class MmadOp(Instruction):
         fractals = ceil_div(values["m"], ROWS) * ceil_div(values["n"], ROWS)
         return less(fractals, chip.family.small_mmad_fractals)
 
-    def accesses(self, values: Values, chip: Chip) -> list[Access]:
+    def steps(self, values: Values, chip: Chip) -> list[Product]:
         m, n, k, c0 = values["m"], values["n"], values["k"], self.elements[1].c0
         rows, columns, depth = round_up(m, ROWS), round_up(n, ROWS), round_up(k, c0)
         a_depth = round_up(k, ROWS) if "k_align" in self.modes else depth
-        runs = all_of(*(less(0, size) for size in (m, n, k)))
-
-        def whole(buffer: int, count: Index, writes: bool, when: Index = runs) -> Access:
-            return Access(Stream(buffer, (0, 1)), (when, count), writes)
-
-        return [
-            whole(1, select(self.is_gemv(values), k, rows * a_depth), False),
-            whole(2, depth * columns, False),
-            whole(0, rows * columns, False, minimum(runs, equal(values["init"], 0))),
-            whole(0, rows * columns, True),
-        ]
+        extents = rows * columns, select(self.is_gemv(values), k, rows * a_depth), depth * columns
+        c, a, b = map(Matrix, range(3), self.matrices(values, chip), extents)
+        return [Product(c, a, b, accumulates=equal(values["init"], 0))]
 
     def may_work_in_place(self) -> bool:
         return True
@@ -314,7 +307,8 @@ class FixpipeOp(Instruction):
             values["dst_stride"],
         )
         is_plain = self.elements[0] == self.elements[1] and "relu" not in self.modes
-        function: Function = "copy" if is_plain else "convert"
+        conversion = RELU if "relu" in self.modes else CONVERT
+        function = COPY if is_plain else replace(conversion, saturates="saturate" in self.modes)
         whole, tail = n // 16, n % 16
         if "nz" not in self.modes:
             return [

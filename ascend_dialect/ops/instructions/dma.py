@@ -11,16 +11,19 @@ from ascend_dialect.core.elements import BLOCK_BYTES
 from ascend_dialect.core.index import INT64_MAX, INT64_MIN, Index, equal, less, round_up, select
 from ascend_dialect.core.layout import Layout
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
+from ascend_dialect.hardware.functions import COPY, UNDEFINE
 from ascend_dialect.ops.attributes import layout_of, shape_of
 from ascend_dialect.ops.base import require
-from ascend_dialect.ops.instructions.base import U12, U16, U32, Field, Instruction, Values
-from ascend_dialect.ops.instructions.steps import Step, Stream, move
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.fields import U12, U16, U32, Field, FieldKind, Values
+from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream, move
 from ascend_dialect.ops.shapes import Requirement
 
 GM, L1, UB = Space.GM, Space.L1, Space.UB
 
 BITS = Field("bits", INT64_MAX, 0, INT64_MIN)
-"""An element's bit pattern."""
+"""An element's bit pattern, as an integer."""
+FILL = Field.element("bits", FieldKind.BITS, 0)
 
 
 @irdl_op_definition
@@ -100,12 +103,12 @@ class DataCopyPadOp(Instruction):
             return [move((count, length), in_gm, in_ub)]
         is_padded, rest = less(0, padding), room - left - length
         padded: Index = select(less(0, length), count, 0)
-        function = "fill" if "pad" in self.modes else "undefine"
+        function = COPY if "pad" in self.modes else UNDEFINE
         return [
             move((count, length), in_ub, in_gm, (left, 0)),
             move((count, select(is_padded, 0, rest)), in_ub, (in_gm[0], 0), (length, 0)),
             *(
-                Step((padded, n), Stream(0, in_ub, at), (), function, values["bits"])
+                Step((padded, n), Stream(0, in_ub, at), (Scalar(element, "bits"),), function)
                 for at, n in ((0, left), (left + length, select(is_padded, rest, 0)))
                 if padding != 0
             ),
@@ -150,7 +153,7 @@ class Nd2NzOp(Instruction):
         return [
             move((*outer, whole, c0), (*to, strip, 1), (*source, c0, 1)),
             move((*outer, tail), (*to, 1), (*source, 1), (whole * strip, whole * c0)),
-            Step((*outer, (c0 - tail) % c0), zeros, (), "fill"),
+            Step((*outer, (c0 - tail) % c0), zeros, (Scalar(self.elements[0]),)),
         ]
 
 
@@ -176,8 +179,8 @@ class InitConstOp(Instruction):
     BUFFERS: ClassVar = ("dst",)
     SPACES: ClassVar = ((L1,),)
     PIPE: ClassVar = Pipe.MTE2
-    FIELDS: ClassVar = (Field("blocks", 32767), BITS)
+    FIELDS: ClassVar = (Field("blocks", 32767), FILL)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         count = values["blocks"] * self.elements[0].c0
-        return [Step((count,), Stream(0, (1,)), (), "fill", values["bits"])]
+        return [Step((count,), Stream(0, (1,)), (Scalar(self.elements[0], "bits"),))]

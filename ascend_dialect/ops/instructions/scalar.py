@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
-from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, result_def
 
-from ascend_dialect.core.index import INT64_MAX, INT64_MIN
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.limits import MAX_ELEMENTS
 from ascend_dialect.ops.attributes import element_of, scalar_type
 from ascend_dialect.ops.base import require
-from ascend_dialect.ops.instructions.base import Field, Instruction, Values
-from ascend_dialect.ops.instructions.steps import Access, Step, Stream, move
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.fields import Field, FieldKind, Values
+from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream, move
 
 GM, UB = Space.GM, Space.UB
 
@@ -43,9 +42,6 @@ class ScalarInstruction(Instruction):
     def alignment(self, buffer: int, chip: Chip) -> int:
         return self.elements[0].size
 
-    def accesses(self, values: Values, chip: Chip) -> list[Access]:
-        return [Access(Stream(0, (1,)), (1,), writes=not self.results)]
-
 
 @irdl_op_definition
 class GetValueOp(ScalarInstruction):
@@ -67,6 +63,9 @@ class GetValueOp(ScalarInstruction):
         expected = scalar_type(self.elements[0])
         require(self.result.type == expected, f"the result must be {expected}")
 
+    def steps(self, values: Values, chip: Chip) -> list[Step]:
+        return [Step((1,), Scalar(self.elements[0]), (Stream(0, (1,)),))]
+
 
 @irdl_op_definition
 class SetValueOp(ScalarInstruction):
@@ -77,13 +76,7 @@ class SetValueOp(ScalarInstruction):
 
     name = "ascend.set_value"
     BUFFERS: ClassVar = ("dst",)
-    FIELDS: ClassVar = (Field("value", INT64_MAX, low=INT64_MIN),)
+    FIELDS: ClassVar = (Field.element("value", FieldKind.BITS),)
 
-    def scalar_types(self) -> Sequence[Attribute]:
-        return [scalar_type(self.elements[0])]
-
-    def verify_types(self, chip: Chip) -> None:
-        offset = self.offsets[0]
-        require(
-            isinstance(offset, int) or offset.type == IndexType(), "the offset must be an index"
-        )
+    def steps(self, values: Values, chip: Chip) -> list[Step]:
+        return [Step((1,), Stream(0, (1,)), (Scalar(self.elements[0], "value"),))]

@@ -1,13 +1,25 @@
-"""What an instruction does, as strided steps."""
+"""What an instruction does, as steps over strided elements, and the accesses that follow.
+
+`vadd %z, %x, %y count = 64, repeat = 2` on f16, with repeat strides of 8 blocks, is one step:
+
+    Step(counts=(2, 64), target=Stream(0, (128, 1)),
+         sources=(Stream(1, (128, 1)), Stream(2, (128, 1))), function=ADD)
+
+That is the loop nest `z[128 i + j] = x[128 i + j] + y[128 i + j]`, for i < 2 and j < 64. The
+engines run steps, and the analyses read only their accesses, so the two cannot drift apart.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from math import prod
 
-from ascend_dialect.core.index import Index, all_of, less
-
-Function = Literal["copy", "convert", "add", "sub", "mul", "fill", "undefine"]
+from ascend_dialect.core.elements import Element
+from ascend_dialect.core.index import Index, all_of, any_of, less, select
+from ascend_dialect.core.layout import View
+from ascend_dialect.hardware.functions import COPY, Function
 
 
 @dataclass(frozen=True)
@@ -20,31 +32,42 @@ class Stream:
 
 
 @dataclass(frozen=True)
-class Step:
-    """`target[i] = function(sources[0][i], ...)` for each `i` below `counts`, the last innermost.
+class Scalar:
+    """One element in a register: as a source the field of this name, or zero if there is none, and
+    as a target the op's result."""
 
-    `convert` rounds to nearest even, under the instruction's modes. `fill` writes the bit pattern
-    `bits`, and `undefine` writes something that nobody may rely on.
-    """
+    element: Element
+    field: str | None = None
 
-    counts: tuple[Index, ...]
-    target: Stream
-    sources: tuple[Stream, ...] = ()
-    function: Function = "copy"
-    bits: Index = 0
+
+class AccessKind(Enum):
+    READ = "read"
+    WRITE = "write"
+    ACCUMULATE = "accumulate"
+    """Reads each element, and then writes it."""
+    ATOMIC = "atomic"
+    """Accumulates, with no other access coming between the read and the write."""
 
 
 @dataclass(frozen=True)
 class Access:
-    """The elements that an instruction reads or writes. No stride is negative."""
+    """Elements that an instruction touches. No stride is negative."""
 
     stream: Stream
     counts: tuple[Index, ...]
-    writes: bool
+    kind: AccessKind
+
+    @property
+    def reads(self) -> bool:
+        return self.kind is not AccessKind.WRITE
+
+    @property
+    def writes(self) -> bool:
+        return self.kind is not AccessKind.READ
 
     @property
     def is_nonempty(self) -> Index:
-        return all_of(*(less(0, count) for count in self.counts))
+        return _is_nonempty(self.counts)
 
     @property
     def end(self) -> Index:
@@ -53,12 +76,150 @@ class Access:
         return sum(steps, self.stream.offset + 1)
 
 
+Window = tuple[tuple[Index, Index], ...]
+"""A start and a size along each of a step's innermost axes."""
+Mask = tuple[Window, ...]
+"""The positions that take part, as windows that do not overlap."""
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """Folds a step's innermost `axes` axes into one value, as a balanced tree over neighbours.
+
+    Five values give `((a + b) + (c + d)) + e`. Each node rounds to the target's type, and a
+    position that is masked off holds the function's identity.
+    """
+
+    function: Function
+    axes: int = 1
+
+
+@dataclass(frozen=True)
+class Step:
+    """`target[i] = function(sources[0][i], ...)` for each `i` below `counts`, the last innermost.
+
+    A source that equals the target reads its old value. Where the target has stride 0 along the
+    outermost axis, the positions of that axis run in order, and each sees what the last wrote.
+    """
+
+    counts: tuple[Index, ...]
+    target: Stream | Scalar
+    sources: tuple[Stream | Scalar, ...] = ()
+    function: Function = COPY
+    mask: Mask | None = None
+    reduction: Reduction | None = None
+    """The target has stride 0 along its axes, and a mask spans no others."""
+    is_atomic: bool = False
+
+    @property
+    def streams(self) -> list[Stream]:
+        """The target and then the sources, without those that are scalars."""
+        return [x for x in (self.target, *self.sources) if isinstance(x, Stream)]
+
+    @property
+    def kept_axes(self) -> int:
+        """How many axes are not reduced."""
+        return len(self.counts) - (self.reduction.axes if self.reduction else 0)
+
+    def parts(self) -> list[Step]:
+        """A step without a mask for each window."""
+        return [self] if self.mask is None else [self._within(window) for window in self.mask]
+
+    def _within(self, window: Window) -> Step:
+        starts, sizes = zip(*window)
+        outer = len(self.counts) - len(window)
+
+        def moved(x: Stream | Scalar) -> Stream | Scalar:
+            if isinstance(x, Scalar):
+                return x
+            distances = (start * stride for start, stride in zip(starts, x.strides[outer:]))
+            return replace(x, offset=sum(distances, x.offset))
+
+        counts, sources = (*self.counts[:outer], *sizes), tuple(map(moved, self.sources))
+        return replace(self, counts=counts, target=moved(self.target), sources=sources, mask=None)
+
+    def accesses(self) -> Iterator[Access]:
+        parts, kept = self.parts(), self.kept_axes
+        for part in parts:
+            for source in part.sources:
+                if isinstance(source, Stream) and source != part.target:
+                    yield Access(source, part.counts, AccessKind.READ)
+            if isinstance(part.target, Stream) and self.reduction is None:
+                yield Access(part.target, part.counts, self._target_kind)
+        if isinstance(self.target, Stream) and self.reduction is not None:
+            # A reduction of nothing writes nothing.
+            has_values = any_of(*(_is_nonempty(part.counts[kept:]) for part in parts))
+            stream = replace(self.target, strides=(*self.target.strides[:kept], 1))
+            yield Access(stream, (*self.counts[:kept], has_values), AccessKind.WRITE)
+
+    @property
+    def _target_kind(self) -> AccessKind:
+        if self.is_atomic:
+            return AccessKind.ATOMIC
+        return AccessKind.ACCUMULATE if self.target in self.sources else AccessKind.WRITE
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """An operand of a `Product`, within the first `extent` elements of buffer number `buffer`."""
+
+    buffer: int
+    view: View
+    extent: Index
+
+
+@dataclass(frozen=True)
+class Product:
+    """The cube's step: `c = a * b`, plus the old `c` if `accumulates`.
+
+    It touches whole fractals, so it reads the padding of `a` and `b` and undefines that of `c`.
+    """
+
+    c: Matrix
+    a: Matrix
+    b: Matrix
+    accumulates: Index
+
+    @property
+    def sizes(self) -> tuple[Index, Index, Index]:
+        """M, N and K."""
+        (m, n), k = self.c.view.shape, self.b.view.shape[0]
+        return m, n, k
+
+    def accesses(self) -> Iterator[Access]:
+        runs = _is_nonempty(self.sizes)
+        for matrix, kind, when in (
+            (self.a, AccessKind.READ, runs),
+            (self.b, AccessKind.READ, runs),
+            (self.c, AccessKind.READ, all_of(runs, self.accumulates)),
+            (self.c, AccessKind.WRITE, runs),
+        ):
+            yield Access(Stream(matrix.buffer, (0, 1)), (when, matrix.extent), kind)
+
+
+def _is_nonempty(counts: Sequence[Index]) -> Index:
+    return all_of(*(less(0, count) for count in counts))
+
+
 def move(
     counts: tuple[Index, ...],
     to: tuple[Index, ...],
     source: tuple[Index, ...],
     offsets: tuple[Index, Index] = (0, 0),
-    function: Function = "copy",
+    function: Function = COPY,
 ) -> Step:
     """A step from buffer 1, with strides `source`, to buffer 0, with strides `to`."""
     return Step(counts, Stream(0, to, offsets[0]), (Stream(1, source, offsets[1]),), function)
+
+
+def first_positions(count: Index, inner: Sequence[int]) -> Mask:
+    """The first `count` positions of some axes. `inner` gives the sizes of all but the outermost.
+
+    With rows of 8, the first 19 positions are two whole rows, and then 3 of the third.
+    """
+    whole, rest = count // prod(inner), count % prod(inner)
+    windows: list[Window] = [((0, whole), *((0, size) for size in inner))]
+    if rest != 0:
+        row = whole, select(less(0, rest), 1, 0)
+        windows += [(row, *window) for window in first_positions(rest, inner[1:])]
+    return tuple(windows)

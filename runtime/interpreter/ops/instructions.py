@@ -14,7 +14,9 @@ from ascend_dialect.hardware.chips import Chip, Pipe
 from ascend_dialect.ops.attributes import scalar_type
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.instructions.fields import FieldKind
 from ascend_dialect.ops.instructions.scalar import GetValueOp, ScalarInstruction
+from ascend_dialect.ops.instructions.steps import Access, Product
 from ascend_dialect.runtime.codegen.arithmetic import lane_dtype
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import fault, spell_bytes
@@ -23,7 +25,7 @@ from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
 from ascend_dialect.runtime.interpreter.ops.mmad import PreparedMmad
-from ascend_dialect.runtime.interpreter.ops.steps import PreparedStep
+from ascend_dialect.runtime.interpreter.ops.steps import PreparedStep, prepare
 
 _REMEMBERED_SIZES = 4096
 BYTES_PER_STEP = 1 << 12
@@ -34,20 +36,11 @@ class _InstructionAction(Action):
     """An instruction at particular values of its fields."""
 
     def __init__(self, op: Instruction, values: dict[str, int], chip: Chip, pipe: Pipe) -> None:
-        self.op, self.pipe, self._elements = op, pipe, op.elements
+        self.op, self.pipe, self.values, self._elements = op, pipe, values, op.elements
+        accesses = [access for access in op.accesses(values, chip) if access.is_nonempty]
         self.touches = [
-            Touch(stream.buffer, footprint, access.writes)
-            for access in sorted(op.accesses(values, chip), key=lambda access: not access.writes)
-            if access.is_nonempty
-            for stream, size in [(access.stream, self._elements[access.stream.buffer].size)]
-            for footprint in [
-                Footprint(
-                    known(stream.offset) * size,
-                    [known(count) for count in access.counts],
-                    [known(stride) * size for stride in stream.strides],
-                    size,
-                )
-            ]
+            *(self._touch(access, writes=True) for access in accesses if access.writes),
+            *(self._touch(access, writes=False) for access in accesses if access.reads),
         ]
         self.extents = [
             (number, max(ends), op.alignment(number, chip))
@@ -56,7 +49,7 @@ class _InstructionAction(Action):
         ]
         """For each buffer that is touched: its number, its last byte's end, and its alignment."""
         self.cost = sum(touch.footprint.byte_count for touch in self.touches) // BYTES_PER_STEP
-        self.writes = any(touch.writes for touch in self.touches)
+        self.written = sorted({touch.buffer for touch in self.touches if touch.writes})
         spaces = op.spaces
         self.rivals = [
             (x, y)
@@ -68,14 +61,20 @@ class _InstructionAction(Action):
         self.is_checked_alone = False
         self.is_ordered = pipe is Pipe.S
         self.mmad: PreparedMmad | None = None
-        if isinstance(op, MmadOp) and self.touches:
-            self.mmad = PreparedMmad(op, values, chip)
+        self.steps: list[PreparedStep] = []
+        for step in op.steps(values, chip) if self.touches else ():
+            if isinstance(step, Product):
+                self.mmad = PreparedMmad(step, self._elements)
+            elif not isinstance(op, GetValueOp):
+                self.steps += prepare(step, self._elements)
+        if isinstance(op, MmadOp):
             self.is_ordered |= not op.needs_barrier(values, chip)
-        self.steps = [
-            PreparedStep(step, self._elements, op.modes)
-            for step in op.steps(values, chip)
-            if min(map(known, step.counts)) > 0
-        ]
+
+    def _touch(self, access: Access, writes: bool) -> Touch:
+        stream, size = access.stream, self._elements[access.stream.buffer].size
+        counts, strides = list(map(known, access.counts)), [known(s) * size for s in stream.strides]
+        footprint = Footprint(known(stream.offset) * size, counts, strides, size)
+        return Touch(stream.buffer, footprint, writes)
 
     def element_size(self, buffer: int) -> int:
         return self._elements[buffer].size
@@ -85,7 +84,7 @@ class _InstructionAction(Action):
             return self.mmad.sources_of(event, byte)
         for step in reversed(self.steps):
             if (sources := step.sources_of(byte)) is not None:
-                return None if step.function == "undefine" else sources
+                return None if step.undefines else sources
         return ()
 
 
@@ -98,6 +97,9 @@ class PreparedInstruction:
         self._pipe_number = PIPE_NUMBERS[self._pipe]
         self._sizes = [element.size for element in op.elements]
         self._actions: dict[tuple[int, ...], _InstructionAction] = {}
+        kinds = list(enumerate(field.kind is FieldKind.INTEGER for field in op.FIELDS))
+        self._integers = [position for position, is_integer in kinds if is_integer]
+        self._registers = {op.FIELDS[n].name: n for n, is_integer in kinds if not is_integer}
 
     def __call__(
         self,
@@ -105,18 +107,23 @@ class PreparedInstruction:
         indices: Indices,
         buffers: Sequence[Buffer],
         offsets: Sequence[int],
-        fields: tuple[int, ...],
-    ) -> None:
+        fields: tuple[Any, ...],
+    ) -> Any:
+        """`fields` are in the op's order. An element is given as its bits or a NumPy scalar."""
+        registers = None
+        if self._registers:
+            registers = {name: fields[position] for name, position in self._registers.items()}
+            fields = tuple(fields[position] for position in self._integers)
         action = self._actions.get(fields) or self._action(core, indices, fields)
         memories, starts, event = self._begin(action, core, indices, buffers, offsets)
         for step in action.steps:
-            step.run(memories, starts)
+            step.run(memories, starts, registers or action.values)
         if action.mmad is not None:
             action.mmad.run(memories, starts, event)
 
     def _action(self, core: Core, indices: Indices, fields: tuple[int, ...]) -> _InstructionAction:
         op = self._op
-        values = {field.name: value for field, value in zip(op.FIELDS, fields)}
+        values = {op.FIELDS[position].name: x for position, x in zip(self._integers, fields)}
         for requirement in op.requirements(values, self._chip):
             if not requirement.condition:
                 raise self._fault("bounds", requirement.describe(), core, indices)
@@ -142,14 +149,15 @@ class PreparedInstruction:
             start = starts[number] = buffer.start + offset
             if offset < 0 or offset + end > buffer.size or start % alignment:
                 raise self._misplaced(action, number, buffer, offset, core, indices)
-        if action.writes and buffers[0].root.is_read_only:
-            message = f"this writes {buffers[0].root.name}, which is an input"
-            raise self._fault("bounds", message, core, indices)
+        for number in action.written:
+            if buffers[number].root.is_read_only:
+                message = f"this writes {buffers[number].root.name}, which is an input"
+                raise self._fault("bounds", message, core, indices)
         if action.cost and run.max_steps is not None:
             run.spend(action.cost)
         if not run.check or not action.touches:
             return memories, starts, None
-        if not action.is_checked_alone:
+        if not action.is_checked_alone and not self._accumulates(action, memories, starts):
             self._check_alone(action, core, indices)
         for x, y in action.rivals:
             if memories[x.buffer] is memories[y.buffer]:
@@ -170,7 +178,7 @@ class PreparedInstruction:
         core: Core,
         indices: Indices,
     ) -> KernelError:
-        role, name = self._op.BUFFERS[number], buffer.root.name
+        role, name = self._op.roles[number], buffer.root.name
         end, alignment = next(extent[1:] for extent in action.extents if extent[0] == number)
         if offset < 0 or offset + end > buffer.size:
             span = f"bytes {offset} to {offset + end} of {name}"
@@ -182,6 +190,17 @@ class PreparedInstruction:
             f"which is not a multiple of {alignment}"
         )
         return self._fault("alignment", message, core, indices)
+
+    def _accumulates(
+        self, action: _InstructionAction, memories: Sequence[Memory], starts: Sequence[int]
+    ) -> bool:
+        """Whether its repeats fold into one place, through the one source that allows that."""
+        pairs = [
+            (x, y)
+            for x, y in action.rivals
+            if memories[x.buffer] is memories[y.buffer] and starts[x.buffer] == starts[y.buffer]
+        ]
+        return bool(pairs) and all(self._op.may_accumulate(source.buffer) for _, source in pairs)
 
     def _check_alone(self, action: _InstructionAction, core: Core, indices: Indices) -> None:
         written = [touch.footprint for touch in action.touches if touch.writes]
@@ -206,7 +225,7 @@ class PreparedInstruction:
         if is_in_place and x.footprint.is_same(y.footprint) and self._op.may_work_in_place():
             return
         if shared := overlap_of(x.footprint, x_start, y.footprint, y_start):
-            roles = " and ".join(self._op.BUFFERS[n] for n in sorted((x.buffer, y.buffer)))
+            roles = " and ".join(self._op.roles[n] for n in sorted((x.buffer, y.buffer)))
             span = spell_bytes(buffers[y.buffer], shared.first, shared.end)
             exception = ", or make them the very same" if self._op.may_work_in_place() else ""
             notes = (
@@ -217,14 +236,25 @@ class PreparedInstruction:
 
 
 class PreparedScalar(PreparedInstruction):
-    """GetValue or SetValue."""
+    """GetValue or SetValue, which are too frequent and too small to pay for NumPy's views."""
 
     def __init__(self, op: ScalarInstruction, chip: Chip) -> None:
         super().__init__(op, chip, is_in_order=True)
         self._only = _InstructionAction(op, {}, chip, Pipe.S)
         self._dtype = lane_dtype(scalar_type(op.elements[0]), op)
         self._size = self._dtype.itemsize
-        self.run = self._get if isinstance(op, GetValueOp) else self._set
+
+    def __call__(
+        self,
+        core: Core,
+        indices: Indices,
+        buffers: Sequence[Buffer],
+        offsets: Sequence[int],
+        fields: tuple[Any, ...],
+    ) -> Any:
+        if fields:
+            return self._set(core, indices, buffers[0], offsets[0], fields[0])
+        return self._get(core, indices, buffers[0], offsets[0])
 
     def _get(self, core: Core, indices: Indices, buffer: Buffer, offset: int) -> Any:
         (memory,), (start,), event = self._begin(self._only, core, indices, (buffer,), (offset,))

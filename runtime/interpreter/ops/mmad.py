@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ascend_dialect.core.elements import F16, FRACTAL_ROWS
+from ascend_dialect.core.elements import F16, FRACTAL_ROWS, Element
 from ascend_dialect.core.index import ceil_div, known, round_up
 from ascend_dialect.core.layout import View
-from ascend_dialect.hardware.chips import Chip
-from ascend_dialect.ops.instructions.base import Values
-from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.instructions.steps import Product
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.memory import Memory
@@ -62,10 +60,10 @@ class _Operand:
 class PreparedMmad:
     """For sizes that are known, and not zero."""
 
-    def __init__(self, op: MmadOp, values: Values, chip: Chip) -> None:
-        self._m, self._n, k, self._init = (known(values[name]) for name in ("m", "n", "k", "init"))
-        _, a, b = op.matrices(values, chip)
-        accumulator, element, _ = op.elements
+    def __init__(self, product: Product, elements: Sequence[Element]) -> None:
+        self._m, self._n, k = map(known, product.sizes)
+        self._init, a, b = not product.accumulates, product.a.view, product.b.view
+        accumulator, element = elements[_C], elements[_A]
         strips, rows = ceil_div(self._n, FRACTAL_ROWS), round_up(self._m, FRACTAL_ROWS)
         self._a = _Operand(a, element.size, self._m)
         self._b = _Operand(b.transposed(), element.size, strips * FRACTAL_ROWS)
@@ -75,9 +73,7 @@ class PreparedMmad:
         self._is_half = element == F16
         self._stored = bits_dtype(2) if self._is_half else dtype_of(element)
         self._wide = np.float32 if element.is_float or k <= _EXACT_F32_DEPTH else np.float64
-        self._read_bytes = [
-            known(access.end) * element.size for access in op.accesses(values, chip)
-        ]
+        self._read_bytes = [known(x.extent) * element.size for x in (product.a, product.b)]
 
     def _widened(self, operand: _Operand, memory: Memory, start: int) -> Array:
         blocks = operand.blocks(memory.data, start, self._stored)

@@ -1,21 +1,33 @@
-"""Executing the steps of an instruction on NumPy views of memory."""
+"""Executing the steps of an instruction on NumPy views of memory.
+
+Beside its data, a memory has a mark on each undefined byte. A copy carries the marks byte by byte.
+Any other result is undefined as a whole if any byte that it was computed from is.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ascend_dialect.core.axes import axes_of, merged
 from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import known
-from ascend_dialect.ops.instructions.steps import Step
+from ascend_dialect.hardware.functions import COPY, UNDEFINE
+from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.footprints import Ints, addresses
+from ascend_dialect.runtime.interpreter.lanes import ArrayLanes, reduced
 from ascend_dialect.runtime.interpreter.memory import Memory
 
-_ARITHMETIC = {"add": np.add, "sub": np.subtract, "mul": np.multiply}
+Registers = Mapping[str, Any]
+"""The fields that hold an element: an int for its bits, or a NumPy scalar."""
+Sources = list[tuple[int, int]]
+"""Pairs of a buffer's number and a byte in it."""
 
 
 @cache
@@ -23,84 +35,121 @@ def bits_dtype(size: int) -> np.dtype[Any]:
     return np.dtype(f"u{size}")
 
 
+@cache
 def all_undefined(size: int) -> Any:
     """An element whose every byte is marked."""
     return np.ones(size, np.uint8).view(bits_dtype(size))[0]
 
 
-def converted(values: Array, dtype: np.dtype[Any], modes: Sequence[str]) -> Array:
-    if "relu" in modes:
-        values = np.maximum(values, values.dtype.type(0))
-    if "saturate" in modes and dtype.itemsize < values.itemsize:
-        largest = float(np.nextafter(dtype.type(np.inf), dtype.type(0)))
-        values = np.nan_to_num(np.clip(values, -largest, largest), nan=0)
-    return values.astype(dtype, copy=False)
-
-
-class _Stream(NamedTuple):
-    """In bytes."""
+class _Elements(NamedTuple):
+    """A stream at known counts. The offset and the strides are in bytes."""
 
     buffer: int
+    element: Element
     offset: int
+    counts: Ints
     strides: Ints
-    dtype: np.dtype[Any]
+
+    @staticmethod
+    def of(stream: Stream, counts: Ints, elements: Sequence[Element]) -> _Elements:
+        element = elements[stream.buffer]
+        strides = tuple(known(stride) * element.size for stride in stream.strides[: len(counts)])
+        return _Elements(
+            stream.buffer, element, known(stream.offset) * element.size, counts, strides
+        )
+
+    def _view(self, array: Array, starts: Sequence[int], dtype: np.dtype[Any]) -> Array:
+        start = starts[self.buffer] + self.offset
+        return np.ndarray(self.counts, dtype, array, start, self.strides)
+
+    def values(self, memories: Sequence[Memory], starts: Sequence[int]) -> Array:
+        return self._view(memories[self.buffer].data, starts, dtype_of(self.element))
+
+    def marks(self, memories: Sequence[Memory], starts: Sequence[int]) -> Array | None:
+        marks = memories[self.buffer].undefined
+        return None if marks is None else self._view(marks, starts, bits_dtype(self.element.size))
+
+    def position_of(self, byte: int) -> tuple[Ints, int] | None:
+        """The last position whose element holds `byte`, and how far into that element it is."""
+        within = byte - addresses(self.offset, self.counts, self.strides)
+        hits = np.argwhere((within >= 0) & (within < self.element.size))
+        if not len(hits):
+            return None
+        position = tuple(map(int, hits[-1]))
+        return position, int(within[position])
+
+    def bytes_at(self, position: Ints) -> Sources:
+        """Of all the elements whose positions begin with `position`."""
+        start, rank = self.offset + sum(map(int.__mul__, position, self.strides)), len(position)
+        found = addresses(
+            start, (*self.counts[rank:], self.element.size), (*self.strides[rank:], 1)
+        )
+        return [(self.buffer, int(byte)) for byte in found.flat]
 
 
-def _simplified(counts: Ints, streams: Sequence[_Stream]) -> tuple[Ints, list[_Stream]]:
-    """The same elements in the same order, along as few axes as possible."""
-    axes: list[tuple[int, Ints]] = []
-    for axis, count in enumerate(counts):
-        strides = tuple(stream.strides[axis] for stream in streams)
-        if axes and axes[-1][1] == tuple(stride * count for stride in strides):
-            axes[-1] = axes[-1][0] * count, strides
-        elif count > 1:
-            axes.append((count, strides))
-    return tuple(count for count, _ in axes), [
-        stream._replace(strides=tuple(strides[number] for _, strides in axes))
-        for number, stream in enumerate(streams)
-    ]
+class PreparedStep(ABC):
+    """A step whose counts and strides are known, and that is not empty."""
+
+    undefines = False
+
+    @abstractmethod
+    def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
+        """For each buffer: its memory, and the address at which the instruction starts in it."""
+
+    @abstractmethod
+    def sources_of(self, byte: int) -> Sources | None:
+        """What a byte of the target is made from; None if this step does not write it."""
 
 
-class PreparedStep:
-    """A step whose counts and strides are known, none of them empty."""
+def prepare(step: Step, elements: Sequence[Element]) -> list[PreparedStep]:
+    """What to run for `step`, in order. `elements` are the types of the buffers."""
+    parts = [part for part in step.parts() if min(map(known, part.counts)) > 0]
+    if step.reduction is not None:
+        return [_Reduce(step, elements)] if parts else []
+    is_copy = step.function is COPY and isinstance(step.sources[0], Stream)
+    kind = _Copy if is_copy else _Compute
+    return [kind(_simplified(each), elements) for part in parts for each in _in_order(part)]
 
-    def __init__(self, step: Step, elements: Sequence[Element], modes: Sequence[str]) -> None:
-        self.function, self._modes = step.function, modes
-        streams = [
-            _Stream(
-                stream.buffer,
-                known(stream.offset) * element.size,
-                tuple(known(stride) * element.size for stride in stream.strides),
-                dtype_of(element),
-            )
-            for stream in (step.target, *step.sources)
-            for element in [elements[stream.buffer]]
-        ]
-        self.counts, streams = _simplified(tuple(map(known, step.counts)), streams)
-        self.target, *self.sources = streams
-        size = self.target.dtype.itemsize
-        is_fill = step.function == "fill"
-        self._bits = bits_dtype(size).type((known(step.bits) if is_fill else -1) % (1 << 8 * size))
-        self._marked = all_undefined(size)
+
+def _in_order(step: Step) -> list[Step]:
+    """NumPy computes all positions at once, so repeats that write one place are taken apart."""
+    if step.streams[0].strides[0] != 0:
+        return [step]
+    inner = tuple((0, count) for count in step.counts[1:])
+    repeats = tuple(((repeat, 1), *inner) for repeat in range(known(step.counts[0])))
+    return replace(step, mask=repeats).parts()
+
+
+def _simplified(step: Step) -> Step:
+    """The same step along as few axes as possible."""
+    axes = merged(axes_of(step.counts, *(stream.strides for stream in step.streams)))
+    strides = (tuple(axis.strides[n] for axis in axes) for n in range(len(step.streams)))
+    target, *sources = (
+        replace(x, strides=next(strides)) if isinstance(x, Stream) else x
+        for x in (step.target, *step.sources)
+    )
+    counts = tuple(axis.count for axis in axes)
+    return replace(step, counts=counts, target=target, sources=tuple(sources))
+
+
+class _Copy(PreparedStep):
+    def __init__(self, step: Step, elements: Sequence[Element]) -> None:
+        counts = tuple(map(known, step.counts))
+        self._target, self._source = (_Elements.of(x, counts, elements) for x in step.streams)
+        size, both = self._target.element.size, (self._target, self._source)
         # NumPy copies short rows fastest as single elements.
-        self._row_counts, self._row = self.counts, bits_dtype(size)
-        if len(self.counts) > 1 and all(stream.strides[-1] == size for stream in streams):
-            self._row_counts, self._row = self.counts[:-1], np.dtype(f"V{self.counts[-1] * size}")
-        self._row_strides = [stream.strides[: len(self._row_counts)] for stream in streams]
-        self.run = self._copy if step.function == "copy" else self._compute
+        self._counts, self._row = counts, bits_dtype(size)
+        if len(counts) > 1 and all(side.strides[-1] == size for side in both):
+            self._counts, self._row = counts[:-1], np.dtype(f"V{counts[-1] * size}")
+        self._strides = [side.strides[: len(self._counts)] for side in both]
 
-    def _copy(self, memories: Sequence[Memory], starts: Sequence[int]) -> None:
-        target, source = self.target, self.sources[0]
-        to, origin = memories[target.buffer], memories[source.buffer]
-        to_at, origin_at = (
-            starts[target.buffer] + target.offset,
-            starts[source.buffer] + source.offset,
-        )
-        counts, row, (to_strides, strides) = self._row_counts, self._row, self._row_strides
-        view = np.ndarray
-        view(counts, row, to.data, to_at, to_strides)[...] = view(
-            counts, row, origin.data, origin_at, strides
-        )
+    def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
+        target, source, view = self._target, self._source, np.ndarray
+        to, to_at = memories[target.buffer], starts[target.buffer] + target.offset
+        origin, origin_at = memories[source.buffer], starts[source.buffer] + source.offset
+        counts, row, (to_strides, strides) = self._counts, self._row, self._strides
+        data = view(counts, row, origin.data, origin_at, strides)
+        view(counts, row, to.data, to_at, to_strides)[...] = data
         if to.undefined is None:
             return
         marks = view(counts, row, to.undefined, to_at, to_strides)
@@ -109,44 +158,102 @@ class PreparedStep:
         else:
             marks[...] = view(counts, row, origin.undefined, origin_at, strides)
 
-    def _view(self, stream: _Stream, memory: Array, starts: Sequence[int], bits: bool) -> Array:
-        dtype = bits_dtype(stream.dtype.itemsize) if bits else stream.dtype
-        offset = starts[stream.buffer] + stream.offset
-        return np.ndarray(self.counts, dtype, memory, offset, stream.strides)
-
-    def _compute(self, memories: Sequence[Memory], starts: Sequence[int]) -> None:
-        to = memories[self.target.buffer]
-        target = self._view(self.target, to.data, starts, bits=not self.sources)
-        values = [self._view(s, memories[s.buffer].data, starts, bits=False) for s in self.sources]
-        if not values:
-            target[...] = self._bits
-        elif self.function == "convert":
-            target[...] = converted(values[0], target.dtype, self._modes)
-        else:
-            _ARITHMETIC[self.function](*values, out=target)
-        if to.undefined is None:
-            return
-        is_undefined: Any = self.function == "undefine"
-        for stream in self.sources:
-            if (undefined := memories[stream.buffer].undefined) is not None:
-                marks = self._view(stream, undefined, starts, bits=True)
-                is_undefined = (
-                    is_undefined | (marks != 0) if np.count_nonzero(marks) else is_undefined
-                )
-        self._view(self.target, to.undefined, starts, bits=True)[...] = is_undefined * self._marked
-
-    def sources_of(self, byte: int) -> list[tuple[int, int]] | None:
-        """The (buffer, byte) pairs that a byte of the target is made from; None if not written."""
-        size = self.target.dtype.itemsize
-        within = byte - addresses(self.target.offset, self.counts, self.target.strides)
-        hits = np.argwhere((within >= 0) & (within < size))
-        if not len(hits):
+    def sources_of(self, byte: int) -> Sources | None:
+        if (found := self._target.position_of(byte)) is None:
             return None
-        position = tuple(map(int, hits[-1]))
-        return [
-            (stream.buffer, stream.offset + sum(map(int.__mul__, position, stream.strides)) + part)
-            for stream in self.sources
-            for part in (
-                [int(within[position])] if self.function == "copy" else range(stream.dtype.itemsize)
-            )
+        position, within = found
+        return [self._source.bytes_at(position)[within]]
+
+
+class _Formula:
+    """The function of a step without a mask, applied to its sources."""
+
+    def __init__(self, step: Step, elements: Sequence[Element]) -> None:
+        counts = tuple(map(known, step.counts))
+        self._function, self._result = step.function, elements[step.streams[0].buffer]
+        self._sources = [
+            _Elements.of(x, counts, elements) if isinstance(x, Stream) else x for x in step.sources
         ]
+        self._streams = [x for x in self._sources if isinstance(x, _Elements)]
+
+    def values(
+        self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers
+    ) -> Array:
+        if self._function is UNDEFINE:
+            return ArrayLanes.of_bits(-1, self._result).array
+        operands = [
+            _register(x, registers)
+            if isinstance(x, Scalar)
+            else ArrayLanes(x.values(memories, starts), x.element)
+            for x in self._sources
+        ]
+        if self._function is COPY:
+            return operands[0].array
+        return self._function.compute(operands, self._result).array
+
+    def is_undefined(self, memories: Sequence[Memory], starts: Sequence[int]) -> Array | bool:
+        result: Any = self._function is UNDEFINE
+        for stream in self._streams:
+            if (marks := stream.marks(memories, starts)) is not None and np.count_nonzero(marks):
+                result = result | (marks != 0)
+        return result
+
+    def bytes_at(self, position: Ints) -> Sources:
+        return [source for stream in self._streams for source in stream.bytes_at(position)]
+
+
+def _register(scalar: Scalar, registers: Registers) -> ArrayLanes:
+    value, element = 0 if scalar.field is None else registers[scalar.field], scalar.element
+    if isinstance(value, int):
+        return ArrayLanes.of_bits(value, element)
+    return ArrayLanes(np.asarray(value).view(dtype_of(element)), element)
+
+
+class _Compute(PreparedStep):
+    def __init__(self, step: Step, elements: Sequence[Element]) -> None:
+        self.undefines = step.function is UNDEFINE
+        self._target = _Elements.of(step.streams[0], tuple(map(known, step.counts)), elements)
+        self._formula = _Formula(step, elements)
+
+    def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
+        target, formula = self._target, self._formula
+        target.values(memories, starts)[...] = formula.values(memories, starts, registers)
+        if (marks := target.marks(memories, starts)) is not None:
+            marks[...] = formula.is_undefined(memories, starts) * all_undefined(marks.itemsize)
+
+    def sources_of(self, byte: int) -> Sources | None:
+        found = self._target.position_of(byte)
+        return None if found is None else self._formula.bytes_at(found[0])
+
+
+class _Reduce(PreparedStep):
+    def __init__(self, step: Step, elements: Sequence[Element]) -> None:
+        assert step.reduction is not None
+        self._function, self._counts = step.reduction.function, tuple(map(known, step.counts))
+        self._target = _Elements.of(step.streams[0], self._counts[: step.kept_axes], elements)
+        self._parts = [
+            (
+                (..., *(slice(start, start + size) for start, size in window)),
+                _Formula(part, elements),
+            )
+            for window, part in zip(step.mask or [()], step.parts())
+            if min(map(known, part.counts)) > 0
+        ]
+
+    def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
+        target = self._target
+        lanes = np.full(self._counts, self._function.identity, dtype_of(target.element))
+        is_undefined = np.zeros(self._counts, bool)
+        for window, formula in self._parts:
+            lanes[window] = formula.values(memories, starts, registers)
+            is_undefined[window] = formula.is_undefined(memories, starts)
+        rows = (*target.counts, -1)
+        values = reduced(self._function, lanes.reshape(rows), target.element)
+        target.values(memories, starts)[...] = values
+        if (marks := target.marks(memories, starts)) is not None:
+            marks[...] = is_undefined.reshape(rows).any(axis=-1) * all_undefined(marks.itemsize)
+
+    def sources_of(self, byte: int) -> Sources | None:
+        if (found := self._target.position_of(byte)) is None:
+            return None
+        return [source for _, formula in self._parts for source in formula.bytes_at(found[0])]

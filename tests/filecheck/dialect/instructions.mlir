@@ -21,6 +21,16 @@ func.func @vector(%x: memref<1024xf16>) attributes {ascend.kernel = "vector"} {
   ascend.vmul broadcast %u, %u, %u[512] count = 32, repeat = 4, dst_stride = 2, lhs_stride = 2, rhs_stride = 1
   // CHECK: ascend.vcast saturate %u, %wide count = 512{{$}}
   ascend.vcast saturate %u, %wide count = 512
+  // CHECK: ascend.vmuls %u, %u count = 16, scalar = -0.5{{$}}
+  ascend.vmuls %u, %u count = 16, scalar = -0.5
+  // CHECK: ascend.vexp %u, %u count = 128, repeat = 2, dst_stride = 8, src_block_stride = 0{{$}}
+  ascend.vexp %u, %u count = 128, repeat = 2, dst_stride = 8, src_block_stride = 0
+  // CHECK: ascend.whole_reduce_sum %u[3], %u[128] count = 100, repeat = 2, src_stride = 8{{$}}
+  ascend.whole_reduce_sum %u[3], %u[128] count = 100, repeat = 2, src_stride = 8
+  // CHECK: ascend.whole_reduce_max %u, %u[128] count = %i, dst_stride = 2{{$}}
+  ascend.whole_reduce_max %u, %u[128] count = %i, dst_stride = 2
+  // CHECK: ascend.whole_reduce_min %u, %u[128] count = 128, src_block_stride = 2{{$}}
+  ascend.whole_reduce_min %u, %u[128] count = 128, src_block_stride = 2
   // CHECK: ascend.brcb %u[256], %u repeat = 2{{$}}
   ascend.brcb %u[256], %u repeat = 2
   // CHECK: ascend.duplicate %u count = 16, bits = 15360{{$}}

@@ -1,0 +1,93 @@
+"""The fields of an instruction, and how their literals are written."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+
+from xdsl.dialects.builtin import IndexType, i1
+from xdsl.ir import Attribute, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+from ascend_dialect.core.elements import Element
+from ascend_dialect.core.index import INT64_MAX, INT64_MIN, Index
+from ascend_dialect.ops.attributes import element_of, scalar_type
+from ascend_dialect.ops.base import Mixed, parse_mixed, parse_optional_value, print_mixed, require
+
+Values = Mapping[str, Index]
+"""The value of each integer field of an instruction."""
+
+U8, U12, U16, U32 = (1 << 8) - 1, (1 << 12) - 1, (1 << 16) - 1, (1 << 32) - 1
+
+
+class FieldKind(Enum):
+    INTEGER = "integer"
+    """A count, a stride or a switch, which may change the bytes that are touched."""
+    BITS = "bits"
+    """An element. A literal or an `index` gives its low bits."""
+    NUMBER = "number"
+    """An element. A literal is written as its value, such as `0.5`, and stored as its bits."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """If it holds an element, that has the type of the instruction's last buffer."""
+
+    name: str
+    high: int
+    default: int | None = None
+    low: int = 0
+    kind: FieldKind = FieldKind.INTEGER
+
+    @staticmethod
+    def element(name: str, kind: FieldKind, default: int | None = None) -> Field:
+        return Field(name, INT64_MAX, default, INT64_MIN, kind)
+
+    def _is_float(self, buffer: SSAValue) -> bool:
+        return self.kind is FieldKind.NUMBER and element_of(buffer).is_float
+
+    def stored(self, value: Mixed | float, buffer: SSAValue) -> Mixed:
+        """A value as the op holds it."""
+        if isinstance(value, int | float) and self._is_float(buffer):
+            return element_of(buffer).encode(value)
+        if isinstance(value, float):
+            raise ValueError(f"{self.name} must be an integer, but it is {value}")
+        return value
+
+    def verify(self, value: Mixed, element: Element) -> None:
+        is_number = self.kind is FieldKind.NUMBER
+        if isinstance(value, int):
+            fits = not is_number or element.is_float or element.decode(value) == value
+            return require(fits, f"{self.name} = {value} does not fit in {element}")
+        types: list[Attribute] = [] if is_number and element.is_float else [IndexType(), i1]
+        types += [] if self.kind is FieldKind.INTEGER else [scalar_type(element)]
+        require(value.type in types, f"{self.name} must be {types[0]}, but it is {value.type}")
+
+    def parse(self, parser: Parser, buffer: SSAValue) -> Mixed | float:
+        if not self._is_float(buffer):
+            return parse_mixed(parser)
+        if (value := parse_optional_value(parser)) is not None:
+            return value
+        sign = -1.0 if parser.parse_optional_punctuation("-") else 1.0
+        word = parser.parse_optional_keyword("inf") or parser.parse_optional_keyword("nan")
+        return sign * float(word or parser.parse_number(context_msg=" or an SSA value"))
+
+    def print(self, printer: Printer, value: Mixed, buffer: SSAValue) -> None:
+        if isinstance(value, int) and self._is_float(buffer):
+            element = element_of(buffer)
+            printer.print_string(spell_float(element.decode(value), element))
+        else:
+            print_mixed(printer, value)
+
+
+def spell_float(value: float, element: Element) -> str:
+    """The shortest decimal that reads back as the same `element`."""
+    if not math.isfinite(value):
+        return str(value)
+    candidates = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+    text = repr(next(x for x in candidates if element.encode(x) == element.encode(value)))
+    # MLIR's floats always have a point.
+    return text if "." in text else text.replace("e", ".0e")
