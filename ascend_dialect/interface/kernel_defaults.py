@@ -49,7 +49,7 @@ from ascend_dialect.interface.roles import (
     mark_argument,
     marked_role,
     shared_argument,
-    storage_of,
+    shared_buffer,
 )
 from ascend_dialect.interface.signature import SIGNATURE, Signature, TensorSpec, from_attribute
 from ascend_dialect.ops.attributes import (
@@ -127,12 +127,12 @@ def _mark_shared_buffers(launch: LaunchOp, kernel: FuncOp) -> None:
             # A buffer that is chosen at run time is left to the checker.
             with suppress(CompileError):
                 place = tracer.place(buffer)
-                by_start[storage_of(place.root), place.byte_offset].append(parameter)
+                by_start[shared_buffer(place.root), place.byte_offset].append(parameter)
     for first, *others in by_start.values():
         if all(roles[parameter.index] is Role.INPUT for parameter in (first, *others)):
             continue
         for other in others:
-            kept, merged = (kernel.args.index(storage_of(value)) for value in (first, other))
+            kept, merged = (kernel.args.index(shared_buffer(value)) for value in (first, other))
             if kept != merged:
                 mark_argument(kernel, merged, in_place=kept)
 
@@ -240,7 +240,7 @@ def _adopt_host(module: ModuleOp, host: FuncOp) -> None:
         by_role[role][name] = value
     inputs, results = by_role[Role.INPUT], by_role[Role.OUTPUT]
     workspace = next(iter(by_role[Role.WORKSPACE].values()), None)
-    input_positions = {storage_of(value): n for n, value in enumerate(inputs.values())}
+    input_positions = {shared_buffer(value): n for n, value in enumerate(inputs.values())}
 
     def spec(name: str, value: SSAValue, in_place: int | None = None) -> TensorSpec:
         shape = tuple(n or 0 for n in shape_of(value))
@@ -248,7 +248,7 @@ def _adopt_host(module: ModuleOp, host: FuncOp) -> None:
 
     signature = Signature(
         tuple(spec(name, value) for name, value in inputs.items()),
-        tuple(spec(name, v, input_positions.get(storage_of(v))) for name, v in results.items()),
+        tuple(spec(name, v, input_positions.get(shared_buffer(v))) for name, v in results.items()),
         workspace_bytes=0 if workspace is None else static_bytes(workspace) or 0,
         kernels=tuple(launch.kernel_name for launch in launches),
     )

@@ -23,6 +23,9 @@ ROLE = "ascend.role"
 IN_PLACE = "ascend.in_place"
 IN_PLACE_SUFFIX = "_ref"
 """By CANN's convention, the output that updates `x` is called `x_ref`."""
+ELEMENTWISE_UPDATE = "ascend.elementwise_update"
+"""On a kernel: a promise that an element updated in place is read only to compute its new value.
+The flow of that value then puts the read before the write, with no further flags."""
 
 
 class Role(Enum):
@@ -119,10 +122,17 @@ def shared_argument(function: FuncOp, position: int) -> int | None:
     return chain[-1] if len(chain) > 1 else None
 
 
-def storage_of(buffer: SSAValue) -> SSAValue:
+def shared_buffer(buffer: SSAValue) -> SSAValue:
     """One value for all the arguments that may be the same memory. Other values are their own."""
     function = buffer.owner.parent_op()
     if not isinstance(buffer, BlockArgument) or not isinstance(function, FuncOp):
         return buffer
     shared = shared_argument(function, buffer.index)
     return buffer if shared is None else function.args[shared]
+
+
+def storage_of(buffer: SSAValue) -> SSAValue:
+    """The memory within which accesses to `buffer` need ordering against each other."""
+    function = buffer.owner.parent_op()
+    is_ordered = isinstance(function, FuncOp) and ELEMENTWISE_UPDATE in function.attributes
+    return buffer if is_ordered else shared_buffer(buffer)

@@ -8,6 +8,7 @@ from xdsl.dialects.func import FuncOp
 from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.interface.contract import DISJOINT_WRITES, IN_ORDER, KERNEL
 from ascend_dialect.interface.kernel_defaults import BLOCKS, THREADS, TILING_DATA
+from ascend_dialect.interface.roles import ELEMENTWISE_UPDATE
 from ascend_dialect.ops.module_attrs import CHIP, CORES
 
 SETTINGS = {
@@ -19,6 +20,7 @@ SETTINGS = {
     TILING_DATA: ("function", 'Its tiling struct, as `[{name = "m", type = "ui32"}]`'),
     IN_ORDER: ("function", "The kernel means what it does in program order, and wants flags added"),
     DISJOINT_WRITES: ("function", "Its copies never overlap before a read, so need fewer barriers"),
+    ELEMENTWISE_UPDATE: ("function", "It reads an in-place element only to compute its new value"),
 }
 """What each goes on, and what it means."""
 

@@ -36,7 +36,7 @@ from ascend_dialect.interface.functions import (
     works_on_tensors,
 )
 from ascend_dialect.interface.kernel_defaults import mark_shared_buffers
-from ascend_dialect.interface.roles import Role
+from ascend_dialect.interface.roles import ELEMENTWISE_UPDATE, Role
 from ascend_dialect.interface.signature import SIGNATURE, Signature, size_symbol
 from ascend_dialect.ops.attributes import bytes_type, element_of, layout_of, static_bytes
 from ascend_dialect.ops.operators.base import Operator
@@ -127,6 +127,9 @@ class _Outliner:
             kernel = _new_kernel(name, op, plan, arguments, [*map(bytes_type, (size, struct.size))])
             keys = tuple(range(_emit_variants(_start(kernel), plan, kernel.args)))
             buffers.append(self._kernel_workspace(size))
+        updates_in_place = any(spec.in_place is not None for spec in self.signature.results)
+        if updates_in_place and isinstance(op, Operator) and op.IS_ELEMENTWISE:
+            kernel.attributes[ELEMENTWISE_UPDATE] = UnitAttr()
         tidy(kernel)
         tiling = build_tiling_function(
             unique_name(f"{name.removesuffix('_kernel')}_tiling", symbols_of(self.module)),

@@ -161,6 +161,18 @@ def test_a_result_may_update_an_input(result, stage, is_unmarked):
     np.testing.assert_array_equal(x, X + SWAPPED)
 
 
+def test_an_elementwise_update_needs_no_more_flags_than_a_new_result():
+    text = UPDATE.replace("64", "?")
+    new, updated = (
+        lower(parse(text.replace("RESULT", f'ascend.name = "{name}"')), "instructions", cores=1)
+        for name in ("z", "x")
+    )
+    flags = [re.findall(r"ascend\.\w+_flag.*", str(module)) for module in (new, updated)]
+    assert flags[0] and flags[0] == flags[1]
+    x, y = np.random.default_rng(0).normal(size=(2, 30001)).astype(np.float32)
+    np.testing.assert_array_equal(Interpreter(updated).call("f", y, x), x + y)
+
+
 def test_an_attribute_overrides_a_name():
     text = SWAP.replace("MARK", '{ascend.role = "output"}').replace("%out", "%x_ref")
     x = X.copy()
