@@ -9,6 +9,7 @@ from ascend_dialect.hardware.abi import (
 )
 from ascend_dialect.hardware.chips import Chip, get_chip
 from ascend_dialect.hardware.transposes import transpose_scratch_range, transpose_tiling
+from ascend_dialect.reader.modules import verify
 from ascend_dialect.reader.parsing import load, parse
 
 __all__ = [
@@ -26,4 +27,5 @@ __all__ = [
     "parse",
     "transpose_scratch_range",
     "transpose_tiling",
+    "verify",
 ]

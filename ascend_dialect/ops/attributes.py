@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from functools import cache
-from typing import TypeAlias, cast
+from typing import SupportsIndex, TypeAlias, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
@@ -23,9 +24,9 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.core.elements import ELEMENTS, I8, Element
-from ascend_dialect.core.index import Index, known
+from ascend_dialect.core.index import Expr, Index, known
 from ascend_dialect.core.layout import ND, Layout, Order
-from ascend_dialect.errors import unknown_name
+from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.hardware.chips import Space
 
 Shaped: TypeAlias = TensorType[Attribute] | MemRefType[Attribute]
@@ -85,9 +86,10 @@ class SpaceAttr(Data[Space]):
                 parser.pos,
                 parser.expect(parser.parse_optional_identifier, "expected a memory"),
             )
-            if name.upper() not in Space.__members__:
-                parser.raise_error(unknown_name("memory", name, (s.value for s in Space)), start)
-            return Space[name.upper()]
+            try:
+                return _as_space(name)
+            except CompileError as error:
+                parser.raise_error(error.message, start)
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(f"<{self.data.value}>")
@@ -118,6 +120,7 @@ def shaped(of: SSAValue | Attribute) -> Shaped:
 
 
 def element_of(of: SSAValue | Attribute) -> Element:
+    """The element type of a tensor or a buffer, or of its type."""
     type = shaped(of).element_type
     if (element := _element_named(type)) is None:
         raise VerifyException(f"element type {type} is not one of {', '.join(ELEMENTS)}")
@@ -130,6 +133,7 @@ def shape_of(of: SSAValue | Attribute) -> tuple[int | None, ...]:
 
 
 def layout_of(of: SSAValue | Attribute) -> Layout:
+    """The layout of a tensor or a buffer, or of its type."""
     type = shaped(of)
     attribute = type.encoding if isinstance(type, TensorType) else type.layout
     if isinstance(attribute, NoneAttr):
@@ -143,6 +147,7 @@ def layout_of(of: SSAValue | Attribute) -> Layout:
 
 
 def space_of(of: SSAValue | Attribute) -> Space:
+    """The memory that holds a buffer. Tensors are in GM."""
     type = shaped(of)
     if isinstance(type, TensorType) or isinstance(type.memory_space, NoneAttr):
         return Space.GM
@@ -165,8 +170,41 @@ def static_bytes(of: SSAValue | Attribute) -> int | None:
     return known(layout_of(of).capacity(shape)) * element_of(of).size
 
 
-def _dimensions(shape: Sequence[Index | None]) -> list[int]:
-    return [size if isinstance(size, int) else DYNAMIC_INDEX for size in shape]
+def as_element(element: Element | Attribute | str) -> Element:
+    """An element type, given as itself, as xDSL's type, or by a name such as `f16`."""
+    if isinstance(element, Element):
+        return element
+    if str(element) not in ELEMENTS:
+        raise CompileError(unknown_name("element type", str(element), ELEMENTS))
+    return ELEMENTS[str(element)]
+
+
+def as_layout(layout: Layout | Order | str, element: Element) -> Layout:
+    """A layout. One that is only named, as `NZ`, has the element type's fractal as its block."""
+    if isinstance(layout, Layout):
+        return layout
+    try:
+        return Layout.of(layout if isinstance(layout, Order) else Order.named(str(layout)), element)
+    except ValueError as error:
+        raise CompileError(str(error)) from None
+
+
+def _as_space(space: Space | str) -> Space:
+    if isinstance(space, Space):
+        return space
+    if str(space).upper() not in Space.__members__:
+        raise CompileError(unknown_name("memory", str(space), (s.value for s in Space)))
+    return Space[space.upper()]
+
+
+def _dimension(size: object) -> int:
+    if isinstance(size, int):
+        return size
+    if size is None or isinstance(size, Expr):
+        return DYNAMIC_INDEX
+    if not isinstance(size, SupportsIndex):
+        raise CompileError(f"a size must be an integer, or None for `?`, but got {size!r:.80}")
+    return operator.index(size)
 
 
 def _layout_attribute(layout: Layout, element: Element) -> LayoutAttr | NoneAttr:
@@ -177,17 +215,27 @@ def _layout_attribute(layout: Layout, element: Element) -> LayoutAttr | NoneAttr
 
 
 def tensor_type(
-    element: Element, shape: Sequence[Index | None], layout: Layout = ND
+    element: Element | Attribute | str,
+    shape: Sequence[Index | None],
+    layout: Layout | Order | str = ND,
 ) -> TensorType[Attribute]:
-    return TensorType(element_type(element), _dimensions(shape), _layout_attribute(layout, element))
+    """`tensor_type("f16", [None, 64], "NZ")` is `tensor<?x64xf16, #ascend.layout<NZ>>`."""
+    element = as_element(element)
+    encoding = _layout_attribute(as_layout(layout, element), element)
+    return TensorType(element_type(element), list(map(_dimension, shape)), encoding)
 
 
 def buffer_type(
-    element: Element, shape: Sequence[Index | None], layout: Layout = ND, space: Space = Space.GM
+    element: Element | Attribute | str,
+    shape: Sequence[Index | None],
+    layout: Layout | Order | str = ND,
+    space: Space | str = Space.GM,
 ) -> MemRefType[Attribute]:
+    """`buffer_type("f16", [256], space="ub")` is `memref<256xf16, #ascend.space<ub>>`."""
+    element, space = as_element(element), _as_space(space)
     memory = NoneAttr() if space is Space.GM else SpaceAttr(space)
-    layout_attribute = _layout_attribute(layout, element)
-    return MemRefType(element_type(element), _dimensions(shape), layout_attribute, memory)
+    layout_attribute = _layout_attribute(as_layout(layout, element), element)
+    return MemRefType(element_type(element), list(map(_dimension, shape)), layout_attribute, memory)
 
 
 def bytes_type(size: Index | None = None) -> MemRefType[Attribute]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import operator
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar, Self, SupportsIndex, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from typing import ClassVar, Concatenate, ParamSpec, SupportsIndex, TypeAlias, TypeVar, cast
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, MemRefType, i1, i64
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -26,11 +27,34 @@ ValueLike: TypeAlias = SSAValue | Operation
 MixedLike: TypeAlias = SupportsIndex | ValueLike
 """What a constructor takes for a `Mixed`."""
 
+Op = TypeVar("Op", bound=Operation)
+Arguments = ParamSpec("Arguments")
+
+
+def constructor(
+    init: Callable[Concatenate[Op, Arguments], None],
+) -> Callable[Concatenate[Op, Arguments], None]:
+    """Make an `__init__` report a bad argument as a `CompileError` that names the op.
+
+    A constructor checks only what it needs to build the op. The verifier checks the rest.
+    """
+
+    @wraps(init)
+    def checked(op: Op, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> None:
+        try:
+            init(op, *arguments, **keywords)
+        except (VerifyException, CompileError) as error:
+            reason = error.message if isinstance(error, CompileError) else str(error)
+            prefix = f"{op.name}: "
+            raise CompileError(prefix + reason.removeprefix(prefix)) from None
+
+    return checked
+
 
 def as_value(operand: object) -> SSAValue:
     """The value that a constructor's argument stands for."""
     if isinstance(operand, SSAValue):
-        return operand
+        return cast(SSAValue, operand)
     if not isinstance(operand, Operation):
         raise CompileError(f"expected an SSA value or an op, but got {operand!r:.80}")
     if len(operand.results) != 1:
@@ -49,7 +73,8 @@ def as_integer(number: object) -> int:
 
 
 def as_mixed(integer: object) -> Mixed:
-    return as_value(integer) if isinstance(integer, SSAValue | Operation) else as_integer(integer)
+    is_value = isinstance(integer, SSAValue | Operation)
+    return as_value(cast(ValueLike, integer)) if is_value else as_integer(integer)
 
 
 def require(condition: object, message: str) -> None:
@@ -113,8 +138,32 @@ def print_mixed(printer: Printer, value: Mixed) -> None:
         printer.print_ssa_value(value)
 
 
-def parse_attributes(parser: Parser, op: IRDLOperation) -> None:
+def parse_attributes(parser: Parser, op: Op) -> Op:
+    """`op`, with the attribute dictionary that may follow it."""
     op.attributes.update(parser.parse_optional_attr_dict())
+    return op
+
+
+def print_syntax(printer: Printer, op: Operation, *parts: str | Mixed | Attribute) -> None:
+    """Print `parts` in a row, and then the attribute dictionary of `op`."""
+    for part in parts:
+        if isinstance(part, str):
+            printer.print_string(part)
+        elif isinstance(part, Attribute):
+            printer.print_attribute(part)
+        else:
+            print_mixed(printer, part)
+    printer.print_op_attributes(op.attributes)
+
+
+def print_result_type(printer: Printer, op: Operation) -> None:
+    printer.print_string(" : ")
+    printer.print_attribute(op.results[0].type)
+
+
+def separated(items: Iterable[Mixed], separator: str = ", ") -> list[str | Mixed]:
+    """`items` as parts for `print_syntax`."""
+    return [part for item in items for part in (separator, item)][1:]
 
 
 class MixedOp(IRDLOperation):
@@ -130,6 +179,7 @@ class MixedOp(IRDLOperation):
     arguments = var_operand_def()
     literals = prop_def(DenseArrayBase.constr(i64))
 
+    @constructor
     def __init__(
         self,
         buffers: Sequence[ValueLike],
@@ -141,21 +191,6 @@ class MixedOp(IRDLOperation):
         literals = [x if isinstance(x, int) else DYNAMIC_INDEX for x in mixed]
         super().__init__(
             operands=[[*map(as_value, buffers), *(x for x in mixed if not isinstance(x, int))]],
-            result_types=result_types,
-            properties={"literals": DenseArrayBase.from_list(i64, literals), **(properties or {})},
-        )
-
-    @classmethod
-    def assemble(
-        cls,
-        buffers: Sequence[SSAValue],
-        integers: Sequence[Mixed],
-        result_types: Sequence[Attribute] = (),
-        properties: Mapping[str, Attribute] | None = None,
-    ) -> Self:
-        literals = [x if isinstance(x, int) else DYNAMIC_INDEX for x in integers]
-        return cls.create(
-            operands=[*buffers, *(x for x in integers if not isinstance(x, int))],
             result_types=result_types,
             properties={"literals": DenseArrayBase.from_list(i64, literals), **(properties or {})},
         )

@@ -16,7 +16,7 @@ NAMES = {
     "ascend_dialect": """
         AscendError Chip CompileError InputError KernelError TilingField TilingStruct
         decode_shape_out encode_shape_out get_chip load parse transpose_scratch_range
-        transpose_tiling""",
+        transpose_tiling verify""",
     "ascend_dialect.passes": "",
     "ascend_dialect.lowering": "lower",
     "ascend_dialect.runtime": """

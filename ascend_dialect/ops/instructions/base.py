@@ -29,6 +29,7 @@ from ascend_dialect.ops.base import (
     ValueLike,
     as_mixed,
     as_value,
+    constructor,
     parse_attributes,
     parse_mixed,
     parse_value,
@@ -63,6 +64,7 @@ class Instruction(MixedOp):
 
     mode_names = opt_prop_def(ArrayAttr[StringAttr], prop_name="modes")
 
+    @constructor
     def __init__(
         self,
         *buffers: ValueLike | tuple[ValueLike, MixedLike],
@@ -74,8 +76,8 @@ class Instruction(MixedOp):
         operands = [as_value(buffer) for buffer, _ in pairs]
         try:
             values = self._field_values(operands, fields)
-        except (ValueError, VerifyException) as error:
-            raise CompileError(f"{self.name}: {error}") from None
+        except ValueError as error:
+            raise CompileError(str(error)) from None
         super().__init__(
             operands,
             [*(offset for _, offset in pairs), *values],

@@ -16,10 +16,11 @@ from ascend_dialect.ops.base import (
     Mixed,
     MixedLike,
     MixedOp,
+    constructor,
     parse_attributes,
     parse_mixed,
     parse_word,
-    print_mixed,
+    print_syntax,
     require,
 )
 from ascend_dialect.ops.module_attrs import chip_of
@@ -27,16 +28,23 @@ from ascend_dialect.ops.module_attrs import chip_of
 _EVENTS = {f"{a.name}_{b.name}": (a, b) for pairs in EVENTS.values() for a, b in pairs}
 
 
-def _pipe_named(name: StringAttr, *refused: Pipe) -> Pipe:
+def _pipe_named(name: str, *refused: Pipe) -> Pipe:
     pipes = [pipe.name for pipe in Pipe if pipe not in refused]
-    if name.data in Pipe.__members__:
-        require(name.data in pipes, f"pipe {name.data} is not allowed here")
-        return Pipe[name.data]
-    raise VerifyException(unknown_name("pipe", name.data, pipes))
+    if name in Pipe.__members__:
+        require(name in pipes, f"pipe {name} is not allowed here")
+        return Pipe[name]
+    raise VerifyException(unknown_name("pipe", name, pipes))
 
 
-def _parse_pipe(parser: Parser) -> StringAttr:
-    return StringAttr(parse_word(parser, "a pipe").removeprefix("PIPE_"))
+def _pipe_attribute(pipe: Pipe | str, *refused: Pipe) -> StringAttr:
+    name = pipe.name if isinstance(pipe, Pipe) else str(pipe).removeprefix("PIPE_")
+    return StringAttr(_pipe_named(name, *refused).name)
+
+
+def _event_named(name: str) -> tuple[Pipe, Pipe]:
+    if name not in _EVENTS:
+        raise VerifyException(unknown_name("event", name, sorted(_EVENTS)))
+    return _EVENTS[name]
 
 
 class NumberedFlag(MixedOp):
@@ -50,42 +58,37 @@ class NumberedFlag(MixedOp):
         is_legal = not isinstance(number, int) or 0 <= number < count
         require(is_legal, f"event id {number} is outside the hardware's range, 0 to {count - 1}")
 
-    def print_id(self, printer: Printer, prefix: str) -> None:
-        printer.print_string(prefix)
-        print_mixed(printer, self.id)
-        printer.print_op_attributes(self.attributes)
-
 
 class FlagOp(NumberedFlag):
     """A one-bit flag, named by its source pipe, its destination pipe and an id."""
 
     event = prop_def(StringAttr)
 
+    @constructor
     def __init__(self, event: str | tuple[Pipe, Pipe], id: MixedLike) -> None:
         """`event` is a name such as `MTE2_V`, or the source and the destination."""
-        name = event if isinstance(event, str) else "_".join(pipe.name for pipe in event)
-        super().__init__([], [id], properties={"event": StringAttr(name)})
+        if isinstance(event, tuple):
+            event = "_".join(_pipe_attribute(pipe).data for pipe in event)
+        _event_named(str(event))
+        super().__init__([], [id], properties={"event": StringAttr(event)})
 
     @property
     def pipes(self) -> tuple[Pipe, Pipe]:
         """The source and the destination."""
-        return _EVENTS[self.event.data]
+        return _event_named(self.event.data)
 
     def verify_(self) -> None:
-        if self.event.data not in _EVENTS:
-            raise VerifyException(unknown_name("event", self.event.data, sorted(_EVENTS)))
+        _ = self.pipes
         self.verify_id(chip_of(self).family.event_ids)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        event = StringAttr(parse_word(parser, "an event, such as MTE2_V"))
+        event = parse_word(parser, "an event, such as MTE2_V")
         parser.parse_punctuation(",", " before the event id")
-        op = cls.assemble([], [parse_mixed(parser)], properties={"event": event})
-        parse_attributes(parser, op)
-        return op
+        return parse_attributes(parser, cls(event, parse_mixed(parser)))
 
     def print(self, printer: Printer) -> None:
-        self.print_id(printer, f" {self.event.data}, ")
+        print_syntax(printer, self, f" {self.event.data}, ", self.id)
 
 
 @irdl_op_definition
@@ -121,25 +124,23 @@ class PipeBarrierOp(IRDLOperation):
 
     pipe_name = prop_def(StringAttr, prop_name="pipe")
 
-    def __init__(self, pipe: Pipe) -> None:
-        super().__init__(properties={"pipe": StringAttr(pipe.name)})
+    @constructor
+    def __init__(self, pipe: Pipe | str) -> None:
+        super().__init__(properties={"pipe": _pipe_attribute(pipe, Pipe.S)})
 
     @property
     def pipe(self) -> Pipe:
-        return _pipe_named(self.pipe_name, Pipe.S)
+        return _pipe_named(self.pipe_name.data, Pipe.S)
 
     def verify_(self) -> None:
         _ = self.pipe
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        op = cls.create(properties={"pipe": _parse_pipe(parser)})
-        parse_attributes(parser, op)
-        return op
+        return parse_attributes(parser, cls(parse_word(parser, "a pipe")))
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(f" {self.pipe_name.data}")
-        printer.print_op_attributes(self.attributes)
+        print_syntax(printer, self, f" {self.pipe_name.data}")
 
 
 @irdl_op_definition
@@ -156,12 +157,13 @@ class CrossCoreSetOp(NumberedFlag):
 
     pipe_name = prop_def(StringAttr, prop_name="pipe")
 
-    def __init__(self, pipe: Pipe, id: MixedLike) -> None:
-        super().__init__([], [id], properties={"pipe": StringAttr(pipe.name)})
+    @constructor
+    def __init__(self, pipe: Pipe | str, id: MixedLike) -> None:
+        super().__init__([], [id], properties={"pipe": _pipe_attribute(pipe, Pipe.S, Pipe.ALL)})
 
     @property
     def pipe(self) -> Pipe:
-        return _pipe_named(self.pipe_name, Pipe.S, Pipe.ALL)
+        return _pipe_named(self.pipe_name.data, Pipe.S, Pipe.ALL)
 
     def verify_(self) -> None:
         _ = self.pipe
@@ -169,14 +171,12 @@ class CrossCoreSetOp(NumberedFlag):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        pipe = _parse_pipe(parser)
+        pipe = parse_word(parser, "a pipe")
         parser.parse_punctuation(",", " before the flag id")
-        op = cls.assemble([], [parse_mixed(parser)], properties={"pipe": pipe})
-        parse_attributes(parser, op)
-        return op
+        return parse_attributes(parser, cls(pipe, parse_mixed(parser)))
 
     def print(self, printer: Printer) -> None:
-        self.print_id(printer, f" {self.pipe_name.data}, ")
+        print_syntax(printer, self, f" {self.pipe_name.data}, ", self.id)
 
 
 @irdl_op_definition
@@ -196,12 +196,10 @@ class CrossCoreWaitOp(NumberedFlag):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        op = cls(parse_mixed(parser))
-        parse_attributes(parser, op)
-        return op
+        return parse_attributes(parser, cls(parse_mixed(parser)))
 
     def print(self, printer: Printer) -> None:
-        self.print_id(printer, " ")
+        print_syntax(printer, self, " ", self.id)
 
 
 SYNC_OPS = (SetFlagOp, WaitFlagOp, PipeBarrierOp, CrossCoreSetOp, CrossCoreWaitOp)

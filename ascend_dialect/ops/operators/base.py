@@ -24,11 +24,11 @@ from ascend_dialect.core.layout import ND
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.limits import MAX_ELEMENTS
 from ascend_dialect.ops.attributes import check_type, layout_of, shape_of, space_of
-from ascend_dialect.ops.base import either, parse_values, require
+from ascend_dialect.ops.base import ValueLike, as_value, either, parse_values, require
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
-Destination: TypeAlias = Attribute | Sequence[Attribute] | Sequence[SSAValue]
-"""The type of an operator's result, the types of its results, or the buffers that it writes."""
+Destination: TypeAlias = Attribute | ValueLike | Sequence[Attribute] | Sequence[ValueLike]
+"""The type of an operator's result, the buffer that it writes, or a list of either."""
 
 
 def symbolic_shape(value: SSAValue, key: object) -> Shape:
@@ -96,9 +96,9 @@ class Operator(IRDLOperation):
         properties: Mapping[str, Attribute] | None = None,
         regions: Sequence[Region] = (),
     ) -> None:
-        places = [into] if isinstance(into, Attribute) else into
+        places = into if isinstance(into, Sequence) else [into]
         super().__init__(
-            operands=[inputs, [x for x in places if isinstance(x, SSAValue)]],
+            operands=[inputs, [as_value(x) for x in places if not isinstance(x, Attribute)]],
             result_types=[[x for x in places if isinstance(x, Attribute)]],
             properties=properties,
             # xDSL takes an empty list for an optional region that is left out.

@@ -5,14 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
-from xdsl.ir import SSAValue
 from xdsl.irdl import irdl_op_definition
+from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.core.index import equal, product
-from ascend_dialect.core.layout import ND
-from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
-from ascend_dialect.ops.base import require, require_element
-from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.core.layout import ND, Layout, Order
+from ascend_dialect.ops.attributes import (
+    element_of,
+    layout_of,
+    shape_of,
+    tensor_type,
+)
+from ascend_dialect.ops.base import (
+    ValueLike,
+    as_value,
+    constructor,
+    require,
+    require_element,
+)
+from ascend_dialect.ops.operators.base import Destination, Operator
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
 
@@ -29,11 +40,13 @@ class SwapAxesOp(Operator):
     name = "ascend.swap_axes"
     IS_VIEW: ClassVar = True
 
-    def __init__(self, source: SSAValue) -> None:
-        *batch, rows, columns = shape_of(source)
-        layout = layout_of(source).transposed()
-        type = tensor_type(element_of(source), [*batch, columns, rows], layout)
-        super().__init__([source], type)
+    @constructor
+    def __init__(self, x: ValueLike) -> None:
+        x = as_value(x)
+        require(len(shape_of(x)) >= 2, "the operand must have at least two axes")
+        *batch, rows, columns = shape_of(x)
+        layout = layout_of(x).transposed()
+        super().__init__([x], tensor_type(element_of(x), [*batch, columns, rows], layout))
 
     def verify_types(self) -> None:
         require(self.result is not None, "a buffer's axes are swapped with ascend.view")
@@ -58,6 +71,21 @@ class ConvertLayoutOp(Operator):
 
     name = "ascend.convert_layout"
 
+    @constructor
+    def __init__(
+        self,
+        x: ValueLike,
+        layout: Layout | Order | str | None = None,
+        *,
+        into: Destination | None = None,
+    ) -> None:
+        x = as_value(x)
+        if layout is not None and into is None:
+            into = tensor_type(element_of(x), shape_of(x), layout)
+        elif layout is not None or into is None:
+            raise VerifyException("expected either a layout or `into`")
+        super().__init__([x], into)
+
     def verify_types(self) -> None:
         require_element(self.output, "the result", [element_of(self.inputs[0])])
 
@@ -73,6 +101,11 @@ class ReshapeOp(Operator):
 
     name = "ascend.reshape"
     IS_VIEW: ClassVar = True
+
+    @constructor
+    def __init__(self, x: ValueLike, shape: Sequence[int | None]) -> None:
+        x = as_value(x)
+        super().__init__([x], tensor_type(element_of(x), shape, layout_of(x)))
 
     def verify_types(self) -> None:
         require(self.result is not None, "a buffer is reshaped with ascend.view")

@@ -11,12 +11,23 @@ from xdsl.irdl import irdl_op_definition, opt_prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from ascend_dialect.core.elements import ELEMENTS
+from ascend_dialect.core.elements import ELEMENTS, Element
 from ascend_dialect.core.index import product
 from ascend_dialect.hardware.abi import SHAPE_OUT_FLAG_BITS, SHAPE_OUT_WORDS
-from ascend_dialect.ops.attributes import shape_of, static_bytes
-from ascend_dialect.ops.base import require, require_element
-from ascend_dialect.ops.operators.base import Operator, require_nd
+from ascend_dialect.ops.attributes import (
+    shape_of,
+    static_bytes,
+    tensor_type,
+)
+from ascend_dialect.ops.base import (
+    ValueLike,
+    as_integer,
+    as_value,
+    constructor,
+    require,
+    require_element,
+)
+from ascend_dialect.ops.operators.base import Destination, Operator, require_nd
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
 
@@ -35,6 +46,21 @@ class NonzeroOp(Operator):
     OUTPUTS: ClassVar = (2,)
 
     flag_bit = opt_prop_def(IntegerAttr[I64])
+
+    @constructor
+    def __init__(
+        self,
+        x: ValueLike,
+        element: Element | Attribute | str = "i64",
+        *,
+        flag_bit: int | None = None,
+        into: Destination | None = None,
+    ) -> None:
+        """`element` is the type of the coordinates."""
+        x = as_value(x)
+        into = tensor_type(element, [None, len(shape_of(x))]) if into is None else into
+        clauses = {} if flag_bit is None else {"flag_bit": IntegerAttr(as_integer(flag_bit), i64)}
+        super().__init__([x], into, clauses)
 
     def verify_types(self) -> None:
         require_nd(self.inputs[0], "the operand")

@@ -17,13 +17,50 @@ from ascend_dialect.core.index import Index, equal, known
 from ascend_dialect.core.layout import ND, Layout, Order
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.hardware.transposes import Scenario, scenario_named, transpose_scratch_range
-from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, space_of, static_bytes
-from ascend_dialect.ops.base import parse_word, require, require_element
-from ascend_dialect.ops.operators.base import Operator, require_rank
+from ascend_dialect.ops.attributes import (
+    element_of,
+    layout_of,
+    shape_of,
+    space_of,
+    static_bytes,
+    tensor_type,
+)
+from ascend_dialect.ops.base import (
+    ValueLike,
+    as_integer,
+    as_value,
+    constructor,
+    parse_word,
+    require,
+    require_element,
+)
+from ascend_dialect.ops.operators.base import Destination, Operator, require_rank, symbolic_shape
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
 PADDED_ROWS = Layout(Order.ZZ, (1, FRACTAL_ROWS))
 """Row-major with each row padded to 16 elements: what "ND" means for a result in UB."""
+
+
+def _scenario_named(name: str) -> Scenario:
+    try:
+        return scenario_named(name)
+    except ValueError as error:
+        raise VerifyException(str(error)) from None
+
+
+def _result_type(scenario: Scenario, x: SSAValue, heads: int | None) -> Attribute:
+    require_rank(x, f"the operand of {scenario.name}", len(scenario.source.axes))
+    sizes = dict(zip(scenario.source.axes, symbolic_shape(x, 0)))
+    if "H" in sizes:
+        require(heads is not None, f"{scenario.name} splits H, so it needs `heads`")
+        count = as_integer(heads)
+        require(count > 0, f"`heads` must be positive, but it is {count}")
+        message = f"H = {{}} is not a multiple of N = {count}"
+        ShapeRules().require(equal(sizes["H"] % count, 0), message, sizes["H"])
+        sizes |= {"N": count, "D": sizes["H"] // count}
+    else:
+        require(heads is None, f"{scenario.name} does not split H, so it takes no `heads`")
+    return tensor_type(element_of(x), scenario.result.shape(sizes), scenario.result.layout)
 
 
 @irdl_op_definition
@@ -53,12 +90,24 @@ class ConfusionTransposeOp(Operator):
 
     transpose_type = prop_def(StringAttr)
 
+    @constructor
+    def __init__(
+        self,
+        scenario: str,
+        x: ValueLike,
+        *,
+        heads: int | None = None,
+        into: Destination | None = None,
+    ) -> None:
+        """`heads` is N, for the two scenarios that split H."""
+        found, x = _scenario_named(str(scenario)), as_value(x)
+        require(heads is None or into is None, "`into` gives the heads, so it takes no `heads`")
+        into = _result_type(found, x, heads) if into is None else into
+        super().__init__([x], into, {"transpose_type": StringAttr(found.name)})
+
     @property
     def scenario(self) -> Scenario:
-        try:
-            return scenario_named(self.transpose_type.data)
-        except ValueError as error:
-            raise VerifyException(str(error)) from None
+        return _scenario_named(self.transpose_type.data)
 
     @property
     def is_in_ub(self) -> bool:

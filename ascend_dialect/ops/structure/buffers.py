@@ -18,6 +18,7 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.core.index import round_up
 from ascend_dialect.core.layout import ND
@@ -35,17 +36,27 @@ from ascend_dialect.ops.base import (
     MixedLike,
     MixedOp,
     ValueLike,
+    as_integer,
+    as_mixed,
     as_value,
+    constructor,
     parse_attributes,
     parse_mixed,
     parse_value,
-    print_mixed,
+    print_result_type,
+    print_syntax,
     require,
     require_buffer,
+    separated,
 )
 from ascend_dialect.ops.module_attrs import chip_of
 
 MAX_COPIES = 8
+
+
+def require_buffer_type(type: object) -> None:
+    if not isinstance(type, MemRefType):
+        raise VerifyException(f"expected a memref type, but got {type}")
 
 
 def require_whole(value: SSAValue, role: str) -> None:
@@ -80,14 +91,18 @@ class AllocOp(IRDLOperation):
 
     name = "ascend.alloc"
 
-    copies = opt_prop_def(IntegerAttr[I64])
+    copies = opt_prop_def(IntegerAttr[I64], default_value=IntegerAttr(1, i64))
     at = opt_prop_def(IntegerAttr[I64])
-    result = result_def(MemRefType)
+    result = result_def()
 
-    def __init__(self, type: Attribute, copies: int = 1, address: int | None = None) -> None:
+    assembly_format = "(`copies` $copies^)? (`at` $at^)? attr-dict `:` type($result)"
+
+    @constructor
+    def __init__(self, type: Attribute, copies: int = 1, at: int | None = None) -> None:
+        require_buffer_type(type)
         properties = {
-            "copies": None if copies == 1 else IntegerAttr(copies, i64),
-            "at": None if address is None else IntegerAttr(address, i64),
+            "copies": None if copies == 1 else IntegerAttr(as_integer(copies), i64),
+            "at": None if at is None else IntegerAttr(as_integer(at), i64),
         }
         super().__init__(result_types=[type], properties=properties)
 
@@ -97,7 +112,7 @@ class AllocOp(IRDLOperation):
 
     @property
     def copy_count(self) -> int:
-        return 1 if self.copies is None else self.copies.value.data
+        return self.copies.value.data
 
     @property
     def address(self) -> int | None:
@@ -119,29 +134,6 @@ class AllocOp(IRDLOperation):
         require(1 <= count <= MAX_COPIES, f"copies must be 1 to {MAX_COPIES}, but it is {count}")
         require((self.address or 0) >= 0, f"the address {self.address} is negative")
 
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        copies = parser.parse_integer() if parser.parse_optional_keyword("copies") else 1
-        address = parser.parse_integer() if parser.parse_optional_keyword("at") else None
-        attributes = parser.parse_optional_attr_dict()
-        parser.parse_punctuation(":")
-        op = cls(parser.parse_type(), copies, address)
-        op.attributes.update(attributes)
-        return op
-
-    def print(self, printer: Printer) -> None:
-        if self.copies is not None:
-            printer.print_string(f" copies {self.copy_count}")
-        if self.at is not None:
-            printer.print_string(f" at {self.address}")
-        _print_result_type(printer, self)
-
-
-def _print_result_type(printer: Printer, op: Operation) -> None:
-    printer.print_op_attributes(op.attributes)
-    printer.print_string(" : ")
-    printer.print_attribute(op.results[0].type)
-
 
 @irdl_op_definition
 class SlotOp(MixedOp):
@@ -156,6 +148,7 @@ class SlotOp(MixedOp):
     result = result_def(MemRefType)
     traits = traits_def(Pure())
 
+    @constructor
     def __init__(self, buffer: ValueLike, slot: MixedLike) -> None:
         super().__init__([buffer], [slot], [as_value(buffer).type])
 
@@ -168,16 +161,11 @@ class SlotOp(MixedOp):
     def parse(cls, parser: Parser) -> Self:
         buffer = parse_value(parser)
         with parser.in_square_brackets():
-            op = cls(buffer, parse_mixed(parser))
-        parse_attributes(parser, op)
-        return op
+            slot = parse_mixed(parser)
+        return parse_attributes(parser, cls(buffer, slot))
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_ssa_value(self.buffers[0])
-        with printer.in_square_brackets():
-            print_mixed(printer, self.integers[0])
-        printer.print_op_attributes(self.attributes)
+        print_syntax(printer, self, " ", self.buffers[0], "[", self.integers[0], "]")
 
 
 @irdl_op_definition
@@ -195,9 +183,11 @@ class ViewOp(MixedOp):
     result = result_def(MemRefType)
     traits = traits_def(Pure())
 
+    @constructor
     def __init__(
         self, buffer: ValueLike, type: Attribute, at: MixedLike = 0, sizes: Sequence[MixedLike] = ()
     ) -> None:
+        require_buffer_type(type)
         super().__init__([buffer], [at, *sizes], [type])
 
     @property
@@ -238,20 +228,28 @@ class ViewOp(MixedOp):
         return op
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_ssa_value(self.buffers[0])
         at, *sizes = self.integers
+        parts: list[str | Mixed] = [" ", self.buffers[0]]
         if at != 0:
-            printer.print_string(" at ")
-            print_mixed(printer, at)
+            parts += [" at ", at]
         if sizes:
-            printer.print_string(" sizes ")
-            with printer.in_square_brackets():
-                printer.print_list(sizes, lambda size: print_mixed(printer, size))
-        _print_result_type(printer, self)
+            parts += [" sizes [", *separated(sizes), "]"]
+        print_syntax(printer, self, *parts)
+        print_result_type(printer, self)
 
 
 Subscript = Mixed | tuple[Mixed, Mixed]
+
+
+def _as_subscript(subscript: MixedLike | tuple[MixedLike, MixedLike]) -> Subscript:
+    if not isinstance(subscript, tuple):
+        return as_mixed(subscript)
+    require(len(subscript) == 2, f"expected (start, size), but got {len(subscript)} values")
+    return as_mixed(subscript[0]), as_mixed(subscript[1])
+
+
+def _integers_of(subscript: Subscript) -> tuple[Mixed, ...]:
+    return subscript if isinstance(subscript, tuple) else (subscript,)
 
 
 @irdl_op_definition
@@ -270,11 +268,16 @@ class SliceOp(MixedOp):
     result = result_def(MemRefType)
     traits = traits_def(Pure())
 
-    def __init__(self, buffer: SSAValue, subscripts: Sequence[Subscript]) -> None:
-        kept = [axis for axis, subscript in enumerate(subscripts) if isinstance(subscript, tuple)]
-        integers = [x for s in subscripts for x in (s if isinstance(s, tuple) else (s,))]
+    @constructor
+    def __init__(
+        self, buffer: ValueLike, subscripts: Sequence[MixedLike | tuple[MixedLike, MixedLike]]
+    ) -> None:
+        """Each subscript is a position, or a pair of a start and a size."""
+        buffer, mixed = as_value(buffer), [_as_subscript(subscript) for subscript in subscripts]
+        kept = [axis for axis, subscript in enumerate(mixed) if isinstance(subscript, tuple)]
+        integers = [integer for subscript in mixed for integer in _integers_of(subscript)]
         properties = {"kept": DenseArrayBase.from_list(i64, kept)}
-        super().__init__([buffer], integers, [self._type(buffer, subscripts)], properties)
+        super().__init__([buffer], integers, [self._type(buffer, mixed)], properties)
 
     @staticmethod
     def _type(buffer: SSAValue, subscripts: Sequence[Subscript]) -> Attribute:
@@ -325,12 +328,8 @@ class SliceOp(MixedOp):
         return op
 
     def print(self, printer: Printer) -> None:
-        def subscript(value: Subscript) -> None:
-            parts = value if isinstance(value, tuple) else (value,)
-            printer.print_list(parts, lambda part: print_mixed(printer, part), " for ")
-
-        printer.print_string(" ")
-        printer.print_ssa_value(self.buffers[0])
-        with printer.in_square_brackets():
-            printer.print_list(self.subscripts, subscript)
-        _print_result_type(printer, self)
+        parts: list[str | Mixed] = []
+        for subscript in self.subscripts:
+            parts += [", ", *separated(_integers_of(subscript), " for ")]
+        print_syntax(printer, self, " ", self.buffers[0], "[", *parts[1:], "]")
+        print_result_type(printer, self)

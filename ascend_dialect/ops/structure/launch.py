@@ -21,6 +21,7 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import NoTerminator, Pure
+from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.ops.attributes import element_of, shape_of, space_of
@@ -28,15 +29,25 @@ from ascend_dialect.ops.base import (
     MixedLike,
     MixedOp,
     ValueLike,
+    as_integer,
+    as_value,
+    constructor,
     parse_attributes,
     parse_mixed,
     parse_value,
     parse_values,
-    print_mixed,
+    print_syntax,
     require,
     require_buffer,
+    separated,
 )
 from ascend_dialect.ops.structure.buffers import require_sized, require_whole
+
+
+def _as_name(name: object, what: str) -> StringAttr:
+    if not isinstance(name, str):
+        raise VerifyException(f"expected the name of a {what}, but got {name!r:.80}")
+    return StringAttr(name)
 
 
 @irdl_op_definition
@@ -58,8 +69,14 @@ class LaunchOp(IRDLOperation):
 
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
-    def __init__(self, kernel: str, buffers: Sequence[SSAValue], sizes: Sequence[SSAValue]) -> None:
-        super().__init__(operands=[buffers, sizes], properties={"kernel": SymbolRefAttr(kernel)})
+    @constructor
+    def __init__(
+        self, kernel: str, buffers: Sequence[ValueLike], sizes: Sequence[ValueLike] = ()
+    ) -> None:
+        super().__init__(
+            operands=[list(map(as_value, buffers)), list(map(as_value, sizes))],
+            properties={"kernel": SymbolRefAttr(_as_name(kernel, "kernel"))},
+        )
 
     @property
     def kernel_name(self) -> str:
@@ -77,20 +94,14 @@ class LaunchOp(IRDLOperation):
             return parse_values(parser, parser.Delimiter.PAREN)
 
         kernel, buffers = parser.parse_symbol_name().data, operands()
-        op = cls(kernel, buffers, operands() if parser.parse_optional_keyword("sizes") else [])
-        parse_attributes(parser, op)
-        return op
+        return parse_attributes(
+            parser,
+            cls(kernel, buffers, operands() if parser.parse_optional_keyword("sizes") else []),
+        )
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_attribute(self.kernel)
-        with printer.in_parens():
-            printer.print_list(self.buffers, printer.print_ssa_value)
-        if self.sizes:
-            printer.print_string(" sizes")
-            with printer.in_parens():
-                printer.print_list(self.sizes, printer.print_ssa_value)
-        printer.print_op_attributes(self.attributes)
+        sizes = [" sizes(", *separated(self.sizes), ")"] if self.sizes else []
+        print_syntax(printer, self, " ", self.kernel, "(", *separated(self.buffers), ")", *sizes)
 
 
 @irdl_op_definition
@@ -120,33 +131,20 @@ class CheckIndicesOp(MixedOp):
     def parse(cls, parser: Parser) -> Self:
         indices = parse_value(parser)
         parser.parse_keyword("below")
-        op = cls(indices, parse_mixed(parser))
-        parse_attributes(parser, op)
-        return op
+        return parse_attributes(parser, cls(indices, parse_mixed(parser)))
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_ssa_value(self.buffers[0])
-        printer.print_string(" below ")
-        print_mixed(printer, self.integers[0])
-        printer.print_op_attributes(self.attributes)
+        print_syntax(printer, self, " ", self.buffers[0], " below ", self.integers[0])
 
 
 class GridQuery(IRDLOperation):
     result = result_def(IndexType)
     traits = traits_def(Pure())
 
+    assembly_format = "attr-dict"
+
     def __init__(self) -> None:
         super().__init__(result_types=[IndexType()])
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        op = cls()
-        parse_attributes(parser, op)
-        return op
-
-    def print(self, printer: Printer) -> None:
-        printer.print_op_attributes(self.attributes)
 
 
 @irdl_op_definition
@@ -203,24 +201,23 @@ class GetTilingDataOp(IRDLOperation):
     result = result_def(IndexType)
     traits = traits_def(Pure())
 
-    def __init__(self, tiling: SSAValue, field: str) -> None:
-        properties = {"field": StringAttr(field)}
-        super().__init__(operands=[tiling], properties=properties, result_types=[IndexType()])
+    @constructor
+    def __init__(self, tiling: ValueLike, field: str) -> None:
+        super().__init__(
+            operands=[as_value(tiling)],
+            properties={"field": _as_name(field, "field")},
+            result_types=[IndexType()],
+        )
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         tiling = parse_value(parser)
         with parser.in_square_brackets():
-            op = cls(tiling, parser.parse_str_literal())
-        parse_attributes(parser, op)
-        return op
+            field = parser.parse_str_literal()
+        return parse_attributes(parser, cls(tiling, field))
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_ssa_value(self.tiling)
-        with printer.in_square_brackets():
-            printer.print_attribute(self.field)
-        printer.print_op_attributes(self.attributes)
+        print_syntax(printer, self, " ", self.tiling, "[", self.field, "]")
 
 
 @irdl_op_definition
@@ -236,21 +233,14 @@ class TilingKeyIsOp(IRDLOperation):
     result = result_def(i1)
     traits = traits_def(Pure())
 
+    assembly_format = "$key attr-dict"
+
+    @constructor
     def __init__(self, key: int) -> None:
-        super().__init__(properties={"key": IntegerAttr(key, i64)}, result_types=[i1])
+        super().__init__(properties={"key": IntegerAttr(as_integer(key), i64)}, result_types=[i1])
 
     def verify_(self) -> None:
         require(self.key.value.data >= 0, "a tiling key must not be negative")
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        op = cls(parser.parse_integer(allow_boolean=False))
-        parse_attributes(parser, op)
-        return op
-
-    def print(self, printer: Printer) -> None:
-        printer.print_string(f" {self.key.value.data}")
-        printer.print_op_attributes(self.attributes)
 
 
 @irdl_op_definition
@@ -276,9 +266,7 @@ class OnVectorCoresOp(IRDLOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         argument = parser.parse_argument(expect_type=False).resolve(IndexType())
-        op = cls(parser.parse_region([argument]))
-        parse_attributes(parser, op)
-        return op
+        return parse_attributes(parser, cls(parser.parse_region([argument])))
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")

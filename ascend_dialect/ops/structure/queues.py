@@ -22,7 +22,19 @@ from xdsl.utils.exceptions import VerifyException
 from ascend_dialect.errors import unknown_name
 from ascend_dialect.hardware.chips import CoreKind, Pipe, Space
 from ascend_dialect.ops.attributes import check_type, space_of, static_bytes
-from ascend_dialect.ops.base import parse_attributes, parse_value, parse_word, require
+from ascend_dialect.ops.base import (
+    ValueLike,
+    as_integer,
+    as_value,
+    constructor,
+    parse_attributes,
+    parse_value,
+    parse_word,
+    print_result_type,
+    print_syntax,
+    require,
+    separated,
+)
 from ascend_dialect.ops.structure.buffers import MAX_COPIES
 
 
@@ -50,6 +62,12 @@ POSITIONS = {
 }
 
 
+def _position_named(name: str) -> Position:
+    if name not in POSITIONS:
+        raise VerifyException(unknown_name("position", name, POSITIONS))
+    return POSITIONS[name]
+
+
 @irdl_attr_definition
 class QueueType(ParametrizedAttribute, TypeAttribute):
     """A queue of buffers of one type: `!ascend.queue<memref<256xf16, #ascend.space<ub>>>`."""
@@ -57,6 +75,12 @@ class QueueType(ParametrizedAttribute, TypeAttribute):
     name = "ascend.queue"
 
     tensor: Attribute
+
+
+def _held_by(queue: Attribute) -> Attribute:
+    if not isinstance(queue, QueueType):
+        raise VerifyException(f"expected a queue, but got {queue}")
+    return queue.tensor
 
 
 @irdl_op_definition
@@ -76,17 +100,21 @@ class QueueOp(IRDLOperation):
     depth = prop_def(IntegerAttr[I64])
     result = result_def(QueueType)
 
+    @constructor
     def __init__(self, position: str, type: Attribute, buffers: int = 1, depth: int = 1) -> None:
+        """`type` is that of each buffer."""
+        _position_named(str(position))
+        require(isinstance(type, MemRefType), f"a queue holds memrefs, not {type}")
         properties = {
             "position": StringAttr(position),
-            "buffers": IntegerAttr(buffers, i64),
-            "depth": IntegerAttr(depth, i64),
+            "buffers": IntegerAttr(as_integer(buffers), i64),
+            "depth": IntegerAttr(as_integer(depth), i64),
         }
-        super().__init__(result_types=[type], properties=properties)
+        super().__init__(result_types=[QueueType(type)], properties=properties)
 
     @property
     def position(self) -> Position:
-        return POSITIONS[self.position_name.data]
+        return _position_named(self.position_name.data)
 
     @property
     def buffer_count(self) -> int:
@@ -98,11 +126,10 @@ class QueueOp(IRDLOperation):
 
     def verify_(self) -> None:
         name, tensor = self.position_name.data, self.result.type.tensor
-        if name not in POSITIONS:
-            raise VerifyException(unknown_name("position", name, POSITIONS))
+        expected = self.position.space
         require(isinstance(tensor, MemRefType), f"a queue holds memrefs, not {tensor}")
         check_type(tensor)
-        expected, given = self.position.space, space_of(tensor)
+        given = space_of(tensor)
         require(given is expected, f"{name} is in {expected.name}, but the type says {given.name}")
         require(static_bytes(tensor) is not None, "a queue's buffers must have a static shape")
         for what, count in (("buffers", self.buffer_count), ("depth", self.most_queued)):
@@ -117,7 +144,10 @@ class QueueOp(IRDLOperation):
         )
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
-        op = cls(position, parser.parse_type(), buffers, depth)
+        start, type = parser.pos, parser.parse_type()
+        if not isinstance(type, QueueType):
+            parser.raise_error(f"expected a queue, but got {type}", start)
+        op = cls(position, type.tensor, buffers, depth)
         op.attributes.update(attributes)
         return op
 
@@ -127,8 +157,7 @@ class QueueOp(IRDLOperation):
             if count != 1:
                 printer.print_string(f" {word} {count}")
         printer.print_op_attributes(self.attributes)
-        printer.print_string(" : ")
-        printer.print_attribute(self.result.type)
+        print_result_type(printer, self)
 
 
 class QueueAccess(IRDLOperation):
@@ -142,9 +171,7 @@ class QueueAccess(IRDLOperation):
         return owner
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_list(self.operands, printer.print_ssa_value)
-        printer.print_op_attributes(self.attributes)
+        print_syntax(printer, self, " ", *separated(self.operands))
 
 
 class TakeOp(QueueAccess):
@@ -153,18 +180,18 @@ class TakeOp(QueueAccess):
     source = operand_def(QueueType)
     tensor = result_def(MemRefType)
 
+    @constructor
+    def __init__(self, queue: ValueLike) -> None:
+        queue = as_value(queue)
+        super().__init__(operands=[queue], result_types=[_held_by(queue.type)])
+
     def verify_(self) -> None:
         expected = self.queue.result.type.tensor
         require(self.tensor.type == expected, f"the result must have type {expected}")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        start, queue = parser.pos, parse_value(parser)
-        if not isinstance(queue.type, QueueType):
-            parser.raise_error(f"expected a queue, but got {queue.type}", start)
-        op = cls.create(operands=[queue], result_types=[queue.type.tensor])
-        parse_attributes(parser, op)
-        return op
+        return parse_attributes(parser, cls(parse_value(parser)))
 
 
 class GiveOp(QueueAccess):
@@ -172,6 +199,12 @@ class GiveOp(QueueAccess):
 
     destination = operand_def(QueueType)
     tensor = operand_def(MemRefType)
+
+    @constructor
+    def __init__(self, queue: ValueLike, tensor: ValueLike) -> None:
+        queue = as_value(queue)
+        _held_by(queue.type)
+        super().__init__(operands=[queue, as_value(tensor)])
 
     @property
     def taken_by(self) -> TakeOp:
@@ -192,9 +225,7 @@ class GiveOp(QueueAccess):
     def parse(cls, parser: Parser) -> Self:
         queue = parse_value(parser)
         parser.parse_punctuation(",", " before the tensor")
-        op = cls.create(operands=[queue, parse_value(parser)])
-        parse_attributes(parser, op)
-        return op
+        return parse_attributes(parser, cls(queue, parse_value(parser)))
 
 
 def value_name(value: SSAValue) -> str:

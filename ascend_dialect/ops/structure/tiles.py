@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Self
 
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -23,9 +22,14 @@ from ascend_dialect.ops.attributes import (
     space_of,
 )
 from ascend_dialect.ops.base import (
+    ValueLike,
+    as_value,
+    constructor,
     parse_attributes,
     parse_values,
+    print_syntax,
     require,
+    separated,
 )
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.base import symbolic_shape
@@ -41,15 +45,11 @@ class TileOp(IRDLOperation):
         operands = parse_values(parser)
         names = cls.get_irdl_definition().properties
         switches = {name: UnitAttr() for name in names if parser.parse_optional_keyword(name)}
-        op = cls.create(operands=operands, properties=switches)
-        parse_attributes(parser, op)
-        return op
+        return parse_attributes(parser, cls.create(operands=operands, properties=switches))
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_list(self.operands, printer.print_ssa_value)
-        printer.print_string("".join(f" {name}" for name in self.properties))
-        printer.print_op_attributes(self.attributes)
+        switches = (f" {name}" for name in self.properties)
+        print_syntax(printer, self, " ", *separated(self.operands), *switches)
 
 
 @irdl_op_definition
@@ -71,16 +71,17 @@ class CopyOp(TileOp):
     transposed = opt_prop_def(UnitAttr)
     in_runs = opt_prop_def(UnitAttr)
 
+    @constructor
     def __init__(
         self,
-        destination: SSAValue,
-        source: SSAValue,
+        destination: ValueLike,
+        source: ValueLike,
         transposed: bool = False,
         in_runs: bool = False,
     ) -> None:
         switches = {"transposed": transposed, "in_runs": in_runs}
         properties = {name: UnitAttr() for name, is_set in switches.items() if is_set}
-        super().__init__(operands=[destination, source], properties=properties)
+        super().__init__(operands=[as_value(destination), as_value(source)], properties=properties)
 
     def verify_(self) -> None:
         require_sized(self.destination, "the destination")
@@ -106,8 +107,9 @@ class WholeBufferOp(TileOp):
 
     buffer = operand_def()
 
-    def __init__(self, buffer: SSAValue) -> None:
-        super().__init__(operands=[buffer])
+    @constructor
+    def __init__(self, buffer: ValueLike) -> None:
+        super().__init__(operands=[as_value(buffer)])
 
     def verify_(self) -> None:
         require_sized(self.buffer, "the operand")

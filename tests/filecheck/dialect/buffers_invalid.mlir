@@ -93,7 +93,7 @@ func.func @slot_of_float() attributes {ascend.kernel = "vector"} {
 
 func.func @slice_of_scalar() attributes {ascend.kernel = "vector"} {
   %i = ascend.block_idx
-  // CHECK: error: expected a ranked tensor or memref, but got index
+  // CHECK: error: ascend.slice: expected a ranked tensor or memref, but got index
   %s = ascend.slice %i[0] : memref<f16>
   return
 }
