@@ -6,7 +6,9 @@ from xdsl.dialects import arith
 from xdsl.dialects.func import FuncOp
 from xdsl.traits import NoMemoryEffect
 from xdsl.transforms.common_subexpression_elimination import cse
-from xdsl.transforms.dead_code_elimination import region_dce
+from xdsl.transforms.dead_code_elimination import RemoveUnusedOperations
+
+from ascend_dialect.builder.patterns import rewrite_once
 
 # xDSL declares no effects for these two, so its CSE and DCE would take them to have any.
 for _op in (arith.RemUIOp, arith.ExtSIOp):
@@ -15,5 +17,6 @@ for _op in (arith.RemUIOp, arith.ExtSIOp):
 
 def tidy(function: FuncOp) -> None:
     """Eliminate dead code, and then common subexpressions."""
-    region_dce(function.body)
+    # Uses follow definitions, so one backward sweep does. It costs less than `region_dce`.
+    rewrite_once(function, RemoveUnusedOperations(), reverse=True)
     cse(function)
