@@ -231,8 +231,9 @@ def to_attribute(value: object) -> Attribute:
 def from_attribute(attribute: Attribute) -> Any:
     if isinstance(attribute, DictionaryAttr):
         return {key: from_attribute(item) for key, item in attribute.data.items()}
-    if isa(attribute, ArrayAttr[Attribute]):
-        return [from_attribute(item) for item in attribute]
+    # Not `isa`, which would build a constraint for every node of a contract.
+    if isinstance(attribute, ArrayAttr):
+        return [from_attribute(item) for item in cast("ArrayAttr[Attribute]", attribute)]
     if isinstance(attribute, StringAttr):
         return attribute.data
     if isa(attribute, IntegerAttr):
