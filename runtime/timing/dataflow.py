@@ -1,44 +1,47 @@
-"""Which values of a function can change its time, and which come from tensor data."""
+"""Which values of a function can change its time, and which come from tensor data.
+
+The model evaluates only the backward slice of the operands that steer execution: loop bounds,
+conditions, instructions' fields, flag ids and addresses in GM. Most arithmetic lies outside it:
+
+    %at = arith.muli %i, %c256          evaluated: an address in GM decides L2 hits
+    %slot = arith.remui %i, %c2         skipped: every place in UB costs the same
+    %tile = ascend.slot %buffer[%slot]
+    ascend.data_copy %tile, %x[%at] blocks = %n
+"""
 
 from __future__ import annotations
-
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from xdsl.dialects import func, scf
 from xdsl.ir import Operation, SSAValue
 
+from ascend_dialect.builder.dataflow import ValueGraph
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.instructions.sync import NumberedFlag
 from ascend_dialect.ops.structure.launch import LaunchOp
 
-Edges = Mapping[SSAValue, Sequence[SSAValue]]
-
 
 class Dataflow:
-    """Most arithmetic only finds places in on-chip buffers, and need not be evaluated."""
-
     def __init__(self, function: func.FuncOp) -> None:
         ops = list(function.walk())
-        sources: dict[SSAValue, list[SSAValue]] = defaultdict(list)
-        users: dict[SSAValue, list[SSAValue]] = defaultdict(list)
-        for op in ops:
-            for source, result in _flows(op):
-                sources[result].append(source)
-                users[source].append(result)
-        self.relevant = _reached((value for op in ops for value in steering(op)), sources)
-        self.from_data = _reached((op.result for op in ops if isinstance(op, GetValueOp)), users)
-        self._sources = sources
+        # The model has no data, so what an instruction reads does not depend on its address.
+        self._graph = ValueGraph(op for op in ops if not isinstance(op, Instruction))
+        self.relevant = self._graph.backward_slice(value for op in ops for value in steering(op))
+        """The values that can change the function's time."""
+        loaded = (op.result for op in ops if isinstance(op, GetValueOp))
+        self.from_data = self._graph.forward_slice(loaded)
+        """The values that depend on tensor data."""
 
     def inputs_of(self, loop: scf.ForOp) -> list[SSAValue]:
-        """The values from outside that decide all that matters about a loop."""
+        """The relevant live-in values of a loop. Runs that agree on these take the same time."""
         inside = list(loop.walk())
         defined = [value for op in inside for value in op.results]
         defined += [arg for op in inside for r in op.regions for b in r.blocks for arg in b.args]
         used = [value for op in inside for value in steering(op)]
-        used += [x for value in defined if value in self.relevant for x in self._sources[value]]
+        used += [
+            x for value in defined if value in self.relevant for x in self._graph.sources(value)
+        ]
         local = set(defined)
         return [value for value in dict.fromkeys(used) if value not in local]
 
@@ -62,34 +65,3 @@ def steering(op: Operation) -> list[SSAValue]:
 def _gm_operands(op: Instruction) -> list[SSAValue | int]:
     places = zip(op.spaces, op.buffers, op.offsets)
     return [value for space, *values in places if space is Space.GM for value in values]
-
-
-def _flows(op: Operation) -> Iterator[tuple[SSAValue, SSAValue]]:
-    parent = op.parent_op()
-    if isinstance(op, scf.ForOp):
-        carried = op.body.block.args[1:]
-        yield op.lb, op.body.block.args[0]
-        yield from (*zip(op.iter_args, carried), *zip(carried, op.results))
-    elif isinstance(op, scf.WhileOp):
-        yield from zip(op.arguments, op.before_region.block.args)
-        yield from zip(op.results, op.after_region.block.args)
-    elif isinstance(op, scf.YieldOp) and isinstance(parent, scf.ForOp):
-        yield from zip(op.operands, parent.body.block.args[1:])
-    elif isinstance(op, scf.YieldOp) and isinstance(parent, scf.WhileOp):
-        yield from zip(op.operands, parent.before_region.block.args)
-    elif isinstance(op, scf.YieldOp) and parent is not None:
-        yield from zip(op.operands, parent.results)
-    elif isinstance(op, scf.ConditionOp) and parent is not None:
-        yield from zip(op.args, parent.results)
-    elif not isinstance(op, Instruction):
-        yield from ((operand, result) for operand in op.operands for result in op.results)
-
-
-def _reached(starts: Iterable[SSAValue], edges: Edges) -> set[SSAValue]:
-    seen: set[SSAValue] = set()
-    pending = list(starts)
-    while pending:
-        if (value := pending.pop()) not in seen:
-            seen.add(value)
-            pending += edges.get(value, ())
-    return seen
