@@ -20,6 +20,7 @@ from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.limits import MAX_BLOCKS, MAX_ELEMENTS, MAX_RANK
 from ascend_dialect.ops.base import require
 from ascend_dialect.ops.module_attrs import check_format, chip_of
+from ascend_dialect.reader.control_flow import verify_control_flow
 from ascend_dialect.reader.kernel_rules import verify_placement
 from ascend_dialect.reader.roles import verify_roles
 from ascend_dialect.reader.settings import verify_settings
@@ -62,6 +63,7 @@ def _verify_op(op: Operation) -> None:
             check_type_limits(value.type)
         op.verify(verify_nested_ops=False)
         _verify_choices(op)
+        verify_control_flow(op)
 
 
 def _verify_choices(op: Operation) -> None:

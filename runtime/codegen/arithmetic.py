@@ -146,7 +146,9 @@ def _adapted(op: Operation, function: Function) -> Function:
         return partial(_checked_division, function) if divides else function
     if width_of(type) is not None:
         return lambda *operands: int(function(*operands))
-    return (lambda x: function(x)[()]) if isinstance(op, arith.BitcastOp) else function
+    if isinstance(op, arith.BitcastOp):
+        return lambda *operands: function(*operands)[()]
+    return function
 
 
 def _checked_division(divide: Function, x: Array, y: Array) -> Array:

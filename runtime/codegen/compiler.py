@@ -2,7 +2,14 @@
 
 Control flow and arithmetic become Python's own. Every other op is emitted by a plug-in, usually as
 a call of an object that was prepared for that op. Each generated function takes the `core` that
-runs it, and keeps the indices of the enclosing loops in a tuple, for reports.
+runs it, and keeps the indices of the enclosing loops in a tuple, for reports:
+
+    scf.for %i = %c0 to %n step %c1 {        for v2 in range(0, v1, 1):
+                                                 at3 = () + (v2,)
+      ascend.data_copy %a, %x[%i] ...            g4(core, at3, v5, v0, v2)
+    }
+
+A function of several blocks becomes a `while True` around an `if label == N` for each.
 """
 
 from __future__ import annotations
@@ -17,7 +24,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ascend_dialect.errors import CompileError, KernelError
 from ascend_dialect.runtime.codegen.arithmetic import DIALECTS, alias_constant, emit_arith
 from ascend_dialect.runtime.codegen.source import Source, Trap, tuple_of
-from ascend_dialect.runtime.codegen.values import check_runnable, width_of
+from ascend_dialect.runtime.codegen.values import check_runnable
 
 Plugin = Callable[["Compiler", Operation], bool]
 """Emits an op, or returns False if it is not one of its own."""
@@ -35,7 +42,7 @@ def _fail_assertion(op: cf.AssertOp) -> None:
 
 
 class Compiler:
-    """One function, with every function that it calls."""
+    """One function of a verified module, with every function that it calls."""
 
     def __init__(
         self,
@@ -78,7 +85,7 @@ class Compiler:
         source.op = function
         for value in function.args:
             check_runnable(value.type, function)
-        # Constants become literals, and a block may come before the one that defines its own.
+        # Constants first: a block may stand above the one that defines a constant which it uses.
         for op in function.walk():
             if isinstance(op, arith.ConstantOp):
                 alias_constant(source, op)
@@ -101,7 +108,6 @@ class Compiler:
             for value in op.results:
                 check_runnable(value.type, op)
             if isinstance(op, scf.YieldOp):
-                _require_types(op, op.operands, yield_to)
                 source.assign(yield_to, op.operands)
             elif not self._control(op) and not self._other(op):
                 raise CompileError(f"cannot run '{op.name}'", op)
@@ -122,24 +128,23 @@ class Compiler:
             case scf.ReduceOp() if not op.operands:
                 pass
             case scf.WhileOp():
-                with self._room_for_loop(op):
+                with self._within_nesting_limit(op):
                     self._while(op)
             case scf.IfOp():
                 self._if(op)
             case scf.ConditionOp() if isinstance(loop := op.parent_op(), scf.WhileOp):
-                _require_types(op, op.args, loop.results)
                 source.assign(loop.results, op.args)
                 source.line(f"if not {source.name(op.condition)}: break")
             case func.ReturnOp():
                 source.line(f"return {tuple_of(source.names(op.operands))}")
             case func.CallOp() if op.callee.string_value() in self._functions:
                 self._call(op, self._functions[op.callee.string_value()])
-            case cf.BranchOp():
-                self._jump(op, op.successor, op.arguments)
-            case cf.ConditionalBranchOp():
+            case cf.BranchOp() if op.parent_op() is self.function:
+                self._jump(op.successor, op.arguments)
+            case cf.ConditionalBranchOp() if op.parent_op() is self.function:
                 with source.suite(f"if {source.name(op.cond)}"):
-                    self._jump(op, op.then_block, op.then_arguments)
-                self._jump(op, op.else_block, op.else_arguments)
+                    self._jump(op.then_block, op.then_arguments)
+                self._jump(op.else_block, op.else_arguments)
             case cf.AssertOp():
                 failure = source.call(_fail_assertion, source.bind(op))
                 source.line(f"if not {source.name(op.arg)}: {failure}")
@@ -148,7 +153,8 @@ class Compiler:
         return True
 
     @contextmanager
-    def _room_for_loop(self, op: Operation) -> Generator[None]:
+    def _within_nesting_limit(self, op: Operation) -> Generator[None]:
+        """Outline the loop into a closure if it would be nested too deeply."""
         source, depth = self.source, self._depth
         if depth < _DEEPEST_LOOP:
             self._depth += 1
@@ -166,10 +172,8 @@ class Compiler:
     ) -> None:
         """Emit `op` as a loop over `range(*bounds)` that carries values to its results."""
         source, body, outer = self.source, op.regions[0].block, self.indices
-        if width_of(bounds[0].type) is None or len(body.args) != 1 + len(initial):
-            raise CompileError("a loop needs one integer counter", op)
         start, stop, step, counter = source.names([*bounds, body.args[0]])
-        with self._room_for_loop(op):
+        with self._within_nesting_limit(op):
             if not (step.isdigit() and int(step)):
                 refusal = source.call(_refuse_step, step)
                 source.line(f"if {step} <= 0 and {start} < {stop}: {refusal}")
@@ -185,13 +189,7 @@ class Compiler:
 
     def _while(self, op: scf.WhileOp) -> None:
         source = self.source
-        if len(op.before_region.blocks) != 1 or len(op.after_region.blocks) != 1:
-            raise CompileError("each region of scf.while must have one block", op)
         before, after = op.before_region.block, op.after_region.block
-        if not isinstance(before.last_op, scf.ConditionOp):
-            raise CompileError("the first region of scf.while must end in scf.condition", op)
-        _require_types(op, op.arguments, before.args)
-        _require_types(op, op.results, after.args)
         source.assign(before.args, op.arguments)
         with source.suite("while True"):
             self.block(before)
@@ -201,19 +199,14 @@ class Compiler:
     def _if(self, op: scf.IfOp) -> None:
         headers = f"if {self.source.name(op.cond)}", "else"
         for header, region in zip(headers, op.regions):
-            if len(region.blocks) > 1 or (op.results and not region.blocks):
-                raise CompileError("each branch of scf.if must have one block", op)
             with self.source.suite(header):
                 for block in region.blocks:
-                    if block.args or (op.results and not isinstance(block.last_op, scf.YieldOp)):
-                        raise CompileError("a branch takes nothing, and yields the results", op)
                     self.block(block, op.results)
 
     def _call(self, op: func.CallOp, callee: func.FuncOp) -> None:
         if any(inner.dialect_name() == "ascend" for inner in callee.walk()):
             note = "a host runs a kernel with ascend.launch"
             raise CompileError("cannot call a function that holds ascend ops", op, [note])
-        _require_types(op, op.arguments, callee.args)
         if callee not in self._names:
             self._names[callee] = self.source.fresh("f")
             self._pending.append(callee)
@@ -221,22 +214,13 @@ class Compiler:
         arguments = ", ".join([self.core, *source.names(op.arguments)])
         source.line(f"{tuple_of(source.names(op.results))} = {self._names[callee]}({arguments})")
 
-    def _jump(self, op: Operation, target: Block, arguments: Sequence[SSAValue]) -> None:
-        if op.parent_op() is not self.function or target.parent is not self.function.body:
-            raise CompileError("a branch must join two blocks of a function's body", op)
-        _require_types(op, arguments, target.args)
+    def _jump(self, target: Block, arguments: Sequence[SSAValue]) -> None:
         self.source.assign(target.args, arguments)
         self.source.line(f"label = {self.function.body.get_block_index(target)}; continue")
 
 
 def _successors(block: Block) -> Sequence[Block]:
     return () if block.last_op is None else block.last_op.successors
-
-
-def _require_types(op: Operation, given: Sequence[SSAValue], wanted: Sequence[SSAValue]) -> None:
-    have, need = (", ".join(str(value.type) for value in values) for values in (given, wanted))
-    if have != need:
-        raise CompileError(f"{op.name} passes on ({have}), but ({need}) is expected", op)
 
 
 def compile_arithmetic(function: func.FuncOp) -> Callable[..., Sequence[int]]:

@@ -30,7 +30,7 @@ _REDUCTIONS = {"add": "add{}", "mul": "mul{}", "and": "andi", "or": "ori", "xor"
 
 
 def _memref(type: Attribute, op: Operation) -> tuple[np.dtype[Any], tuple[int, ...]]:
-    """A memref is a row-major array."""
+    """The dtype and the shape of the NumPy array that holds a memref. It must be row-major."""
     if not isa(type, MemRefType[Attribute]) or not isinstance(type.layout, NoneAttr):
         raise CompileError(f"cannot run '{op.name}' on {type}", op)
     if isinstance(type.element_type, VectorType):
@@ -63,7 +63,7 @@ def _view(dtype: np.dtype[Any], shape: Sequence[int], source: Array, at: int, *s
 
 
 def as_argument(buffer: Array, type: Attribute, function: func.FuncOp) -> Array:
-    """A buffer of the call as a function's argument: a flat one takes all its bytes."""
+    """View a buffer as a memref of `type`. A `?` size is as large as its bytes allow."""
     dtype, shape = _memref(type, function)
     data = buffer.reshape(-1).view(np.uint8)
     try:
@@ -118,7 +118,7 @@ def _store_vector(buffer: Array, position: tuple[int, ...], value: Array) -> Non
 
 
 def _masked_row(buffer: Array, position: tuple[int, ...], mask: Array) -> tuple[Array, slice]:
-    """The elements from the first lane that is on to the last, and those lanes."""
+    """The elements from the first active lane to the last, and that range of lanes."""
     (on,) = mask.nonzero()
     if not len(on):
         return np.empty(0, buffer.dtype), slice(0)
@@ -190,7 +190,7 @@ class LoweredOps:
 def _position(
     op: Operation, buffer: SSAValue, indices: Sequence[SSAValue], value: SSAValue
 ) -> tuple[_Operand, _Operand]:
-    """The buffer and its indices, once they are known to suit the value."""
+    """The buffer and its indices, after checking their rank and element type."""
     dtype, shape = _memref(buffer.type, op)
     if len(indices) != len(shape) or dtype != lane_dtype(value.type, op):
         raise CompileError(f"{op.name} cannot access {buffer.type} in this way", op)

@@ -19,7 +19,7 @@ _FILE = "<ascend>"
 
 
 class Trap(Exception):
-    """A fault that does not know its place. `Source.op_at` finds the op that was running."""
+    """A fault with no location yet. `Source.op_at` finds its op from the traceback."""
 
     def __init__(self, kind: FaultKind, message: str, *notes: str) -> None:
         super().__init__(message)
@@ -75,7 +75,7 @@ class Source:
         self._ops.append(self.op)
 
     def assign(self, targets: Iterable[SSAValue], values: Iterable[SSAValue]) -> None:
-        """All at once, as block arguments are."""
+        """A parallel copy, as for block arguments: all are read before any is written."""
         if names := self.names(targets):
             self.line(f"{', '.join(names)} = {', '.join(self.names(values))}")
 

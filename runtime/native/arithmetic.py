@@ -1,4 +1,8 @@
-"""`arith`, and the `vector` ops that touch no memory. No input gives LLVM undefined behaviour."""
+"""`arith`, `math`, and the `vector` ops that touch no memory.
+
+A property test holds these to the table in `runtime/codegen/semantics.py`. No input gives LLVM
+undefined behaviour or poison. f16 and bf16 are computed in f32, and rounded after each op.
+"""
 
 from __future__ import annotations
 
@@ -107,7 +111,7 @@ def division(s: Scope, op: Operation) -> Value:
         is_zero = s.intrinsic("vector.reduce.or", I1, is_zero) if y.type.lanes else is_zero
         s.trap_if(is_zero, op, "division by zero")
     if name.endswith("si") and not is_plain:
-        # The one quotient that overflows would trap. It wraps to what dividing by 1 gives.
+        # INT_MIN / -1 traps on x86. Its wrapped quotient and its remainder are those of / 1.
         is_least = s.compare("eq", x, 1 << x.type.bits - 1)
         y = s.select(s.binary("and", is_least, s.compare("eq", y, -1)), y.type.constant(1), y)
     sign = name[-2]

@@ -1,8 +1,13 @@
 """`scf` and `cf` within one function.
 
-Long loops poll, so that a signal or another block's fault can end them. Each charges its body's
-ops to the thread's fuel, and polls when that runs out. A loop that is known to be short is charged
-to the one around it, which keeps inner loops free of all this.
+Long loops have safepoints, so that a signal or another block's fault can end them. A safepoint
+subtracts the ops run since the last one from the thread's fuel, and calls the runtime when that is
+spent. A loop with a small bound on its trip count has none, and its cost counts towards the loop
+around it:
+
+    scf.for %i = %c0 to %n {           unbounded: one safepoint, for about 64 * 10 ops
+      scf.for %j = %c0 to %c64 {       bounded: none
+        ... 9 ops ...
 """
 
 from __future__ import annotations
@@ -17,7 +22,7 @@ from ascend_dialect.core.index import lower_bound, upper_bound
 from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.loops_stage import FAULT
 from ascend_dialect.runtime.native.scope import HANDLERS, Scope, Unit
-from ascend_dialect.runtime.native.team import POLL
+from ascend_dialect.runtime.native.thread_pool import POLL, POLL_INTERVAL
 from ascend_dialect.runtime.native.writer import (
     I1,
     I64,
@@ -27,9 +32,6 @@ from ascend_dialect.runtime.native.writer import (
     Value,
     Variable,
 )
-
-LONGEST_UNPOLLED = 1 << 22
-"""In ops."""
 
 
 class ControlFlow(Scope):
@@ -75,18 +77,15 @@ class ControlFlow(Scope):
 
     def block(self, block: Block, arguments: Sequence[Value] = ()) -> list[Value]:
         """Translate the block of an `scf` op, and return what it yields."""
-        if [Type.of(type) for type in block.arg_types] != [value.type for value in arguments]:
-            raise UnsupportedError("its block has the wrong arguments")
         self.bound.update(zip(block.args, arguments))
         *ops, last = block.ops
-        if not isinstance(last, scf.YieldOp | scf.ConditionOp | scf.ReduceOp):
-            raise UnsupportedError(f"its block ends in '{last.name}'")
         self.ops(ops)
         return self.values(last.operands)
 
     def poll(self) -> None:
-        fuel = self.binary("sub", self.load(I64, THREAD), max(self.cost, 1))
-        self.store(fuel, THREAD)
+        address = self.thread_field("thread_fuel")
+        fuel = self.binary("sub", self.load(I64, address), max(self.cost, 1))
+        self.store(fuel, address)
         with self.when(self.compare("slt", fuel, 0), is_rare=True):
             self.fail_if(self.emit(I1, f"call i1 @{POLL}({THREAD})"))
         self.cost = 0
@@ -118,7 +117,7 @@ class ControlFlow(Scope):
         self.assign(carried, self.block(op.body.block, [i, *map(self.read, carried)]))
         lb, ub, by = map(self._tracer.trace, (op.lb, op.ub, op.step))
         cost = (self.cost + 1) * (max(upper_bound(ub - lb), 0) // max(lower_bound(by), 1) + 1)
-        if cost > LONGEST_UNPOLLED:
+        if cost > POLL_INTERVAL:
             self.poll()
             cost = 0
         self.cost = outer + cost
@@ -138,7 +137,7 @@ class ControlFlow(Scope):
         self.branch(self.value(op.cond), *labels, is_rare=_is_check(op))
         for label, region in zip(labels, op.regions):
             self.begin(label)
-            self.assign(results, self.block(_only_block(region)) if region.blocks else [])
+            self.assign(results, self.block(region.block) if region.blocks else [])
             self.jump(after)
         self.begin(after)
         self._bind(op.results, results)
@@ -149,8 +148,6 @@ class ControlFlow(Scope):
         test, body, after = self.label(), self.label(), self.label()
         self.jump(test)
         self.begin(test)
-        if not isinstance(op.before_region.block.last_op, scf.ConditionOp):
-            raise UnsupportedError("its first block must end in 'scf.condition'")
         goes_on, *passed = self.block(op.before_region.block, list(map(self.read, carried)))
         results = self._variables(op.results)
         self.assign(results, passed)
@@ -163,7 +160,7 @@ class ControlFlow(Scope):
         self._bind(op.results, results)
 
     def body(self, region: Region) -> None:
-        """The blocks of a function that can be reached, each after one that leads to it."""
+        """Translate the reachable blocks of a function, breadth first from its entry."""
         self.ops(list(region.blocks[0].ops))
         done = 0
         while done < len(self._targets):
@@ -194,13 +191,8 @@ class ControlFlow(Scope):
             self._go_to(block, values)
 
 
-def _only_block(region: Region) -> Block:
-    if len(region.blocks) != 1 or region.block.last_op is None:
-        raise UnsupportedError("each of its regions must be one block")
-    return region.block
-
-
 def _is_check(op: scf.IfOp) -> bool:
+    """Whether its `then` region reports a fault, and so is cold."""
     last = op.true_region.blocks[0].last_op if op.true_region.blocks else None
     call = None if last is None else last.prev_op
     return isinstance(call, func.CallOp) and call.callee.string_value() == FAULT

@@ -1,4 +1,4 @@
-"""The CPU that code is made for, and LLVM: from IR as text to an object, and to loaded code."""
+"""The target CPU, and the calls of LLVM that compile text to an object and load it."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.engine import Engine
 from ascend_dialect.runtime.native.cpu import Cpu, Library
 from ascend_dialect.runtime.native.scope import OWN_FAULT
-from ascend_dialect.runtime.native.team import (
+from ascend_dialect.runtime.native.thread_pool import (
     PARALLEL,
     POLL,
     ThreadPool,
@@ -61,7 +61,8 @@ class NativeEngine(Engine):
                 raise InputError("cpu must be Cpu.host(), or that limited to some of its features")
             self.cpu = cpu
         super().__init__(module, LowerPass(vector_width=self.cpu.vector_width))
-        # What is lowered here checks whole instructions. Accesses that came with the module do not.
+        # Our lowering emits a bounds check for each instruction. Loads and stores that were
+        # already in the module may have none, so then each is checked.
         accesses = (op.dialect_name() in ("memref", "vector") for op in module.walk())
         self._checks_each_access = check_bounds and any(accesses)
         self._compiled: dict[str, _Function] = {}
@@ -123,7 +124,7 @@ def _thread_count(threads: int) -> int:
 
 
 class _Function:
-    """Machine code, and the teams that are free to run it: one for each concurrent caller."""
+    """Machine code, and idle thread pools to run it. Each concurrent caller takes its own."""
 
     def __init__(self, engine: NativeEngine, function: FuncOp, translation: Translation) -> None:
         self._module, self._threads = engine.program.module, engine.threads
@@ -152,14 +153,14 @@ class _Function:
                 words += (argument.ctypes.data if size else 0, size)
                 data += size
         try:
-            team = self._idle.pop()
+            pool = self._idle.pop()
         except IndexError:
-            team = ThreadPool(self._threads, self._frame_bytes)
+            pool = ThreadPool(self._threads, self._frame_bytes)
         threads = min(self._threads, data // _BYTES_FOR_A_THREAD or 1)
-        fault = team.run(self._entry, self._pack(*words), threads)
+        fault = pool.run(self._entry, self._pack(*words), threads)
         if fault is not None:
             raise self._error(fault)
-        self._idle.append(team)
+        self._idle.append(pool)
 
     def _error(self, fault: list[int]) -> AscendError:
         kind, site, *values = fault

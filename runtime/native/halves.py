@@ -1,4 +1,13 @@
-"""f16 and bf16, which travel as 16-bit integers, to and from f32 with no library call."""
+"""f16 and bf16, which are held as 16-bit integers, to and from f32 with no library call.
+
+bf16 is the upper half of an f32. A normal f16 needs its fields moved and its exponent rebiased:
+
+    1.5 as f16    0 01111    1000000000       exponent 15
+    << 13         0 00001111 1000000000 0...
+    + (112 << 23) 0 01111111 1000000000 0...  exponent 127: 1.5 as f32
+
+Subnormals are aligned by an f32 addition or subtraction, which also does the rounding.
+"""
 
 from __future__ import annotations
 
@@ -51,7 +60,7 @@ def narrow(w: Writer, x: Value, element: Attribute, cpu: Cpu) -> Value:
         quiet = w.binary("or", upper, 0x40)
         return w.cast("trunc", w.select(is_nan, quiet, _rounded_shift(w, bits, 16)), I16)
     magnitude, constant = w.binary("and", bits, 0x7FFFFFFF), bits.type.constant
-    # Beside 0.5, the last bit of an f32 is worth that of a subnormal f16.
+    # The ulp of 0.5 is 2^-24, as is that of a subnormal f16, so adding 0.5 rounds to it.
     subnormal = w.binary("sub", _with_bits(w, "fadd", magnitude, _ONE_HALF), _ONE_HALF)
     normal = _rounded_shift(w, w.binary("sub", magnitude, _REBIAS), 13)
     result = w.select(
@@ -69,5 +78,6 @@ def _with_bits(w: Writer, operation: str, x: Value, y: int) -> Value:
 
 
 def _rounded_shift(w: Writer, x: Value, bits: int) -> Value:
+    """`x >> bits`, rounded to nearest even."""
     is_odd = w.binary("and", w.binary("lshr", x, bits), 1)
     return w.binary("lshr", w.binary("add", w.binary("add", x, (1 << bits - 1) - 1), is_odd), bits)

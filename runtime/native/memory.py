@@ -40,7 +40,7 @@ def static_part(value: SSAValue) -> int:
 def memory_at(
     value: SSAValue, pointer: Value, sizes: Iterator[Value], root: SSAValue
 ) -> MemrefValue:
-    """`sizes` supplies each `?`."""
+    """The memref of `value`'s type at `pointer`. `sizes` supplies each `?`."""
     element, shape = describe(value)
     known = tuple(next(sizes) if n == DYNAMIC_INDEX else I64.constant(n) for n in shape)
     return MemrefValue(pointer, known, element, root)
@@ -94,7 +94,7 @@ def _address(
     type: Type,
     mask: Value | None = None,
 ) -> Value:
-    """Of an access to a scalar, or to a vector along the last axis."""
+    """The address of a scalar, or of a vector along the last axis, after any bounds checks."""
     memory, positions = s.memory(base), s.values(indices)
     is_shaped = len(positions) == len(memory.sizes) and (positions or not type.lanes)
     if not is_shaped or type.with_lanes(0) != memory.element:
@@ -149,6 +149,7 @@ def _mask_for(s: Scope, mask: SSAValue, value: Value) -> Value:
     if s.value(mask).type.lanes != value.type.lanes:
         raise UnsupportedError("its mask must have a lane for each element")
     # On x86, LLVM 22 stores too many bytes of a truncated value if it knows the mask has one lane.
+    # So the mask is hidden from it.
     unknown = s.compare("ne", s.opaque(I64.constant(1)), 0)
     return s.binary("and", s.value(mask), s.splat(unknown, value.type.lanes))
 

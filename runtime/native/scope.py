@@ -14,7 +14,7 @@ from ascend_dialect.runtime.native.streaming import PrefetchQueue
 from ascend_dialect.runtime.native.writer import I64, Type, UnsupportedError, Value, Writer
 
 OWN_FAULT = -1
-"""In place of a kind: the site is one of `Unit.sites`, and not one that the IR declares."""
+"""The kind of a fault from a check that the engine added. Its site indexes `Unit.sites`."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ Result = Value | MemrefValue | None
 Handler = TypeVar("Handler", bound=Callable[..., Result])
 
 HANDLERS: dict[str, Callable[[Scope, Any], Result]] = {}
-"""For each op with no region and at most one result."""
+"""By name, the translation of each op that has no region and at most one result."""
 
 
 def translates(*names: str) -> Callable[[Handler], Handler]:

@@ -1,7 +1,13 @@
-"""Moving large buffers: stores that bypass the cache, and prefetches that overlap them.
+"""Nontemporal stores for large buffers, and software prefetches that overlap them.
 
-`@ascend_will_read` fills a queue of cache lines. Each nontemporal store of a line prefetches one,
-and `@ascend_has_time` several. None of this changes a result, and small buffers skip it.
+A burst of prefetches would fill the CPU's miss buffers and stall. So `@ascend_will_read` only puts
+the addresses of the next tile's cache lines in a queue, and the work on this tile drains it:
+
+    @ascend_will_read(%x, %next, 4096)    queues 64 lines
+    64 bytes of nontemporal stores        prefetch one of them
+    @ascend_has_time(8)                   prefetches eight
+
+None of this changes a result, and small buffers skip it.
 """
 
 from __future__ import annotations
@@ -35,7 +41,7 @@ class PrefetchQueue:
             for distance in {*range(0, int(byte_count.name), CACHE_LINE), int(byte_count.name) - 1}:
                 self._prefetch(w.offset(start, distance), _SECOND_CACHE)
             return
-        # Once lines have been taken, what is left belongs to an earlier tile.
+        # If draining has begun, the lines that are left are an earlier tile's: drop them.
         length = w.select(w.compare("eq", w.read(self.taken), 0), w.read(self.length), zero)
         address = w.cast("ptrtoint", start, I64)
         span = w.binary("add", w.binary("and", address, CACHE_LINE - 1), byte_count)
@@ -59,7 +65,7 @@ class PrefetchQueue:
         w.begin(after)
 
     def prefetch_for(self, byte_count: int) -> None:
-        """Prefetch a line once the stores that were translated add up to one."""
+        """Account for a store of `byte_count`, and emit one prefetch for each line stored."""
         w, self._stored = self.w, self._stored + byte_count
         if self._stored < CACHE_LINE:
             return
@@ -93,7 +99,7 @@ class PrefetchQueue:
 def stream(
     w: Writer, value: Value, address: Value, buffer_bytes: Value, queue: PrefetchQueue | None
 ) -> None:
-    """A store that is marked nontemporal."""
+    """A nontemporal store if the buffer is large and the address aligned, or else a plain one."""
     bits = w.cast("ptrtoint", address, I64)
     if queue is not None:
         queue.prefetch_for(value.type.lanes * value.type.bits // 8)

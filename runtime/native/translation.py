@@ -1,7 +1,13 @@
 """A function of `loops` IR, and all that it calls, as a module of LLVM IR.
 
-Each function takes its thread and the free part of that thread's memory, which holds its allocas,
-and returns whether it failed. Recursion is refused, so the memory that a run needs is known first.
+Each function also takes its thread and a frame pointer, and returns whether it failed before its
+results. A memref is passed as an address and its `?` sizes:
+
+    func.func @f(%x: memref<?xf32>) -> f32
+    define {i1, float} @f0(ptr %thread, ptr %frame, ptr %v0, i64 %v1)
+
+Allocas live at fixed offsets from the frame pointer, in the thread's memory and not on the C stack.
+Recursion is refused, so the deepest chain of frames is known before the run.
 """
 
 from __future__ import annotations
@@ -26,11 +32,11 @@ from ascend_dialect.interface.loops_stage import (
 )
 from ascend_dialect.limits import MAX_NESTING
 from ascend_dialect.runtime.native import arithmetic, memory
-from ascend_dialect.runtime.native.control import LONGEST_UNPOLLED, ControlFlow
+from ascend_dialect.runtime.native.control import ControlFlow
 from ascend_dialect.runtime.native.cpu import Cpu
 from ascend_dialect.runtime.native.scope import MemrefValue, Unit
 from ascend_dialect.runtime.native.streaming import PrefetchQueue
-from ascend_dialect.runtime.native.team import HEADER_BYTES, PARALLEL, POLL
+from ascend_dialect.runtime.native.thread_pool import HEADER_BYTES, PARALLEL, POLL, POLL_INTERVAL
 from ascend_dialect.runtime.native.writer import (
     FRAME,
     I1,
@@ -74,9 +80,11 @@ class Translation:
 class _Compiled:
     symbol: str
     frame_bytes: int
-    """With the frames of what it calls."""
+    """Including its callees' frames."""
     cost: int
+    """An upper bound on the ops that it runs after its last safepoint."""
     depth: int
+    """Of the calls below it."""
     writes: dict[SSAValue, Operation]
 
 
@@ -145,7 +153,7 @@ class _Function(ControlFlow):
         return self.parts(value)
 
     def parts(self, value: SSAValue) -> list[Value]:
-        """What is passed for `value`: itself, or an address and each `?`."""
+        """The LLVM arguments for `value`: itself, or a memref's address and `?` sizes."""
         bound = self.bound[value]
         if not isinstance(bound, MemrefValue):
             return [bound]
@@ -199,9 +207,6 @@ class _Function(ControlFlow):
                 raise UnsupportedError(f"@{name} has no body")
             kind, *rest = self.values(op.operands)
             return self.fault([self.intrinsic("smax", I64, kind, I64.constant(0)), *rest])
-        types = function.function_type
-        if (op.operand_types, op.result_types) != (types.inputs.data, types.outputs.data):
-            raise UnsupportedError(f"its types are not those of @{name}")
         if name in HINTS and function.body.is_structurally_equivalent(_HINTS[name].body):
             return self._hint(op)
         callee = self.translator.function(function)
@@ -218,7 +223,7 @@ class _Function(ControlFlow):
                 Type.of(result.type), f"extractvalue {returned}, {position}"
             )
         self.cost += callee.cost
-        if self.cost > LONGEST_UNPOLLED:
+        if self.cost > POLL_INTERVAL:
             self.poll()
 
     def _hint(self, op: func.CallOp) -> None:
@@ -229,7 +234,7 @@ class _Function(ControlFlow):
         self.queue.add(self.offset(buffer.pointer, start), count, buffer.sizes[0])
 
     def _parallel(self, op: scf.ParallelOp) -> None:
-        """The body becomes a function of a block's number and of a struct of what it uses."""
+        """Outline the body into a function of a block's number and a struct of its captures."""
         if len(op.step) != 1 or op.results:
             raise UnsupportedError("it must have one axis and no reduction")
         start, stop, step = self.values(op.operands)
@@ -261,7 +266,7 @@ class _Function(ControlFlow):
         for position, part in enumerate(parts):
             address = self._field(struct, captured, position)
             self.line(f"{part.name} = load {part.type}, {address}, align 1")
-        # Constants stay constants, which the axis of a `memref.dim` must be.
+        # Captured constants are inlined, because `memref.dim` needs a constant axis.
         self.bound |= {v: x for v, x in used.items() if isinstance(x, Value) and x.name[0] != "%"}
         start, _, step = self.values(op.operands)
         self.block(op.body.block, [self.binary("add", start, self.binary("mul", number, step))])
@@ -284,7 +289,7 @@ def _free_values(op: Operation) -> Iterator[SSAValue]:
 
 
 def _dot_product(function: func.FuncOp, cpu: Cpu) -> str | None:
-    """An intrinsic, if the function is op for op the dot product that Mmad lowers to."""
+    """The CPU's intrinsic for `function`, if its body is exactly that of `dot_function`."""
     if not function.args or not isa(type := function.args[0].type, VectorType):
         return None
     for feature, lanes, intrinsic in _DOT_PRODUCTS:

@@ -1,4 +1,4 @@
-"""Writing one LLVM function as text. Its names are numbers of ours, never names from the IR."""
+"""Printing one LLVM function. Values and labels are numbered, so no name from the IR enters it."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-from ascend_dialect.runtime.native.team import FAULT_OFFSET
+from ascend_dialect.runtime.native.thread_pool import OFFSETS
 
 MAX_LANES = 256
 _INTEGER_BITS = (1, 8, 16, 32, 64)
 _FLOATS: dict[type[Attribute], tuple[str, int]] = {
-    # LLVM would call library functions for 16-bit floats, so they travel as their bits.
+    # LLVM would call library functions for 16-bit floats, so they are held as integers.
     Float16Type: ("i16", 16),
     BFloat16Type: ("i16", 16),
     Float32Type: ("float", 32),
@@ -144,7 +144,7 @@ class Writer:
         return self.emit(type, f"call {type} @llvm.{name}({', '.join(map(str, arguments))})")
 
     def opaque(self, x: Value) -> Value:
-        """An integer or an address, about which LLVM then knows nothing."""
+        """An optimisation barrier: the same integer or address, through empty inline assembly."""
         return self.emit(
             x.type, f'call {x.type} asm "", "=r,0"({x}) nounwind willreturn memory(none)'
         )
@@ -164,6 +164,10 @@ class Writer:
     def offset(self, pointer: Value, distance: Value | int, element: Type = I8) -> Value:
         distance = I64.constant(distance) if isinstance(distance, int) else distance
         return self.emit(POINTER, f"getelementptr {element}, {pointer}, {distance}")
+
+    def thread_field(self, name: str) -> Value:
+        """The address of a field of the running thread's header."""
+        return self.offset(THREAD, OFFSETS[name])
 
     def load(self, type: Type, pointer: Value) -> Value:
         return self.emit(type, f"load {type}, {pointer}, align 1")
@@ -187,9 +191,7 @@ class Writer:
         return self.emit(variable.type, f"load {variable.type}, {variable.address}")
 
     def assign(self, variables: Sequence[Variable], values: Sequence[Value]) -> None:
-        if [variable.type for variable in variables] != [value.type for value in values]:
-            raise UnsupportedError("it passes values of the wrong types")
-        for variable, value in zip(variables, values):
+        for variable, value in zip(variables, values, strict=True):
             self.line(f"store {value}, {variable.address}")
 
     # Control flow
@@ -223,7 +225,8 @@ class Writer:
 
     def fault(self, arguments: Sequence[Value]) -> None:
         """Record the arguments of `@ascend_fault`, and return failure."""
-        for position, value in enumerate([I64.constant(1), *arguments]):
-            self.store(value, self.offset(THREAD, FAULT_OFFSET + 8 * position))
+        self.store(I64.constant(1), self.thread_field("thread_has_fault"))
+        for position, value in enumerate(arguments):
+            self.store(value, self.offset(self.thread_field("thread_fault"), position, I64))
         self.jump(FAILED)
         self.begin(self.label())

@@ -1,7 +1,16 @@
 """The time of each copy to or from GM: L2 hits, short and unaligned rows, and shared bandwidth.
 
-The copies that the cores make at one point of the program count as simultaneous, and program order
-is the order in which L2 sees them. A tile is known by the address at which it starts.
+A transfer is one execution of a copy on all the lanes, which count as simultaneous. L2 sees the
+transfers in program order, and a tile is identified by its start address. Say four cores load the
+A tiles of a 2 x 2 grid of output tiles:
+
+    lane       0   1   2   3
+    tile       A0  A0  A1  A1
+    sharers    1   1   1   1     each tile is read by one other core
+    fresh      0.5               half of the bytes requested are distinct
+    missed     1                 on first use; later 0, unless the tiles have been evicted
+
+`traffic_of` finds those figures, and `Traffic.times` turns them into cycles.
 """
 
 from __future__ import annotations
@@ -52,22 +61,22 @@ class Traffic:
     ops: Sequence[Instruction]
     op_numbers: NDArray[np.intp]
     weights: Floats
-    """How many executions each stands for."""
+    """By transfer: how many executions it stands for, if its loop was sampled."""
     rows: Floats
     row_bytes: Floats
     stride_alignment: Floats
-    """The largest part of a line that divides the distance between rows."""
+    """The gcd of the rows' stride and the line size, in bytes."""
     line_offset: Floats
     sharers: Floats
     """How many other cores read the same tile at the same time."""
     fresh: Floats
-    """By transfer: the share of its bytes that no other lane has too."""
+    """By transfer: its distinct bytes, as a share of those that its lanes ask for."""
     missed: Floats
     """By transfer: the share of those that is read from memory, or written back to it."""
     own_missed: Floats
     """The share of each lane's own read that is from memory."""
     least_bytes: float
-    """That any order of these copies must read from memory."""
+    """The compulsory misses: what any order of these copies must read from memory."""
 
     @property
     def bytes(self) -> Floats:
@@ -78,7 +87,7 @@ class Traffic:
         return np.array([op.spaces[0] is Space.GM for op in self.ops], bool)[self.op_numbers]
 
     def awkward_shares(self, op_is_counted: Sequence[bool], line: int) -> tuple[float, float]:
-        """Of the bytes that some of `ops` move, those in unaligned rows and those in short ones."""
+        """The shares of the counted ops' bytes that are in unaligned rows, and in short ones."""
         size = self.bytes * (self.weights * np.array(op_is_counted)[self.op_numbers])[:, None]
         total = max(1, float(size.sum()))
         masks = self.stride_alignment < line, self.row_bytes < line / 2
@@ -102,8 +111,8 @@ class Traffic:
         )
 
         hit_rate = by_op([family.paths[path_of(op)].l2_rate for op in self.ops])
-        # Cores that want a tile at once all wait for its miss. One that is held up falls behind,
-        # and then finds its tiles fetched by others, which evens out some of the waiting.
+        # Cores that share a tile all wait for its miss. A core that stalls falls behind, and then
+        # hits on tiles that others fetched, so each lane's miss rate is blended with the mean.
         evened = min(1, timing.miss_sharing)
         slow = (evened * missed + (1 - evened) * self.own_missed) * reads
         flowing = size * (slow / timing.miss_bytes_per_cycle + (1 - slow) / hit_rate)
@@ -155,7 +164,7 @@ def traffic_of(launch: Sequence[Activity], width: int, cache: Cache, line: int) 
     evicted = tiles.by_transfer(tiles.size * is_evicted)
     cold, footprints = _cold_shares(steps, writes, new * weights, cache)
 
-    # A write stays in L2, and costs memory's time only once it has to push something out.
+    # L2 is write-back: a write costs memory's time only once L2 is full and must evict.
     filled = np.cumsum((new * np.where(writes, 1, cold) + evicted) * weights)
     missed = np.where(writes, (new + evicted) * (filled > cache.capacity), new * cold + evicted)
     cache.fill(footprints)
@@ -204,7 +213,7 @@ class _Tiles:
 
         By Che's approximation of LRU, a tile stays for a fixed time after each use: the time for
         which the mean bytes held come to the capacity. Time is counted in bytes asked for.
-        What a sampled inner loop leaves out still lies between two uses, which `weights` restore.
+        `weights` count the iterations that sampled inner loops skip, which add to reuse distances.
         """
         sizes = self.size * weights[self.transfer]
         if sizes[self.is_first].sum() <= capacity:
@@ -226,8 +235,8 @@ def _cold_shares(
 ) -> tuple[Floats, dict[int, float]]:
     """By transfer, the share of its new tiles that L2 lacks; and the bytes used of each buffer.
 
-    A new tile may hold old bytes: it overlaps others, data chose it, or it was written in other
-    pieces, by this launch or an earlier one.
+    The first use of a start address need not miss. Its tile may overlap others, be a row that a
+    gather picks again, or have been written in other pieces, by this launch or an earlier one.
     """
     origins = np.array([step.buffer.origin for step in steps], np.int64)
     cold, footprints = np.ones(len(steps)), dict[int, float]()

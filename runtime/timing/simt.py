@@ -1,5 +1,13 @@
-"""SIMT kernels. A block takes as long as its warps need to touch their lines of GM, or if that is
-longer, as one thread's chain of accesses. Here a lane is a thread, of a few sample blocks.
+"""SIMT kernels. Here a lane is a thread, in one of three sample blocks.
+
+A block takes the longest of three times:
+
+- Throughput: each warp pays for every distinct line of GM that an access touches. Threads that
+  read adjacent elements coalesce into a few lines; at indices read from data, each has its own.
+- Latency: one thread's accesses wait for one another.
+- Bandwidth: its bytes, at this core's share of GM's rate.
+
+The blocks run in waves, one on each vector core: 130 blocks on 64 cores take three waves.
 """
 
 from __future__ import annotations
@@ -52,12 +60,12 @@ class SimtWalker(GridWalker):
             total.latency += step.latency * weight
             total.amount += step.amount * weight
         works = list(totals.values())
-        # Other warps hide one warp's waits.
         waves = ceil_div(blocks, width)
         bandwidth = chip.family.gm_bytes_per_second * timing.gm_efficiency / (chip.mhz * 1e6)
         busy = sum(work.cycles for work in works)
         waiting = sum(work.latency for work in works)
         streaming = sum(work.amount for work in works) * width / bandwidth
+        # Other warps hide one warp's latency, so the three times overlap.
         stretch = max(busy, waiting, streaming) / (busy or 1)
         start = timing.block_start_us * chip.mhz * blocks / chip.vector_cores / max(waves, 1)
         steps: list[Activity] = [
@@ -106,7 +114,7 @@ class SimtWalker(GridWalker):
         return run
 
     def _lines(self, address: Number, is_random: bool, is_on: Number) -> Floats:
-        """How many each warp touches."""
+        """How many distinct lines of GM each warp touches."""
         line = (
             np.arange(len(is_on))
             if is_random

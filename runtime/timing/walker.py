@@ -1,7 +1,19 @@
-"""Following a function's control flow on all lanes at once, without any tensor data.
+"""Executing a function's control flow on all lanes at once, without any tensor data.
 
-Each op is prepared once, as a closure over numbered registers. A loop that stays on chip is walked
-once for each distinct set of its inputs. A loop that is too long to follow is sampled.
+Each op is compiled once to a closure over numbered registers. Running those gives `steps`, the
+trace of activities that the rest of the model times. Two things keep long loops cheap:
+
+Memoisation. A loop that touches no GM is walked once for each distinct tuple of its live-in
+values, and its `Summary` is reused. All full tiles of a matmul share one, and an edge has its own.
+
+Sampling. Once a loop has used up its share of the budget, the later half of its iterations so far
+stands for the rest. With 1000 trips, a period of 2, and a budget that runs out after 12:
+
+    0-5        walked, as the pipeline fills
+    6-11       walked, and recorded as a `Sample` that also stands for the 986 from 12 to 997
+    998-999    walked, as they hold the ragged edge and the pipeline's draining
+
+The period is the number of iterations after which the buffers' copies and flags repeat.
 """
 
 from __future__ import annotations
@@ -45,7 +57,7 @@ _MOST_EFFORT = 3_000_000
 
 
 class Walker:
-    """Knows `arith`, `scf` and calls. A subclass adds the ops of a host or of a kernel."""
+    """Runs arithmetic, `scf` and calls. A subclass adds the ops of a host or of a kernel."""
 
     def __init__(
         self, function: func.FuncOp, functions: Mapping[str, func.FuncOp], detail: float = DETAIL
@@ -65,7 +77,7 @@ class Walker:
         raise CompileError(f"cannot time '{op.name}'", op)
 
     def stays_on_chip(self, op: Operation) -> bool:
-        """Whether a summary can hold `op`."""
+        """Whether `op` may be part of a memoised loop."""
         return False
 
     def limit_detail(self, share: float) -> None:
@@ -153,6 +165,7 @@ class Walker:
         return lambda lanes: (enter(arguments()), body(lanes), write(returned()))
 
     def _kept(self, values: Sequence[SSAValue], by: Sequence[SSAValue]) -> list[SSAValue]:
+        """Those of `values` whose counterpart in `by` can change the time."""
         return [value for value, judge in zip(values, by) if judge in self.flow.relevant]
 
     def _if(self, op: scf.IfOp) -> Action:
@@ -231,7 +244,11 @@ class Walker:
         values: list[Any],
         iteration: Callable[[int, Lanes, list[Any]], list[Any]],
     ) -> list[Any]:
-        """Run a loop that carries `values`, in stretches in which the same lanes are on."""
+        """Run a loop whose iter_args start as `values`, and return its results.
+
+        With trip counts [3, 5, 5], iterations 0-2 run on all lanes and 3-4 on the last two. Each
+        such stretch is sampled on its own.
+        """
         budget, number, results = self._budget, 0, values
         stops = sorted({stop for stop in active(trips, lanes) if stop > 0})
         if stops:
@@ -244,7 +261,7 @@ class Walker:
                 history.append((len(self.steps), values))
                 values = iteration(number, running, values)
                 number += 1
-                # The last iterations are always followed: they hold the edges and the draining.
+                # The last iterations are always followed: they hold the edge and the drain.
                 skipped = (stop - number - 2) // self._period * self._period
                 if self._effort > limit and skipped > len(history) >= 2 * self._period:
                     window = history[-(len(history) // 2 // self._period * self._period) :]
@@ -296,7 +313,11 @@ class Walker:
 
 
 def _extrapolated(sequence: Sequence[Number], skipped: int) -> Number:
-    """A running total goes on growing; a counter that cycles stays where it is."""
+    """An iter_arg's value after `skipped` more iterations, from its values in the last few.
+
+    An induction variable, such as 0, 4, 8, goes on by its step. Anything else, such as 0, 1, 0, is
+    taken to be periodic, and whole periods are skipped.
+    """
     changes = [later - earlier for earlier, later in pairwise(sequence)]
     is_steady = all(np.all(change == changes[0]) for change in changes)
     return sequence[-1] + changes[0] * skipped if is_steady else sequence[-1]

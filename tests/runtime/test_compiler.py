@@ -11,7 +11,7 @@ import pytest
 
 from ascend_dialect import CompileError, KernelError, parse
 from ascend_dialect.interface.functions import functions_of
-from ascend_dialect.runtime import Interpreter
+from ascend_dialect.runtime import Interpreter, NativeEngine, profile
 from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.codegen.lowered import LoweredOps
 from ascend_dialect.runtime.interpreter import StepLimitError
@@ -214,6 +214,17 @@ def test_an_op_with_no_meaning_here_is_named():
 def test_a_function_with_no_meaning_here_is_not_taken_for_a_cast():
     with pytest.raises(CompileError, match=r"cannot run 'math\.exp'"):
         compiled("func.func @f(%x: f32) -> f32 { %y = math.exp %x : f32 return %y : f32 }")
+
+
+@pytest.mark.parametrize("user", [Interpreter, NativeEngine, lambda module: profile(module, "f")])
+def test_control_flow_that_was_built_wrongly_in_python_is_refused(user):
+    body = """%c = arith.cmpi eq, %c0, %c1 : index
+        %r = scf.if %c -> (index) { scf.yield %c0 : index } else { scf.yield %c1 : index }"""
+    module = kernel("", body)
+    branch = next(op for op in module.walk() if op.name == "scf.if")
+    branch.true_region.block.last_op.operands = [branch.cond]
+    with pytest.raises(CompileError, match=r"3:37: error: scf\.yield passes \(i1\), but"):
+        user(module)
 
 
 ENDLESS = "scf.for %i = %c0 to %c1000000000000 step %c1 {}"

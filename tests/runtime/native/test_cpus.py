@@ -10,7 +10,7 @@ from ascend_dialect import InputError, parse
 from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import NativeEngine
 from ascend_dialect.runtime.native import Cpu
-from ascend_dialect.runtime.native.team import runtime_source
+from ascend_dialect.runtime.native.thread_pool import runtime_source
 from support import cases
 from support.loops import CPUS
 
