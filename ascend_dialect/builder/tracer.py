@@ -91,7 +91,8 @@ def _integer_op(op: Operation, x: Index, y: Index) -> Index | None:
             return x // y
         case arith.DivUIOp() | arith.DivSIOp() if divides:
             return x // y
-        case arith.CeilDivUIOp() | arith.CeilDivSIOp() if divides:
+        # `ceil_div` adds the divisor first, which must not overflow.
+        case arith.CeilDivUIOp() | arith.CeilDivSIOp() if divides and lower_bound(x + y - 1) >= -1:
             return ix.ceil_div(x, y)
         case arith.RemUIOp() if divides or _is_power_of_two(y):
             return x % y
