@@ -1,59 +1,25 @@
 """The table of functions and the steps that use it, on both engines and at the loops stage."""
 
+from typing import ClassVar
+
 import numpy as np
 import pytest
+from xdsl.irdl import irdl_op_definition
 
 from ascend_dialect import CompileError, KernelError, parse
-from ascend_dialect.core.elements import ELEMENTS, F32
-from ascend_dialect.hardware.chips import get_chip
-from ascend_dialect.hardware.functions import ADD, FUNCTIONS
-from ascend_dialect.lowering import lower
+from ascend_dialect.core.elements import F32
+from ascend_dialect.hardware.chips import Pipe, Space, get_chip
+from ascend_dialect.hardware.functions import ADD, COPY, FUNCTIONS
+from ascend_dialect.ops.dialect import ASCEND
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.fields import Field
 from ascend_dialect.ops.instructions.steps import AccessKind, Step, Stream
-from ascend_dialect.runtime import Interpreter, NativeEngine, profile
+from ascend_dialect.runtime import Interpreter, profile
 from ascend_dialect.runtime.interpreter.lanes import evaluate
 from support import vector_reference as vector
-from support.kernels import kernel
-from support.reference import DTYPES
+from support.vector_kernels import ALL, SIZE, assert_equal, in_ub, inputs, run
 
-SIZE = 2048
-ALL = "ascend.pipe_barrier ALL"
 ROWS = [(row.name, element.name) for row in FUNCTIONS.values() for element in row.types]
-
-
-def in_ub(instructions, element, result=None):
-    """%dst, %a and %b start as the three inputs. %n is 37, but only known at run time."""
-    types = {"dst": result or element, "a": element, "b": element}
-    blocks = {name: SIZE * ELEMENTS[type].size // 32 for name, type in types.items()}
-    lines = ["%block = ascend.block_idx", "%n = arith.addi %block, %c37 : index"]
-    for name, type in types.items():
-        lines += [
-            f"%{name} = ascend.alloc : ub<{SIZE}x{type}>",
-            f"ascend.data_copy %{name}, %{name}_in blocks = {blocks[name]}",
-        ]
-    lines += [ALL, instructions, ALL, f"ascend.data_copy %y, %dst blocks = {blocks['dst']}"]
-    arguments = [f"%{name}_in: memref<{SIZE}x{type}>" for name, type in types.items()]
-    return kernel(", ".join([*arguments, f"%y: memref<{SIZE}x{types['dst']}>"]), "\n".join(lines))
-
-
-def inputs(element, result=None):
-    rng = np.random.default_rng(list(element.encode()))
-    return [vector.random_bits(rng, SIZE, DTYPES[e]) for e in (result or element, element, element)]
-
-
-def run(module, *arrays):
-    """What every engine gives, which must be the same but for the payloads of NaNs."""
-    got = Interpreter(module).call("f", *arrays)
-    for other in NativeEngine(module), Interpreter(lower(module, vector_width=256)):
-        again, bits = other.call("f", *arrays), f"u{got.itemsize}"
-        with np.errstate(invalid="ignore"):
-            assert ((got.view(bits) == again.view(bits)) | (got != got) & (again != again)).all()
-    return got
-
-
-def assert_equal(got, want):
-    with np.errstate(invalid="ignore"):
-        np.testing.assert_array_equal(got.astype(np.float64), want.astype(np.float64))
 
 
 @pytest.mark.parametrize(("name", "element"), ROWS)
@@ -240,3 +206,30 @@ def test_the_model_takes_each_rate_from_the_table():
         "ascend.vabs %dst, %a count = 2048"
     )
     assert extra == pytest.approx(2048 * F32.size / 256)
+
+
+@irdl_op_definition
+class AddOrCopyOp(Instruction):
+    name = "test.add_or_copy"
+    OPTIONAL_BUFFERS: ClassVar = ("addend",)
+    SPACES: ClassVar = ((Space.UB,) * 2, (Space.UB,) * 3)
+    PIPE: ClassVar = Pipe.V
+    FIELDS: ClassVar = (Field("count", 4096),)
+
+    def steps(self, values, chip):
+        target, *sources = (Stream(number, (1,)) for number in range(len(self.buffers)))
+        function = COPY if self.buffer("addend") is None else ADD
+        return [Step((values["count"],), target, tuple(sources), function)]
+
+
+@pytest.mark.parametrize("has_addend", [False, True])
+def test_a_new_instruction_needs_only_its_description(monkeypatch, has_addend):
+    monkeypatch.setattr(AddOrCopyOp, "name", "ascend.add_or_copy")
+    monkeypatch.setattr(ASCEND, "_operations", [*ASCEND.operations, AddOrCopyOp])
+    line = f"ascend.add_or_copy %dst, %a{', %b[8]' * has_addend} count = %n"
+    module = in_ub(line, "i32")
+    assert line in str(module)
+    dst, a, b = inputs("i32")
+    want = np.concatenate([a[:37] + b[8:45] * has_addend, dst[37:]])
+    assert_equal(run(module, dst, a, b), want)
+    assert profile(module, "f").time_us > 0
