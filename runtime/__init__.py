@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ascend_dialect.runtime.interpreter import Interpreter, Simulator, Speller, StepLimitError
     from ascend_dialect.runtime.native import NativeEngine
     from ascend_dialect.runtime.program import Launch, Plan
-    from ascend_dialect.runtime.timing import profile
+    from ascend_dialect.runtime.timing import profile, profile_recording
     from ascend_dialect.runtime.tuner import tune
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "StepLimitError",
     "pack",
     "profile",
+    "profile_recording",
     "tune",
 ]
 
@@ -42,6 +43,7 @@ _HOMES = {
     "StepLimitError": "interpreter",
     "pack": "data.arrays",
     "profile": "timing",
+    "profile_recording": "timing",
     "tune": "tuner",
 }
 

@@ -7,6 +7,7 @@ at once and take turns: the checks give the same verdict, since nothing orders t
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from typing import Self
 
 from xdsl.dialects.builtin import LocationAttr
@@ -22,7 +23,7 @@ from ascend_dialect.runtime.interpreter.checks.aliases import Aliases, Neighbour
 from ascend_dialect.runtime.interpreter.checks.events import Place
 from ascend_dialect.runtime.interpreter.checks.reports import fault
 from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
-from ascend_dialect.runtime.interpreter.machine import Core, Grid, OnChip, Run
+from ascend_dialect.runtime.interpreter.machine import Core, Grid, OnChip, Run, executing
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, space_named
 from ascend_dialect.runtime.interpreter.ops.buffers import Allocation
 from ascend_dialect.runtime.interpreter.ops.flags import check_flags_cleared
@@ -30,22 +31,11 @@ from ascend_dialect.runtime.interpreter.ops.queues import check_tensors_returned
 from ascend_dialect.runtime.interpreter.recording import Issued, RecordedLaunch
 
 
-class _Scope:
-    """Ends at the end of a `with`, unless an error is already on its way."""
+class RunningLaunch:
+    """From `Simulator.launch` until `end`. Iterating over it runs its blocks one after another.
 
-    def end(self) -> None:
-        raise NotImplementedError
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if error is None:
-            self.end()
-
-
-class RunningLaunch(_Scope):
-    """From `Simulator.launch` until `end`. Iterating over it runs its blocks one after another."""
+    A `with` ends it, and meanwhile silences NumPy's warnings of overflow, which is no fault.
+    """
 
     def __init__(
         self,
@@ -61,10 +51,20 @@ class RunningLaunch(_Scope):
         self.idle: list[OnChip] = []
         """The memories of blocks that have ended, for later blocks to use again."""
         self.allocations: dict[tuple[str, Space, int, int], Allocation] = {}
+        self._scope = ExitStack()
         self._begun: set[tuple[int, int]] = set()
         self._writable = list(writable) if run.check else []
         for memory in self._writable:
             memory.shadow = Shadow(len(memory.data), is_shared=True)
+
+    def __enter__(self) -> Self:
+        self._scope.enter_context(executing())
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._scope.close()
+        if error is None:
+            self.end()
 
     def __iter__(self) -> Iterator[RunningBlock]:
         for index in range(self.grid.blocks):
@@ -107,9 +107,11 @@ class RunningLaunch(_Scope):
         self.has_ended, self._writable, self.idle = True, [], []
 
 
-class RunningBlock(_Scope):
-    """One block, or one SIMT thread. In a mix kernel, `cores` is the cube core and then its vector
-    cores; otherwise there is only `core`."""
+class RunningBlock:
+    """One block, or one SIMT thread, from `RunningLaunch.block` until `end`.
+
+    In a mix kernel, `cores` is the cube core and then its vector cores. `core` is the first.
+    """
 
     def __init__(self, launch: RunningLaunch, index: int, thread: int) -> None:
         self.index, self._launch = index, launch
@@ -118,7 +120,7 @@ class RunningBlock(_Scope):
         self._on_chip.poison()
         if launch.neighbours:
             self._on_chip.aliases = Aliases(launch.neighbours)
-        self._buffers: dict[AllocOp, None] = {}
+        self._buffers: set[AllocOp] = set()
         self._stream: list[Issued] = []
         if run.recording is not None:
             launch.record.streams[index, thread] = self._stream
@@ -154,6 +156,8 @@ class RunningBlock(_Scope):
         """
         if (space := space_named(space)) is Space.GM:
             raise InputError(f"{name} is in GM, so it must come from Simulator.gm")
+        if self.core.has_ended:
+            raise InputError(f"{name} cannot be named, because block {self.index} has ended")
         key, allocations = (name, space, address, size), self._launch.allocations
         if key not in allocations:
             allocations[key] = self._allocate(*key, location)
@@ -180,7 +184,7 @@ class RunningBlock(_Scope):
         if others := overlapping(new, self._buffers):
             aliases = self._on_chip.aliases = self._on_chip.aliases or Aliases({})
             aliases.add(new, others, self._launch.run.log, self.core.place)
-        self._buffers[new] = None
+        self._buffers.add(new)
 
     def end(self) -> None:
         """Check that the block has left no flag set and no tensor in a queue."""

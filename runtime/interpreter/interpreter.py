@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import numpy as np
 from xdsl.dialects.builtin import IndexType, ModuleOp
 from xdsl.dialects.func import FuncOp
 
@@ -23,7 +20,7 @@ from ascend_dialect.runtime.data.binding import require_memory
 from ascend_dialect.runtime.engine import Engine, as_integer
 from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.launches import Host, Launcher
-from ascend_dialect.runtime.interpreter.machine import Run
+from ascend_dialect.runtime.interpreter.machine import Run, executing
 from ascend_dialect.runtime.interpreter.memory import Memory
 from ascend_dialect.runtime.interpreter.recording import Recording
 from ascend_dialect.runtime.interpreter.results import (
@@ -38,19 +35,6 @@ from ascend_dialect.runtime.interpreter.tensors import run_on_tensors
 
 CHECKED_BYTES = 4
 """For each byte that a checked run writes: itself, its mark, and about two of shadow memory."""
-
-
-@contextmanager
-def _running() -> Generator[None]:
-    """Overflow is no error. The garbage collector is off, or it would keep rescanning the log."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def _as_instructions(module: ModuleOp) -> ModuleOp:
@@ -121,7 +105,7 @@ class Interpreter(Engine):
         run, function, signature = simulator.run, self.program.functions[name], self.signature(name)
         bound, inputs = dict(zip(signature.symbols, sizes)), len(signature.inputs)
         is_input = [all(x is not written for written in buffers[inputs:]) for x in buffers]
-        with _running():
+        with executing():
             if works_on_tensors(function):
                 return run_on_tensors(run, function, buffers, bound)
             if LOWERED in function.attributes:
@@ -141,7 +125,7 @@ class Interpreter(Engine):
         contract = self.program.contract(name)
         expected = contract.arguments
         is_input = [contract.is_read_only(position) for position in range(len(expected))]
-        with _running():
+        with executing():
             if LOWERED in kernel.attributes:
                 return self._run_lowered(
                     simulator, kernel, [*arguments, blocks, threads, key], is_input

@@ -14,7 +14,9 @@ clock, which gives the happens-before order that every schedule on the device mu
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import gc
+from collections.abc import Generator, Hashable, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +42,19 @@ A clock is replaced and never changed, so several pipes may share one.
 
 class StepLimitError(AscendError):
     """A run took more than the interpreter's `max_steps`."""
+
+
+@contextmanager
+def executing() -> Generator[None]:
+    """Overflow is no error. The garbage collector is off, or it would keep rescanning the log."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 class Run:

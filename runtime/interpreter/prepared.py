@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from xdsl.ir import Operation
+import numpy as np
+from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.errors import InputError, unknown_name
 from ascend_dialect.hardware.chips import Chip, Space
@@ -20,6 +21,8 @@ from ascend_dialect.ops.instructions.sync import (
     PipeBarrierOp,
     SetFlagOp,
 )
+from ascend_dialect.runtime.data.arrays import dtype_of
+from ascend_dialect.runtime.engine import as_integer
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.machine import Core
 from ascend_dialect.runtime.interpreter.memory import Buffer
@@ -78,16 +81,30 @@ class PreparedOp:
         for buffer, space in zip(buffers, spaces):
             if space is not Space.GM and not core.on_chip.holds(buffer):
                 raise self._misuse(f"{buffer.root.name} is a buffer of another block")
-        starts = [n for n in (self.offsets if offsets is None else offsets) if isinstance(n, int)]
-        if len(starts) != len(buffers):
-            raise self._misuse(f"expected {len(buffers)} integer offsets, one for each buffer")
+        given = self.offsets if offsets is None else offsets
+        if len(given) != len(buffers) or any(isinstance(each, SSAValue) for each in given):
+            raise self._misuse(f"expected {len(buffers)} offsets, one for each buffer")
+        starts = tuple(as_integer(offset, "an offset") for offset in given)
         for name in fields.keys() - self.fields.keys():
             raise self._misuse(unknown_name("field", name, self.fields))
         values = {name: n for name, n in self.fields.items() if isinstance(n, int)} | fields
         if missing := [name for name in self.fields if name not in values]:
             raise self._misuse(f"no value is given for {', '.join(missing)}")
-        ordered = tuple(values[name] for name in self.fields)
-        return self.run(core, indices, buffers, tuple(starts), ordered)
+        ordered = tuple(self._value(name, values[name]) for name in self.fields)
+        return self.run(core, indices, buffers, starts, ordered)
+
+    def _value(self, name: str, value: Any) -> Any:
+        """An integer stands for an element's bits. A float is rounded to the element's type."""
+        op = self.op
+        is_float = isinstance(value, float | np.generic) and not isinstance(value, np.integer)
+        if (
+            is_float
+            and isinstance(op, Instruction)
+            and name not in op.integer_fields
+            and op.elements[0].is_float
+        ):
+            return dtype_of(op.elements[0]).type(value)
+        return as_integer(value, name)
 
     def _misuse(self, message: str) -> InputError:
         return InputError(f"{self.op.name}: {message}", self.op)

@@ -1,7 +1,9 @@
-"""The timing model: how long instruction-level IR would take on the chip, and why.
+"""The timing model: how long a call would take on the chip, and why.
 
-`walker`, `host`, `kernel` and `simt` turn the IR into `steps`; `costs` and `memory` price them;
-`pipes` plays them out. `report`, `trace` and `plot` show the result. See docs/timing.md.
+Two sources feed it. `walker`, `host`, `kernel` and `simt` follow the IR with no data, and `stream`
+reads a recorded run. Both turn ops into `activities` through `issue` and `warps`. `costs` and
+`memory` price the activities, and `pipes` plays them out. `report`, `trace` and `plot` show the
+result. See docs/timing.md.
 """
 
 from __future__ import annotations
@@ -10,11 +12,14 @@ from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ascend_dialect.errors import InputError
+from ascend_dialect.runtime.interpreter.recording import Recording
 from ascend_dialect.runtime.timing.host import instructions_of, walk_call
 from ascend_dialect.runtime.timing.launches import time_launches
 from ascend_dialect.runtime.timing.report import Profile
+from ascend_dialect.runtime.timing.stream import walks_of
 
-__all__ = ["Profile", "profile"]
+__all__ = ["Profile", "profile", "profile_recording"]
 
 
 def profile(
@@ -34,3 +39,15 @@ def profile(
     signature = program.signature(name)
     walks = walk_call(program, name, signature.bind(signature.complete(shapes or {})))
     return Profile(name, program.chip, time_launches(walks, program.chip))
+
+
+def profile_recording(recording: Recording) -> Profile:
+    """Model the launches that a `Simulator` or an `Interpreter` recorded, as one call.
+
+    Nothing is sampled or assumed about data: the model sees the ops and the addresses of that run.
+    """
+    if not isinstance(recording, Recording):  # pyright: ignore[reportUnnecessaryIsInstance]
+        given = type(recording).__name__
+        raise InputError(f"expected the recording of a run, but got a {given}")
+    chip = recording.chip
+    return Profile(recording.name, chip, time_launches(walks_of(recording), chip))

@@ -1,7 +1,14 @@
-"""What a walk through a kernel leaves: all that takes time or makes a pipe wait, in order.
+"""Activities: all that takes time or makes a pipe wait, in program order.
 
-Time is kept on named clocks: two for each pipe, and one for each flag. Every step only adds to
-clocks and takes their maximum, so a whole loop can be one matrix in the (max, +) algebra.
+Time is kept on named clocks: `free` and `done` for each pipe, `issued` for the scalar unit, and one
+for each flag. An activity only adds constants to clocks and takes their maximum. An op that
+holds V for 40 cycles, with a latency of 28, is
+
+    free' = max(free + 40, issued + 40)
+    done' = max(free + 68, issued + 68, done)
+
+This is a linear map in the (max, +) semiring. So a sequence of activities, even a whole loop, is
+one matrix: a `Summary`. Each clock is an array with an element for each lane.
 """
 
 from __future__ import annotations
@@ -17,7 +24,7 @@ from ascend_dialect.hardware.chips import CoreKind, Pipe
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes, Number
 
 PIPE_ORDER = (Pipe.MTE2, Pipe.MTE1, Pipe.M, Pipe.FIX, Pipe.V, Pipe.MTE3, Pipe.S)
-"""As data flows."""
+"""The order in which data flows through the pipes."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -105,7 +112,7 @@ class Barrier:
 
 @dataclass(eq=False, slots=True)
 class Summary:
-    """Steps that stay on chip. Afterwards clock i is the largest `matrix[i, j] + clock j`."""
+    """On-chip activities as a (max, +) matrix: clock i becomes max(matrix[i] + clocks)."""
 
     steps: Sequence[Activity]
     clocks: Sequence[str]
@@ -126,7 +133,7 @@ class Sample:
     lanes: Lanes
     more: float
     is_outermost: bool = False
-    """No loop around this one repeats."""
+    """Whether every loop around this one runs only once."""
 
 
 Activity: TypeAlias = Work | Transfer | SetFlag | WaitFlag | Barrier | Summarised | Sample
@@ -135,7 +142,10 @@ Activity: TypeAlias = Work | Transfer | SetFlag | WaitFlag | Barrier | Summarise
 def weighted(
     steps: Sequence[Activity], weight: float = 1, outermost: bool = True
 ) -> Iterator[tuple[Activity, float]]:
-    """Each step, with the executions that it stands for: in all, or only in inner loops."""
+    """Each activity, with how many executions it stands for.
+
+    With `outermost=False`, the iterations that an outermost `Sample` skips are not counted.
+    """
     for step in steps:
         if type(step) is Sample:
             more = step.more if outermost or not step.is_outermost else 0

@@ -1,4 +1,4 @@
-"""From the steps of each launch to its time, and to where that time goes."""
+"""From the activities of each launch to its time, and to where that time goes."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from ascend_dialect.errors import KernelError
 from ascend_dialect.hardware.chips import Chip, Space
-from ascend_dialect.interface.contract import KernelKind, kind_of
+from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.runtime.timing.activities import (
@@ -32,7 +32,7 @@ Route = tuple[Space, Space]
 
 
 def follow_traffic(walks: Sequence[Walk], chip: Chip) -> list[Traffic]:
-    """That of each launch of a call, which starts with nothing in L2."""
+    """The traffic of each launch of a call, which starts with nothing in L2."""
     timing = chip.family.timing
     cache = Cache(chip.l2_bytes * timing.l2_usable)
     return [traffic_of(walk.steps, walk.width, cache, timing.line_bytes) for walk in walks]
@@ -45,7 +45,7 @@ class Usage:
     moved: dict[Route, float]
     """Bytes, by source and destination."""
     cube_cycles: float = 0
-    """That one cube would need for the multiplications, at its peak rate."""
+    """The cycles that one cube would need for the multiplications, at its peak rate."""
 
 
 class LaunchTime:
@@ -53,7 +53,7 @@ class LaunchTime:
 
     def __init__(self, walk: Walk, traffic: Traffic, chip: Chip) -> None:
         self.walk, self.traffic, self.chip = walk, traffic, chip
-        self.name, self.kind = walk.kernel.sym_name.data, kind_of(walk.kernel)
+        self.name, self.kind = walk.kernel.sym_name.data, walk.kind
         timing = chip.family.timing
         overheads = {KernelKind.MIX: timing.mix_launch_us, KernelKind.SIMT: timing.simt_launch_us}
         self.overhead_us = overheads.get(self.kind, timing.launch_us)
@@ -75,12 +75,12 @@ class LaunchTime:
 
     @property
     def memory_cycles(self) -> float:
-        """For which the bandwidth that the cores share is in use."""
+        """For how long the bandwidth that the cores share is in use."""
         return float(np.dot(self._times.service, self.traffic.weights))
 
     @property
     def least_bytes(self) -> float:
-        """That must come from memory, in whatever order the work is done."""
+        """The compulsory misses: bytes that come from memory in whatever order the work is done."""
         if self.kind is KernelKind.SIMT:
             return self.usage.moved.get((Space.GM, Space.GM), 0)
         return self.traffic.least_bytes

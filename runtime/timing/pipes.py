@@ -1,4 +1,13 @@
-"""Running steps against the clocks. All times are in cycles."""
+"""Playing activities out: each one advances the clocks of its pipe. All times are in cycles.
+
+    activity                   MTE2 free, done    flag     V free
+    copy, 100 + latency 30     100, 130           NEVER    0
+    set_flag MTE2_V            100, 130           130      0
+    wait_flag MTE2_V           100, 130           NEVER    130
+    vadd, 40                   100, 130           NEVER    170
+
+A wait for a flag that is not set gives its pipe the time NEVER, which is how a deadlock shows.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +41,7 @@ _MEMORY = "memory"
 
 @dataclass(frozen=True)
 class TransferTimes:
-    """By the number of the transfer."""
+    """The tables have a row for each transfer, by its `number`."""
 
     alone: Floats
     """For each lane, how long it holds the pipe if memory keeps up."""
@@ -41,6 +50,7 @@ class TransferTimes:
     latency: Floats
     """For each lane, from then until the data can be used."""
     drift: float
+    """How far cores may drift apart and still share the bandwidth evenly."""
 
 
 NO_TRANSFERS = TransferTimes(np.empty((0, 0)), [], np.empty((0, 0)), 0)
@@ -60,7 +70,7 @@ class Clocks(dict[str, Floats]):
         self[name] = time if lanes is None else np.where(lanes, time, self[name])
 
     def latest(self, names: Iterable[str]) -> Floats:
-        """Of the pipes among `names`, for each lane."""
+        """For each lane, the latest of the pipes' clocks among `names`."""
         pipes = [self[n] for n in names if not n.startswith(FLAG) and not n.endswith(_MEMORY)]
         return np.max(pipes, 0) if pipes else self.zero
 
@@ -86,7 +96,7 @@ class Pipes:
         return self.clocks.latest(self.clocks)
 
     def run(self, steps: Sequence[Activity], lanes: Lanes = None) -> None:
-        """`lanes` are for the steps of a summary, which have none of their own."""
+        """`lanes`, if given, replaces each activity's own: a summary is shared by all lanes."""
         actions = self._actions
         for step in steps:
             actions[type(step)](step, step.lanes if lanes is None else lanes)
@@ -143,7 +153,7 @@ class Pipes:
         )
 
     def sample(self, step: Sample, lanes: Lanes) -> Floats:
-        """Returns the time for the iterations that were left out."""
+        """Run the sampled iterations, then extrapolate. Returns the time of those left out."""
         clocks, before = self.clocks, Clocks(len(self.clocks.zero))
         before.update(clocks)
         self.run(step.steps, None if step.lanes is not None else lanes)
@@ -158,7 +168,10 @@ class Pipes:
 
 
 def summarise(steps: Sequence[Activity]) -> Summary:
-    """Run the steps with a lane for each clock, in which only that clock has started."""
+    """The (max, +) matrix of some activities, found by applying them to the identity matrix.
+
+    Lane j starts with clock j at 0 and the others at minus infinity, and ends as column j.
+    """
     probe = Pipes(1)
     probe.run(steps)
     names = list(dict.fromkeys([_ZERO, *probe.clocks]))
@@ -170,7 +183,7 @@ def summarise(steps: Sequence[Activity]) -> Summary:
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """From `start` to `end` in each of `lanes`, a step held its pipe or was left out."""
+    """In each of `lanes`, when an instruction held its pipe, or when a loop was extrapolated."""
 
     step: Work | Transfer | Sample
     lanes: Lanes

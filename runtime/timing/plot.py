@@ -8,9 +8,10 @@ from __future__ import annotations
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import cycle
 from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING
@@ -18,8 +19,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from xdsl.ir import Operation
 
-from ascend_dialect.builder.tracer import Tracer
-from ascend_dialect.builder.walks import runs_under_key
 from ascend_dialect.errors import InputError, format_bytes
 from ascend_dialect.hardware.chips import KIB, CoreKind, Pipe, Space
 from ascend_dialect.ops.instructions.base import Instruction
@@ -27,7 +26,7 @@ from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.runtime.timing.activities import PIPE_ORDER, PipeClocks, Sample
 from ascend_dialect.runtime.timing.lanes import Floats
 from ascend_dialect.runtime.timing.launches import LaunchTime
-from ascend_dialect.runtime.timing.trace import buffer_name
+from ascend_dialect.runtime.timing.legend import Legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -95,7 +94,8 @@ def _fill(figure: Figure, title: str, launches: Sequence[LaunchTime]) -> None:
         return figure.set_size_inches(11, 1)
     bars, gaps = _timeline(launches)
     longest = max(launches, key=lambda launch: launch.time_us)
-    allocs = list(_allocs_of(longest))
+    legend = longest.walk.legend()
+    allocs = legend.allocs
     rows = len({_row_name(bar.queue) for bar in bars})
     end = sum(launch.time_us for launch in launches)
     views = {"Pipes of the slowest core, coloured by buffer": (0.0, end)}
@@ -111,27 +111,14 @@ def _fill(figure: Figure, title: str, launches: Sequence[LaunchTime]) -> None:
     for axes, (heading, window) in zip(panels, views.items()):
         _draw_pipes(axes, heading, window, bars, gaps)
     if allocs:
-        _draw_memories(panels[-1], longest, allocs)
+        _draw_memories(panels[-1], longest, legend)
 
 
-def _allocs_of(launch: LaunchTime) -> Iterator[AllocOp]:
-    """Those that the launch's tiling key can reach."""
-    allocs = (op for op in launch.walk.kernel.walk() if isinstance(op, AllocOp))
-    return (alloc for alloc in allocs if runs_under_key(alloc, launch.walk.launch.tiling_key))
-
-
-def _colours(launch: LaunchTime) -> dict[Operation, str]:
-    """Of each buffer, and of each instruction: that of its buffer on chip."""
-    colours: dict[Operation, str] = {
-        alloc: _PALETTE[number % len(_PALETTE)] for number, alloc in enumerate(_allocs_of(launch))
-    }
-    for op in launch.walk.kernel.walk():
-        if isinstance(op, Instruction):
-            roots = [Tracer().place(buffer).root.owner for buffer in op.buffers]
-            on_chip = [
-                colours[root] for root in roots if isinstance(root, AllocOp) and root in colours
-            ]
-            colours[op] = on_chip[0] if on_chip else _PALETTE[0]
+def _colours(legend: Legend) -> dict[Operation, str]:
+    """Each on-chip buffer has a colour, which the instructions that use it share."""
+    colours: dict[Operation, str] = dict(zip(legend.allocs, cycle(_PALETTE)))
+    for op in legend.targets:
+        colours[op] = colours.get(legend.homes.get(op, op), _PALETTE[0])
     return colours
 
 
@@ -141,7 +128,7 @@ def _timeline(launches: Sequence[LaunchTime]) -> tuple[list[_Bar], list[_Gap]]:
     now, limit = 0.0, _MOST_SPANS / len(launches)
     for launch in launches:
         gaps.append(_Gap(now, now := now + launch.overhead_us, "launch"))
-        lane, mhz, colours = launch.slowest, launch.chip.mhz, _colours(launch)
+        lane, mhz, colours = launch.slowest, launch.chip.mhz, _colours(launch.walk.legend())
         spans, shown = launch.record(limit).spans, now
         # The scalar unit's issuing is clutter, unless it holds the pipes up.
         scalar = (busy[lane] for q, busy in launch.usage.busy.items() if q.pipe is Pipe.S)
@@ -215,9 +202,10 @@ def _draw_shares(
         axes.stairs(floors[row], edges, baseline=floor, fill=True, color=colour, lw=0)
 
 
-def _draw_memories(axes: Axes, launch: LaunchTime, allocs: Sequence[AllocOp]) -> None:
+def _draw_memories(axes: Axes, launch: LaunchTime, legend: Legend) -> None:
+    allocs = legend.allocs
     spaces = [space for space in Space if any(alloc.space is space for alloc in allocs)]
-    colours, labels = _colours(launch), list[str]()
+    colours, labels = _colours(legend), list[str]()
     for row, space in enumerate(spaces):
         capacity = launch.chip.capacity(space)
         labels.append(f"{space.name}, {capacity // KIB} KiB")
@@ -227,7 +215,7 @@ def _draw_memories(axes: Axes, launch: LaunchTime, allocs: Sequence[AllocOp]) ->
         height = 0.8 / (max(levels) + 1)
         for alloc, level in zip(own, levels):
             width, middle = 100 * alloc.copy_bytes / capacity, row - 0.4 + (level + 0.5) * height
-            name = buffer_name(alloc.result)
+            name = allocs[alloc]
             for copy in range(alloc.copy_count):
                 start = 100 * (alloc.address or 0) / capacity + copy * width
                 axes.barh(middle, width, height, start, color=colours[alloc], edgecolor="white")

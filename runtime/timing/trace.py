@@ -7,13 +7,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from ascend_dialect.errors import Location
 from ascend_dialect.hardware.chips import CoreKind
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.sync import FlagOp, NumberedFlag
-from ascend_dialect.ops.structure.buffers import SlotOp, ViewOp
 from ascend_dialect.runtime.timing.activities import PIPE_ORDER, PipeClocks, Sample, Transfer
 from ascend_dialect.runtime.timing.lanes import Lanes, active
 from ascend_dialect.runtime.timing.launches import LaunchTime
@@ -27,21 +26,6 @@ _EVENTS_PER_SPAN = 2
 """On average, with the waits and their arrows."""
 
 Event = dict[str, Any]
-
-
-def buffer_name(value: SSAValue) -> str:
-    while value.name_hint is None or isinstance(value.owner, SlotOp):
-        if not isinstance(value.owner, SlotOp | ViewOp):
-            return "buffer"
-        value = value.owner.buffers[0]
-    return value.name_hint
-
-
-def label_of(op: Operation) -> str:
-    """An instruction and the buffer that it writes."""
-    if not isinstance(op, Instruction):
-        return _SCALAR_CODE
-    return f"{op.name.removeprefix('ascend.')} {buffer_name(op.buffers[0])}"
 
 
 def chrome_trace(title: str, launches: Sequence[LaunchTime], max_events: int) -> dict[str, Any]:
@@ -73,6 +57,7 @@ class _Writer:
 
     def add(self, launch: LaunchTime, limit: float) -> None:
         self._launch, start = launch, self._now
+        self._targets = launch.walk.legend().targets
         self._now += launch.overhead_us
         self._slice(_HOST, f"launch @{launch.name}", "launch", start, self._now)
         self._slice(_HOST, f"@{launch.name}", "kernel", self._now, self._us(launch.cycles))
@@ -125,7 +110,9 @@ class _Writer:
             for phase, times in (("b", span.start), ("e", span.end)):
                 self.events.append(event | {"ph": phase, "tid": 0, "ts": self._us(times[lane])})
             return
-        name, about = label_of(step.op), self._about(step.op)
+        name, about = _SCALAR_CODE, self._about(step.op)
+        if isinstance(step.op, Instruction):
+            name = f"{step.op.name.removeprefix('ascend.')} {self._targets[step.op]}"
         for lane in self._lanes(span.lanes):
             start, end = self._us(span.start[lane]), self._us(span.end[lane])
             size = {"bytes": int(step.rows[:2, lane].prod())} if isinstance(step, Transfer) else {}

@@ -45,7 +45,7 @@ class Speller:
         return op.name
 
     def operand_name(self, op: Operation, name: str) -> str:
-        """`name` is one of an instruction's `BUFFERS`."""
+        """`name` is one of an instruction's `roles`."""
         return name
 
     def location(self, op: Operation, indices: Indices) -> Location | None:

@@ -57,7 +57,7 @@ class _InstructionAction(Action):
             if x.buffer != y.buffer and spaces[x.buffer] is spaces[y.buffer]
             if x.writes or y.writes
         ]
-        """A source and a destination that might overlap."""
+        """The pairs of a destination and a source that might overlap."""
         self.is_checked_alone = False
         self.is_ordered = pipe is Pipe.S
         self.mmad: PreparedMmad | None = None
@@ -89,7 +89,7 @@ class _InstructionAction(Action):
 
 
 class PreparedInstruction:
-    """One instruction of the IR. What follows from its fields is worked out once for each value."""
+    """One instruction. What follows from its fields is worked out once for each value."""
 
     def __init__(self, op: Instruction, chip: Chip, is_in_order: bool) -> None:
         self._op, self._chip = op, chip
@@ -167,7 +167,11 @@ class PreparedInstruction:
     def _fault(
         self, kind: FaultKind, message: str, core: Core, indices: Indices, *notes: str
     ) -> KernelError:
-        return fault(kind, f"{self._op.name}: {message}", self._op, core.place, indices, *notes)
+        message = f"{core.place.speller.op_name(self._op)}: {message}"
+        return fault(kind, message, self._op, core.place, indices, *notes)
+
+    def _role(self, core: Core, buffer: int) -> str:
+        return core.place.speller.operand_name(self._op, self._op.roles[buffer])
 
     def _misplaced(
         self,
@@ -178,7 +182,7 @@ class PreparedInstruction:
         core: Core,
         indices: Indices,
     ) -> KernelError:
-        role, name = self._op.roles[number], buffer.root.name
+        role, name = self._role(core, number), buffer.root.name
         end, alignment = next(extent[1:] for extent in action.extents if extent[0] == number)
         if offset < 0 or offset + end > buffer.size:
             span = f"bytes {offset} to {offset + end} of {name}"
@@ -225,7 +229,7 @@ class PreparedInstruction:
         if is_in_place and x.footprint.is_same(y.footprint) and self._op.may_work_in_place():
             return
         if shared := overlap_of(x.footprint, x_start, y.footprint, y_start):
-            roles = " and ".join(self._op.roles[n] for n in sorted((x.buffer, y.buffer)))
+            roles = " and ".join(self._role(core, n) for n in sorted((x.buffer, y.buffer)))
             span = spell_bytes(buffers[y.buffer], shared.first, shared.end)
             exception = ", or make them the very same" if self._op.may_work_in_place() else ""
             notes = (

@@ -1,0 +1,198 @@
+"""Feeding the model from a recorded run. Every op counts, with its true fields and addresses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.interface.contract import KernelKind
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.sync import (
+    CrossCoreSetOp,
+    CrossCoreWaitOp,
+    FlagOp,
+    PipeBarrierOp,
+)
+from ascend_dialect.runtime.interpreter.recording import Issued, RecordedLaunch, Recording
+from ascend_dialect.runtime.program import Launch
+from ascend_dialect.runtime.timing.activities import Activity, GmAddress
+from ascend_dialect.runtime.timing.costs import is_transfer
+from ascend_dialect.runtime.timing.issue import Half, Issuer
+from ascend_dialect.runtime.timing.kernel import Walk
+from ascend_dialect.runtime.timing.lanes import Floats, Lanes
+from ascend_dialect.runtime.timing.legend import Legend
+from ascend_dialect.runtime.timing.lockstep import lockstep
+from ascend_dialect.runtime.timing.warps import Warps
+
+Key = TypeVar("Key", bound=Hashable)
+Group = tuple[int, ...]
+"""Some lanes, by number."""
+Step = Callable[[list[int], list[Issued]], None]
+"""Adds the activities for some lanes' executions of one op."""
+
+
+def walks_of(recording: Recording) -> list[Walk]:
+    """A launch with no blocks or no threads takes no time."""
+    return [
+        _walk(launch, recording.chip)
+        for launch in recording.launches
+        if launch.blocks and (launch.threads or launch.kind is not KernelKind.SIMT)
+    ]
+
+
+def _walk(recorded: RecordedLaunch, chip: Chip) -> Walk:
+    if is_simt := recorded.kind is KernelKind.SIMT:
+        warps = Warps(chip, recorded.blocks, recorded.threads)
+        width, steps = warps.cores, warps.on_cores(recorded.kernel, _accesses(recorded, warps))
+    else:
+        issuer = Issuer(chip, recorded.kind, recorded.blocks)
+        width, steps = issuer.width, _Cores(recorded, issuer).activities()
+    launch = Launch(recorded.name, recorded.blocks, recorded.threads if is_simt else None, 0, b"")
+
+    def legend() -> Legend:
+        return Legend.of_stream(chain.from_iterable(recorded.streams.values()))
+
+    return Walk(recorded.kernel, recorded.kind, launch, width, steps, legend)
+
+
+def _address(issued: Issued, side: int, element_size: int) -> int:
+    buffer = issued.buffers[side]
+    return buffer.memories[0].address + buffer.start + issued.offsets[side] * element_size
+
+
+def _accesses(recorded: RecordedLaunch, warps: Warps) -> list[Activity]:
+    threads = zip(warps.block.tolist(), warps.thread.tolist())
+    streams = [recorded.streams.get(thread, ()) for thread in threads]
+    accesses: list[Activity] = []
+    for lanes, executions in lockstep(streams):
+        if not isinstance(op := executions[0].op, Instruction):
+            continue
+        counts, names = np.zeros(len(streams)), list(op.fields)
+        counts[lanes] = 1
+        if "count" in names:
+            counts[lanes] = [issued.fields[names.index("count")] for issued in executions]
+        sides: list[tuple[object, bool]] = []
+        for side, (space, element) in enumerate(zip(op.spaces, op.elements)):
+            if space is Space.GM:
+                addresses = np.zeros(len(streams), np.int64)
+                addresses[lanes] = [_address(issued, side, element.size) for issued in executions]
+                sides.append((addresses, False))
+        accesses.append(warps.access(op, counts, sides))
+    return accesses
+
+
+def _grouped(lanes: Sequence[int], keys: Sequence[Key]) -> Iterable[tuple[Key, Group]]:
+    """The lanes that have each key."""
+    if keys.count(keys[0]) == len(keys):
+        return [(keys[0], tuple(lanes))]
+    groups: dict[Key, list[int]] = {}
+    for lane, key in zip(lanes, keys):
+        groups.setdefault(key, []).append(lane)
+    return [(key, tuple(group)) for key, group in groups.items()]
+
+
+class _Cores:
+    """A cube, vector or mix launch. Each op is looked into once, and its activities are reused."""
+
+    def __init__(self, recorded: RecordedLaunch, issuer: Issuer) -> None:
+        self._recorded, self._issuer = recorded, issuer
+        self._activities: list[Activity] = []
+        self._mask = cache(self._make_mask)
+
+    def activities(self) -> list[Activity]:
+        recorded, issuer, activities = self._recorded, self._issuer, self._activities
+        step_for = cache(self._step)
+
+        @cache
+        def scalar(half: Half, group: Group, cycles: int) -> Activity:
+            return issuer.scalar(recorded.kernel, half, self._mask(group), cycles)
+
+        for first in range(0, recorded.blocks, issuer.width):
+            blocks = range(first, min(first + issuer.width, recorded.blocks))
+            if first:
+                working = self._mask(tuple(range(len(blocks))))
+                activities += issuer.next_wave(recorded.kernel, working)
+            streams = [recorded.streams.get((block, 0), ()) for block in blocks]
+            for lanes, executions in lockstep(streams):
+                op, half = executions[0].op, executions[0].half
+                for cycles, group in _grouped(lanes, [each.scalar_cycles for each in executions]):
+                    activities.append(scalar(half, group, cycles))
+                step_for(op, half)(lanes, executions)
+        return activities
+
+    def _make_mask(self, group: Group) -> Lanes:
+        width = self._issuer.width
+        return None if len(group) == width else np.bincount(group, minlength=width) > 0
+
+    def _step(self, op: Operation, half: Half) -> Step:
+        match op:
+            case Instruction() if is_transfer(op):
+                return self._transfer(op, half)
+            case Instruction() | FlagOp() | PipeBarrierOp():
+                return self._on_chip(op, half)
+            case CrossCoreSetOp() | CrossCoreWaitOp():
+                return self._cross_core(op, half)
+            case _:
+                return lambda lanes, executions: None
+
+    def _on_chip(self, op: Instruction | FlagOp | PipeBarrierOp, half: Half) -> Step:
+        values_of = _timed_values(op)
+
+        @cache
+        def activity(values: tuple[int, ...], group: Group) -> Activity:
+            return self._issuer.on_chip(op, half, self._mask(group), values)
+
+        def step(lanes: list[int], executions: list[Issued]) -> None:
+            for values, group in _grouped(lanes, values_of(executions)):
+                self._activities.append(activity(values, group))
+
+        return step
+
+    def _cross_core(self, op: CrossCoreSetOp | CrossCoreWaitOp, half: Half) -> Step:
+        def step(lanes: list[int], executions: list[Issued]) -> None:
+            for (id,), group in _grouped(lanes, [issued.fields for issued in executions]):
+                self._activities += self._issuer.cross_core(op, half, self._mask(group), id)
+
+        return step
+
+    def _transfer(self, op: Instruction, half: Half) -> Step:
+        issuer, side, values_of = self._issuer, op.spaces.index(Space.GM), _timed_values(op)
+        queue, size = issuer.queue(half, op.pipe(issuer.chip)), op.elements[side].size
+
+        @cache
+        def rows(*groups: tuple[tuple[int, ...], Group]) -> Floats:
+            return issuer.rows(op, [(values, self._mask(group)) for values, group in groups])
+
+        def step(lanes: list[int], executions: list[Issued]) -> None:
+            by_lane = dict(zip(lanes, executions))
+            # The model of L2 follows each argument, so a transfer stays within one.
+            arguments = [_argument(issued, side) for issued in executions]
+            for (origin, extent), group in _grouped(lanes, arguments):
+                own, addresses = [by_lane[lane] for lane in group], [0] * issuer.width
+                for lane, issued in zip(group, own):
+                    addresses[lane] = _address(issued, side, size)
+                place = GmAddress(origin, extent, np.array(addresses))
+                shape = rows(*_grouped(group, values_of(own)))
+                self._activities.append(issuer.transfer(op, queue, self._mask(group), place, shape))
+
+        return step
+
+
+def _argument(issued: Issued, side: int) -> tuple[int, int]:
+    """The address and the size of the kernel's argument that an operand lies in."""
+    buffer = issued.buffers[side]
+    return buffer.memories[0].address + buffer.root.start, buffer.root.size
+
+
+def _timed_values(op: Operation) -> Callable[[list[Issued]], list[tuple[int, ...]]]:
+    """Picks from each execution's fields those that can change its time."""
+    if not isinstance(op, Instruction) or len(op.integer_fields) == len(op.fields):
+        return lambda executions: [issued.fields for issued in executions]
+    kept = [number for number, name in enumerate(op.fields) if name in op.integer_fields]
+    return lambda executions: [tuple(issued.fields[n] for n in kept) for issued in executions]
