@@ -20,7 +20,7 @@ from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.codegen.semantics import lanewise_named
 from ascend_dialect.runtime.codegen.source import Trap, tuple_of
 from ascend_dialect.runtime.codegen.values import lane_dtype, lane_type, width_of
-from ascend_dialect.runtime.data.arrays import Array
+from ascend_dialect.runtime.data.arrays import Array, bytes_of
 from ascend_dialect.runtime.data.binding import require_memory
 
 _Operand = SSAValue | tuple[SSAValue, ...]
@@ -65,9 +65,8 @@ def _view(dtype: np.dtype[Any], shape: Sequence[int], source: Array, at: int, *s
 def as_argument(buffer: Array, type: Attribute, function: func.FuncOp) -> Array:
     """View a buffer as a memref of `type`. A `?` size is as large as its bytes allow."""
     dtype, shape = _memref(type, function)
-    data = buffer.reshape(-1).view(np.uint8)
     try:
-        return _view(dtype, shape, data, 0, buffer.nbytes // dtype.itemsize)
+        return _view(dtype, shape, bytes_of(buffer), 0, buffer.nbytes // dtype.itemsize)
     except Trap as trap:
         raise CompileError(
             f"an argument does not suit its type, {type}: {trap}", function

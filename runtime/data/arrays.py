@@ -204,3 +204,7 @@ def first_position(mask: Array) -> tuple[int, ...]:
 
 def spell_position(position: Sequence[Any]) -> str:
     return f"[{', '.join(map(str, position))}]" if len(position) else ""
+
+
+def bytes_of(array: Array) -> Array:
+    return np.asarray(array).reshape(-1).view(np.uint8)

@@ -117,7 +117,3 @@ def view_for(layout: Layout, shape: tuple[int, ...]) -> tuple[View, int]:
     capacity = layout.capacity(shape)
     assert isinstance(capacity, int)
     return layout.view(shape), capacity
-
-
-def bytes_of(array: Array) -> Array:
-    return np.asarray(array).reshape(-1).view(np.uint8)

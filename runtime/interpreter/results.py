@@ -18,13 +18,19 @@ from ascend_dialect.interface.contract import Argument
 from ascend_dialect.interface.roles import Role
 from ascend_dialect.interface.signature import Signature, Sizes, spell_shape
 from ascend_dialect.ops.attributes import shape_of
-from ascend_dialect.runtime.data.arrays import Array, first_position, spell_position, to_physical
+from ascend_dialect.runtime.data.arrays import (
+    Array,
+    bytes_of,
+    first_position,
+    spell_position,
+    to_physical,
+)
 from ascend_dialect.runtime.engine import as_integer
 from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.checks.reports import spell_event
 from ascend_dialect.runtime.interpreter.checks.undefined import last_writer, undefined_error
 from ascend_dialect.runtime.interpreter.footprints import Tile
-from ascend_dialect.runtime.interpreter.memory import POISON, Memory, bytes_of
+from ascend_dialect.runtime.interpreter.memory import POISON, Memory
 from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype
 
 

@@ -22,11 +22,12 @@ from ascend_dialect.hardware.chips import DEFAULT_CHIP, Chip, Space, get_chip
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.attributes import buffer_type
 from ascend_dialect.ops.module_attrs import set_chip
+from ascend_dialect.runtime.data.arrays import bytes_of
 from ascend_dialect.runtime.interpreter.blocks import RunningLaunch
 from ascend_dialect.runtime.interpreter.checks.aliases import neighbours_in
 from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
 from ascend_dialect.runtime.interpreter.machine import Grid, Run
-from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root, bytes_of, space_named
+from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root, space_named
 from ascend_dialect.runtime.interpreter.prepared import HardwareOp, PreparedOp
 from ascend_dialect.runtime.interpreter.recording import RecordedLaunch, Recording
 from ascend_dialect.runtime.interpreter.results import Result

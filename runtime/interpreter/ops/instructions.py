@@ -17,7 +17,7 @@ from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.fields import FieldKind
 from ascend_dialect.ops.instructions.scalar import GetValueOp, ScalarInstruction
 from ascend_dialect.ops.instructions.steps import Access, Product
-from ascend_dialect.runtime.codegen.arithmetic import lane_dtype
+from ascend_dialect.runtime.codegen.values import lane_dtype
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import fault, spell_bytes
 from ascend_dialect.runtime.interpreter.checks.undefined import Read, undefined_error
