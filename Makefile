@@ -25,6 +25,8 @@ demo: $(VENV)/.core
 	$(RUN) examples/confusion_transpose.mlir --engine native
 	$(RUN) examples/matmul.mlir
 	$(RUN) examples/matmul.mlir --engine native
+	$(RUN) examples/softmax.mlir
+	$(RUN) examples/softmax.mlir --engine native
 
 install: $(VENV)/.plot
 

@@ -20,6 +20,7 @@ from ascend_dialect.lowering.pipeline import PASSES
 from ascend_dialect.ops.dialect import ASCEND
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.regions import ReduceOp, YieldOp
 from ascend_dialect.reader.settings import SETTINGS
 from ascend_dialect.tools.universe import UNIVERSE
 
@@ -73,7 +74,7 @@ def _paragraphs() -> Iterator[str]:
 
 
 def _module_of(op: type[Operation]) -> str:
-    return (Operator if issubclass(op, Operator) else op).__module__
+    return (Operator if issubclass(op, Operator | ReduceOp | YieldOp) else op).__module__
 
 
 def _spelling(attribute: type[Attribute]) -> str:

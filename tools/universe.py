@@ -32,6 +32,12 @@ def _standalone(name: str) -> type[ModulePass]:
     return type(kind.__name__, (kind,), members)
 
 
+def _generalize() -> type[ModulePass]:
+    from ascend_dialect.passes.tensor.generalize import GeneralizePass
+
+    return GeneralizePass
+
+
 def _abi() -> type[Target]:
     from ascend_dialect.lowering.contracts import AbiTarget
 
@@ -49,6 +55,7 @@ UNIVERSE = Universe(
     all_passes={
         LowerPass.name: lambda: LowerPass,
         **{name: partial(_standalone, name) for name in PASSES},
+        "ascend-generalize": _generalize,
     },
     all_targets={"abi": _abi, "hivm": _hivm},
 )

@@ -27,6 +27,8 @@ L = TypeVar("L", bound=Lanes)
 
 FLOATS = (F16, F32)
 NUMBERS = (F16, F32, I16, I32)
+CORRECTLY_ROUNDED = 0.5
+"""The error of a function that gives the nearest float."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class Function:
     types: tuple[Element, ...] = ()
     cycles: tuple[int, int] = (1, 1)
     """For each repeat, on 16-bit and on 32-bit elements."""
-    error: float = 0.5
+    error: float = CORRECTLY_ROUNDED
     """The most that an f32 result is off, in units in its last place."""
     hivm: str | None = None
     upstream: tuple[str, ...] = ()

@@ -24,8 +24,8 @@ from ascend_dialect.interface.signature import Signature, TensorSpec, size_symbo
 from ascend_dialect.ops.attributes import check_type, element_of, layout_of, shape_of
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
-from ascend_dialect.ops.operators.rows import AddOp
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
 
@@ -57,7 +57,7 @@ class TensorProgram:
                 )
                 raise CompileError(message, op)
             try:
-                shapes[op.output] = op.result_shape([shapes[x] for x in op.inputs], rules)
+                shapes |= zip(op.results, op.result_shapes([shapes[x] for x in op.inputs], rules))
             except VerifyException as error:
                 raise CompileError(f"{op.name}: {error}", op) from None
 
@@ -84,7 +84,10 @@ class TensorProgram:
 def _index_limits(
     operators: Sequence[Operator], shapes: dict[SSAValue, Shape]
 ) -> dict[SSAValue, Index]:
-    """Follow each gather's index back, through the ops that move or add its values."""
+    """Bounds for the inputs that lead to a gather's index, so that random ones are in range.
+
+    A row operator is taken to add its operands, and any other operator to move its first.
+    """
     limits: dict[SSAValue, Index] = {}
 
     def narrow(value: SSAValue, limit: Index) -> None:
@@ -93,11 +96,10 @@ def _index_limits(
     for op in reversed(operators):
         if isinstance(op, GatherOp):
             narrow(op.inputs[1], shapes[op.inputs[0]][0])
-        if op.output in limits and isinstance(op, AddOp):
-            for addend in op.inputs:
-                narrow(addend, ceil_div(limits[op.output], 2))
-        elif op.output in limits:
-            narrow(op.inputs[0], limits[op.output])
+        sources = op.inputs if isinstance(op, RowOperator) else op.inputs[:1]
+        for limit in [limits[result] for result in op.results if result in limits]:
+            for source in sources:
+                narrow(source, ceil_div(limit, len(sources)))
     return limits
 
 
@@ -146,7 +148,7 @@ def _check_in_place(
     function: FuncOp, operators: Sequence[Operator], name: str, old: SSAValue, new: SSAValue
 ) -> None:
     op, problem = new.owner, f"input '{name}' is updated in place"
-    if not isinstance(op, Operator) or not op.IS_ELEMENTWISE or old not in op.inputs:
+    if not isinstance(op, Operator) or old not in op.inputs or not op.may_overwrite(old, new):
         note = (
             "only an elementwise op on that input can do so; a result is in place "
             "if it is named like an input, or has ascend.in_place"

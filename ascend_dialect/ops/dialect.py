@@ -4,11 +4,20 @@ from xdsl.ir import Dialect, Operation
 
 from ascend_dialect.ops.attributes import LayoutAttr, SpaceAttr
 from ascend_dialect.ops.instructions import cube, dma, moves, reductions, scalar, sync, vector
-from ascend_dialect.ops.operators import gather, layouts, matmul, nonzero, rows, transpose
+from ascend_dialect.ops.operators import (
+    gather,
+    layouts,
+    map,
+    matmul,
+    nonzero,
+    regions,
+    rows,
+    transpose,
+)
 from ascend_dialect.ops.structure import buffers, launch, queues, tiles
 
 OP_MODULES = (
-    *(gather, transpose, layouts, rows, nonzero, matmul),
+    *(gather, transpose, layouts, map, regions, rows, nonzero, matmul),
     *(launch, buffers, tiles),
     *(dma, cube, vector, reductions, moves, scalar, sync, queues),
 )

@@ -37,6 +37,7 @@ from ascend_dialect.ops.instructions.sync import (
 )
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.regions import ReduceOp, YieldOp
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, ViewOp, require_sized
 from ascend_dialect.ops.structure.launch import (
     CheckIndicesOp,
@@ -49,7 +50,7 @@ from ascend_dialect.ops.structure.launch import (
 from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 
-_ANYWHERE = (Operator, ViewOp, SliceOp, ZeroPaddingOp)
+_ANYWHERE = (Operator, ReduceOp, YieldOp, ViewOp, SliceOp, ZeroPaddingOp)
 _HOST_ONLY = (LaunchOp, CheckIndicesOp)
 _PIPES = {core: {pipe for pair in EVENTS[core] for pipe in pair} | {Pipe.ALL} for core in CoreKind}
 

@@ -57,7 +57,7 @@ def can_write(layout: Layout) -> bool:
 
 
 def export_matmul(memory: MemrefBuilder, op: BlockMmadOp) -> None:
-    if op.scales:
+    if op.epilogue is not None:
         refuse(op, "a matmul with an epilogue", FROM_OPS)
     if not can_write(layout := layout_of(op.output)):
         refuse(op, f"a matmul's result in layout <{layout}>", FROM_OPS)

@@ -7,14 +7,15 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from ascend_dialect.builder.patterns import insert_before, rewrite_once, set_operand
-from ascend_dialect.core.elements import I32
 from ascend_dialect.core.layout import DN, ND
 from ascend_dialect.lowering.hivm.cube import can_read, can_write
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp
+from ascend_dialect.ops.operators.map import MapOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.passes.memory.bufferize import BufferizePass
+from ascend_dialect.passes.tensor.fuse_dequant import FuseDequantPass
 from ascend_dialect.passes.tensor.rewriting import tensor_programs
 
 
@@ -25,7 +26,9 @@ def lower_to_grid(ctx: Context, module: ModuleOp, lower: LowerPass) -> None:
             for function, _ in tensor_programs(module):
                 rewrite_once(function, ConvertOperands())
                 rewrite_once(function, SplitResult())
-        step.apply(ctx, module)
+        # An epilogue would only have to be split off again.
+        if not isinstance(step, FuseDequantPass):
+            step.apply(ctx, module)
 
 
 class ConvertOperands(RewritePattern):
@@ -33,7 +36,7 @@ class ConvertOperands(RewritePattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: BlockMmadOp, rewriter: PatternRewriter) -> None:
-        for position, operand in enumerate(op.inputs[:2]):
+        for position, operand in enumerate(op.factors):
             if not can_read(layout := layout_of(operand)):
                 plain = ND if layout.order.is_row_major else DN
                 type = tensor_type(element_of(operand), shape_of(operand), plain)
@@ -47,13 +50,16 @@ class SplitResult(RewritePattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: BlockMmadOp, rewriter: PatternRewriter) -> None:
-        result = op.output
-        if not op.scales and can_write(layout_of(result)):
+        result, epilogue = op.output, op.epilogue
+        if epilogue is None and can_write(layout_of(result)):
             return
-        type = tensor_type(I32 if op.scales else element_of(result), shape_of(result))
-        matmul = BlockMmadOp.on(op.inputs[:2], type, op.clauses)
+        element = element_of(result) if epilogue is None else op.accumulator
+        type = tensor_type(element, shape_of(result))
+        matmul = BlockMmadOp.on(op.factors, type, op.schedule.properties())
         product = insert_before(rewriter, op, matmul, "product").output
-        kind = DequantOp if op.scales else ConvertLayoutOp
-        epilogue = kind.on([product, *op.scales], result.type)
-        epilogue.location = op.location
-        rewriter.replace(op, epilogue)
+        if epilogue is None:
+            rest = ConvertLayoutOp.on([product], result.type)
+        else:
+            rest = MapOp.computing(epilogue, [product, *op.epilogue_operands], result.type)
+        rest.location = op.location
+        rewriter.replace(op, rest)

@@ -131,10 +131,10 @@ class _Host:
         if isinstance(op, GatherOp):
             rows = self._shape(op.inputs[0])[0]
             self.emit.insert(CheckIndicesOp(inputs[1], self.emit.mixed(rows)))
-        self.emit.insert(op.on(inputs, [self._buffer(op.output)], op.clauses))
+        self.emit.insert(op.rebuilt(inputs, [self._buffer(value) for value in op.results]))
 
     def _nonzero(self, op: NonzeroOp) -> None:
-        """Each result that returns it has its own words of shape_out."""
+        """Run it once for each result that returns it, as each has its own words of shape_out."""
         triples = zip(self.program.returned, self.results, self.program.signature.results)
         sized_late = [(value, result) for value, result, spec in triples if spec.is_data_dependent]
         clauses: dict[str, Attribute] = dict(op.clauses)

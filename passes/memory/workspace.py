@@ -17,7 +17,7 @@ from ascend_dialect.ops.operators.nonzero import NonzeroOp
 
 @dataclass
 class _Region:
-    """Bytes that tensors take in turn. Sizes may be symbolic, so regions are never split."""
+    """Bytes shared by tensors with disjoint lifetimes. Sizes may be symbolic, so none is split."""
 
     size: Index = 0
     busy_until: int = -1
@@ -31,11 +31,11 @@ def plan_workspace(
     last_use = {
         stored_value(value): step
         for step, op in enumerate(program.operators)
-        for value in (op.output, *op.inputs)
+        for value in (*op.results, *op.inputs)
     }
     regions: list[_Region] = []
-    for step, op in enumerate(program.operators):
-        value = op.output
+    results = [(step, op, x) for step, op in enumerate(program.operators) for x in op.results]
+    for step, op, value in results:
         if op.IS_VIEW or isinstance(op, NonzeroOp) or value in placed:
             continue
         capacity = layout_of(value).capacity(program.shapes[value])

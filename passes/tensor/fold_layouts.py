@@ -144,4 +144,5 @@ def _produced_as(rewriter: PatternRewriter, value: SSAValue, layout: Layout) -> 
     elif not (isinstance(op, BlockMmadOp) and op.can_write(layout)):
         return None
     type = tensor_type(element_of(value), shape_of(value), layout)
-    return insert_before(rewriter, op, op.on(inputs, type, {**clauses}), value.name_hint).output
+    copy = op.on(inputs, type, clauses, [region.clone() for region in op.regions])
+    return insert_before(rewriter, op, copy, value.name_hint).output

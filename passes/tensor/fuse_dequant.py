@@ -11,13 +11,14 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 
 from ascend_dialect.builder.patterns import rewrite_greedily
 from ascend_dialect.ops.attributes import shape_of
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.rows import DequantOp
 from ascend_dialect.passes.tensor.rewriting import is_overwritten, tensor_programs
 
 
 @dataclass(frozen=True)
 class FuseDequantPass(ModulePass):
-    """Fuse each `ascend.dequant` into the `ascend.block_mmad` whose only user it is.
+    """Make each `ascend.dequant` the epilogue of the `ascend.block_mmad` whose only user it is.
 
     The i32 product then passes through a small workspace, a tile at a time.
     """
@@ -32,14 +33,19 @@ class FuseDequantPass(ModulePass):
 class FuseDequant(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: DequantOp, rewriter: PatternRewriter) -> None:
-        product, *scales = op.inputs
+        product, scale, per_token = op.inputs
         matmul = product.owner
         if not isinstance(matmul, BlockMmadOp) or not product.has_one_use():
             return
-        # A size that only the product's type gives would no longer be checked.
-        sizes = zip(shape_of(product), shape_of(op.output))
-        if any(map(is_overwritten, matmul.inputs)) or any(a not in (b, None) for a, b in sizes):
+        if matmul.epilogue is not None or any(map(is_overwritten, matmul.inputs)):
             return
-        fused = BlockMmadOp.on([*matmul.inputs, *scales], op.output.type, matmul.clauses)
+        # A size that only the product's type gives would no longer be checked.
+        if any(a not in (b, None) for a, b in zip(shape_of(product), shape_of(op.output))):
+            return
+        # Nor would a `?` against a scale of one element, which an epilogue broadcasts.
+        lengths = *shape_of(per_token), *shape_of(scale)
+        if (None, 1) in zip(shape_of(product)[-2:], lengths):
+            return
+        fused = matmul.with_epilogue(op.computation, [scale, per_token], op.output.type)
         fused.location = matmul.location
         rewriter.replace(op, fused)

@@ -9,16 +9,14 @@ from xdsl.ir import Operation
 
 from ascend_dialect.ops.operators.gather import GatherOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp
+from ascend_dialect.ops.operators.map import RowOperator
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
-from ascend_dialect.ops.operators.rows import AddOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 from ascend_dialect.passes.tiling import (
-    add,
     block_mmad,
-    dequant,
     gather,
     layouts,
     matmul,
@@ -26,26 +24,32 @@ from ascend_dialect.passes.tiling import (
     transpose,
 )
 from ascend_dialect.passes.tiling.plan import GridPlan
+from ascend_dialect.passes.tiling.rows import expansion
+from ascend_dialect.passes.tiling.rows.grid import RowPlan
 from ascend_dialect.passes.tiling.staging import Staging
 
 _Planner = Callable[[Any, Sequence[Shape]], GridPlan[Any]]
 _Expansion = Callable[[Staging, Any], None]
 
 _TILINGS: dict[type[Operation], tuple[_Planner, _Expansion]] = {
-    AddOp: (add.AddPlan, add.expand),
     BlockMmadOp: (matmul.MatmulPlan, block_mmad.expand),
     ConfusionTransposeOp: (transpose.TransposePlan, transpose.expand),
     ConvertLayoutOp: (layouts.ConvertLayoutPlan, layouts.expand_conversion),
-    DequantOp: (dequant.DequantPlan, dequant.expand),
     GatherOp: (gather.plan_gather, gather.expand),
     NonzeroOp: (nonzero.NonzeroPlan, nonzero.expand),
+    RowOperator: (RowPlan, expansion.expand),
     ZeroPaddingOp: (layouts.ZeroPaddingPlan, layouts.expand_zero_padding),
 }
 
 
+def tiling_of(kind: type[Operation]) -> tuple[_Planner, _Expansion]:
+    """That of `kind`, or of the nearest base class that has one."""
+    return next(_TILINGS[base] for base in kind.__mro__ if base in _TILINGS)
+
+
 def plan_for(op: Operation, shapes: Sequence[Shape]) -> GridPlan[Any]:
-    return _TILINGS[type(op)][0](op, shapes)
+    return tiling_of(type(op))[0](op, shapes)
 
 
 def expand(staging: Staging, op: Operation) -> None:
-    _TILINGS[type(op)][1](staging, op)
+    tiling_of(type(op))[1](staging, op)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from xdsl.ir import BlockArgument, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
+from xdsl.traits import is_side_effect_free
 
 from ascend_dialect.builder.walks import function_of
 from ascend_dialect.core.elements import ACCUMULATORS, F32, FRACTAL_ROWS
@@ -43,9 +44,19 @@ from ascend_dialect.passes.tiling.staging import Span, Staging, flip, next_slot
 
 
 def expand(staging: Staging, op: BlockMmadOp) -> None:
-    if op.scales:
-        raise CompileError("in a kernel, a matmul's epilogue is an ascend.dequant of its own", op)
+    if op.epilogue is not None:
+        note = "any other epilogue is an ascend.map, on the vector cores"
+        message = "in a kernel, a matmul's epilogue is an ascend.dequant of its own"
+        raise CompileError(message, op, [note])
     _BlockMmad(staging, op).emit_all()
+
+
+def _wait_before(op: Operation) -> CrossCoreWaitOp | None:
+    """The cross-core wait that guards `op`: the last thing before it that has any effect."""
+    earlier = op.prev_op
+    while earlier is not None and is_side_effect_free(earlier):
+        earlier = earlier.prev_op
+    return earlier if isinstance(earlier, CrossCoreWaitOp) else None
 
 
 @dataclass(frozen=True)
@@ -66,6 +77,7 @@ class _BlockMmad:
     def __init__(self, staging: Staging, op: BlockMmadOp) -> None:
         self.staging, self.emit, self.op = staging, staging.emit, op
         self.element = element_of(op.inputs[0])
+        wait = _wait_before(op)
         shapes = [symbolic_shape(operand, None) for operand in op.inputs]
         self.schedule = checked_schedule(op, MatmulProblem.of(op, shapes))
         assert self.schedule.l1 is not None and self.schedule.l0 is not None
@@ -87,10 +99,10 @@ class _BlockMmad:
             and upper_bound(n) <= self.n1
         )
         self.may_load_early = fits and not batch and all(map(self._is_read_only, op.inputs))
-        """It is exactly one tile, and nothing in the kernel writes its operands."""
-        is_awaited = self.may_load_early and isinstance(op.prev_op, CrossCoreWaitOp)
-        self.wait = op.prev_op if is_awaited else None
-        """For room for the result. It stops all issue, so it moves to just before the store."""
+        """Whether the op is exactly one tile, whose operands nothing in the kernel writes."""
+        self.wait = wait if self.may_load_early else None
+        """The wait for room for the result. It would hold up the loads and the multiplications,
+        which do not need it, so it sinks to just before the store."""
 
     def _is_read_only(self, tile: SSAValue) -> bool:
         kernel, root = function_of(self.op), self.emit.place(tile).root
@@ -217,7 +229,7 @@ class _BlockMmad:
                 staging.load(operand.l1, slot, part)
 
     def _multiply(self, a: SSAValue, b: SSAValue, c: SSAValue, preloads: bool) -> None:
-        """The first slice is already on its way to L1."""
+        """Multiply all slices of K, and store. The caller has issued the load of the first."""
         staging, emit, l1_slot, l0_slot = self.staging, self.emit, self.l1_slot, self.l0_slot
         m, n = staging.shape(c)
         for step in emit.range(0, self.slices, 1, "slice", [l1_slot, l0_slot]):

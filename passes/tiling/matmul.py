@@ -1,49 +1,51 @@
-"""A matmul across the cores: CATLASS's block scheduler, and its dequantising epilogue."""
+"""A matmul across the cores: CATLASS's block scheduler, and an epilogue on the vector cores."""
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 from xdsl.ir import SSAValue
-from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.builder.emitter import Carried, Emitter, named
-from ascend_dialect.core.elements import I32
+from ascend_dialect.builder.emitter import Emitter
 from ascend_dialect.core.index import Index, at_most, ceil_div, known
-from ascend_dialect.hardware.chips import Pipe
 from ascend_dialect.interface.contract import KernelKind
-from ascend_dialect.ops.instructions.sync import CrossCoreSetOp, CrossCoreWaitOp
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.regions import Computation
 from ascend_dialect.ops.shapes import Shape
-from ascend_dialect.ops.structure.launch import OnVectorCoresOp
-from ascend_dialect.passes.tiling.dequant import SUB_TILE
 from ascend_dialect.passes.tiling.matmul_tiles import SMALL_M, MatmulProblem, checked_schedule
 from ascend_dialect.passes.tiling.plan import (
+    AxisName,
     GridPlan,
     Sizes,
     Variant,
+    Window,
     edge_size,
     grid_position,
     leading_axes,
     unravel,
 )
+from ascend_dialect.passes.tiling.ring import Ring, RingLayout
+from ascend_dialect.passes.tiling.rows.grid import map_on_tiles, operand_axes
+from ascend_dialect.passes.tiling.rows.pieces import MATRIX_COLUMNS
 
-_STAGES = 2
-"""Tiles of each cube core that may wait in the workspace for its vector cores."""
+_SUB_TILE = {"m": 32, "n": MATRIX_COLUMNS}
+"""What a vector core takes of a tile at a time, as in CATLASS."""
 
 
 class MatmulPlan(GridPlan[BlockMmadOp]):
     def describe(self, shapes: Sequence[Shape]) -> None:
-        a, b, c = (leading_axes(shape) for shape in (shapes[0], shapes[1], shapes[-1]))
-        scales = (["n"], ["m"]) if self.op.scales else ()
-        self.name_axes(shapes, [*a, "m", "k"], [*b, "k", "n"], *scales, [*c, "m", "n"])
-        self.sizes = {n: self.sizes[n] for n in (*c, "m", "n", "k")}
+        matrices = shapes[0], shapes[1], shapes[-1]
+        a, b, c = map(leading_axes, matrices)
+        names = [*c, "m", "n"]
+        self.name_axes(matrices, [*a, "m", "k"], [*b, "k", "n"], names)
+        self.sizes = {name: self.sizes[name] for name in (*names, "k")}
+        others = (operand_axes(x, dict(enumerate(names))) for x in self.op.epilogue_alignments)
+        self.axes = [*self.axes[:2], *others, names]
 
     @property
     def kind(self) -> KernelKind:
-        return KernelKind.MIX if self.op.scales else KernelKind.CUBE
+        return KernelKind.CUBE if self.op.epilogue is None else KernelKind.MIX
 
     def variants(self, sizes: Sizes) -> list[Variant]:
         problem = MatmulProblem.of(self.op, [self.shape(operand, sizes) for operand in (0, 1)])
@@ -62,64 +64,44 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
             each=[axis for axis in self.sizes if axis == "batch"],
             swizzle=schedule.swizzle,
             clauses=schedule.properties(),
-            workspace_bytes=_STAGES * self.cores * m * n * I32.size if self.op.scales else 0,
+            workspace_bytes=0 if self.op.epilogue is None else self._ring(m, n).byte_count,
         )
+
+    def _ring(self, m: Index, n: Index) -> RingLayout:
+        return RingLayout(self.op.accumulator, (known(m), known(n)), self.cores)
 
     def emit_tasks(
         self, emit: Emitter, variant: Variant, sizes: Sizes, buffers: Sequence[SSAValue]
     ) -> None:
-        if not self.op.scales:
+        if (epilogue := self.op.epilogue) is None:
             return super().emit_tasks(emit, variant, sizes, buffers)
-        shape = _STAGES * self.cores, variant.tile["m"], variant.tile["n"]
-        products = emit.reinterpret(buffers[-1], shape, element=I32, name="products")
+        ring = Ring(emit, self._ring(variant.tile["m"], variant.tile["n"]), buffers[-1], "products")
         block, blocks = grid_position(emit)
-        with _on_vector_cores(emit):
-            for stage in range(_STAGES):
-                emit.insert(CrossCoreSetOp(Pipe.MTE2, known(_is_free(stage))))
-        counter = Carried("stage")
-        tasks = emit.name(self.tasks(variant, sizes), "tasks")
-        for task in emit.range(block, tasks, blocks, "task", [counter]):
-            a, b, scale, per_token, d = self.tiles(emit, variant, sizes, buffers, task)
-            stage, (m, n) = counter.value % _STAGES, emit.view(d).shape
-            product = emit.slice(products, stage * self.cores + block, (0, m), (0, n), name="acc")
-            is_full, is_free = emit.mixed(_is_full(stage)), emit.mixed(_is_free(stage))
-            emit.insert(CrossCoreWaitOp(is_free))
-            emit.insert(BlockMmadOp.on([a, b], [product], dict(variant.clauses or {})))
-            emit.insert(CrossCoreSetOp(Pipe.FIX, is_full))
-            with _on_vector_cores(emit) as half:
-                emit.insert(CrossCoreWaitOp(is_full))
-                self._emit_epilogue(emit, half, product, scale, per_token, d)
-                emit.insert(CrossCoreSetOp(Pipe.MTE2, is_free))
-            counter.value = (counter.value + 1) % _STAGES
-        for stage in range(_STAGES):
-            emit.insert(CrossCoreWaitOp(known(_is_free(stage))))
+        with ring.opened():
+            tasks = emit.name(self.tasks(variant, sizes), "tasks")
+            for task in emit.range(block, tasks, blocks, "task", [ring.counter]):
+                a, b, *others = self.tiles(emit, variant, sizes, buffers, task)
+                product = ring.tile(block, *emit.view(others[-1]).shape, name="acc")
+                with ring.filling():
+                    emit.insert(BlockMmadOp.on([a, b], [product], variant.clauses))
+                with ring.emptying() as half:
+                    self._emit_epilogue(emit, epilogue, half, [product, *others])
 
-    def _emit_epilogue(self, emit: Emitter, half: Index, *tiles: SSAValue) -> None:
-        """The vector cores take the sub-tiles in turn."""
-        product, scale, per_token, d = tiles
-        shape = emit.view(d).shape
-        counts = [ceil_div(size, side) for size, side in zip(shape, SUB_TILE)]
+    def _emit_epilogue(
+        self, emit: Emitter, epilogue: Computation, half: Index, tiles: Sequence[SSAValue]
+    ) -> None:
+        """The vector cores take the sub-tiles in turn. The product is the first of `tiles`."""
+        axes = [["m", "n"], *([x for x in names if x != "batch"] for names in self.axes[2:])]
+        sizes = dict(zip("mn", emit.view(tiles[-1]).shape))
+        counts = [ceil_div(sizes[axis], side) for axis, side in _SUB_TILE.items()]
         turn = self.chip.family.vector_cores_per_core
         for sub_tile in emit.range(half, counts[0] * counts[1], turn, "sub_tile"):
-            rows, columns = (
-                (at * side, edge_size(size, at * side, side))
-                for at, side, size in zip(unravel(sub_tile, counts), SUB_TILE, shape)
+            spans: dict[AxisName, Window] = {
+                axis: (at * side, edge_size(sizes[axis], at * side, side))
+                for at, (axis, side) in zip(unravel(sub_tile, counts), _SUB_TILE.items())
+            }
+            *inputs, output = (
+                emit.slice(tile, *(spans.get(axis, (0, 1)) for axis in names))
+                for tile, names in zip(tiles, axes)
             )
-            inputs = emit.slice(product, rows, columns), emit.slice(scale, columns)
-            output = emit.slice(d, rows, columns)
-            emit.insert(DequantOp.on([*inputs, emit.slice(per_token, rows)], [output]))
-
-
-def _is_full(stage: Index) -> Index:
-    return 2 * stage
-
-
-def _is_free(stage: Index) -> Index:
-    return 2 * stage + 1
-
-
-@contextmanager
-def _on_vector_cores(emit: Emitter) -> Generator[Index]:
-    body = emit.insert(OnVectorCoresOp()).body.block
-    with emit.at(InsertPoint.at_end(body)):
-        yield emit.trace(named(body.args[0], "half"))
+            emit.insert(map_on_tiles(epilogue, axes[:-1], inputs, [output]))

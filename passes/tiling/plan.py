@@ -7,7 +7,7 @@ An operator names the axes of its operands and says how far to cut each. That is
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from typing import ClassVar, Generic, TypeAlias, TypeVar
 
@@ -57,11 +57,11 @@ class Variant:
     swizzle: Sequence[int] | None = None
     """The order of the tiles of two axes."""
     clauses: Mapping[str, Attribute] | None = None
-    """Of the operator on a tile, if not its own."""
+    """For the operator on a tile; None keeps those of the whole operator."""
     condition: Index = 1
-    """When the host prefers it to the variants before it."""
+    """The host chooses the last variant whose condition holds."""
     refined: Sizes = field(default_factory=dict[str, Index])
-    """Sizes spelled so as to show what the condition says of them."""
+    """Sizes clamped to what the condition implies, so that the kernel's analyses see that."""
     workspace_bytes: int = 0
 
 
@@ -69,9 +69,9 @@ class GridPlan(ABC, Generic[Op]):
     KIND: ClassVar[KernelKind] = KernelKind.VECTOR
 
     axes: Sequence[Sequence[AxisName]]
-    """Of each operand."""
+    """The axes of each operand, as the kernel views it."""
     sizes: dict[str, Index]
-    """On the host. Those that are not static become the tiling data."""
+    """The size of each named axis, on the host. Those that are not static are the tiling data."""
 
     def __init__(self, op: Op, shapes: Sequence[Shape]) -> None:
         self.op, self.chip = op, chip_of(op)
@@ -115,9 +115,12 @@ class GridPlan(ABC, Generic[Op]):
         return tuple(_extent(axis, sizes) for axis in self.axes[operand])
 
     def tasks(self, variant: Variant, sizes: Sizes) -> Index:
-        counts = _counts(variant, sizes)
-        whole = (_extent(axis, sizes) for axis in self.axes[-1] if axis not in counts)
-        return select(all_of(*(less(0, size) for size in whole)), product([*counts.values()]), 0)
+        return select(self.has_work(variant, sizes), product(_counts(variant, sizes).values()), 0)
+
+    def has_work(self, variant: Variant, sizes: Sizes) -> Index:
+        """Whether the result is not empty along any axis that stays whole."""
+        cut = _counts(variant, sizes)
+        return all_of(*(less(0, _extent(axis, sizes)) for axis in self.axes[-1] if axis not in cut))
 
     def emit_tasks(
         self, emit: Emitter, variant: Variant, sizes: Sizes, buffers: Sequence[SSAValue]
@@ -159,15 +162,18 @@ def grid_position(emit: Emitter) -> tuple[Index, Index]:
     return emit.trace(block), emit.trace(blocks)
 
 
-def leading_axes(shape: Shape, kept: int = 2) -> list[str]:
+def leading_axes(shape: Sized, kept: int = 2) -> list[str]:
     """Names for the axes before the last `kept`."""
     count = len(shape) - kept
     return ["batch"] if count == 1 else [f"batch{axis}" for axis in range(count)]
 
 
 def shared_tile(extent: Index, most: int, unit: int, cores: int, others: Index = 1) -> Index:
-    """A multiple of `unit` up to `most` that gives every core the same number of tasks, if
-    `extent` is cut into such tiles and each of those is `others` tasks."""
+    """A tile size for `extent` that balances the cores: a multiple of `unit`, up to `most`.
+
+    Each tile is `others` tasks. It takes the fewest rounds of tasks that `most` allows, and then
+    the smallest tile that needs no more: 1000 on 8 cores with `most` 100 gives 16 tiles of 63.
+    """
     units, others = ceil_div(extent, unit), maximum(others, 1)
     rounds = maximum(ceil_div(ceil_div(units, max(most // unit, 1)) * others, cores), 1)
     share = ceil_div(units, maximum(rounds * cores // others, 1))

@@ -27,12 +27,12 @@ Span = tuple[Index, Index]
 
 
 def stage_bytes(chip: Chip) -> int:
-    """Of one tile in UB: a power of two that leaves room for six."""
+    """The size of one tile in UB: the largest power of two of which six fit."""
     return 1 << (chip.capacity(Space.UB) // 6).bit_length() - 1
 
 
 class Staging:
-    """Emits in the place of one operator."""
+    """Emits the code that replaces one operator. Buffers are hoisted out of all loops."""
 
     def __init__(self, emit: Emitter, op: Operation) -> None:
         emit.move_before(op)
@@ -40,7 +40,7 @@ class Staging:
         parent = op.parent_op()
         self.task_loop = parent if isinstance(parent, scf.ForOp) else None
         self.counters: list[Carried] = []
-        # Before everything that this emits, even where the operator is in no loop.
+        # Marks where buffers go: before all other code, even if the operator is in no loop.
         self._marker = UnrealizedConversionCastOp.get([], [])
         outermost = op
         while (parent := outermost.parent_op()) is not None and not _holds_buffers(parent):

@@ -55,8 +55,9 @@ _RESERVED = tuple(role.value for role in (Role.SHAPE_OUT, Role.WORKSPACE, Role.T
 class TileGridPass(ModulePass):
     """Turn each operator of a host function into a kernel, a tiling function and a launch.
 
-    Each core loops over its tiles, and applies the same operator to each. A matmul's missing
-    clauses are chosen here, and its tiles are checked against the chip.
+    Each core loops over its tiles, and applies the same operator to each; a row operator becomes
+    an `ascend.map`. A matmul's missing clauses are chosen here, and its tiles are checked against
+    the chip.
     """
 
     name = "ascend-tile-grid"
@@ -172,7 +173,7 @@ class _Outliner:
         return arguments
 
     def _kernel_workspace(self, size: int) -> SSAValue:
-        """It follows the tensors between operators, and all kernels share it."""
+        """Scratch for one kernel. It lies after the tensors, and all kernels share it."""
         self.kernel_workspace = max(self.kernel_workspace, size)
         sizes = dict(zip(self.signature.symbols, map(self.emit.trace, self.sizes)))
         at = substitute(self.signature.workspace_bytes, sizes) if size else 0

@@ -12,6 +12,7 @@ from xdsl.rewriter import Rewriter
 
 from ascend_dialect.builder.cleanup import tidy
 from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.builder.patterns import rewrite_once
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import CoreKind
 from ascend_dialect.interface.contract import KERNEL, core_of
@@ -21,6 +22,7 @@ from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 from ascend_dialect.passes.preconditions import pass_for_operators
+from ascend_dialect.passes.tensor.generalize import Generalize
 from ascend_dialect.passes.tiling import expand
 from ascend_dialect.passes.tiling.staging import Staging
 from ascend_dialect.passes.tiling.vendor_transpose import expand_with_scratch
@@ -48,15 +50,15 @@ class TileL1Pass(ModulePass):
                 missing = pass_for_operators(function)
                 message = f"{self.name} works on kernels; run {missing} first"
                 raise CompileError(message, operators[0])
-            emit = Emitter.inside(function)
             for operator in operators:
+                _check_core(operator)
+            rewrite_once(function, Generalize())
+            emit = Emitter.inside(function)
+            for operator in [o for o in function.walk() if is_on_gm(o)]:
                 self._expand(operator, emit)
             tidy(function)
 
     def _expand(self, op: Operation, emit: Emitter) -> None:
-        needed = CoreKind.CUBE if isinstance(op, BlockMmadOp) else CoreKind.VECTOR
-        if core_of(op) is not needed:
-            raise CompileError(f"{op.name} needs a {needed.value} core", op)
         staging = Staging(emit, op)
         has_heads = isinstance(op, ConfusionTransposeOp) and op.scenario.has_heads
         if has_heads and self.transpose_scratch is not None:
@@ -65,6 +67,12 @@ class TileL1Pass(ModulePass):
             expand(staging, op)
         staging.finish()
         Rewriter.erase_op(op)
+
+
+def _check_core(op: Operation) -> None:
+    needed = CoreKind.CUBE if isinstance(op, BlockMmadOp) else CoreKind.VECTOR
+    if core_of(op) is not needed:
+        raise CompileError(f"{op.name} needs a {needed.value} core", op)
 
 
 def is_on_gm(op: Operation) -> bool:

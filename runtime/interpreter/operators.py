@@ -2,74 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation
 
-from ascend_dialect.errors import CompileError, KernelError
-from ascend_dialect.hardware.transposes import Scenario
+from ascend_dialect.core.elements import F32
+from ascend_dialect.core.index import known
+from ascend_dialect.errors import KernelError
 from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.gather import GatherOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp
+from ascend_dialect.ops.operators.map import RowOperator
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
-from ascend_dialect.ops.operators.rows import AddOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.shapes import ShapeRules
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.data.binding import require_memory
+from ascend_dialect.runtime.interpreter.regions import Shape, region_marks, region_values
 
-Shape = tuple[int, ...]
+Arrays = Sequence[Array]
+Shapes = Sequence[Shape]
 _MACS_AT_ONCE = 1 << 34
 """A call of BLAS cannot be interrupted, so each is kept to a fraction of a second."""
 
 
-def evaluate_operator(op: Operator, inputs: Sequence[Array], shape: Shape) -> Array:
-    """The result, whose shape is `shape` unless it depends on the data. It may be a view."""
-    dtype = dtype_of(element_of(op.output))
-    match op:
-        case GatherOp():
-            check_indices(inputs[1], len(inputs[0]), op)
-            return inputs[0][inputs[1]]
-        case BlockMmadOp():
-            a, b, *scales = inputs
-            product = _product(a, b, shape, op)
-            return (_dequantised(product, *scales) if scales else product).astype(dtype, copy=False)
-        case DequantOp():
-            return _dequantised(*inputs).astype(dtype)
-        case AddOp():
-            return np.asarray(np.add(*inputs))
-        case NonzeroOp():
-            return np.argwhere(inputs[0] != 0).astype(dtype, copy=False)
-        case _:
-            return _moved(op, inputs[0], shape)
+@dataclass(frozen=True)
+class Meaning:
+    values: Callable[[Any, Arrays, Shapes], Arrays]
+    """From the op, its inputs and its results' shapes."""
+    marks: Callable[[Any, Arrays, Arrays, Shapes], Arrays]
+    """From the op, its inputs' marks, its inputs and its results' shapes."""
 
 
-def spread_marks(
-    op: Operator, marks: Sequence[Array], inputs: Sequence[Array], shape: Shape
-) -> Array:
-    """For each element of the result, the largest of the marks on the elements it is made from.
+def meaning_of(kind: type[Operator]) -> Meaning:
+    """That of `kind`, or of the nearest base class that has one."""
+    return next(_MEANINGS[base] for base in kind.__mro__ if base in _MEANINGS)
 
-    The answer broadcasts to `shape`. Inputs that choose positions, such as indices, do not count.
+
+def evaluate_operator(op: Operator, inputs: Arrays, shapes: Shapes) -> list[Array]:
+    """The results, which have `shapes` unless they depend on the data. They may be views."""
+    results = meaning_of(type(op)).values(op, inputs, shapes)
+    dtypes = (dtype_of(element_of(value)) for value in op.produced)
+    return [result.astype(dtype, copy=False) for result, dtype in zip(results, dtypes)]
+
+
+def spread_marks(op: Operator, marks: Arrays, inputs: Arrays, shapes: Shapes) -> Arrays:
+    """For each element of each result, the largest of the marks on the elements it is made from.
+
+    The answers broadcast to `shapes`. Inputs that choose positions, such as indices, do not count.
     """
-    match op:
-        case GatherOp():
-            return marks[0][inputs[1]]
-        case BlockMmadOp():
-            a, b, *scales = marks
-            sums = a.max(-1, initial=0, keepdims=True), b.max(-2, initial=0, keepdims=True)
-            return reduce(np.maximum, [*sums, *([scales[0], scales[1][:, None]] if scales else [])])
-        case DequantOp():
-            return reduce(np.maximum, [marks[0], marks[1], marks[2][:, None]])
-        case AddOp():
-            return np.asarray(np.maximum(*marks))
-        case NonzeroOp():
-            return np.zeros((), np.int64)
-        case _:
-            return _moved(op, marks[0], shape)
+    return meaning_of(type(op)).marks(op, marks, inputs, shapes)
 
 
 def steering_inputs(op: Operation) -> Sequence[int]:
@@ -84,19 +72,46 @@ def check_indices(indices: Array, bound: int, op: Operation) -> None:
         raise KernelError("index", message, op)
 
 
-def _moved(op: Operator, source: Array, shape: Shape) -> Array:
-    match op:
-        case ConfusionTransposeOp():
-            return _transposed(op.scenario, source, shape)
-        case SwapAxesOp():
-            return source.swapaxes(-1, -2)
-        case ConvertLayoutOp() | ReshapeOp():
-            return source.reshape(shape)
-        case _:
-            raise CompileError(f"cannot run '{op.name}'", op)
+def _gathered(op: GatherOp, inputs: Arrays, shapes: Shapes) -> Arrays:
+    table, indices = inputs
+    check_indices(indices, len(table), op)
+    return [table[indices]]
 
 
-def _transposed(scenario: Scenario, source: Array, shape: Shape) -> Array:
+def _multiplied(op: BlockMmadOp, inputs: Arrays, shapes: Shapes) -> Arrays:
+    a, b, *others = inputs
+    product = _product(a, b, shapes[0], op).astype(dtype_of(op.accumulator), copy=False)
+    if op.epilogue is None:
+        return [product]
+    return region_values(op.epilogue, [product, *others], shapes)
+
+
+def _product_marks(op: BlockMmadOp, marks: Arrays, inputs: Arrays, shapes: Shapes) -> Arrays:
+    a, b, *others = marks
+    product = np.maximum(a.max(-1, initial=0, keepdims=True), b.max(-2, initial=0, keepdims=True))
+    if op.epilogue is None:
+        return [product]
+    return region_marks(op.epilogue, [product, *others], shapes)
+
+
+def _mapped(op: RowOperator, inputs: Arrays, shapes: Shapes) -> Arrays:
+    # Broadcasting can make the values in the region far larger than any operand or result.
+    domain = op.domain([x.shape for x in inputs], ShapeRules())
+    require_memory(prod(map(known, domain)) * F32.size, op.name)
+    # A region may yield an argument as it is, and that operand may be overwritten later.
+    return [result.copy() for result in region_values(op.computation, inputs, shapes)]
+
+
+def _moving(move: Callable[[Any, Array, Shape], Array]) -> Meaning:
+    """Of an operator that only rearranges its operand: marks move as the elements do."""
+    return Meaning(
+        lambda op, inputs, shapes: [move(op, inputs[0], shapes[0])],
+        lambda op, marks, _, shapes: [move(op, marks[0], shapes[0])],
+    )
+
+
+def _transposed(op: ConfusionTransposeOp, source: Array, shape: Shape) -> Array:
+    scenario = op.scenario
     sizes = dict(zip(scenario.result.axes, shape)) | dict(zip(scenario.source.axes, source.shape))
     before, after = (side.axes.replace("H", "ND") for side in (scenario.source, scenario.result))
     split = source.reshape([sizes[axis] for axis in before])
@@ -117,6 +132,18 @@ def _product(a: Array, b: Array, shape: Shape, op: Operator) -> Array:
     return product.astype(np.int64).astype(np.int32) if a.dtype == np.int8 else product
 
 
-def _dequantised(accumulator: Array, scale: Array, per_token: Array) -> Array:
-    wide = np.float32
-    return accumulator.astype(wide) * scale.astype(wide) * per_token.astype(wide)[:, None]
+_MEANINGS: dict[type[Operation], Meaning] = {
+    BlockMmadOp: Meaning(_multiplied, _product_marks),
+    ConfusionTransposeOp: _moving(_transposed),
+    ConvertLayoutOp: _moving(lambda _, source, shape: source.reshape(shape)),
+    GatherOp: Meaning(_gathered, lambda _, marks, inputs, __: [marks[0][inputs[1]]]),
+    NonzeroOp: Meaning(
+        lambda _, inputs, __: [np.argwhere(inputs[0] != 0)],
+        lambda _, marks, inputs, __: [np.zeros((), np.int64)],
+    ),
+    ReshapeOp: _moving(lambda _, source, shape: source.reshape(shape)),
+    RowOperator: Meaning(
+        _mapped, lambda op, marks, _, shapes: region_marks(op.computation, marks, shapes)
+    ),
+    SwapAxesOp: _moving(lambda _, source, __: source.swapaxes(-1, -2)),
+}

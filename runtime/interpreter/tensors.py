@@ -29,11 +29,11 @@ def run_on_tensors(run: Run, function: FuncOp, buffers: Sequence[Array], sizes: 
     }
     last_users = {value: op for op in program.operators for value in op.inputs}
     for op in program.operators:
-        shape = tuple(evaluate(size, sizes) for size in program.shapes[op.output])
-        byte_count = prod(shape) * element_of(op.output).size
+        sized = [tuple(evaluate(size, sizes) for size in program.shapes[x]) for x in op.results]
+        byte_count = sum(prod(shape) * element_of(x).size for x, shape in zip(op.results, sized))
         require_memory(byte_count, op.name)
         run.spend(1 + byte_count // BYTES_PER_STEP)
-        values[op.output] = evaluate_operator(op, [values[value] for value in op.inputs], shape)
+        values |= zip(op.results, evaluate_operator(op, [values[x] for x in op.inputs], sized))
         for value in op.inputs:
             if last_users[value] is op and value not in program.returned:
                 values.pop(value, None)

@@ -16,7 +16,8 @@ from ascend_dialect.errors import CompileError, InputError, Location
 from ascend_dialect.hardware.chips import A2
 from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import lower
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, DequantOp, MatmulClauses
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.ops.operators.rows import DequantOp
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete
 from ascend_dialect.reader.modules import require_module
 from ascend_dialect.runtime.program import Program
@@ -152,7 +153,7 @@ def _search(
 
 
 def _has_epilogue(op: BlockMmadOp) -> bool:
-    return bool(op.scales) or isinstance(op.output.get_user_of_unique_use(), DequantOp)
+    return op.epilogue is not None or isinstance(op.output.get_user_of_unique_use(), DequantOp)
 
 
 def _describe(problem: MatmulProblem) -> str:

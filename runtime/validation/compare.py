@@ -1,19 +1,35 @@
-"""Judging a result against the expected one, by the tolerance of CATLASS's examples."""
+"""Judging a result against the expected one.
+
+A matmul has the tolerance of CATLASS's examples. That of a row operator derives from its region.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
 
 from ascend_dialect.core.elements import BF16, Element
 from ascend_dialect.errors import InputError
 from ascend_dialect.interface.signature import Sizes, evaluate, spell_shape
 from ascend_dialect.interface.tensor_program import TensorProgram
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
-from ascend_dialect.runtime.data.arrays import Array, as_array, element_for, spell_position
+from ascend_dialect.ops.shapes import ShapeRules
+from ascend_dialect.runtime.data.arrays import (
+    Array,
+    as_array,
+    dtype_of,
+    element_for,
+    spell_position,
+)
+from ascend_dialect.runtime.validation.error_bounds import ErrorBound, error_bounds
 
 LONG_SUM = 2048
 """From this K on, the tolerance doubles."""
@@ -43,19 +59,52 @@ EXACT = Tolerance()
 
 
 def tolerances_of(function: FuncOp, sizes: Sizes) -> list[Tolerance]:
-    """For each result of a function on tensors: exact, unless a float matmul leads to it."""
+    """For each result of a function on tensors. One is exact unless it comes from a float matmul,
+    a sum along rows, or a function that is not correctly rounded."""
     program = TensorProgram.of(function)
-    longest: dict[object, int] = {}
+    longest: dict[SSAValue, int] = {}
+    """For a value computed from inexact ones, the largest K of a matmul before it."""
+    own: dict[SSAValue, Tolerance] = {}
+    """What a region adds to that."""
     for op in program.operators:
         sums = [longest[value] for value in op.inputs if value in longest]
+        inherited = [own[value] for value in op.inputs if value in own]
+        bounds = [ErrorBound()] * len(op.results)
         if isinstance(op, BlockMmadOp):
             sums.append(evaluate(program.shapes[op.inputs[0]][-1], sizes))
-        if sums:
-            longest[op.output] = max(sums)
+            bounds = bounds if op.epilogue is None else error_bounds(op.epilogue, 1)
+        elif isinstance(op, RowOperator):
+            domain = op.domain([program.shapes[value] for value in op.inputs], ShapeRules())
+            bounds = error_bounds(op.computation, evaluate((1, *domain)[-1], sizes))
+            sums += [0] if inherited else []
+        for result, bound in zip(op.results, bounds):
+            if sums:
+                longest[result] = max(sums)
+            if inherited or bound.ulps:
+                own[result] = _loosest([*inherited, _within(bound, element_of(result))])
     return [
-        Tolerance.of(spec.element, longest[value]) if value in longest else EXACT
+        _loosest(
+            [
+                Tolerance.of(spec.element, longest[value]) if value in longest else EXACT,
+                own.get(value, EXACT),
+            ]
+        )
         for spec, value in zip(program.signature.results, program.returned)
     ]
+
+
+def _within(bound: ErrorBound, element: Element) -> Tolerance:
+    """Two values in f32 that differ by `bound` may then round to neighbours."""
+    if not bound.ulps:
+        return EXACT
+    limits = ml_dtypes.finfo(dtype_of(element))
+    rtol = bound.ulps * float(np.finfo(np.float32).eps) + float(limits.eps)
+    return Tolerance(rtol, float(limits.smallest_normal) if bound.is_relative else 1.0)
+
+
+def _loosest(tolerances: Sequence[Tolerance]) -> Tolerance:
+    inexact = [each for each in tolerances if each.rtol] or [EXACT]
+    return Tolerance(max(each.rtol for each in inexact), max(each.floor for each in inexact))
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,26 @@ from functools import cached_property
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
+from ascend_dialect.core.elements import BF16
 from ascend_dialect.errors import AscendError, KernelError
 from ascend_dialect.interface.contract import KernelKind, kind_of
 from ascend_dialect.interface.functions import works_on_tensors
 from ascend_dialect.interface.signature import spell_shape
 from ascend_dialect.interface.stages import Stage, stage_of
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
-from ascend_dialect.ops.operators.rows import AddOp
 from ascend_dialect.reader.parsing import parse
 from ascend_dialect.runtime.data.binding import Value
 from ascend_dialect.runtime.engine import Engine
 from ascend_dialect.runtime.interpreter import Interpreter
 from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.validation.compare import Comparison, Tolerance, compare, tolerances_of
+
+_LEAST_ABSOLUTE_FLOOR = Tolerance.of(BF16).floor
+"""A tolerance with a lower floor is purely relative: nothing cancels on the way to its result."""
 
 
 class ResultError(AscendError):
@@ -87,7 +93,7 @@ class DifferentialRun:
         shapes = [value.shape for value in self.inputs]
         if works_on_tensors(function):
             tolerance = tolerances_of(function, signature.bind(shapes))[number]
-            roundings = sum(isinstance(op, BlockMmadOp | AddOp) for op in function.walk())
+            roundings = sum(map(_roundings_in, function.walk()))
         else:
             # A lowered function no longer says what K is, but it is an axis of some input.
             tolerance = Tolerance.of(element, max((n for s in shapes for n in s[-2:]), default=0))
@@ -99,7 +105,7 @@ class DifferentialRun:
         if not tolerance.rtol:
             # An expected value of a wider type was never rounded to the result's.
             return Tolerance.of(element) if want.dtype.itemsize > element.size else tolerance
-        if roundings < 2:
+        if roundings < 2 or tolerance.floor < _LEAST_ABSOLUTE_FLOOR:
             return tolerance
         # An intermediate rounded the other way moves a sum by a part of its terms, not of itself.
         return replace(tolerance, floor=max(tolerance.floor, _typical_size(want)))
@@ -143,6 +149,13 @@ class DifferentialRun:
                 raise
             yield name, text != previous
             previous = text
+
+
+def _roundings_in(op: Operation) -> int:
+    """Places where a float that may be inexact is rounded and then used again."""
+    if isinstance(op, RowOperator) and element_of(op.inputs[0]).is_float:
+        return 1 + op.computation.reduces
+    return int(isinstance(op, BlockMmadOp))
 
 
 def _typical_size(value: Value) -> float:

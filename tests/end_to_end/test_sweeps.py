@@ -115,6 +115,12 @@ def test_dequant(shape, element, dynamic, chip, cores):
     cases.dequant(shape, element, dynamic).check(chip, cores)
 
 
+@sweep(3)
+@given(shapes(least_rank=1), one_of("f16", "bf16", "f32"), dynamic(4), CHIPS, CORES)
+def test_softmax(shape, element, dynamic, chip, cores):
+    cases.softmax(shape, element, dynamic).check(chip, cores)
+
+
 @sweep(12)
 @given(
     st.builds(

@@ -22,6 +22,8 @@ class Case:
     layout: str = "ND"
     rtol: float | None = None
     """None for a result that must be bit-exact."""
+    floor: float = 1
+    """The size of an element below which its error is no longer relative."""
 
     def _repr_pretty_(self, printer, cycle):
         """How hypothesis shows a case that failed."""
@@ -39,7 +41,7 @@ class Case:
             np.testing.assert_array_equal(got.view(bits), want.view(bits))
         else:
             got, want = got.astype(np.float64), want.astype(np.float64)
-            assert (abs(got - want) <= self.rtol * np.maximum(1, abs(want))).all()
+            assert (abs(got - want) <= self.rtol * np.maximum(self.floor, abs(want))).all()
 
     def check(self, chip="910B1", cores=None, engines=(Interpreter, NativeEngine), **options):
         """At the instructions stage, where the interpreter also checks the kernel."""
@@ -159,6 +161,16 @@ def add(shape, element="f16", layout="ND", dynamic=()):
     source = programs.add(_written(shape, dynamic), element, layout)
     total = np.add(x, y, out=np.empty_like(x))
     return Case(source, [argument(x, layout), argument(y, layout)], total, layout)
+
+
+def softmax(shape, element="f16", dynamic=()):
+    """Rows are shifted by enough to overflow an exponential that is taken as it is."""
+    rng = _rng(11, *shape)
+    x = rng.uniform(-3, 3, shape) + rng.uniform(-120, 120, (*shape[:-1], 1))
+    x = x.astype(reference.DTYPES[element])
+    source = programs.softmax(_written(shape, dynamic), element)
+    rtol = {"f16": 2**-10, "bf16": 2**-7, "f32": 2**-18}[element]
+    return Case(source, [x], reference.softmax(x), rtol=rtol, floor=2**-14)
 
 
 def nonzero(shape, element="f32", result="i64", dynamic=()):

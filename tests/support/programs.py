@@ -99,6 +99,11 @@ def add(shape, element="f16", layout="ND"):
     return function({"x": type, "y": type}, ("z", "add", "xy", "", type))
 
 
+def softmax(shape, element="f16"):
+    type = tensor(shape, element)
+    return function({"x": type}, ("y", "softmax", "x", "", type))
+
+
 def nonzero(shape, element="f32", result="i64"):
     step = "i", "nonzero", "x", "", tensor([None, len(shape)], result)
     return function({"x": tensor(shape, element)}, step)

@@ -70,3 +70,10 @@ def transpose_result(heads, scenario):
 def _merged(heads):
     b, n, s, d = heads.shape
     return heads.transpose(0, 2, 1, 3).reshape(b, s, n * d)
+
+
+def softmax(x):
+    """In full precision."""
+    wide = x.astype(np.float64)
+    powers = np.exp(wide - wide.max(-1, keepdims=True, initial=-np.inf))
+    return powers / powers.sum(-1, keepdims=True)

@@ -32,6 +32,7 @@ OPTIONS = {
     "convert-linalg-to-ascend": "",
     "ascend-fold-layouts": "",
     "ascend-fuse-dequant": "",
+    "ascend-generalize": "",
     "ascend-pad": "pad_mode",
     "ascend-bufferize": "shape_flag_bit",
     "ascend-tile-grid": "",
@@ -46,6 +47,7 @@ OPTIONS = {
 }
 OPS = """
     gather confusion_transpose convert_layout reshape add nonzero swap_axes block_mmad dequant
+    map reduce yield softmax
     launch check_indices block_idx block_num thread_idx thread_num get_tiling_data tiling_key_is
     on_vector_cores alloc slot view slice copy zero zero_padding data_copy data_copy_pad nd2nz
     init_const load_data load_data_transpose load_data_v2 mmad fixpipe trans_data_to_5hd vadd vsub

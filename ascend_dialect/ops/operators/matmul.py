@@ -1,4 +1,4 @@
-"""`ascend.block_mmad` and its epilogue."""
+"""`ascend.block_mmad`."""
 
 from __future__ import annotations
 
@@ -7,16 +7,34 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from xdsl.dialects.builtin import DenseArrayBase, UnitAttr, i64
-from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import irdl_op_definition, opt_prop_def
+from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.irdl import irdl_op_definition, opt_prop_def, opt_region_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import IsolatedFromAbove
 
-from ascend_dialect.core.elements import ACCUMULATORS, BF16, F16, FRACTAL_ROWS, I8, I32, Element
+from ascend_dialect.core.elements import ACCUMULATORS, FRACTAL_ROWS, I8, I32, Element
 from ascend_dialect.core.layout import ND, NZ_16X16, Layout, Order
-from ascend_dialect.ops.attributes import element_of, layout_of
-from ascend_dialect.ops.base import require, require_element
-from ascend_dialect.ops.operators.base import Operator, require_nd, require_rank
+from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
+from ascend_dialect.ops.base import (
+    ValueLike,
+    as_integer,
+    as_value,
+    constructor,
+    require,
+    require_element,
+)
+from ascend_dialect.ops.operators.base import (
+    Destination,
+    Operator,
+    PureOnTensors,
+    require_nd,
+    require_rank,
+    symbolic_shape,
+)
+from ascend_dialect.ops.operators.broadcasting import Alignment
+from ascend_dialect.ops.operators.regions import COMPUTED_AS, PER_ROW, Computation
+from ascend_dialect.ops.operators.rows import DEQUANTISATION, scaled_shape, verify_scales
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
 _LISTS = {"l1": 3, "l0": 3, "swizzle": 2}
@@ -55,19 +73,12 @@ def cube_can_read(layout: Layout, element: Element) -> bool:
     return not layout.is_blocked or line % element.c0 == 0
 
 
-def _verify_scales(scale: SSAValue, per_token: SSAValue, result: SSAValue) -> None:
-    element = require_element(scale, "the scale", (F16, BF16))
-    require_element(per_token, "the per-token scale", [element])
-    require_element(result, "the result", [element])
-    require_rank(scale, "the scale", 1)
-    require_rank(per_token, "the per-token scale", 1)
-    require_nd(result, "a dequantised result")
-
-
-def _scaled_shape(product: Shape, scale: Shape, per_token: Shape, rules: ShapeRules) -> Shape:
-    *batch, m, n = product
-    m = rules.same(m, per_token[0], "there are {} rows, but {} per-token scales")
-    n = rules.same(n, scale[0], "there are {} columns, but {} scales")
+def _product_shape(a: Shape, b: Shape, rules: ShapeRules) -> Shape:
+    (*batch_a, m, k), (*batch_b, rows, n) = a, b
+    rules.same(k, rows, "A has {} columns, but B has {} rows")
+    batch = batch_a or batch_b
+    if batch_a and batch_b:
+        batch = [rules.same(batch_a[0], batch_b[0], "A has a batch of {}, but B has one of {}")]
     return (*batch, m, n)
 
 
@@ -84,10 +95,20 @@ class BlockMmadOp(Operator):
     direction]. `preload` loads the next task's first slice of K during this task's last.
     `shuffle_k` starts each core at its own slice. `pad` first rewrites a badly aligned operand.
 
-    Two more operands, a scale and a per-token scale, apply `ascend.dequant` as an epilogue.
+    An `epilogue` is a region like that of `ascend.map`, with one result and no reduction, which
+    the vector cores apply to each tile of the product. It takes the sum, not yet rounded, and then
+    an element of each further operand; those broadcast to the product, and they and the result are
+    ND. Two further operands with no region are the scales of an `ascend.dequant`.
 
         %c = ascend.block_mmad %a, %b l1 [128, 256, 256] l0 [128, 256, 64] swizzle [3, 0] preload
             : (tensor<300x500xf16>, tensor<500x700xf16>) -> tensor<300x700xf16>
+
+        %d = ascend.block_mmad %a, %b, %bias
+            : (tensor<300x500xf16>, tensor<500x700xf16>, tensor<700xf16>) -> tensor<300x700xf16>
+            epilogue (%sum: f32, %offset: f32) {
+          %biased = arith.addf %sum, %offset : f32
+          ascend.yield %biased : f32
+        }
     """
 
     name = "ascend.block_mmad"
@@ -99,10 +120,76 @@ class BlockMmadOp(Operator):
     preload = opt_prop_def(UnitAttr)
     shuffle_k = opt_prop_def(UnitAttr)
     pad = opt_prop_def(UnitAttr)
+    per_row = opt_prop_def(DenseArrayBase.constr(i64))
+    body = opt_region_def()
+    traits = traits_def(PureOnTensors(), IsolatedFromAbove())
+
+    @constructor
+    def __init__(
+        self,
+        a: ValueLike,
+        b: ValueLike,
+        *,
+        l1: Sequence[int] | None = None,
+        l0: Sequence[int] | None = None,
+        swizzle: Sequence[int] | None = None,
+        preload: bool = False,
+        shuffle_k: bool = False,
+        pad: bool = False,
+        element: Element | None = None,
+        layout: Layout = ND,
+        into: Destination | None = None,
+    ) -> None:
+        """The result has `layout`, and `element`: by default that of A, or i32 for i8. `into`
+        gives its whole type instead, or the buffer to write."""
+        inputs = [as_value(a), as_value(b)]
+        lists = [None if v is None else tuple(map(as_integer, v)) for v in (l1, l0, swizzle)]
+        clauses = MatmulClauses(lists[0], lists[1], lists[2], preload, shuffle_k, pad)
+        if into is None:
+            for role, operand in zip("AB", inputs):
+                require_rank(operand, role, 2, 3)
+            left, right = (symbolic_shape(x, n) for n, x in enumerate(inputs))
+            own = element_of(inputs[0])
+            element = element or (I32 if own == I8 else own)
+            into = tensor_type(element, _product_shape(left, right, ShapeRules()), layout)
+        super().__init__(inputs, into, clauses.properties())
+
+    def with_epilogue(
+        self, epilogue: Computation, operands: Sequence[SSAValue], into: Destination
+    ) -> BlockMmadOp:
+        """The same product, followed by a copy of `epilogue` on it and on `operands`."""
+        properties = self.schedule.properties() | epilogue.properties()
+        return self.on([*self.factors, *operands], into, properties, [epilogue.region.clone()])
 
     @property
-    def scales(self) -> Sequence[SSAValue]:
+    def factors(self) -> Sequence[SSAValue]:
+        """A and B."""
+        return self.inputs[:2]
+
+    @property
+    def epilogue_operands(self) -> Sequence[SSAValue]:
         return self.inputs[2:]
+
+    @property
+    def epilogue(self) -> Computation | None:
+        if self.body is not None:
+            return Computation.stored(self.body, self.per_row)
+        return DEQUANTISATION if self.epilogue_operands else None
+
+    @property
+    def accumulator(self) -> Element:
+        """The type in which products are summed."""
+        return ACCUMULATORS[element_of(self.inputs[0])]
+
+    @property
+    def epilogue_alignments(self) -> list[Alignment]:
+        """Of `epilogue_operands`, against the product."""
+        rank = max(len(shape_of(factor)) for factor in self.factors)
+        per_row = () if self.epilogue is None else self.epilogue.per_row
+        return [
+            Alignment.of(shape_of(operand), rank, number in per_row)
+            for number, operand in enumerate(self.epilogue_operands, 1)
+        ]
 
     @property
     def schedule(self) -> MatmulClauses:
@@ -111,12 +198,19 @@ class BlockMmadOp(Operator):
         return MatmulClauses(*lists, **switches)  # pyright: ignore[reportArgumentType]
 
     def set_schedule(self, clauses: MatmulClauses) -> None:
-        for name in self.clauses:
-            del self.properties[name]
+        for name in (*_LISTS, *_SWITCHES):
+            self.properties.pop(name, None)
         self.properties.update(clauses.properties())
 
+    def verify_counts(self) -> None:
+        if self.body is None:
+            require(self.per_row is None, f"{PER_ROW} needs an epilogue")
+            return super().verify_counts()
+        require(len(self.inputs) >= 2, f"expected at least 2 operands, but got {len(self.inputs)}")
+        self.verify_destination()
+
     def verify_types(self) -> None:
-        a, b = self.inputs[:2]
+        a, b = self.factors
         element = require_element(a, "A", ACCUMULATORS)
         require_element(b, "B", [element])
         for role, operand in (("A", a), ("B", b)):
@@ -126,9 +220,11 @@ class BlockMmadOp(Operator):
                 cube_can_read(layout, element),
                 f"{role} has layout {layout}, whose lines are not a multiple of 32 bytes",
             )
-        if self.scales:
+        if self.body is not None:
+            self._verify_epilogue(Computation.stored(self.body, self.per_row))
+        elif self.epilogue_operands:
             require_element(a, "A of a dequantised product", [I8])
-            _verify_scales(self.scales[0], self.scales[1], self.output)
+            verify_scales(self.inputs[2], self.inputs[3], self.output)
         else:
             results = [I32] if element == I8 else [element, ACCUMULATORS[element]]
             require_element(self.output, "the result", results)
@@ -139,9 +235,21 @@ class BlockMmadOp(Operator):
         )
         self._verify_clauses()
 
+    def _verify_epilogue(self, epilogue: Computation) -> None:
+        values = {f"operand {n}": x for n, x in enumerate(self.epilogue_operands, 2)}
+        values["the result of an epilogue"] = self.output
+        *inputs, result = (require_element(x, role, COMPUTED_AS) for role, x in values.items())
+        for role, value in values.items():
+            require_nd(value, role)
+        epilogue.verify([self.accumulator, *inputs], [result])
+        require(not epilogue.reduces, "an epilogue sees one tile at a time, so it cannot reduce")
+        require(0 not in epilogue.per_row, f"the product cannot be {PER_ROW}")
+        for role, alignment in zip(values, self.epilogue_alignments):
+            require(alignment.axes.start >= 0, f"{role} has more axes than the product")
+
     def can_write(self, layout: Layout) -> bool:
         fractals = (NZ_16X16, Layout.of(Order.NZ, element_of(self.output)))
-        return layout == ND or (layout in fractals and not self.scales)
+        return layout == ND or (layout in fractals and self.epilogue is None)
 
     @property
     def tile_unit(self) -> int:
@@ -171,13 +279,16 @@ class BlockMmadOp(Operator):
             )
 
     def infer_shape(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
-        (*batch_a, m, k), (*batch_b, rows, n), *scales = inputs
-        rules.same(k, rows, "A has {} columns, but B has {} rows")
-        batch = batch_a or batch_b
-        if batch_a and batch_b:
-            batch = [rules.same(batch_a[0], batch_b[0], "A has a batch of {}, but B has one of {}")]
-        shape = (*batch, m, n)
-        return _scaled_shape(shape, scales[0], scales[1], rules) if scales else shape
+        a, b, *others = inputs
+        shape = list(_product_shape(a, b, rules))
+        if self.body is None and others:
+            return scaled_shape(tuple(shape), others[0], others[1], rules)
+        for number, (sizes, alignment) in enumerate(zip(others, self.epilogue_alignments), 2):
+            for axis, size in zip(alignment.axes, sizes):
+                if axis in alignment.varying:
+                    message = f"axis {axis} is {{}} in the product, but {{}} in operand {number}"
+                    shape[axis] = rules.same(shape[axis], size, message)
+        return tuple(shape)
 
     @classmethod
     def parse_clauses(cls, parser: Parser) -> dict[str, Attribute]:
@@ -203,27 +314,14 @@ class BlockMmadOp(Operator):
         if text := str(self.schedule):
             printer.print_string(f" {text}")
 
+    @classmethod
+    def parse_regions(cls, parser: Parser) -> tuple[list[Region], dict[str, Attribute]]:
+        if parser.parse_optional_keyword("epilogue") is None:
+            return [], {}
+        epilogue = Computation.parse(parser)
+        return [epilogue.region], epilogue.properties()
 
-@irdl_op_definition
-class DequantOp(Operator):
-    """`d[i, j] = round((f32(acc[i, j]) * f32(scale[j])) * f32(per_token[i]))`.
-
-    `acc` is i32 and ND, with an optional batch. The scales and the result are all f16 or all bf16.
-    Each step rounds to nearest even.
-
-        %d = ascend.dequant %acc, %scale, %per_token
-            : (tensor<64x96xi32>, tensor<96xf16>, tensor<64xf16>) -> tensor<64x96xf16>
-    """
-
-    name = "ascend.dequant"
-    INPUTS: ClassVar = (3,)
-
-    def verify_types(self) -> None:
-        accumulator, scale, per_token = self.inputs
-        require_element(accumulator, "the accumulator", [I32])
-        require_rank(accumulator, "the accumulator", 2, 3)
-        require_nd(accumulator, "the accumulator")
-        _verify_scales(scale, per_token, self.output)
-
-    def infer_shape(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
-        return _scaled_shape(inputs[0], inputs[1], inputs[2], rules)
+    def print_regions(self, printer: Printer) -> None:
+        if self.body is not None:
+            printer.print_string(" epilogue ")
+            Computation.stored(self.body, self.per_row).print(printer)

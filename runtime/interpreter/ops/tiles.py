@@ -30,6 +30,7 @@ from ascend_dialect.runtime.interpreter.footprints import overlap_of, tile_of
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, view_for
 from ascend_dialect.runtime.interpreter.operators import (
+    Shapes,
     check_indices,
     evaluate_operator,
     spread_marks,
@@ -104,7 +105,9 @@ class _TileAction(Action):
             return ()
         tile = self._tiles[buffer]
         within = byte - tile.offsets()
-        codes = np.broadcast_to(event.blame, tile.shape)[(within >= 0) & (within < tile.size)]
+        codes = np.broadcast_to(event.blame[buffer], tile.shape)[
+            (within >= 0) & (within < tile.size)
+        ]
         return [divmod(int(code) - 1, 1 << _BLAME_SHIFT) for code in codes if code]
 
 
@@ -147,7 +150,11 @@ class PreparedTileOp:
     ) -> None:
         to, other = parts[x.buffer], parts[y.buffer]
         is_elementwise = isinstance(self.op, Operator) and self.op.IS_ELEMENTWISE
-        if is_elementwise and (to.start, to.tile.axes) == (other.start, other.tile.axes):
+        if (
+            is_elementwise
+            and not y.writes
+            and (to.start, to.tile.axes) == (other.start, other.tile.axes)
+        ):
             return
         if shared := overlap_of(x.footprint, to.start, y.footprint, other.start):
             span = spell_bytes(to.buffer, shared.first, shared.end)
@@ -186,48 +193,51 @@ class PreparedOperator(PreparedTileOp):
     def __call__(self, core: Core, indices: Indices, *buffers: Buffer) -> None:
         op = self._operator
         parts = [_Part(core, b, view_of(b), dtype) for b, dtype in zip(buffers, self._dtypes)]
-        read, (output, *others) = parts[: len(op.inputs)], parts[len(op.inputs) :]
-        shape = output.tile.shape
-        self._check_shapes([part.tile.shape for part in read], shape, core, indices)
+        inputs_end, outputs_end = len(op.inputs), len(op.inputs) + len(op.produced)
+        read, written = parts[:inputs_end], parts[inputs_end:outputs_end]
+        others, shapes = parts[outputs_end:], [part.tile.shape for part in written]
+        self._check_shapes([part.tile.shape for part in read], shapes, core, indices)
         for number in steering_inputs(op):
             self.require_defined(read[number], core, indices)
         inputs = [part.read() for part in read]
-        result = evaluate_operator(op, inputs, shape)
+        results = evaluate_operator(op, inputs, shapes)
         if isinstance(op, NonzeroOp):
-            return self._store_found(core, indices, read, result, output, others[0])
+            return self._store_found(core, indices, read, results[0], written[0], others[0])
         spoilt: list[_Part] = []
-        if output.memory.space is Space.UB:
+        if written[0].memory.space is Space.UB:
             spoilt = [_Part.bytes_of(core, part.buffer) for part in others]
-            spoilt += _padding(core, output.buffer, op.output)
-        event = self.begin(core, indices, read, [output], spoilt)
-        is_undefined: Array | bool = False
+            spoilt += _padding(core, written[0].buffer, op.output)
+        event = self.begin(core, indices, read, written, spoilt)
+        undefined: Sequence[Array | bool] = [False] * len(written)
         if event is not None and any(part.memory.undefined is not None for part in read):
-            marks = spread_marks(op, [part.marks() for part in read], inputs, shape)
-            if np.count_nonzero(marks):
-                is_undefined = marks != 0
-                event.blame = spread_marks(op, _blame_codes(read), inputs, shape)
+            marks = spread_marks(op, [part.marks() for part in read], inputs, shapes)
+            if any(map(np.count_nonzero, marks)):
+                undefined = [each != 0 for each in marks]
+                blame = spread_marks(op, _blame_codes(read), inputs, shapes)
+                event.blame = dict(enumerate(blame, inputs_end))
         for part in spoilt:
             part.spoil()
-        output.write(result, is_undefined)
+        for part, result, is_undefined in zip(written, results, undefined):
+            part.write(result, is_undefined)
 
-    def _check_shapes(
-        self, inputs: list[tuple[int, ...]], output: tuple[int, ...], core: Core, indices: Indices
-    ) -> None:
+    def _check_shapes(self, inputs: Shapes, outputs: Shapes, core: Core, indices: Indices) -> None:
         op = self._operator
         try:
             if isinstance(op, ConfusionTransposeOp):
                 source, result = op.scenario.source, op.scenario.result
-                sizes = op.scenario.sizes(inputs[0], output)
-                agree = (source.shape(sizes), result.shape(sizes)) == (inputs[0], output)
+                sizes = op.scenario.sizes(inputs[0], outputs[0])
+                agree = (source.shape(sizes), result.shape(sizes)) == (inputs[0], outputs[0])
             else:
-                inferred = op.infer_shape(inputs, ShapeRules())
+                inferred = op.infer_shapes(inputs, ShapeRules())
                 first = 1 if isinstance(op, NonzeroOp) else 0
-                agree = inferred[first:] == output[first:]
+                agree = all(x[first:] == y[first:] for x, y in zip(inferred, outputs))
         except VerifyException as error:
             raise self.fault("bounds", str(error), core, indices) from None
         if not agree:
-            given = ", ".join(map(spell_shape, inputs))
-            message = f"tiles of {given} do not give one of {spell_shape(output)}"
+            given, wanted = (", ".join(map(spell_shape, each)) for each in (inputs, outputs))
+            message = (
+                f"tiles of {given} do not give {'tiles' if outputs[1:] else 'one'} of {wanted}"
+            )
             raise self.fault("bounds", message, core, indices)
 
     def _store_found(
@@ -297,8 +307,8 @@ class PreparedCopy(PreparedTileOp):
             and source.memory.undefined is not None
             and np.count_nonzero(source.marks())
         ):
-            (event.blame,) = _blame_codes([source])
-            is_undefined = event.blame != 0
+            (codes,) = _blame_codes([source])
+            event.blame, is_undefined = {1: codes}, codes != 0
         to.write(source.read().astype(to.dtype, copy=False), is_undefined)
 
 

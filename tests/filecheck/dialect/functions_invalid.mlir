@@ -84,3 +84,11 @@ func.func @in_place_but_still_needed(%a: tensor<4xf32>) -> (tensor<4xf32> {ascen
   %s = ascend.add %a, %r : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
   return %r : tensor<4xf32>
 }
+
+// -----
+
+func.func @broadcast_in_place(%x: tensor<4x8xf32>, %y: tensor<8xf32>) -> (tensor<4x8xf32> {ascend.name = "y"}) {
+  // CHECK: error: input 'y' is updated in place
+  %r = ascend.add %x, %y : (tensor<4x8xf32>, tensor<8xf32>) -> tensor<4x8xf32>
+  return %r : tensor<4x8xf32>
+}

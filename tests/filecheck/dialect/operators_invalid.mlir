@@ -467,7 +467,7 @@ func.func @add_mixed_layouts(%a: tensor<4x4xf16>, %b: tensor<4x4xf16, #ascend.la
 // -----
 
 func.func @add_ranks(%a: tensor<4xf16>, %b: tensor<1x4xf16>) {
-  // CHECK: error: ascend.add: the first operand has rank 1, but the second has rank 2
+  // CHECK: error: ascend.add: the result must have rank 2, but it has rank 1
   %r = ascend.add %a, %b : (tensor<4xf16>, tensor<1x4xf16>) -> tensor<4xf16>
   return
 }

@@ -7,6 +7,12 @@
 
 // CHECK-LABEL: @fused(
 // CHECK-NEXT:    %[[D:.*]] = ascend.block_mmad %a, %b, %scale, %per_token l1 [32, 32, 32] preload : {{.*}} -> tensor<64x64xbf16>
+// CHECK-SAME:        epilogue (%[[SUM:\w+]]: i32, %[[SCALE:\w+]]: f32, %[[TOKEN:\w+]]: f32 per_row) {
+// CHECK-NEXT:      %[[WIDE:.*]] = arith.sitofp %[[SUM]]
+// CHECK-NEXT:      %[[SCALED:.*]] = arith.mulf %[[WIDE]], %[[SCALE]]
+// CHECK-NEXT:      %[[RESULT:.*]] = arith.mulf %[[SCALED]], %[[TOKEN]]
+// CHECK-NEXT:      ascend.yield %[[RESULT]]
+// CHECK-NEXT:    }
 // CHECK-NEXT:    func.return %[[D]]
 func.func @fused(%a: !i8, %b: !i8, %scale: !scale, %per_token: !scale) -> !d {
   %acc = ascend.block_mmad %a, %b l1 [32, 32, 32] preload : (!i8, !i8) -> !acc

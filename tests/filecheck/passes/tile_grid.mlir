@@ -67,7 +67,7 @@ func.func @optimized(%a: tensor<300x500xf16>, %b: tensor<500x700xf16>) -> tensor
 // CHECK-NEXT:        ascend.cross_core_wait %[[FULL]]
 // CHECK-NEXT:        scf.for %sub_tile = %[[HALF]] to %c4 step %c2 {
 // CHECK:               %[[PART:.*]] = ascend.slice %[[ACC]][%{{.*}} for 32, 0 for 256]
-// CHECK:               ascend.dequant %[[PART]],
+// CHECK:               ascend.map %[[PART]], {{.*}} with (%{{.*}}: i32, %{{.*}}: f32, %{{.*}}: f32 per_row) {
 // CHECK:             ascend.cross_core_set MTE2, %[[FREE]]
 // CHECK:         ascend.cross_core_wait 1
 // CHECK-NEXT:    ascend.cross_core_wait 3

@@ -1,0 +1,130 @@
+"""A row operator across the cores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from xdsl.ir import SSAValue
+
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.core.elements import FRACTAL_BYTES
+from ascend_dialect.core.index import (
+    Index,
+    all_of,
+    at_most,
+    ceil_div,
+    maximum,
+    minimum,
+    product,
+)
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.operators.broadcasting import Alignment
+from ascend_dialect.ops.operators.map import MapOp, RowOperator
+from ascend_dialect.ops.operators.regions import Computation
+from ascend_dialect.ops.shapes import Shape, ShapeRules
+from ascend_dialect.passes.tiling.plan import (
+    AxisName,
+    GridPlan,
+    Sizes,
+    Variant,
+    leading_axes,
+    shared_tile,
+)
+from ascend_dialect.passes.tiling.rows.pieces import LANES, PieceChooser
+
+_SHORTER_ROWS = (2048, 512, LANES)
+"""Rows of unknown length have a variant for each of these, in which several share a piece."""
+
+
+def operand_axes(alignment: Alignment, names: Mapping[int, str]) -> list[AxisName]:
+    """An operand as a kernel sees it: only the named axes along which it varies.
+
+    One that varies along neither `m` nor `n` ends in an axis of size 1, so no tile has rank 0.
+    """
+    axes = [name for axis, name in names.items() if axis in alignment.varying]
+    return [*axes] if {"m", "n"} & {*axes} else [*axes, 1]
+
+
+def map_on_tiles(
+    computation: Computation,
+    axes: Sequence[Sequence[AxisName]],
+    inputs: Sequence[SSAValue],
+    outputs: Sequence[SSAValue],
+) -> MapOp:
+    """`axes` are the `operand_axes` of the inputs."""
+    per_row = tuple(number for number, names in enumerate(axes) if names[-1] == "m")
+    return MapOp.computing(replace(computation, per_row=per_row), inputs, outputs)
+
+
+class RowPlan(GridPlan[RowOperator]):
+    """A pointwise operator is flattened. Any other keeps the axes `batch..., m, n`, after merging
+    neighbours along which the same operands vary: a softmax of [B, H, S, D] has B*H*S rows."""
+
+    def describe(self, shapes: Sequence[Shape]) -> None:
+        op = self.op
+        self.chooser = PieceChooser(op)
+        if op.is_pointwise:
+            return self.flatten(shapes, "length")
+        alignments = [*op.input_alignments, *op.result_alignments]
+        domain = op.domain(shapes[: len(op.inputs)], ShapeRules())
+        groups = _merged_axes(alignments, len(domain), self.chooser.needs_whole_rows)
+        self.batch = leading_axes(groups)
+        names = [*self.batch, "m", "n"][-len(groups) :]
+        self.sizes = {
+            name: product(domain[axis] for axis in group) for name, group in zip(names, groups)
+        }
+        named = {group[0]: name for name, group in zip(names, groups)}
+        self.axes = [operand_axes(alignment, named) for alignment in alignments]
+
+    def variants(self, sizes: Sizes) -> list[Variant]:
+        if "length" in sizes:
+            most = self.chooser.choose(1, sizes["length"]).pitch
+            unit = FRACTAL_BYTES // element_of(self.op.output).size
+            most = max(most, ceil_div(most, unit) * unit)
+            return [Variant({"length": shared_tile(sizes["length"], most, unit, self.cores)})]
+        general, n = self._variant(sizes), sizes["n"]
+        if isinstance(n, int) or not self.chooser.needs_whole_rows:
+            return [general]
+        longest = self.chooser.longest_resident_row()
+        variants = [general]
+        for most in (longest, *(length for length in _SHORTER_ROWS if length < longest)):
+            refined = {"n": maximum(minimum(n, most), 1)}
+            condition = all_of(at_most(1, n), at_most(n, most))
+            variant = self._variant({**sizes, **refined})
+            variants.append(replace(variant, condition=condition, refined=refined))
+        return variants
+
+    def _variant(self, sizes: Sizes) -> Variant:
+        piece = self.chooser.choose(sizes.get("m", 1), sizes["n"])
+        tile: dict[str, Index] = {} if self.chooser.needs_whole_rows else {"n": piece.pitch}
+        if "m" in sizes:
+            others = product(sizes[axis] for axis in self.batch)
+            others *= ceil_div(sizes["n"], piece.pitch) if tile else 1
+            tile = {"m": shared_tile(sizes["m"], piece.rows, 1, self.cores, others), **tile}
+        return Variant(tile, each=self.batch)
+
+    def has_work(self, variant: Variant, sizes: Sizes) -> Index:
+        """Even an empty row has a sum."""
+        return 1
+
+    def emit_tile(self, emit: Emitter, variant: Variant, tiles: Sequence[SSAValue]) -> None:
+        count = len(self.op.inputs)
+        emit.insert(
+            map_on_tiles(self.op.computation, self.axes[:count], tiles[:count], tiles[count:])
+        )
+
+
+def _merged_axes(alignments: Sequence[Alignment], rank: int, keeps_rows: bool) -> list[list[int]]:
+    """The domain's axes in groups, without those of size 1. There is at least one group."""
+    groups: list[list[int]] = []
+    previous: list[bool] = []
+    for axis in range(rank):
+        pattern = [axis in alignment.varying for alignment in alignments]
+        is_row = keeps_rows and axis == rank - 1
+        if is_row or (any(pattern) and pattern != previous):
+            groups.append([axis])
+            previous = pattern
+        elif any(pattern):
+            groups[-1].append(axis)
+    return groups or [[rank - 1]]

@@ -1,0 +1,149 @@
+"""A region as a graph of values in UB, each of which one kind of instruction makes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, Flag, auto
+from functools import reduce
+from operator import or_
+
+from ascend_dialect.core.elements import F16, F32, Element
+from ascend_dialect.hardware.functions import ADD, CORRECTLY_ROUNDED, MAX, MIN, MUL, Function
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.operators.broadcasting import Alignment
+from ascend_dialect.ops.operators.map import RowOperator
+from ascend_dialect.ops.operators.regions import COMPUTED_AS
+
+_COMMUTATIVE = (ADD, MUL, MAX, MIN)
+
+
+class Extent(Flag):
+    """Along which of the last two axes a value varies. It is only stored along those."""
+
+    SCALAR = 0
+    ROWS = auto()
+    COLUMNS = auto()
+    MATRIX = ROWS | COLUMNS
+
+    @staticmethod
+    def of(alignment: Alignment, rank: int) -> Extent:
+        flags = ((rank - 2, Extent.ROWS), (rank - 1, Extent.COLUMNS))
+        return reduce(or_, (f for axis, f in flags if axis in alignment.varying), Extent.SCALAR)
+
+
+class Kind(Enum):
+    LOAD = auto()
+    CONSTANT = auto()
+    CAST = auto()
+    APPLY = auto()
+    SPREAD = auto()
+    """Each element fills a block of its own, from where it can be broadcast along a row."""
+    REDUCE = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    kind: Kind
+    extent: Extent
+    element: Element
+    operands: tuple[Value, ...] = ()
+    function: Function | None = None
+    number: float = 0
+    """The operand that is loaded, the constant, or the function's scalar."""
+    depth: int = 0
+    """How many reductions, one after another, must finish before it is known."""
+
+
+def graph_of(op: RowOperator) -> list[Value]:
+    """For each result, its value: in its own element type, and at its own extent."""
+    rank = op.rank
+    extents = [Extent.of(alignment, rank) for alignment in op.input_alignments]
+    loads = [
+        Value(Kind.LOAD, extent, element_of(operand), number=number)
+        for number, (operand, extent) in enumerate(zip(op.inputs, extents))
+    ]
+    builder = _GraphBuilder(reduce(or_, extents))
+    arguments = [builder.cast(load, COMPUTED_AS[load.element]) for load in loads]
+    results: list[Value] = []
+    yielded = op.computation.evaluate(builder, arguments)
+    for value, result, alignment in zip(yielded, op.produced, op.result_alignments):
+        extent, element = Extent.of(alignment, rank), element_of(result)
+        value = builder.cast(builder.widened(value, extent), element)
+        # Each result is computed into a buffer of its own, from which it is stored.
+        if value.kind is Kind.LOAD or value in results:
+            wide = builder.cast(value, COMPUTED_AS[element])
+            value = builder.cast(builder.copy(wide, extent), element)
+        results.append(_in_f16(value))
+    return results
+
+
+def _in_f16(result: Value) -> Value:
+    """One correctly rounded function of f16 operands needs no casts: f32 has more than twice the
+    digits of f16, so rounding to one and then the other is the same as rounding once."""
+    if result.kind is not Kind.CAST or result.element != F16:
+        return result
+    (wide,) = result.operands
+    function = wide.function
+    if wide.kind is not Kind.APPLY or function is None or "scalar" in function.parameters:
+        return result
+    narrow = tuple(x.operands[0] for x in wide.operands if x.kind is Kind.CAST)
+    is_plain = all((x.element, x.extent) == (F16, wide.extent) for x in narrow)
+    is_exact = function.error <= CORRECTLY_ROUNDED and F16 in function.types
+    if len(narrow) == len(wide.operands) and is_plain and is_exact:
+        return Value(Kind.APPLY, wide.extent, F16, narrow, function)
+    return result
+
+
+class _GraphBuilder:
+    """The `Semantics` that builds `Value`s."""
+
+    def __init__(self, domain: Extent) -> None:
+        self.domain = domain
+        self._spread: dict[Value, Value] = {}
+
+    def constant(self, value: float, element: Element) -> Value:
+        return Value(Kind.CONSTANT, Extent.SCALAR, element, number=value)
+
+    def to_float(self, x: Value) -> Value:
+        return self.cast(x, F32)
+
+    def cast(self, x: Value, element: Element) -> Value:
+        if x.element == element:
+            return x
+        return Value(Kind.CAST, x.extent, element, (x,), depth=x.depth)
+
+    def apply(self, function: Function, operands: Sequence[Value]) -> Value:
+        if function in _COMMUTATIVE and operands[0].kind is Kind.CONSTANT:
+            operands = operands[::-1]
+        first, last = operands[0], operands[-1]
+        if function.with_scalar and last.kind is Kind.CONSTANT and last.element.is_float:
+            return self._applied(function.with_scalar, [first], first.extent, last.number)
+        return self._applied(function, operands, reduce(or_, (x.extent for x in operands)))
+
+    def reduce(self, function: Function, x: Value) -> Value:
+        if Extent.COLUMNS not in self.domain:
+            return x
+        x = self.widened(x, x.extent | Extent.COLUMNS)
+        return Value(Kind.REDUCE, x.extent & Extent.ROWS, F32, (x,), function, depth=x.depth + 1)
+
+    def widened(self, x: Value, extent: Extent) -> Value:
+        return x if x.extent == extent else self.copy(x, extent)
+
+    def copy(self, x: Value, extent: Extent) -> Value:
+        """`max(x, x)`, which changes no number."""
+        return self._applied(MAX, [x, x], extent)
+
+    def _applied(
+        self, function: Function, operands: Sequence[Value], extent: Extent, scalar: float = 0
+    ) -> Value:
+        sources = tuple(self._readable(x, extent) for x in operands)
+        depth = max(x.depth for x in operands)
+        return Value(Kind.APPLY, extent, operands[0].element, sources, function, scalar, depth)
+
+    def _readable(self, x: Value, extent: Extent) -> Value:
+        """Strides can repeat a row or a block, but not one element. A constant fills a block."""
+        if x.extent == extent or Extent.COLUMNS in x.extent or x.kind is Kind.CONSTANT:
+            return x
+        spread = Value(Kind.SPREAD, x.extent, x.element, (x,), depth=x.depth)
+        return self._spread.setdefault(x, spread)

@@ -1,0 +1,207 @@
+"""The vector instructions that compute one value for a whole piece.
+
+Operands that all have the result's extent take one instruction in the count form. Otherwise strides
+do the broadcasting: a repeat stride of 0 reads the same columns for every row, and a block stride
+of 0 reads one block, which Brcb has filled with a row's element, all along that row. A piece with
+many rows is covered in strips one vector wide, with a repeat for each row. One with a few long rows
+is covered row by row, with a repeat for each vector.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.ir import SSAValue
+
+from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.core.elements import F32, Element
+from ascend_dialect.core.index import Index, ceil_div, less, minimum, round_up
+from ascend_dialect.hardware.functions import Function
+from ascend_dialect.ops.instructions.fields import U8
+from ascend_dialect.ops.instructions.moves import BroadcastOp, DuplicateOp
+from ascend_dialect.ops.instructions.reductions import whole_reduce_op
+from ascend_dialect.ops.instructions.vector import VectorCastOp, vector_op
+from ascend_dialect.passes.tiling.rows.pieces import BROADCAST_ROWS, LANES, Piece
+from ascend_dialect.passes.tiling.rows.values import Extent, Kind, Value
+
+_BLOCK = F32.c0
+_BLOCKS_PER_VECTOR = LANES // _BLOCK
+
+
+@dataclass(frozen=True)
+class _Operand:
+    """How an instruction steps through a buffer of 32-bit elements."""
+
+    buffer: SSAValue
+    row_stride: int
+    """In elements."""
+    follows_columns: bool
+
+    def at(self, row: Index, column: Index) -> tuple[SSAValue, Index]:
+        return self.buffer, row * self.row_stride + (column if self.follows_columns else 0)
+
+
+class VectorEmitter:
+    """Emits for a piece that holds `height` rows of `width` elements just now."""
+
+    def __init__(self, emit: Emitter, piece: Piece, height: Index, width: Index) -> None:
+        self.emit, self.piece, self.height, self.width = emit, piece, height, width
+
+    def compute(self, value: Value, target: SSAValue, sources: Sequence[SSAValue]) -> None:
+        instruction = self.emit.instruction
+        match value.kind:
+            case Kind.CONSTANT:
+                self._fill(target, _BLOCK, value.number, value.element)
+            case Kind.CAST:
+                instruction(VectorCastOp, target, *sources, count=self._count(value.extent))
+            case Kind.SPREAD:
+                repeat = ceil_div(self._rows(value), BROADCAST_ROWS)
+                instruction(BroadcastOp, target, *sources, repeat=repeat)
+            case _:
+                self._apply(value, target, sources)
+
+    def _rows(self, value: Value) -> Index:
+        return self.height if Extent.ROWS in value.extent else 1
+
+    def _count(self, extent: Extent) -> Index:
+        """Elements from the first to the last. Those between the rows are computed in vain."""
+        if Extent.COLUMNS not in extent:
+            return self.height if Extent.ROWS in extent else 1
+        has_rows = Extent.ROWS in extent and self.piece.rows > 1
+        return self.height * self.piece.pitch if has_rows else self.width
+
+    def _fill(self, target: SSAValue, count: Index, number: float, element: Element) -> None:
+        self.emit.instruction(DuplicateOp, target, count=count, bits=element.encode(number))
+
+    def _apply(self, value: Value, target: SSAValue, sources: Sequence[SSAValue]) -> None:
+        function, extent = value.function, value.extent
+        assert function is not None
+        fields: dict[str, Any] = {"scalar": value.number} if "scalar" in function.parameters else {}
+        if all(x.extent == extent and x.kind is not Kind.SPREAD for x in value.operands):
+            fields["count"] = self._count(extent)
+            self.emit.instruction(vector_op(function), target, *sources, **fields)
+            return
+        pairs = zip((target, *sources), (value, *value.operands))
+        if Extent.COLUMNS in extent:
+            operands = [self._operand(buffer, x) for buffer, x in pairs]
+            rows, width, room = self._rows(value), self.width, self.piece.pitch
+        else:
+            # The elements for all the rows lie side by side, like the columns of one row.
+            operands = [_Operand(buffer, 0, x.extent == extent) for buffer, x in pairs]
+            rows, width, room = 1, self.height, round_up(self.piece.rows, _BLOCK)
+        count = min(room, LANES)
+        if self._prefers_strips(rows, room):
+            for column in self.emit.range(0, round_up(width, count), count, "lane0"):
+                self._down_rows(function, operands, column, count, rows, fields)
+        else:
+            for row in self._each_row(rows):
+                vectors = 1 if room <= LANES else ceil_div(width, LANES)
+                self._along_row(function, operands, row, count, vectors, fields)
+
+    def _operand(self, buffer: SSAValue, value: Value) -> _Operand:
+        follows_columns = Extent.COLUMNS in value.extent
+        stride = self.piece.pitch if follows_columns else _BLOCK
+        return _Operand(buffer, stride if Extent.ROWS in value.extent else 0, follows_columns)
+
+    def _prefers_strips(self, rows: Index, pitch: int) -> bool:
+        """Whether they take fewer instructions, and the stride from row to row fits its field."""
+        return rows != 1 and self.piece.rows >= pitch // LANES and pitch // _BLOCK <= U8
+
+    def _each_row(self, rows: Index) -> Iterator[Index]:
+        return iter([0]) if self.piece.rows == 1 else self.emit.range(0, rows, 1, "row")
+
+    def _down_rows(
+        self,
+        function: Function,
+        operands: Sequence[_Operand],
+        column: Index,
+        count: Index,
+        rows: Index,
+        fields: dict[str, Any],
+    ) -> None:
+        strides = [operand.row_stride // _BLOCK for operand in operands]
+        fields = fields | {"count": count, "repeat": rows}
+        self._strided(function, operands, (0, column), strides, fields)
+
+    def _along_row(
+        self,
+        function: Function,
+        operands: Sequence[_Operand],
+        row: Index,
+        count: int,
+        vectors: Index,
+        fields: dict[str, Any],
+    ) -> None:
+        strides = [_BLOCKS_PER_VECTOR * operand.follows_columns for operand in operands]
+        fields = fields | {"count": count, "repeat": vectors}
+        self._strided(function, operands, (row, 0), strides, fields)
+
+    def _strided(
+        self,
+        function: Function,
+        operands: Sequence[_Operand],
+        start: tuple[Index, Index],
+        repeat_strides: Sequence[int],
+        fields: dict[str, Any],
+    ) -> None:
+        kind = vector_op(function)
+        for name, operand, stride in zip(kind.BUFFERS, operands, repeat_strides, strict=True):
+            fields[f"{name}_stride"] = stride
+            fields[f"{name}_block_stride"] = int(operand.follows_columns)
+        self.emit.instruction(kind, *(operand.at(*start) for operand in operands), **fields)
+
+    # Reductions. Unlike the above, they must not touch what lies beyond the end of a row.
+
+    def reduce(self, value: Value, target: SSAValue, source: SSAValue, partials: SSAValue) -> None:
+        """Reduce rows that are all in UB, and not empty."""
+        if self.piece.pitch <= LANES:
+            return self._reduce_vectors(value, target, source, self.width, self.piece.pitch)
+        self.start(value, partials)
+        self.accumulate(value, partials, source)
+        self.finish(value, target, partials)
+
+    def start(self, value: Value, partials: SSAValue) -> None:
+        assert value.function is not None and value.function.identity is not None
+        self._fill(partials, self._rows(value) * LANES, value.function.identity, F32)
+
+    def accumulate(self, value: Value, partials: SSAValue, source: SSAValue) -> None:
+        """Fold each row of `source` into its one vector of `partials`."""
+        function, emit, width, rows = value.function, self.emit, self.width, self._rows(value)
+        assert function is not None
+        row_stride = self.piece.pitch
+        if self._prefers_strips(rows, row_stride):
+            strides = {"dst_stride": _BLOCKS_PER_VECTOR, "rhs_stride": _BLOCKS_PER_VECTOR}
+            for column in emit.range(0, width, LANES, "lane0"):
+                fields: dict[str, Any] = {"count": minimum(width - column, LANES), "repeat": rows}
+                fields |= {"lhs_stride": row_stride // _BLOCK, **strides}
+                emit.instruction(
+                    vector_op(function), partials, (source, column), partials, **fields
+                )
+            return
+        whole, rest = width // LANES, width % LANES
+        for row in self._each_row(rows):
+            total, first = (partials, row * LANES), row * row_stride
+            with emit.when(less(0, whole)):
+                fields = {"count": LANES, "repeat": whole, "lhs_stride": _BLOCKS_PER_VECTOR}
+                emit.instruction(vector_op(function), total, (source, first), total, **fields)
+            with emit.when(less(0, rest)):
+                tail = source, first + whole * LANES
+                emit.instruction(vector_op(function), total, tail, total, count=rest)
+
+    def finish(self, value: Value, target: SSAValue, partials: SSAValue) -> None:
+        self._reduce_vectors(value, target, partials, LANES, LANES)
+
+    def _reduce_vectors(
+        self, value: Value, target: SSAValue, source: SSAValue, count: Index, pitch: int
+    ) -> None:
+        assert value.function is not None
+        self.emit.instruction(
+            whole_reduce_op(value.function),
+            target,
+            source,
+            count=count,
+            repeat=self._rows(value),
+            src_stride=pitch // _BLOCK,
+        )
