@@ -135,6 +135,7 @@ class Tracer:
 
     def __init__(self) -> None:
         self._known: dict[SSAValue, Index] = {}
+        self._placements: dict[SSAValue, Placement] = {}
         self._depth = 0
 
     def trace(self, value: Mixed) -> Index:
@@ -197,9 +198,19 @@ class Tracer:
 
     def place(self, value: SSAValue) -> Placement:
         chain: list[SliceOp | SlotOp | ViewOp] = []
-        while isinstance(owner := value.owner, SliceOp | SlotOp | ViewOp):
-            chain.append(owner)
-            value = owner.buffers[0]
+        while value not in self._placements:
+            if isinstance(owner := value.owner, SliceOp | SlotOp | ViewOp):
+                chain.append(owner)
+                value = owner.buffers[0]
+            else:
+                self._placements[value] = self._place_root(value)
+        placement = self._placements[value]
+        for op in reversed(chain):
+            placement = self._placements[op.result] = self._narrowed(placement, op)
+        return placement
+
+    def _place_root(self, value: SSAValue) -> Placement:
+        owner = value.owner
         is_argument = isinstance(owner, Block) and isinstance(owner.parent_op(), func.FuncOp)
         if not is_argument and not isinstance(owner, AllocOp):
             raise CompileError(
@@ -208,10 +219,7 @@ class Tracer:
             )
         shape = [size for size in shape_of(value) if size is not None]
         view = layout_of(value).view(shape) if len(shape) == len(shape_of(value)) else None
-        placement = Placement(value, 0, 0, value, view)
-        for op in reversed(chain):
-            placement = self._narrowed(placement, op)
-        return placement
+        return Placement(value, 0, 0, value, view)
 
     def _narrowed(self, parent: Placement, op: SliceOp | SlotOp | ViewOp) -> Placement:
         if isinstance(op, SlotOp):
