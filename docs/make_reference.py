@@ -15,6 +15,7 @@ from xdsl.ir import Attribute, Operation, TypeAttribute
 from xdsl.utils.arg_spec import ArgSpecConvertible
 
 from ascend_dialect.core.index import INT64_MAX
+from ascend_dialect.core.layout import ND
 from ascend_dialect.hardware.chips import CHIPS
 from ascend_dialect.lowering.pipeline import PASSES
 from ascend_dialect.ops.dialect import ASCEND
@@ -69,6 +70,7 @@ def _paragraphs() -> Iterator[str]:
         yield from _prose(described.__doc__ or "")
         for op in ops:
             yield from _entry(op.name, op)
+            yield from _constructor(op)
             if issubclass(op, Instruction):
                 yield from _instruction(op)
 
@@ -111,6 +113,18 @@ def _prose(docstring: str) -> Iterator[str]:
     for paragraph in inspect.cleandoc(docstring).split("\n\n"):
         is_code = paragraph.startswith(("    ", "%", "ascend."))
         yield f"```mlir\n{textwrap.dedent(paragraph)}\n```" if is_code else paragraph
+
+
+def _constructor(op: type[Operation]) -> Iterator[str]:
+    if issubclass(op, Instruction):
+        required = [f"{field.name}=..." for field in op.FIELDS if field.default is None]
+        yield f"In Python: `{op.__name__}({', '.join([*op.BUFFERS, *required])})`."
+        return
+    _, *parameters = inspect.signature(op.__init__).parameters.values()
+    bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+    call = f"{op.__name__}{bare}".replace(repr(ND), '"ND"')
+    remarks = " ".join((op.__init__.__doc__ or "").split())
+    yield f"In Python: `{call}`. {remarks}".strip()
 
 
 def _configurable(kind: type[ArgSpecConvertible]) -> Iterator[str]:

@@ -33,7 +33,7 @@ def _standalone(name: str) -> type[ModulePass]:
 
 
 def _generalize() -> type[ModulePass]:
-    from ascend_dialect.passes.tensor.generalize import GeneralizePass
+    from ascend_dialect.passes.generalize import GeneralizePass
 
     return GeneralizePass
 

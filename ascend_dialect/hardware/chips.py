@@ -13,6 +13,8 @@ KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 
 class Space(Enum):
+    """A memory: global, or one of those on a core."""
+
     GM = "gm"
     L1 = "l1"
     L0A = "l0a"
@@ -22,6 +24,8 @@ class Space(Enum):
 
 
 class Pipe(Enum):
+    """One of a core's instruction queues, which run concurrently. `ALL` is for barriers."""
+
     S = "S"
     V = "V"
     M = "M"

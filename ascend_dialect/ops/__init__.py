@@ -1,1 +1,164 @@
-"""The ops of the `ascend` dialect, a module for each level."""
+"""The `ascend` dialect: every op and attribute, and what it takes to build their types.
+
+docs/extending.md shows how to build a program from them, and how to write a pass.
+"""
+
+from typing import TYPE_CHECKING
+
+from ascend_dialect.core.elements import Element
+from ascend_dialect.core.layout import Layout, Order
+from ascend_dialect.hardware.chips import Pipe, Space
+from ascend_dialect.ops.attributes import (
+    LayoutAttr,
+    SpaceAttr,
+    buffer_type,
+    element_of,
+    layout_of,
+    shape_of,
+    space_of,
+    tensor_type,
+)
+from ascend_dialect.ops.dialect import ASCEND
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.cube import (
+    FixpipeOp,
+    LoadDataOp,
+    LoadDataTransposeOp,
+    LoadDataV2Op,
+    MmadOp,
+)
+from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp, InitConstOp, Nd2NzOp
+from ascend_dialect.ops.instructions.moves import BroadcastOp, DuplicateOp, TransDataOp
+from ascend_dialect.ops.instructions.reductions import (
+    WholeReduceMaxOp,
+    WholeReduceMinOp,
+    WholeReduceSumOp,
+)
+from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp, ThreadCopyOp
+from ascend_dialect.ops.instructions.sync import (
+    CrossCoreSetOp,
+    CrossCoreWaitOp,
+    PipeBarrierOp,
+    SetFlagOp,
+    WaitFlagOp,
+)
+from ascend_dialect.ops.instructions.vector import VECTOR_OPS, VectorCastOp
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
+from ascend_dialect.ops.operators.map import MapOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.nonzero import NonzeroOp
+from ascend_dialect.ops.operators.regions import ReduceOp, YieldOp
+from ascend_dialect.ops.operators.rows import AddOp, DequantOp, SoftmaxOp
+from ascend_dialect.ops.operators.scalars import Scalar
+from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.launch import (
+    BlockIdxOp,
+    BlockNumOp,
+    CheckIndicesOp,
+    GetTilingDataOp,
+    LaunchOp,
+    OnVectorCoresOp,
+    ThreadIdxOp,
+    ThreadNumOp,
+    TilingKeyIsOp,
+)
+from ascend_dialect.ops.structure.queues import (
+    AllocTensorOp,
+    DeQueOp,
+    EnQueOp,
+    FreeTensorOp,
+    QueueOp,
+    QueueType,
+)
+from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp, ZeroPaddingOp
+
+__all__ = [
+    "ASCEND",
+    "AddOp",
+    "AllocOp",
+    "AllocTensorOp",
+    "BlockIdxOp",
+    "BlockMmadOp",
+    "BlockNumOp",
+    "BroadcastOp",
+    "CheckIndicesOp",
+    "ConfusionTransposeOp",
+    "ConvertLayoutOp",
+    "CopyOp",
+    "CrossCoreSetOp",
+    "CrossCoreWaitOp",
+    "DataCopyOp",
+    "DataCopyPadOp",
+    "DeQueOp",
+    "DequantOp",
+    "DuplicateOp",
+    "Element",
+    "EnQueOp",
+    "FixpipeOp",
+    "FreeTensorOp",
+    "GatherOp",
+    "GetTilingDataOp",
+    "GetValueOp",
+    "InitConstOp",
+    "Instruction",
+    "LaunchOp",
+    "Layout",
+    "LayoutAttr",
+    "LoadDataOp",
+    "LoadDataTransposeOp",
+    "LoadDataV2Op",
+    "MapOp",
+    "MmadOp",
+    "Nd2NzOp",
+    "NonzeroOp",
+    "OnVectorCoresOp",
+    "Operator",
+    "Order",
+    "Pipe",
+    "PipeBarrierOp",
+    "QueueOp",
+    "QueueType",
+    "ReduceOp",
+    "ReshapeOp",
+    "Scalar",
+    "SetFlagOp",
+    "SetValueOp",
+    "SliceOp",
+    "SlotOp",
+    "SoftmaxOp",
+    "Space",
+    "SpaceAttr",
+    "SwapAxesOp",
+    "ThreadCopyOp",
+    "ThreadIdxOp",
+    "ThreadNumOp",
+    "TilingKeyIsOp",
+    "TransDataOp",
+    "VectorCastOp",
+    "ViewOp",
+    "WaitFlagOp",
+    "WholeReduceMaxOp",
+    "WholeReduceMinOp",
+    "WholeReduceSumOp",
+    "YieldOp",
+    "ZeroOp",
+    "ZeroPaddingOp",
+    "buffer_type",
+    "element_of",
+    "layout_of",
+    "shape_of",
+    "space_of",
+    "tensor_type",
+]
+
+# VectorAddOp, VectorExpOp and the rest: one for each row of the table of functions.
+_FROM_THE_TABLE = {op.__name__: op for op in VECTOR_OPS.values()}
+globals().update(_FROM_THE_TABLE)
+__all__.extend(_FROM_THE_TABLE)  # pyright: ignore[reportUnsupportedDunderAll]
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> type[Instruction]: ...

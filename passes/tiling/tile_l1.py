@@ -21,8 +21,8 @@ from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
+from ascend_dialect.passes.generalize import Generalize
 from ascend_dialect.passes.preconditions import pass_for_operators
-from ascend_dialect.passes.tensor.generalize import Generalize
 from ascend_dialect.passes.tiling import expand
 from ascend_dialect.passes.tiling.staging import Staging
 from ascend_dialect.passes.tiling.vendor_transpose import expand_with_scratch

@@ -10,13 +10,18 @@ The blocks of a page run in order, in one directory that holds a copy of example
 
 A comment on the line before a block overrides this: `<!-- file: NAME -->` saves the block,
 `<!-- from: COMMAND -->` calls it an excerpt of that output, and `<!-- not run: WHY -->` skips it.
+
+`pip install -e .` of a package that the page has saved is done without touching the environment:
+setuptools writes its metadata in the directory, which later commands have on their path.
 """
 
 import doctest
 import io
+import os
 import re
 import shutil
 import subprocess
+import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +32,7 @@ from ascend_dialect import parse
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-FULLY_CHECKED = ("README.md", "tutorial.md")
+FULLY_CHECKED = ("README.md", "tutorial.md", "extending.md")
 SETS_UP_THE_PROJECT = re.compile(r"(\S*/)?(make|pip|git|cd|source|\.|sudo|export|python3? -m)\s")
 BLOCK = re.compile(
     r"^(?:<!-- (?P<directive>[a-z ]+): (?P<argument>.*?) -->\n+)?"
@@ -58,6 +63,7 @@ class Reader:
 
     def __post_init__(self):
         self.namespace = {"__name__": "__docs__"}
+        self.environment = dict(os.environ)
 
     def follow(self, text):
         is_printed = False
@@ -71,6 +77,7 @@ class Reader:
             case "not run":
                 pass
             case "file":
+                Path(argument).parent.mkdir(exist_ok=True)
                 Path(argument).write_text(code, "utf-8")
             case "from":
                 lines = (line.strip() for line in code.splitlines() if line.strip())
@@ -93,7 +100,14 @@ class Reader:
                 return False
         return True
 
+    def install(self):
+        script = "import setuptools.build_meta as b; b.prepare_metadata_for_build_wheel('.')"
+        subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+        self.environment["PYTHONPATH"] = os.getcwd()
+
     def shell(self, command, status):
+        if command == "pip install -e ." and Path("pyproject.toml").exists():
+            return self.install()
         if SETS_UP_THE_PROJECT.match(command):
             targets = re.findall(r"(?m)^([\w-]+):", (ROOT / "Makefile").read_text())
             for named in re.findall(r"\bmake((?: [a-z][\w-]*)+)", command.partition("#")[0]):
@@ -105,6 +119,7 @@ class Reader:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
+            env=self.environment,
         )
         assert status in (None, done.returncode), f"$ {command}\n{done.stdout}"
         return done.stdout

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 LAYERS = ["ascend_dialect", "passes", "lowering", "runtime", "tools"]
 ROOMS = {
     "ascend_dialect": "errors limits core hardware ops builder interface reader",
-    "passes": "preconditions analysis memory queues sync tiling tensor from_linalg",
+    "passes": "preconditions analysis memory queues sync generalize tiling tensor from_linalg",
     "lowering": "instructions loops pipeline contracts hivm",
     "runtime": "data codegen program engine interpreter native timing tuner validation",
 }

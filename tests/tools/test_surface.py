@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from ascend_dialect import ops
 from ascend_dialect.ops.dialect import ASCEND
+from ascend_dialect.ops.instructions.vector import VECTOR_OPS
 from ascend_dialect.tools.universe import UNIVERSE
 
 ROOT = Path(__file__).parents[2]
@@ -17,6 +19,19 @@ NAMES = {
         AscendError Chip CompileError InputError KernelError TilingField TilingStruct
         decode_shape_out encode_shape_out get_chip load parse transpose_scratch_range
         transpose_tiling verify""",
+    "ascend_dialect.ops": """
+        ASCEND AddOp AllocOp AllocTensorOp BlockIdxOp BlockMmadOp BlockNumOp BroadcastOp
+        CheckIndicesOp ConfusionTransposeOp ConvertLayoutOp CopyOp CrossCoreSetOp
+        CrossCoreWaitOp DataCopyOp DataCopyPadOp DeQueOp DequantOp DuplicateOp Element EnQueOp
+        FixpipeOp FreeTensorOp GatherOp GetTilingDataOp GetValueOp InitConstOp Instruction
+        LaunchOp Layout LayoutAttr LoadDataOp LoadDataTransposeOp LoadDataV2Op MapOp MmadOp
+        Nd2NzOp NonzeroOp OnVectorCoresOp Operator Order Pipe PipeBarrierOp QueueOp QueueType
+        ReduceOp ReshapeOp Scalar SetFlagOp SetValueOp SliceOp SlotOp SoftmaxOp Space SpaceAttr
+        SwapAxesOp ThreadCopyOp ThreadIdxOp ThreadNumOp TilingKeyIsOp TransDataOp VectorAbsOp
+        VectorAddOp VectorAddsOp VectorCastOp VectorDivOp VectorExpOp VectorLnOp VectorMaxOp
+        VectorMaxsOp VectorMinOp VectorMinsOp VectorMulOp VectorMulsOp VectorReluOp VectorSqrtOp
+        VectorSubOp ViewOp WaitFlagOp WholeReduceMaxOp WholeReduceMinOp WholeReduceSumOp YieldOp
+        ZeroOp ZeroPaddingOp buffer_type element_of layout_of shape_of space_of tensor_type""",
     "ascend_dialect.passes": "",
     "ascend_dialect.lowering": "lower",
     "ascend_dialect.runtime": """
@@ -67,7 +82,10 @@ FLAGS = {
 def test_python_names(package):
     module = import_module(package)
     listed = getattr(module, "__all__", [])
-    assert sorted(listed) == sorted(NAMES[package].split())
+    pinned = set(NAMES[package].split())
+    if module is ops:  # A new row of the table of functions is exported by itself.
+        pinned |= {op.__name__ for op in VECTOR_OPS.values()}
+    assert sorted(listed) == sorted(pinned)
     assert [name for name in listed if not getattr(module, name).__doc__] == []
 
 
@@ -80,6 +98,11 @@ def test_passes_targets_and_their_options():
 
 def test_op_names():
     assert {op.name for op in ASCEND.operations} == {f"ascend.{name}" for name in OPS.split()}
+
+
+def test_every_op_and_attribute_is_exported():
+    exported = [getattr(ops, name) for name in ops.__all__]
+    assert [kind for kind in (*ASCEND.operations, *ASCEND.attributes) if kind not in exported] == []
 
 
 @pytest.mark.parametrize("command", FLAGS)

@@ -136,8 +136,8 @@ class BlockMmadOp(Operator):
         preload: bool = False,
         shuffle_k: bool = False,
         pad: bool = False,
-        element: Element | None = None,
-        layout: Layout = ND,
+        element: Element | Attribute | str | None = None,
+        layout: Layout | Order | str = ND,
         into: Destination | None = None,
     ) -> None:
         """The result has `layout`, and `element`: by default that of A, or i32 for i8. `into`

@@ -112,8 +112,14 @@ class Scalar:
         return self._added(arith.ConstantOp(IntegerAttr(x, i32)))
 
     def _added(self, op: Operation) -> Scalar:
-        self.block.add_op(op)
+        _append(self.block, op)
         return Scalar(op.results[0], self.block)
+
+
+def _append(block: Block, op: Operation) -> None:
+    if op.parent is not None:
+        op.detach()  # The caller's ImplicitBuilder took it as it was made.
+    block.add_op(op)
 
 
 def trace(
@@ -128,5 +134,5 @@ def trace(
         block.insert_arg(SCALAR_TYPES[COMPUTED_AS[element]], number)
     results = formula(*(Scalar(argument, block) for argument in block.args))
     results = [results] if isinstance(results, Scalar) else results
-    block.add_op(YieldOp(*(result.value for result in results)))
+    _append(block, YieldOp(*(result.value for result in results)))
     return Computation(Region(block), tuple(sorted(per_row)))
