@@ -20,6 +20,7 @@ from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.limits import MAX_BLOCKS, MAX_ELEMENTS, MAX_RANK
 from ascend_dialect.ops.base import require
 from ascend_dialect.ops.module_attrs import check_format, chip_of
+from ascend_dialect.ops.names import value_name
 from ascend_dialect.reader.control_flow import verify_control_flow
 from ascend_dialect.reader.kernel_rules import verify_placement
 from ascend_dialect.reader.roles import verify_roles
@@ -96,7 +97,7 @@ def check_type_limits(type: Attribute) -> None:
 def _verify_dominance(op: Operation, visible: set[SSAValue]) -> None:
     for operand in op.operands:
         if operand not in visible:
-            name = f"%{operand.name_hint}" if operand.name_hint else "an operand"
+            name = value_name(operand, "an operand")
             raise CompileError(f"{name} is used before it is defined", op)
     for region in op.regions:
         inner: set[SSAValue] = set() if op.has_trait(IsolatedFromAbove) else visible

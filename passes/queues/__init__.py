@@ -39,6 +39,7 @@ from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import CoreKind, Pipe
 from ascend_dialect.interface.contract import core_of, kernels_of
 from ascend_dialect.ops.instructions.sync import FlagOp, SetFlagOp, WaitFlagOp
+from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.ops.structure.queue_protocol import (
     backward_event,
@@ -51,7 +52,6 @@ from ascend_dialect.ops.structure.queues import (
     GiveOp,
     QueueOp,
     TakeOp,
-    value_name,
 )
 from ascend_dialect.passes.analysis.numbering import KernelNumbering
 from ascend_dialect.passes.queues.misuse import check_queue
@@ -112,10 +112,13 @@ def _first_ids(queues: Sequence[QueueOp], numbering: KernelNumbering) -> dict[Qu
         if (base := next(options, None)) is None:
             event = f"{position.producer.name}_{position.consumer.name}"
             message = (
-                f"{value_name(queue.result)} needs {count} {event} ids in a row, "
+                f"{value_name(queue.result, 'a queue')} needs {count} {event} ids in a row, "
                 f"but {len(taken)} of the chip's {available} are taken"
             )
-            notes = [f"{value_name(other.result)} takes {other.buffer_count}" for other in rivals]
+            notes = [
+                f"{value_name(other.result, 'a queue')} takes {other.buffer_count}"
+                for other in rivals
+            ]
             raise CompileError(message, queue, notes)
         first[queue] = base
     return first

@@ -20,6 +20,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.core.index import Index, lower_bound, upper_bound
 from ascend_dialect.errors import CompileError, Location
+from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.structure.buffers import SliceOp, ViewOp
 from ascend_dialect.ops.structure.queue_protocol import (
     NextSlotBusy,
@@ -34,7 +35,6 @@ from ascend_dialect.ops.structure.queues import (
     FreeTensorOp,
     QueueOp,
     TakeOp,
-    value_name,
 )
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
 from ascend_dialect.passes.analysis.paths import Paths, Transfer, Visit
@@ -65,7 +65,7 @@ class _Check:
     """Solves the analysis for one queue. A set of states is a bit vector, with a bit for each."""
 
     def __init__(self, queue: QueueOp, numbering: KernelNumbering) -> None:
-        self._queue, self._name = queue, value_name(queue.result)
+        self._queue, self._name = queue, value_name(queue.result, "a queue")
         self._bits: dict[State, int] = {QueueState(queue): 1}
         self._used: dict[Operation, list[TakeOp]] = {queue: []}
         """The ops that matter to this queue, each with the tensors that it uses."""
@@ -110,14 +110,16 @@ class _Check:
         verb, fix = (
             ("queued", "enque") if isinstance(take, AllocTensorOp) else ("freed", "free_tensor")
         )
-        message = f"{value_name(take.tensor)} is not always {verb}"
+        message = f"{value_name(take.tensor, 'the tensor')} is not always {verb}"
         return CompileError(message, take, [f"give it to ascend.{fix} once on every path"])
 
     def _after(self, op: Operation, state: State) -> State:
         for take in self._used[op]:
             if state.slot_of(take) is None:
                 verb = "queued" if isinstance(take, AllocTensorOp) else "freed"
-                raise CompileError(f"{value_name(take.tensor)} is used after it was {verb}", op)
+                raise CompileError(
+                    f"{value_name(take.tensor, 'the tensor')} is used after it was {verb}", op
+                )
         if isinstance(op, TakeOp) and state.slot_of(op) is not None:
             raise self._lost(op)
         try:
@@ -147,7 +149,7 @@ class _Check:
     def _blocked(self, op: Operation, holder: TakeOp | None) -> CompileError:
         where = "in the queue"
         if holder is not None:
-            where = f"held by {value_name(holder.tensor)}{_line(holder)}"
+            where = f"held by {value_name(holder.tensor, 'the tensor')}{_line(holder)}"
         count = self._queue.buffer_count
         message = f"this can wait for ever: the next buffer of {self._name} is still {where}"
         note = f"free that tensor first, or give the queue more than its {count}"
@@ -157,7 +159,7 @@ class _Check:
 def _require_allocation_order(op: EnQueOp, state: State) -> None:
     first = next(take for take, _ in state.held if isinstance(take, AllocTensorOp))
     if first is not op.taken_by:
-        ours, theirs = value_name(op.tensor), value_name(first.tensor)
+        ours, theirs = value_name(op.tensor, "the tensor"), value_name(first.tensor, "the tensor")
         message = f"{theirs}{_line(first)} was allocated before {ours}, so must be queued first"
         raise CompileError(message, op)
 

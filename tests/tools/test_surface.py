@@ -35,10 +35,13 @@ NAMES = {
     "ascend_dialect.passes": "",
     "ascend_dialect.lowering": "lower",
     "ascend_dialect.runtime": """
-        Engine Interpreter Launch NativeEngine PackedArray Plan StepLimitError pack profile tune""",
-    "ascend_dialect.runtime.interpreter": "Interpreter StepLimitError",
+        Engine Interpreter Launch NativeEngine PackedArray Plan Simulator Speller StepLimitError
+        pack profile profile_recording tune""",
+    "ascend_dialect.runtime.interpreter": """
+        Buffer Core Interpreter Placement PreparedOp Recording RunningBlock RunningLaunch Simulator
+        Speller StepLimitError""",
     "ascend_dialect.runtime.native": "Cpu NativeEngine",
-    "ascend_dialect.runtime.timing": "Profile profile",
+    "ascend_dialect.runtime.timing": "Profile profile profile_recording",
     "ascend_dialect.runtime.tuner": "MatmulTuning Tuning tune",
     "ascend_dialect.tools": "",
 }

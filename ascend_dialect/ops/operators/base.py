@@ -25,6 +25,7 @@ from ascend_dialect.hardware.chips import Space
 from ascend_dialect.limits import MAX_ELEMENTS
 from ascend_dialect.ops.attributes import check_type, layout_of, shape_of, space_of
 from ascend_dialect.ops.base import ValueLike, as_value, either, parse_values, require
+from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
 Destination: TypeAlias = Attribute | ValueLike | Sequence[Attribute] | Sequence[ValueLike]
@@ -231,7 +232,7 @@ class Operator(IRDLOperation):
                 parser.raise_error(f"expected {len(values)} types, but got {len(written)}", start)
             for value, type in zip(values, written):
                 if value.type != type:
-                    name = f"%{value.name_hint}" if value.name_hint else "an operand"
+                    name = value_name(value, "an operand")
                     parser.raise_error(f"{name} has type {value.type}, not {type}", start)
         regions, more = cls.parse_regions(parser)
         if not regions and not outputs and len(types.outputs) != 1:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from xdsl.dialects.builtin import I64, IntegerAttr, MemRefType, StringAttr, i64
-from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
+from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
@@ -35,6 +35,7 @@ from ascend_dialect.ops.base import (
     require,
     separated,
 )
+from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.structure.buffers import MAX_COPIES
 
 
@@ -217,8 +218,8 @@ class GiveOp(QueueAccess):
         ours, theirs = self.queue, self.taken_by.queue
         require(
             ours is theirs,
-            f"{value_name(self.tensor)} came from {value_name(theirs.result)}, "
-            f"not from {value_name(ours.result)}",
+            f"{value_name(self.tensor, 'the tensor')} came from {value_name(theirs.result, 'a queue')}, "
+            f"not from {value_name(ours.result, 'a queue')}",
         )
 
     @classmethod
@@ -226,11 +227,6 @@ class GiveOp(QueueAccess):
         queue = parse_value(parser)
         parser.parse_punctuation(",", " before the tensor")
         return parse_attributes(parser, cls(queue, parse_value(parser)))
-
-
-def value_name(value: SSAValue) -> str:
-    unnamed = "a queue" if isinstance(value.type, QueueType) else "the tensor"
-    return f"%{value.name_hint}" if value.name_hint else unnamed
 
 
 @irdl_op_definition
@@ -254,7 +250,7 @@ class EnQueOp(GiveOp):
 
     def verify_(self) -> None:
         super().verify_()
-        message = f"{value_name(self.tensor)} was dequeued, so it can only be freed"
+        message = f"{value_name(self.tensor, 'the tensor')} was dequeued, so it can only be freed"
         require(isinstance(self.taken_by, AllocTensorOp), message)
 
 
@@ -279,5 +275,5 @@ class FreeTensorOp(GiveOp):
 
     def verify_(self) -> None:
         super().verify_()
-        message = f"{value_name(self.tensor)} was never queued; for a temporary, use ascend.alloc"
+        message = f"{value_name(self.tensor, 'the tensor')} was never queued; for a temporary, use ascend.alloc"
         require(isinstance(self.taken_by, DeQueOp), message)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.structure.queue_protocol import (
     NextSlotBusy,
     QueueEmpty,
@@ -12,7 +13,7 @@ from ascend_dialect.ops.structure.queue_protocol import (
     QueueState,
     event_of,
 )
-from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp, value_name
+from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.reports import fault, report
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
@@ -32,7 +33,7 @@ class _CoreQueue:
 
 class PreparedQueue:
     def __init__(self, op: QueueOp, chip: Chip) -> None:
-        self._op, self._name = op, value_name(op.result)
+        self._op, self._name = op, value_name(op.result, "a queue")
         tensor, count = op.result.type.tensor, op.buffer_count
         self._allocation = Allocation(op, self._name, tensor, count, None, chip)
 
@@ -97,7 +98,7 @@ class PreparedQueue:
         """Set the flag of the slot of `tensor`."""
         queue = self._on(core)
         if (slot := queue.state.slot_of(tensor)) is None:
-            message = f"{op.name}: {value_name(op.operands[1])} has already been queued or freed"
+            message = f"{op.name}: {value_name(op.operands[1], 'the tensor')} has already been queued or freed"
             raise fault("flag", message, op, core.place, indices)
         source, _ = event_of(op)
         clock = core.finished(PIPE_NUMBERS[source])
@@ -108,7 +109,7 @@ def check_tensors_returned(core: Core) -> None:
     """At the end of a kernel."""
     queue: _CoreQueue
     for queue in core.queues.values():
-        name = value_name(queue.state.queue.result)
+        name = value_name(queue.state.queue.result, "a queue")
         held = [slot for _, slot in queue.state.held]
         for slots, problem, fix in (
             (queue.state.queued, "still queued", "take it out with ascend.deque, and free it"),
