@@ -171,7 +171,7 @@ class RunningBlock:
         self, name: str, space: Space, address: int, size: int, location: LocationAttr | None
     ) -> Allocation:
         chip = self._launch.run.chip
-        op = AllocOp(buffer_type(ELEMENTS["ui8"], [max(size, 0)], space=space), address=address)
+        op = AllocOp(buffer_type(ELEMENTS["ui8"], [max(size, 0)], space=space), at=address)
         if location is not None:
             op.location = location
         if not 0 <= address <= address + size <= chip.capacity(space):

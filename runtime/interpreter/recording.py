@@ -39,7 +39,7 @@ class RecordedLaunch:
     kind: KernelKind
     blocks: int
     threads: int
-    kernel: Operation
+    kernel: func.FuncOp
     streams: dict[tuple[int, int], list[Issued]] = field(default_factory=lambda: {})
     """By block and SIMT thread, each in the order in which it ran."""
 

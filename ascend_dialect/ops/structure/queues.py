@@ -218,7 +218,8 @@ class GiveOp(QueueAccess):
         ours, theirs = self.queue, self.taken_by.queue
         require(
             ours is theirs,
-            f"{value_name(self.tensor, 'the tensor')} came from {value_name(theirs.result, 'a queue')}, "
+            f"{value_name(self.tensor, 'the tensor')} "
+            f"came from {value_name(theirs.result, 'a queue')}, "
             f"not from {value_name(ours.result, 'a queue')}",
         )
 
@@ -275,5 +276,6 @@ class FreeTensorOp(GiveOp):
 
     def verify_(self) -> None:
         super().verify_()
-        message = f"{value_name(self.tensor, 'the tensor')} was never queued; for a temporary, use ascend.alloc"
+        name = value_name(self.tensor, "the tensor")
+        message = f"{name} was never queued; for a temporary, use ascend.alloc"
         require(isinstance(self.taken_by, DeQueOp), message)

@@ -98,7 +98,8 @@ class PreparedQueue:
         """Set the flag of the slot of `tensor`."""
         queue = self._on(core)
         if (slot := queue.state.slot_of(tensor)) is None:
-            message = f"{op.name}: {value_name(op.operands[1], 'the tensor')} has already been queued or freed"
+            name = value_name(op.operands[1], "the tensor")
+            message = f"{op.name}: {name} has already been queued or freed"
             raise fault("flag", message, op, core.place, indices)
         source, _ = event_of(op)
         clock = core.finished(PIPE_NUMBERS[source])
