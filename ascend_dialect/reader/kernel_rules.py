@@ -128,7 +128,13 @@ def _verify_launch(op: LaunchOp, functions: dict[str, FuncOp]) -> None:
 
 
 def _verify_in_kernel(op: Operation, kernel: FuncOp) -> None:
-    kind, core = kind_of(kernel), core_of(op)
+    verify_on_core(op, kind_of(kernel), core_of(op))
+    if isinstance(op, GetTilingDataOp):
+        _verify_tiling_read(op, kernel)
+
+
+def verify_on_core(op: Operation, kind: KernelKind, core: CoreKind) -> None:
+    """That this kind of core, in this kind of kernel, can run `op`."""
     where = f"a {core.value} core"
     if isinstance(op, ThreadIdxOp | ThreadNumOp | ThreadCopyOp):
         require(kind is KernelKind.SIMT, "this op needs a SIMT kernel")
@@ -153,8 +159,6 @@ def _verify_in_kernel(op: Operation, kernel: FuncOp) -> None:
     elif isinstance(op, QueueAccess):
         needed, position = op.queue.position.core, op.queue.position_name.data
         require(needed is core, f"{position} needs a {needed.value} core, but this is on {where}")
-    elif isinstance(op, GetTilingDataOp):
-        _verify_tiling_read(op, kernel)
     if isinstance(op, PipeBarrierOp | CrossCoreSetOp):
         require(op.pipe in _PIPES[core], f"{where} has no pipe {op.pipe.name}")
 

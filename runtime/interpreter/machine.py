@@ -23,6 +23,7 @@ import numpy as np
 
 from ascend_dialect.errors import AscendError
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
+from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.runtime.interpreter.checks.aliases import Aliases
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Place
 from ascend_dialect.runtime.interpreter.checks.races import race_error
@@ -123,6 +124,7 @@ class Grid(NamedTuple):
     key: int = 0
     is_in_order: bool = True
     """Whether each core finishes an op before it starts the next."""
+    kind: KernelKind = KernelKind.VECTOR
 
 
 class Core:

@@ -7,9 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
+from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.errors import InputError, unknown_name
-from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.errors import CompileError, InputError, unknown_name
+from ascend_dialect.hardware.chips import Chip, CoreKind, Space
+from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.scalar import ScalarInstruction
@@ -21,6 +23,7 @@ from ascend_dialect.ops.instructions.sync import (
     PipeBarrierOp,
     SetFlagOp,
 )
+from ascend_dialect.reader.kernel_rules import verify_on_core
 from ascend_dialect.runtime.data.arrays import dtype_of
 from ascend_dialect.runtime.engine import as_integer
 from ascend_dialect.runtime.interpreter.checks.events import Indices
@@ -43,13 +46,15 @@ class PreparedOp:
 
     `run(core, indices, buffers, offsets, fields)` executes it, and returns the value that it read
     if it has a result. The last four are tuples, with the fields in the order of `self.fields`.
-    `run` trusts their lengths and types; calling the object itself checks them first.
+    `run` trusts their lengths and types, and that `verify_on` would pass. Calling the object
+    itself checks all that first.
     """
 
     def __init__(
         self, op: HardwareOp, chip: Chip, *, check: bool, record: bool, in_order: bool = False
     ) -> None:
         self.op = op
+        self._verified: set[tuple[KernelKind, CoreKind]] = set()
         self.spaces: Sequence[Space] = ()
         self.offsets: Sequence[Mixed] = ()
         self.fields: dict[str, Mixed] = {"id": op.id} if isinstance(op, NumberedFlag) else {}
@@ -63,6 +68,17 @@ class PreparedOp:
         """Program order is a legal schedule, so flags matter only to the checks and to timing."""
         return self.run is _skip
 
+    def verify_on(self, core: Core) -> None:
+        """Raise unless this kind of core, in this kind of kernel, has the op's pipe or event."""
+        unit = CoreKind.CUBE if core.place.kind == "cube" else CoreKind.VECTOR
+        if (core.grid.kind, unit) not in self._verified:
+            try:
+                verify_on_core(self.op, core.grid.kind, unit)
+            except VerifyException as error:
+                name = core.place.speller.op_name(self.op)
+                raise CompileError(f"{name}: {error}", self.op) from None
+            self._verified.add((core.grid.kind, unit))
+
     def __call__(
         self,
         core: Core,
@@ -74,6 +90,7 @@ class PreparedOp:
         """Execute the op. Offsets and fields that are left out keep the op's own literals."""
         if core.has_ended:
             raise self._misuse(f"the block of {core.place} has ended")
+        self.verify_on(core)
         spaces = [buffer.memories[0].space for buffer in buffers]
         if spaces != list(self.spaces):
             expected, given = (", ".join(s.name for s in each) for each in (self.spaces, spaces))

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.builtin import IndexType, ModuleOp
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
@@ -58,7 +58,8 @@ class Simulator:
         self._next_address = 0
         self._launch: RunningLaunch | None = None
         # Verifiers find the chip on the module around an op, so prepared ops live in one.
-        self._ops = Block()
+        self._end = ReturnOp()
+        self._ops = Block([self._end])
         self._function = FuncOp("ops", ((), ()), Region(self._ops))
         set_chip(ModuleOp([self._function]), self.chip.name, self.chip.cores)
 
@@ -135,7 +136,7 @@ class Simulator:
             raise CompileError(f"'{op.name}' is not an instruction, a flag or a barrier", op)
         if op.parent is not None:
             op = op.clone()
-        self._ops.add_op(op)
+        self._ops.insert_op_before(op, self._end)
         try:
             op.verify()
         except VerifyException as error:
@@ -171,7 +172,7 @@ class Simulator:
         if (recording := self.run.recording) is not None:
             recording.name = recording.name or record.name
             recording.launches.append(record)
-        grid = Grid(blocks, threads, key, in_order or kind is KernelKind.SIMT)
+        grid = Grid(blocks, threads, key, in_order or kind is KernelKind.SIMT, kind)
         neighbours = neighbours_in(function)
         self._launch = RunningLaunch(self.run, record, grid, self._writable, neighbours)
         return self._launch
