@@ -6,7 +6,7 @@ docs/checker.md has an example.
 
 from __future__ import annotations
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import IndexType, ModuleOp
@@ -22,7 +22,7 @@ from ascend_dialect.hardware.chips import DEFAULT_CHIP, Chip, Space, get_chip
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.attributes import buffer_type
 from ascend_dialect.ops.module_attrs import set_chip
-from ascend_dialect.runtime.data.arrays import Array, bytes_of
+from ascend_dialect.runtime.data.arrays import bytes_of
 from ascend_dialect.runtime.interpreter.blocks import RunningLaunch
 from ascend_dialect.runtime.interpreter.checks.aliases import neighbours_in
 from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
@@ -75,9 +75,7 @@ class Simulator:
         Give `defined=False` for an output or a workspace, whose bytes mean nothing until written.
         """
         try:
-            array = (
-                cast(Array, data) if isinstance(data, np.ndarray) else np.asarray(memoryview(data))
-            )
+            array = np.asarray(data if hasattr(data, "dtype") else memoryview(data))
         except TypeError:
             given = type(data).__name__
             raise InputError(f"{name} must be bytes or an array, not {given}") from None
