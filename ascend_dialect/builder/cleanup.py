@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from xdsl.dialects import arith
 from xdsl.dialects.func import FuncOp
+from xdsl.rewriter import Rewriter
 from xdsl.traits import NoMemoryEffect
 from xdsl.transforms.common_subexpression_elimination import cse
-from xdsl.transforms.dead_code_elimination import RemoveUnusedOperations
-
-from ascend_dialect.builder.patterns import rewrite_once
+from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
 # xDSL declares no effects for these two, so its CSE and DCE would take them to have any.
 for _op in (arith.RemUIOp, arith.ExtSIOp):
@@ -18,5 +17,7 @@ for _op in (arith.RemUIOp, arith.ExtSIOp):
 def tidy(function: FuncOp) -> None:
     """Eliminate dead code, and then common subexpressions."""
     # Uses follow definitions, so one backward sweep does. It costs less than `region_dce`.
-    rewrite_once(function, RemoveUnusedOperations(), reverse=True)
+    for op in list(function.body.walk(reverse=True, region_first=True)):
+        if is_trivially_dead(op):
+            Rewriter.erase_op(op)
     cse(function)
