@@ -46,7 +46,9 @@ class Legend:
                 name = buffer.root.name.removeprefix("%")
                 if isinstance(alloc := buffer.root.op, AllocOp):
                     if alloc not in legend.allocs:
-                        legend.allocs[alloc] = name.rpartition("[")[0] if alloc.copies else name
+                        legend.allocs[alloc] = (
+                            name.rpartition("[")[0] if alloc.copy_count > 1 else name
+                        )
                     name = legend.allocs[alloc]
                     legend.homes.setdefault(issued.op, alloc)
                 legend.targets.setdefault(issued.op, name)

@@ -37,8 +37,10 @@ def both(module, shapes=None, ones=False):
 def assert_agree(recorded, walked):
     assert recorded.time_us == pytest.approx(walked.time_us, rel=0.02)
     assert recorded.bytes_moved == walked.bytes_moved
-    assert recorded.busy == pytest.approx(walked.busy, abs=0.02)
     assert recorded.assumptions == []
+    # Which core misses L2, and so which pipe waits, depends on indices that the walker lacks.
+    if not walked.assumptions:
+        assert recorded.busy == pytest.approx(walked.busy, abs=0.02)
 
 
 @pytest.mark.parametrize(
