@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     FloatAttr,
     IntegerAttr,
+    IntegerType,
     StringAttr,
     f32,
     i32,
@@ -58,7 +59,7 @@ REDUCTIONS = {"sum": ADD, "max": MAX, "min": MIN}
 PER_ROW = "per_row"
 """The property that lists the region's arguments that have one value for each row."""
 
-_ELEMENTS = {type: element for element, type in SCALAR_TYPES.items()}
+_ELEMENTS: Mapping[Attribute, Element] = {type: element for element, type in SCALAR_TYPES.items()}
 
 
 @irdl_op_definition
@@ -139,8 +140,8 @@ class Computation:
     per_row: tuple[int, ...] = ()
 
     @staticmethod
-    def stored(region: Region, per_row: DenseArrayBase | None) -> Computation:
-        return Computation(region, () if per_row is None else tuple(map(int, per_row.get_values())))
+    def stored(region: Region, per_row: DenseArrayBase[IntegerType] | None) -> Computation:
+        return Computation(region, () if per_row is None else per_row.get_values())
 
     def properties(self) -> dict[str, Attribute]:
         return {PER_ROW: DenseArrayBase.from_list(i64, self.per_row)} if self.per_row else {}

@@ -41,7 +41,7 @@ class _Expansion:
         # What is kept across a streamed row changes copies from row to row.
         self.row_slot = staging.counter("row_slot") if self.schedule.is_streamed else self.slot
         self.counters = [self.slot, self.row_slot] if self.schedule.is_streamed else [self.slot]
-        self.allocations = {buffer: self._allocate(buffer) for buffer in self.schedule.buffers}
+        self.allocations = {buffer: self._allocate(buffer) for buffer in self.piece.buffers}
 
     def _allocate(self, buffer: Buffer) -> SSAValue:
         storage = buffer.storage
@@ -80,14 +80,17 @@ class _Expansion:
 
     def _run(self, statements: Sequence[Statement], window: Sequence[Span]) -> None:
         vectors = VectorEmitter(self.emit, self.piece, window[-2][1], window[-1][1])
-        # Loads go first, so that none waits behind the flags of the arithmetic.
-        for statement in sorted(statements, key=lambda each: each.value.kind is not Kind.LOAD):
+        # Loads go first, in the operands' order, so that none waits behind the arithmetic's flags.
+        loads = [each for each in statements if each.value.kind is Kind.LOAD]
+        others = [each for each in statements if each.value.kind is not Kind.LOAD]
+        for statement in (*sorted(loads, key=lambda load: load.value.number), *others):
             value, buffer = statement.value, statement.target
             if value.kind is Kind.LOAD:
                 slot = self._counter(buffer).value
                 self.staging.load(self.allocations[buffer], slot, self._part(buffer, window))
                 continue
-            target, *sources = map(self._current, (buffer, *statement.sources))
+            used = (each for each in (buffer, *statement.sources) if each in self.allocations)
+            target, *sources = map(self._current, used)
             match statement.action:
                 case Action.COMPUTE:
                     vectors.compute(value, target, sources)

@@ -31,7 +31,7 @@ from ascend_dialect.passes.tiling.plan import (
     leading_axes,
     shared_tile,
 )
-from ascend_dialect.passes.tiling.rows.pieces import LANES, PieceChooser
+from ascend_dialect.passes.tiling.rows.pieces import LANES, MATRIX_COLUMNS, PieceChooser
 
 _SHORTER_ROWS = (2048, 512, LANES)
 """Rows of unknown length have a variant for each of these, in which several share a piece."""
@@ -97,11 +97,16 @@ class RowPlan(GridPlan[RowOperator]):
 
     def _variant(self, sizes: Sizes) -> Variant:
         piece = self.chooser.choose(sizes.get("m", 1), sizes["n"])
-        tile: dict[str, Index] = {} if self.chooser.needs_whole_rows else {"n": piece.pitch}
+        m, n, tasks = sizes.get("m", 1), sizes["n"], product(sizes[axis] for axis in self.batch)
+        tile: dict[str, Index] = {}
+        if not self.chooser.needs_whole_rows:
+            # A few long rows are cut finer, so that every core has a share of them.
+            unit, others = min(piece.pitch, MATRIX_COLUMNS), tasks * ceil_div(m, piece.rows)
+            is_fixed = piece.pitch == unit
+            tile["n"] = unit if is_fixed else shared_tile(n, piece.pitch, unit, self.cores, others)
+            tasks *= ceil_div(n, tile["n"])
         if "m" in sizes:
-            others = product(sizes[axis] for axis in self.batch)
-            others *= ceil_div(sizes["n"], piece.pitch) if tile else 1
-            tile = {"m": shared_tile(sizes["m"], piece.rows, 1, self.cores, others), **tile}
+            tile = {"m": shared_tile(m, piece.rows, 1, self.cores, tasks), **tile}
         return Variant(tile, each=self.batch)
 
     def has_work(self, variant: Variant, sizes: Sizes) -> Index:

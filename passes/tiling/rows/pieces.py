@@ -38,6 +38,15 @@ class Piece:
     rows: int
     pitch: int
 
+    @property
+    def buffers(self) -> list[Buffer]:
+        """Those of the schedule. A whole row of one vector is reduced with no partial results."""
+        needs_partials = self.schedule.is_streamed or self.pitch > LANES
+        buffers = self.schedule.buffers
+        return [
+            each for each in buffers if needs_partials or each.storage.form is not Form.PARTIALS
+        ]
+
     def shape_of(self, buffer: Buffer) -> tuple[int, ...]:
         form, extent = buffer.storage.form, buffer.storage.extent
         rows = self.rows if Extent.ROWS in extent else 1
@@ -53,7 +62,7 @@ class Piece:
     def byte_count(self) -> int:
         return sum(
             prod(self.shape_of(buffer)) * buffer.storage.element.size * copies_of(buffer)
-            for buffer in self.schedule.buffers
+            for buffer in self.buffers
         )
 
 
@@ -88,9 +97,9 @@ class PieceChooser:
         return self._largest(streamed, most_rows, min(upper_bound(n), self._elements))
 
     def longest_resident_row(self) -> int:
-        """That stays in UB whole, from its load to its store."""
-        sizes = [Piece(self._resident, 1, pitch).byte_count for pitch in (0, LANES)]
-        vectors = (self.chip.capacity(Space.UB) - sizes[0]) // max(sizes[1] - sizes[0], 1)
+        """The longest row that can stay in UB from its load to its store."""
+        two, three = (Piece(self._resident, 1, count * LANES).byte_count for count in (2, 3))
+        vectors = 2 + (self.chip.capacity(Space.UB) - two) // max(three - two, 1)
         return min(vectors * LANES, _MOST_COLUMNS)
 
     def _largest(self, schedule: Schedule, most_rows: int, columns: int) -> Piece:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
-from functools import reduce
-from operator import or_
 
 from ascend_dialect.core.elements import F16, F32, Element
 from ascend_dialect.hardware.functions import ADD, CORRECTLY_ROUNDED, MAX, MIN, MUL, Function
@@ -29,7 +27,14 @@ class Extent(Flag):
     @staticmethod
     def of(alignment: Alignment, rank: int) -> Extent:
         flags = ((rank - 2, Extent.ROWS), (rank - 1, Extent.COLUMNS))
-        return reduce(or_, (f for axis, f in flags if axis in alignment.varying), Extent.SCALAR)
+        return Extent.union(flag for axis, flag in flags if axis in alignment.varying)
+
+    @staticmethod
+    def union(extents: Iterable[Extent]) -> Extent:
+        result = Extent.SCALAR
+        for extent in extents:
+            result |= extent
+        return result
 
 
 class Kind(Enum):
@@ -63,7 +68,7 @@ def graph_of(op: RowOperator) -> list[Value]:
         Value(Kind.LOAD, extent, element_of(operand), number=number)
         for number, (operand, extent) in enumerate(zip(op.inputs, extents))
     ]
-    builder = _GraphBuilder(reduce(or_, extents))
+    builder = _GraphBuilder(Extent.union(extents))
     arguments = [builder.cast(load, COMPUTED_AS[load.element]) for load in loads]
     results: list[Value] = []
     yielded = op.computation.evaluate(builder, arguments)
@@ -119,7 +124,7 @@ class _GraphBuilder:
         first, last = operands[0], operands[-1]
         if function.with_scalar and last.kind is Kind.CONSTANT and last.element.is_float:
             return self._applied(function.with_scalar, [first], first.extent, last.number)
-        return self._applied(function, operands, reduce(or_, (x.extent for x in operands)))
+        return self._applied(function, operands, Extent.union(x.extent for x in operands))
 
     def reduce(self, function: Function, x: Value) -> Value:
         if Extent.COLUMNS not in self.domain:

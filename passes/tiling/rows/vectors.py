@@ -154,9 +154,11 @@ class VectorEmitter:
 
     # Reductions. Unlike the above, they must not touch what lies beyond the end of a row.
 
-    def reduce(self, value: Value, target: SSAValue, source: SSAValue, partials: SSAValue) -> None:
-        """Reduce rows that are all in UB, and not empty."""
-        if self.piece.pitch <= LANES:
+    def reduce(
+        self, value: Value, target: SSAValue, source: SSAValue, partials: SSAValue | None = None
+    ) -> None:
+        """Reduce rows that are in UB whole, and not empty. One vector needs no `partials`."""
+        if partials is None:
             return self._reduce_vectors(value, target, source, self.width, self.piece.pitch)
         self.start(value, partials)
         self.accumulate(value, partials, source)

@@ -105,9 +105,8 @@ class _TileAction(Action):
             return ()
         tile = self._tiles[buffer]
         within = byte - tile.offsets()
-        codes = np.broadcast_to(event.blame[buffer], tile.shape)[
-            (within >= 0) & (within < tile.size)
-        ]
+        blame = np.broadcast_to(event.blame[buffer], tile.shape)
+        codes = blame[(within >= 0) & (within < tile.size)]
         return [divmod(int(code) - 1, 1 << _BLAME_SHIFT) for code in codes if code]
 
 
@@ -150,11 +149,8 @@ class PreparedTileOp:
     ) -> None:
         to, other = parts[x.buffer], parts[y.buffer]
         is_elementwise = isinstance(self.op, Operator) and self.op.IS_ELEMENTWISE
-        if (
-            is_elementwise
-            and not y.writes
-            and (to.start, to.tile.axes) == (other.start, other.tile.axes)
-        ):
+        is_same_tile = (to.start, to.tile.axes) == (other.start, other.tile.axes)
+        if is_elementwise and is_same_tile and not y.writes:
             return
         if shared := overlap_of(x.footprint, to.start, y.footprint, other.start):
             span = spell_bytes(to.buffer, shared.first, shared.end)
@@ -235,9 +231,8 @@ class PreparedOperator(PreparedTileOp):
             raise self.fault("bounds", str(error), core, indices) from None
         if not agree:
             given, wanted = (", ".join(map(spell_shape, each)) for each in (inputs, outputs))
-            message = (
-                f"tiles of {given} do not give {'tiles' if outputs[1:] else 'one'} of {wanted}"
-            )
+            what = "one" if len(outputs) == 1 else "tiles"
+            message = f"tiles of {given} do not give {what} of {wanted}"
             raise self.fault("bounds", message, core, indices)
 
     def _store_found(
