@@ -9,10 +9,11 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from ascend_dialect.builder.patterns import insert_before, rewrite_once, set_operand
 from ascend_dialect.core.layout import DN, ND
 from ascend_dialect.lowering.hivm.cube import can_read, can_write
+from ascend_dialect.lowering.hivm.refusal import refuse
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
-from ascend_dialect.ops.operators.map import MapOp
+from ascend_dialect.ops.operators.map import MapOp, RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.passes.memory.bufferize import BufferizePass
 from ascend_dialect.passes.tensor.fuse_dequant import FuseDequantPass
@@ -29,6 +30,9 @@ def lower_to_grid(ctx: Context, module: ModuleOp, lower: LowerPass) -> None:
         # An epilogue would only have to be split off again.
         if not isinstance(step, FuseDequantPass):
             step.apply(ctx, module)
+    for op in module.walk():
+        if isinstance(op, RowOperator) and op.computation.reduces:
+            refuse(op, "a reduction along rows")
 
 
 class ConvertOperands(RewritePattern):

@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
-from ascend_dialect.core.elements import BF16, Element
+from ascend_dialect.core.elements import BF16, F16, F32, Element
 from ascend_dialect.errors import InputError
 from ascend_dialect.interface.signature import Sizes, evaluate, spell_shape
 from ascend_dialect.interface.tensor_program import TensorProgram
@@ -25,7 +24,6 @@ from ascend_dialect.ops.shapes import ShapeRules
 from ascend_dialect.runtime.data.arrays import (
     Array,
     as_array,
-    dtype_of,
     element_for,
     spell_position,
 )
@@ -34,6 +32,8 @@ from ascend_dialect.runtime.validation.error_bounds import ErrorBound, error_bou
 LONG_SUM = 2048
 """From this K on, the tolerance doubles."""
 _CHUNK = 1 << 18
+_PRECISIONS = {F16: (2.0**-10, 2.0**-14), BF16: (2.0**-7, 2.0**-126), F32: (2.0**-23, 2.0**-126)}
+"""The spacing of floats just above 1, and the smallest that is normal."""
 
 
 @dataclass(frozen=True)
@@ -97,9 +97,9 @@ def _within(bound: ErrorBound, element: Element) -> Tolerance:
     """Two values in f32 that differ by `bound` may then round to neighbours."""
     if not bound.ulps:
         return EXACT
-    limits = ml_dtypes.finfo(dtype_of(element))
-    rtol = bound.ulps * float(np.finfo(np.float32).eps) + float(limits.eps)
-    return Tolerance(rtol, float(limits.smallest_normal) if bound.is_relative else 1.0)
+    spacing, smallest_normal = _PRECISIONS[element]
+    rtol = bound.ulps * _PRECISIONS[F32][0] + spacing
+    return Tolerance(rtol, smallest_normal if bound.is_relative else 1.0)
 
 
 def _loosest(tolerances: Sequence[Tolerance]) -> Tolerance:

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region
 
-from ascend_dialect import CompileError, parse
+from ascend_dialect import CompileError, KernelError, parse
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.hardware.functions import FUNCTIONS
@@ -254,12 +254,32 @@ def test_an_epilogue_takes_operands_of_every_extent(batch, dynamic):
         assert_close(got, want, rtol=2**-10, atol=1e-4)
 
 
-def test_a_matmul_with_two_scales_and_no_region_dequantises():
-    case = cases.quant_matmul(37, 50, 64, b="ND")
+@pytest.mark.parametrize(("m", "n"), [(37, 50), (37, 1), (1, 50), (1, 1)])
+def test_a_matmul_with_two_scales_and_no_region_dequantises(m, n):
+    case = cases.quant_matmul(m, n, 64, b="ND")
     source = program(lambda *inputs: BlockMmadOp.on(inputs, type_of(case.expected)), case.arguments)
     assert "epilogue" not in source
     for (got,) in runs(source, case.arguments):
         case.assert_gives(got)
+
+
+def test_an_undefined_element_spoils_the_sum_of_its_own_row_only():
+    source = """
+    func.func @k(%x: memref<4x8xf32>, %sums: memref<4xf32>, %workspace: memref<128xi8>)
+        attributes {ascend.kernel = "vector"} {
+      %copy = ascend.view %workspace : memref<4x8xf32>
+      %from = ascend.slice %x[0 for 3, 0 for 8] : memref<3x8xf32>
+      %to = ascend.slice %copy[0 for 3, 0 for 8] : memref<3x8xf32>
+      ascend.convert_layout %from into %to : (memref<3x8xf32>) -> memref<3x8xf32>
+      ascend.map %copy into %sums : (memref<4x8xf32>) -> memref<4xf32> with (%a: f32) {
+        %sum = ascend.reduce sum %a : f32
+        ascend.yield %sum : f32
+      }
+      return
+    }"""
+    x, sums = np.ones((4, 8), np.float32), np.zeros(4, np.float32)
+    with pytest.raises(KernelError, match=r"sums\[3\]"):
+        Interpreter(parse(source)).launch("k", x, sums, np.zeros(128, np.int8), blocks=1)
 
 
 def test_constructors_infer_result_types():

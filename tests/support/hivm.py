@@ -204,7 +204,7 @@ def call_library(name, operands):
 ARITHMETIC = {
     "addi": operator.add,
     "subi": operator.sub,
-    "muli": operator.mul,
+    **dict.fromkeys(["muli", "mulf"], operator.mul),
     "andi": operator.and_,
     "ori": operator.or_,
     "xori": operator.xor,

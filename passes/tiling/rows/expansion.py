@@ -13,7 +13,7 @@ from ascend_dialect.ops.operators.map import MapOp
 from ascend_dialect.ops.shapes import ShapeRules
 from ascend_dialect.passes.tiling.rows.pieces import PieceChooser, copies_of
 from ascend_dialect.passes.tiling.rows.schedule import Action, Buffer, Form, Statement
-from ascend_dialect.passes.tiling.rows.values import Extent, Kind
+from ascend_dialect.passes.tiling.rows.values import Extent, Kind, staged_alignments
 from ascend_dialect.passes.tiling.rows.vectors import VectorEmitter
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip
 
@@ -32,7 +32,7 @@ def expand(staging: Staging, op: MapOp) -> None:
 class _Expansion:
     def __init__(self, staging: Staging, op: MapOp) -> None:
         self.staging, self.emit, self.op = staging, staging.emit, op
-        self.alignments = [*op.input_alignments, *op.result_alignments]
+        self.alignments = staged_alignments(op)
         self.domain = op.domain([staging.shape(tile) for tile in op.inputs], ShapeRules())
         self.m, self.n = (1, *self.domain)[-2:]
         self.piece = PieceChooser(op).choose(self.m, self.n)
@@ -80,10 +80,8 @@ class _Expansion:
 
     def _run(self, statements: Sequence[Statement], window: Sequence[Span]) -> None:
         vectors = VectorEmitter(self.emit, self.piece, window[-2][1], window[-1][1])
-        # Loads go first, in the operands' order, so that none waits behind the arithmetic's flags.
-        loads = [each for each in statements if each.value.kind is Kind.LOAD]
-        others = [each for each in statements if each.value.kind is not Kind.LOAD]
-        for statement in (*sorted(loads, key=lambda load: load.value.number), *others):
+        # Loads go first, so that none waits behind the flags of the arithmetic.
+        for statement in sorted(statements, key=lambda each: each.value.kind is not Kind.LOAD):
             value, buffer = statement.value, statement.target
             if value.kind is Kind.LOAD:
                 slot = self._counter(buffer).value

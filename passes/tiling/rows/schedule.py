@@ -86,8 +86,6 @@ class Schedule:
         self._homes: dict[Value, Buffer] = {}
         if is_streamed:
             self._stream_reductions(results)
-        else:
-            self._widen_vectors(results)
         # Every load comes before the first store, so a result may overwrite an operand.
         for value in results:
             self._computed(value, is_last_sweep=True)
@@ -109,15 +107,6 @@ class Schedule:
 
     def _is_kept(self, value: Value) -> bool:
         return self.is_streamed and Extent.COLUMNS not in value.extent
-
-    def _widen_vectors(self, results: Sequence[Value]) -> None:
-        """Casts of the operands that a matrix broadcasts go first, where none waits for another."""
-        values = list(_reachable(results))
-        if any(value.extent is Extent.MATRIX for value in values):
-            for value in values:
-                is_widening = value.kind is Kind.CAST and value.operands[0].kind is Kind.LOAD
-                if is_widening and value.extent is not Extent.MATRIX:
-                    self._computed(value, is_last_sweep=True)
 
     def _stream_reductions(self, results: Sequence[Value]) -> None:
         reductions = [value for value in _reachable(results) if value.kind is Kind.REDUCE]

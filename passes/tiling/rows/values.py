@@ -60,10 +60,23 @@ class Value:
     """How many reductions, one after another, must finish before it is known."""
 
 
+def staged_alignments(op: RowOperator) -> list[Alignment]:
+    """Of the inputs and then the results. A tile of one column may be cut from a wider matrix, and
+    a copy cannot pack its elements side by side: so it is staged as a matrix, not as a vector."""
+    inputs, results, row = op.input_alignments, op.result_alignments, op.rank - 1
+    is_one_column = row > 0 and not any(row in each.varying for each in inputs)
+    if not is_one_column or not all(row in each.axes for each in results):
+        return [*inputs, *results]
+    return [
+        Alignment(each.axes, each.varying | {row} if row in each.axes else each.varying)
+        for each in (*inputs, *results)
+    ]
+
+
 def graph_of(op: RowOperator) -> list[Value]:
     """For each result, its value: in its own element type, and at its own extent."""
     rank = op.rank
-    extents = [Extent.of(alignment, rank) for alignment in op.input_alignments]
+    extents = [Extent.of(alignment, rank) for alignment in staged_alignments(op)]
     loads = [
         Value(Kind.LOAD, extent, element_of(operand), number=number)
         for number, (operand, extent) in enumerate(zip(op.inputs, extents))
@@ -72,8 +85,8 @@ def graph_of(op: RowOperator) -> list[Value]:
     arguments = [builder.cast(load, COMPUTED_AS[load.element]) for load in loads]
     results: list[Value] = []
     yielded = op.computation.evaluate(builder, arguments)
-    for value, result, alignment in zip(yielded, op.produced, op.result_alignments):
-        extent, element = Extent.of(alignment, rank), element_of(result)
+    for value, result, extent in zip(yielded, op.produced, extents[len(loads) :]):
+        element = element_of(result)
         value = builder.cast(builder.widened(value, extent), element)
         # Each result is computed into a buffer of its own, from which it is stored.
         if value.kind is Kind.LOAD or value in results:

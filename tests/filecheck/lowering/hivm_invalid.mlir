@@ -149,3 +149,12 @@ func.func @foreign_op(%x: memref<256xf16>) attributes {ascend.kernel = "vector"}
   %v = memref.load %x[%c0] : memref<256xf16>
   return
 }
+
+// -----
+
+func.func @reduction(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
+  // CHECK: error: the HIVM export does not take a reduction along rows
+  // CHECK: | {{.*}}ascend.softmax
+  %y = ascend.softmax %x : (tensor<4x8xf32>) -> tensor<4x8xf32>
+  return %y : tensor<4x8xf32>
+}
