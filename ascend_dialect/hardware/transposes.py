@@ -18,7 +18,7 @@ _PARAMETER_COUNT = 18
 
 
 @dataclass(frozen=True)
-class Side:
+class TensorForm:
     """An operand or a result: its axes, a letter each, and its layout."""
 
     axes: str
@@ -32,8 +32,8 @@ class Side:
 class Scenario:
     number: int
     name: str
-    source: Side
-    result: Side
+    source: TensorForm
+    result: TensorForm
 
     @property
     def has_heads(self) -> bool:
@@ -45,18 +45,18 @@ class Scenario:
         return dict(zip(self.result.axes, result)) | dict(zip(self.source.axes, source))
 
 
-_HEADS, _MERGED = Side("BNSD", NZ_16X16), Side("BSH", NZ_16X16)
+_HEADS, _MERGED = TensorForm("BNSD", NZ_16X16), TensorForm("BSH", NZ_16X16)
 
 SCENARIOS = {
     scenario.name: scenario
     for scenario in (
-        Scenario(1, "NZ2ND_0213", _HEADS, Side("BSND", ND)),
-        Scenario(2, "NZ2NZ_0213", _HEADS, Side("BSND", NZ_16X16)),
+        Scenario(1, "NZ2ND_0213", _HEADS, TensorForm("BSND", ND)),
+        Scenario(2, "NZ2NZ_0213", _HEADS, TensorForm("BSND", NZ_16X16)),
         Scenario(3, "NZ2NZ_012_WITH_N", _MERGED, _HEADS),
-        Scenario(4, "NZ2ND_012_WITH_N", _MERGED, Side("BNSD", ND)),
-        Scenario(5, "NZ2ND_012_WITHOUT_N", _HEADS, Side("BSH", ND)),
+        Scenario(4, "NZ2ND_012_WITH_N", _MERGED, TensorForm("BNSD", ND)),
+        Scenario(5, "NZ2ND_012_WITHOUT_N", _HEADS, TensorForm("BSH", ND)),
         Scenario(6, "NZ2NZ_012_WITHOUT_N", _HEADS, _MERGED),
-        Scenario(7, "ND2ND_ONLY", Side("RC", ND), Side("CR", ND)),
+        Scenario(7, "ND2ND_ONLY", TensorForm("RC", ND), TensorForm("CR", ND)),
     )
 }
 _UNSUPPORTED = ("TYPE_NONE", "ND_UB_GM", "GRAD_ND_UB_GM", "ND2ND_B16", "NCHW2NHWC", "NHWC2NCHW")

@@ -12,7 +12,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 
 from ascend_dialect.builder.patterns import insert_before, rewrite_greedily, set_operand
 from ascend_dialect.core.layout import Layout
-from ascend_dialect.hardware.transposes import SCENARIOS, Side
+from ascend_dialect.hardware.transposes import SCENARIOS, TensorForm
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
@@ -130,7 +130,7 @@ def _produced_as(rewriter: PatternRewriter, value: SSAValue, layout: Layout) -> 
         return None
     inputs, clauses = list(op.inputs), op.clauses
     if isinstance(op, ConfusionTransposeOp):
-        wanted = op.scenario.source, Side(op.scenario.result.axes, layout)
+        wanted = op.scenario.source, TensorForm(op.scenario.result.axes, layout)
         names = [name for name, s in SCENARIOS.items() if (s.source, s.result) == wanted]
         if not names:
             return None

@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 from ascend_dialect.builder.emitter import Emitter
 from ascend_dialect.core.index import Index, at_most, ceil_div, known
 from ascend_dialect.interface.contract import KernelKind
-from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, MatmulClauses
 from ascend_dialect.ops.operators.regions import Computation
 from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.passes.tiling.matmul_tiles import SMALL_M, MatmulProblem, checked_schedule
@@ -42,6 +42,7 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
         self.sizes = {name: self.sizes[name] for name in (*names, "k")}
         others = (operand_axes(x, dict(enumerate(names))) for x in self.op.epilogue_alignments)
         self.axes = [*self.axes[:2], *others, names]
+        self._schedules: dict[tuple[int, ...], MatmulClauses] = {}
 
     @property
     def kind(self) -> KernelKind:
@@ -56,7 +57,11 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
         return [self._variant(problem), replace(small, condition=at_most(sizes["m"], SMALL_M))]
 
     def _variant(self, problem: MatmulProblem) -> Variant:
-        schedule = checked_schedule(self.op, problem)
+        # The host and the kernel ask about the same sizes, and the search is slow.
+        key = problem.batch, problem.m, problem.n, problem.k, problem.is_exact
+        if key not in self._schedules:
+            self._schedules[key] = checked_schedule(self.op, problem)
+        schedule = self._schedules[key]
         assert schedule.l1 is not None
         m, n, _ = schedule.l1
         return Variant(

@@ -9,7 +9,7 @@ from ascend_dialect.core.index import known, round_up, upper_bound
 from ascend_dialect.core.layout import ND, Layout
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import Space
-from ascend_dialect.hardware.transposes import Side, transpose_scratch_range
+from ascend_dialect.hardware.transposes import TensorForm, transpose_scratch_range
 from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.operators.transpose import PADDED_ROWS, ConfusionTransposeOp
 from ascend_dialect.passes.tiling.plan import PING_PONG
@@ -25,10 +25,10 @@ def expand_with_scratch(staging: Staging, op: Operation, scratch_bytes: int) -> 
         raise CompileError("transpose_scratch needs a static H/N", op)
     _check_scratch(staging, op, scratch_bytes)
 
-    def shape(side: Side, heads: int, rows: int) -> list[int]:
+    def shape(side: TensorForm, heads: int, rows: int) -> list[int]:
         return [known(x) for x in side.shape({"B": 1, "N": heads, "S": rows, "D": width})]
 
-    def layout(side: Side) -> Layout:
+    def layout(side: TensorForm) -> Layout:
         return PADDED_ROWS if side.layout == ND else side.layout
 
     group = heads_per_fractal(scenario, width)

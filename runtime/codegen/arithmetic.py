@@ -17,9 +17,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, Block, Operation
-from xdsl.utils.hints import isa
 
 from ascend_dialect.runtime.codegen.semantics import (
     CONVERSIONS,
@@ -33,7 +31,13 @@ from ascend_dialect.runtime.codegen.semantics import (
     predicate_of,
 )
 from ascend_dialect.runtime.codegen.source import Source, Trap
-from ascend_dialect.runtime.codegen.values import constant_value, lane_dtype, width_of, wrap
+from ascend_dialect.runtime.codegen.values import (
+    constant_value,
+    is_vector,
+    lane_dtype,
+    width_of,
+    wrap,
+)
 from ascend_dialect.runtime.data.arrays import Array
 
 DIALECTS = ("arith", "math")
@@ -68,7 +72,7 @@ def emit_arith(source: Source, op: Operation) -> bool:
 
 
 def _shape_of(type: Attribute) -> tuple[int, ...]:
-    return type.get_shape() if isa(type, VectorType[Attribute]) else ()
+    return type.get_shape() if is_vector(type) else ()
 
 
 def _formula_of(op: Operation) -> Formula | None:

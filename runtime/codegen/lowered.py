@@ -19,7 +19,7 @@ from ascend_dialect.interface.signature import spell_shape
 from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.codegen.semantics import lanewise_named
 from ascend_dialect.runtime.codegen.source import Trap, tuple_of
-from ascend_dialect.runtime.codegen.values import lane_dtype, lane_type, width_of
+from ascend_dialect.runtime.codegen.values import is_vector, lane_dtype, lane_type, width_of
 from ascend_dialect.runtime.data.arrays import Array, bytes_of
 from ascend_dialect.runtime.data.binding import require_memory
 
@@ -154,7 +154,7 @@ def _reduce(function: Callable[..., Any], values: Array, *initial: Any) -> Any:
 
 
 def _lanes(type: Attribute) -> int:
-    return type.get_shape()[0] if isa(type, VectorType[Attribute]) else 1
+    return type.get_shape()[0] if is_vector(type) else 1
 
 
 class LoweredOps:

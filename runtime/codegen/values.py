@@ -10,7 +10,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from xdsl.dialects import arith
@@ -33,8 +33,13 @@ _WIDEST = 128
 _LONGEST_VECTOR = 1 << 16
 
 
+def is_vector(type: Attribute) -> TypeGuard[VectorType[Attribute]]:
+    # xDSL's `isa` builds a constraint at each call, which shows in a profile.
+    return isinstance(type, VectorType)
+
+
 def lane_type(type: Attribute) -> Attribute:
-    return type.element_type if isa(type, VectorType[Attribute]) else type
+    return type.element_type if is_vector(type) else type
 
 
 def width_of(type: Attribute) -> int | None:
@@ -60,7 +65,7 @@ def lane_dtype(type: Attribute, op: Operation) -> np.dtype[Any]:
 
 def check_runnable(type: Attribute, op: Operation) -> None:
     """Refuse the integers and vectors that have no representation here."""
-    if isa(type, VectorType[Attribute]):
+    if is_vector(type):
         lane_dtype(type, op)
         is_flat = type.get_num_dims() == 1 and not type.get_num_scalable_dims()
         if not is_flat or not 0 < type.get_shape()[0] <= _LONGEST_VECTOR:
@@ -84,7 +89,7 @@ def constant_value(op: arith.ConstantOp) -> Any:
     with np.errstate(all="ignore"):
         if isa(value, FloatAttr):
             return dtype.type(value.value.data)
-        if isinstance(value, DenseIntOrFPElementsAttr) and isa(type, VectorType[Attribute]):
+        if isinstance(value, DenseIntOrFPElementsAttr) and is_vector(type):
             lanes = np.array(value.get_values()).astype(dtype)
             return np.broadcast_to(lanes, type.get_shape()).copy()
     raise CompileError(f"cannot run a constant of type {type}", op)

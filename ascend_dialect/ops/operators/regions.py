@@ -184,7 +184,9 @@ class Computation:
         """Read `(%x: f32, %scale: f32 per_row) { ... }`."""
 
         def argument() -> tuple[Parser.Argument, bool]:
-            return parser.parse_argument(), parser.parse_optional_keyword(PER_ROW) is not None
+            parsed = parser.parse_argument()
+            parser.parse_optional_location()
+            return parsed, parser.parse_optional_keyword(PER_ROW) is not None
 
         arguments = parser.parse_comma_separated_list(parser.Delimiter.PAREN, argument)
         region = parser.parse_region([argument for argument, _ in arguments])
