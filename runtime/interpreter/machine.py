@@ -185,7 +185,7 @@ class Core:
         log.append(event)
         lane = (self.first_lane + pipe, action.is_ordered) if self._has_rivals else None
         clock, place, stamp = self.clocks[pipe], self.place, len(log)
-        for number, footprint, writes in action.touches:
+        for number, footprint, writes, special in action.touches:
             buffer = buffers[number]
             memory = buffer.memories[self.half]
             if (shadow := memory.shadow) is None or buffer.root.is_read_only:
@@ -193,7 +193,7 @@ class Core:
             rival = shadow.access(
                 footprint,
                 starts[number],
-                writes,
+                special or writes,
                 lane,
                 clock,
                 place.block_start,

@@ -132,7 +132,7 @@ class Result:
         size = known(self.layout.capacity(self.shape)) * self.element_size
         ends = (event.starts[touch.buffer] + touch.footprint.end for touch in touches)
         written = np.zeros(max(self.start + size, *ends), np.uint8)
-        for buffer, footprint, _ in touches:
+        for buffer, footprint, *_ in touches:
             footprint.view(written, event.starts[buffer]).fill(1)
         positions = np.nonzero(np.atleast_1d(self._logical(written)))
         return spell_position([f"{axis.min()}:{axis.max() + 1}" for axis in positions])

@@ -59,6 +59,8 @@ class Touch(NamedTuple):
     buffer: int
     footprint: Footprint
     writes: bool
+    special: str = ""
+    """Its mode in shadow memory, unless it is a plain read or write."""
 
 
 class Action(ABC):
