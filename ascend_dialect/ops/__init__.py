@@ -54,6 +54,7 @@ from ascend_dialect.ops.operators.rows import AddOp, DequantOp, SoftmaxOp
 from ascend_dialect.ops.operators.scalars import Scalar
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.ops.structure.launch import (
     BlockIdxOp,
     BlockNumOp,
@@ -119,6 +120,7 @@ __all__ = [
     "Order",
     "Pipe",
     "PipeBarrierOp",
+    "PrintOp",
     "QueueOp",
     "QueueType",
     "ReduceOp",

@@ -14,11 +14,11 @@ from ascend_dialect.ops.operators import (
     rows,
     transpose,
 )
-from ascend_dialect.ops.structure import buffers, launch, queues, tiles
+from ascend_dialect.ops.structure import buffers, debug, launch, queues, tiles
 
 OP_MODULES = (
     *(gather, transpose, layouts, map, regions, rows, nonzero, matmul),
-    *(launch, buffers, tiles),
+    *(launch, buffers, tiles, debug),
     *(dma, cube, vector, reductions, moves, scalar, sync, queues),
 )
 

@@ -39,6 +39,7 @@ from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.regions import ReduceOp, YieldOp
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, ViewOp, require_sized
+from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.ops.structure.launch import (
     CheckIndicesOp,
     GetTilingDataOp,
@@ -150,6 +151,10 @@ def verify_on_core(op: Operation, kind: KernelKind, core: CoreKind) -> None:
         require(
             is_on_any or op.core is core, f"this needs a {op.core.value} core, but is on {where}"
         )
+    elif isinstance(op, PrintOp):
+        for space in {space_of(buffer) for buffer in op.buffers} - {Space.GM}:
+            is_own = (space is Space.UB) == (core is CoreKind.VECTOR)
+            require(is_own, f"{where} has no {space.name}")
     elif isinstance(op, FlagOp):
         require(op.pipes in EVENTS[core], f"{where} has no event {op.event.data}")
     elif isinstance(op, AllocOp):

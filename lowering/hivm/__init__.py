@@ -26,6 +26,7 @@ from ascend_dialect.lowering.hivm.prepare import lower_to_grid
 from ascend_dialect.lowering.hivm.refusal import FROM_OPS, refuse
 from ascend_dialect.lowering.hivm.vector import expand_transposes
 from ascend_dialect.lowering.pipeline import LowerPass
+from ascend_dialect.lowering.prints import drop_prints
 from ascend_dialect.ops.module_attrs import CHIP, chip_of, set_chip
 from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.passes.queues import LowerQueuesPass
@@ -64,6 +65,7 @@ class HivmTarget(Target):
             refuse(module, f"a module for {chip.name}", note)
         if stage is Stage.LOOPS:
             refuse(module, "the loops stage", FROM_OPS)
+        drop_prints(module, "HIVM")
         if stage <= Stage.GRID:
             lower_to_grid(ctx, module, LowerPass(str(Stage.GRID), pad_mode=self.pad_mode))
         LowerQueuesPass().apply(ctx, module)

@@ -25,6 +25,7 @@ from ascend_dialect.interface.stages import LOWERED
 from ascend_dialect.lowering.loops.builder import LoweringContext
 from ascend_dialect.lowering.loops.host import HostLowering
 from ascend_dialect.lowering.loops.kernel import lower_kernel
+from ascend_dialect.lowering.prints import drop_prints
 from ascend_dialect.ops.module_attrs import chip_of, fix_chip
 
 VECTOR_WIDTHS = (128, 256, 512)
@@ -50,6 +51,7 @@ class ConvertToLoopsPass(ModulePass):
             raise CompileError(f"vector_width must be 128, 256 or 512, not {self.vector_width}")
         if not _pending(op):
             return
+        drop_prints(op, "the loops stage and the native engine")
         complete_handwritten(op)
         fix_chip(op)
         declaration = fault_declaration(op)

@@ -33,6 +33,7 @@ from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.passes.analysis.footprints import (
     SymbolicAccess,
     instruction_kernels,
@@ -62,13 +63,13 @@ class PlanMemoryPass(ModulePass):
 
 
 class _Usage:
-    """Which instructions use each buffer, in program order."""
+    """Which instructions and prints use each buffer, in program order."""
 
     def __init__(self, kernel: FuncOp) -> None:
         self.numbering = KernelNumbering(kernel)
-        self.users: dict[SSAValue, list[Instruction]] = defaultdict(list)
+        self.users: dict[SSAValue, list[Instruction | PrintOp]] = defaultdict(list)
         for op in self.numbering.start:
-            if isinstance(op, Instruction):
+            if isinstance(op, Instruction | PrintOp):
                 for root in {self.numbering.tracer.place(buffer).root for buffer in op.buffers}:
                     self.users[root].append(op)
 
@@ -79,6 +80,9 @@ class _Usage:
         """
         written: list[tuple[Instruction, SymbolicAccess]] = []
         for op in self.users[root]:
+            if isinstance(op, PrintOp):
+                # It shows the whole buffer, with whatever earlier iterations left there.
+                return False
             accesses = symbolic_accesses(op, self.numbering.tracer, self.numbering.chip)
             accesses = [access for access in accesses if access.root is root]
             dominating = [

@@ -6,6 +6,7 @@ from ascend_dialect.runtime.interpreter.interpreter import Interpreter
 from ascend_dialect.runtime.interpreter.machine import Core, StepLimitError
 from ascend_dialect.runtime.interpreter.memory import Buffer
 from ascend_dialect.runtime.interpreter.prepared import PreparedOp
+from ascend_dialect.runtime.interpreter.printing import Printed
 from ascend_dialect.runtime.interpreter.recording import Recording
 from ascend_dialect.runtime.interpreter.simulator import Simulator
 
@@ -15,6 +16,7 @@ __all__ = [
     "Interpreter",
     "Placement",
     "PreparedOp",
+    "Printed",
     "Recording",
     "RunningBlock",
     "RunningLaunch",

@@ -22,6 +22,7 @@ from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.launches import Host, Launcher
 from ascend_dialect.runtime.interpreter.machine import Run, executing
 from ascend_dialect.runtime.interpreter.memory import Memory
+from ascend_dialect.runtime.interpreter.printing import PrintHook, print_to_stderr
 from ascend_dialect.runtime.interpreter.recording import Recording
 from ascend_dialect.runtime.interpreter.results import (
     Result,
@@ -50,7 +51,8 @@ class Interpreter(Engine):
 
     With `check=False` it looks only for faults that would leave a buffer: bounds, alignment, fields
     and indices. `max_steps` limits each run to about that many ops. With `record`, the module is
-    first lowered to instructions, and `recording` keeps the ops of the last run.
+    first lowered to instructions, and `recording` keeps the ops of the last run. `on_print`
+    receives a `Printed` for each execution of `ascend.print`.
     """
 
     def __init__(
@@ -59,11 +61,13 @@ class Interpreter(Engine):
         check: bool = True,
         max_steps: int | None = None,
         record: bool = False,
+        on_print: PrintHook = print_to_stderr,
     ) -> None:
         super().__init__(_as_instructions(module) if record else module)
         self._check, self._record = check, record
         self._max_steps = None if max_steps is None else as_integer(max_steps, "max_steps")
         self._launcher = Launcher(self.program, check, record, counts_steps=max_steps is not None)
+        self._on_print = on_print
         self._recording: Recording | None = None
         self._lowered: dict[FuncOp, Compiler] = {}
         self._log: Sequence[Event] = ()
@@ -97,7 +101,11 @@ class Interpreter(Engine):
     def _begin(self) -> Simulator:
         self._log, self._results, self._recording = (), (), None
         return Simulator(
-            self.program.chip, check=self._check, record=self._record, max_steps=self._max_steps
+            self.program.chip,
+            check=self._check,
+            record=self._record,
+            max_steps=self._max_steps,
+            on_print=self._on_print,
         )
 
     def _run_host(self, name: str, buffers: list[Array], sizes: tuple[int, ...]) -> None:

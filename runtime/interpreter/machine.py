@@ -30,6 +30,7 @@ from ascend_dialect.runtime.interpreter.checks.races import race_error
 from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
 from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, Memory
+from ascend_dialect.runtime.interpreter.printing import PrintHook, print_to_stderr
 from ascend_dialect.runtime.interpreter.recording import Issued, Recording
 
 PIPE_NUMBERS = {pipe: number for number, pipe in enumerate(p for p in Pipe if p is not Pipe.ALL)}
@@ -71,6 +72,7 @@ class Run:
     ) -> None:
         self.chip, self.check, self.max_steps = chip, check, max_steps
         self.speller, self.recording = speller, recording
+        self.on_print: PrintHook = print_to_stderr
         self.steps = self.blocks_begun = 0
         self.log: list[Event] = []
         """An event's stamp is its position here, counted from 1."""

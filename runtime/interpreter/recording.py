@@ -15,6 +15,7 @@ from xdsl.ir import Block, Operation
 from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 from ascend_dialect.runtime.interpreter.memory import Buffer
 
@@ -55,5 +56,5 @@ class Recording:
 
 def scalar_cycles(block: Block) -> int:
     """The scalar unit takes one cycle for each op of the IR that it computes or issues."""
-    free = arith.ConstantOp | scf.YieldOp | func.ReturnOp | AllocOp | OnVectorCoresOp
+    free = arith.ConstantOp | scf.YieldOp | func.ReturnOp | AllocOp | OnVectorCoresOp | PrintOp
     return sum(not isinstance(op, free) for op in block.ops)

@@ -6,6 +6,7 @@ docs/checker.md has an example.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,19 +17,23 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.core.index import round_up
-from ascend_dialect.core.layout import ND
+from ascend_dialect.core.layout import ND, Layout
 from ascend_dialect.errors import CompileError, InputError, unknown_name
 from ascend_dialect.hardware.chips import DEFAULT_CHIP, Chip, Space, get_chip
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.attributes import buffer_type
 from ascend_dialect.ops.module_attrs import set_chip
+from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.runtime.data.arrays import bytes_of
 from ascend_dialect.runtime.interpreter.blocks import RunningLaunch
 from ascend_dialect.runtime.interpreter.checks.aliases import neighbours_in
+from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
-from ascend_dialect.runtime.interpreter.machine import Grid, Run
-from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root, space_named
+from ascend_dialect.runtime.interpreter.machine import Core, Grid, Run
+from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root, space_named, view_for
+from ascend_dialect.runtime.interpreter.ops.prints import run_print
 from ascend_dialect.runtime.interpreter.prepared import HardwareOp, PreparedOp
+from ascend_dialect.runtime.interpreter.printing import PrintHook, print_to_stderr
 from ascend_dialect.runtime.interpreter.recording import RecordedLaunch, Recording
 from ascend_dialect.runtime.interpreter.results import Result
 from ascend_dialect.runtime.program import check_grid
@@ -38,7 +43,7 @@ class Simulator:
     """A chip and its GM, over any number of launches. The first fault raises `KernelError`.
 
     `check` and `max_steps` are those of `Interpreter`. With `record`, `recording` keeps the stream
-    of ops for the timing model. `speller` words the reports.
+    of ops for the timing model. `speller` words the reports, and `on_print` receives each print.
     """
 
     def __init__(
@@ -49,10 +54,12 @@ class Simulator:
         record: bool = False,
         max_steps: int | None = None,
         speller: Speller = IR_SPELLER,
+        on_print: PrintHook = print_to_stderr,
     ) -> None:
         self.chip = get_chip(chip) if isinstance(chip, str) else chip
         recording = Recording("", self.chip) if record else None
         self.run = Run(self.chip, check, max_steps, speller, recording)
+        self.run.on_print = on_print
         self._mapped: dict[Memory, str] = {}
         self._writable: dict[Memory, None] = {}
         self._next_address = 0
@@ -142,6 +149,28 @@ class Simulator:
             raise CompileError(f"{self.run.speller.op_name(op)}: {error}", op) from None
         record = self.run.recording is not None
         return PreparedOp(op, self.chip, check=self.run.check, record=record)
+
+    def print(
+        self,
+        core: Core,
+        value: Buffer | float | np.generic,
+        element: str = "u8",
+        shape: Sequence[int] | None = None,
+        layout: Layout = ND,
+        *,
+        label: str = "",
+        indices: Indices = (),
+    ) -> None:
+        """Do as `ascend.print` does with a number, or with a buffer of `element`s.
+
+        With a `shape`, the buffer starts with a tile in `layout`. Without, it is one row.
+        """
+        operand = self.operand()
+        if isinstance(value, Buffer):
+            operand = self.operand(element, value.memories[0].space)
+            view = None if shape is None else view_for(layout, tuple(shape))[0]
+            value = Buffer(value.root, value.memories, value.start, value.size, view)
+        run_print(PrintOp(operand, label), core, indices, value)
 
     def launch(
         self,

@@ -31,6 +31,7 @@ from ascend_dialect.errors import CompileError, KernelError
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.sync import NumberedFlag
 from ascend_dialect.ops.structure.buffers import MAX_COPIES, AllocOp
+from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.runtime.codegen.arithmetic import DIALECTS
 from ascend_dialect.runtime.codegen.values import constant_value
 from ascend_dialect.runtime.timing.activities import Activity, Sample, Summarised, Summary
@@ -74,7 +75,8 @@ class Walker:
         self._effort = 0
 
     def prepare_op(self, op: Operation) -> Action | None:
-        raise CompileError(f"cannot time '{op.name}'", op)
+        if not isinstance(op, PrintOp):
+            raise CompileError(f"cannot time '{op.name}'", op)
 
     def stays_on_chip(self, op: Operation) -> bool:
         """Whether `op` may be part of a memoised loop."""

@@ -88,6 +88,7 @@ CASES = {
     ),
     "slice %gm[%i, 16 for 32] : memref<32xf16>": lambda v: ops.SliceOp(v.gm, [v.i, (16, 32)]),
     "copy %ub, %gm transposed": lambda v: ops.CopyOp(v.ub, v.gm, transposed=True),
+    'print "sums" %ub': lambda v: ops.PrintOp(v.ub, "sums"),
     "zero %ub": lambda v: ops.ZeroOp(v.ub),
     "zero_padding %gm": lambda v: ops.ZeroPaddingOp(v.gm),
     "set_flag MTE2_V, 0": lambda v: ops.SetFlagOp("MTE2_V", 0),

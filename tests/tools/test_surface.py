@@ -31,6 +31,7 @@ NAMES = {
         VectorAddOp VectorAddsOp VectorCastOp VectorDivOp VectorExpOp VectorLnOp VectorMaxOp
         VectorMaxsOp VectorMinOp VectorMinsOp VectorMulOp VectorMulsOp VectorReluOp VectorSqrtOp
         VectorSubOp ViewOp WaitFlagOp WholeReduceMaxOp WholeReduceMinOp WholeReduceSumOp YieldOp
+        PrintOp
         ZeroOp ZeroPaddingOp buffer_type element_of layout_of shape_of space_of tensor_type""",
     "ascend_dialect.passes": "",
     "ascend_dialect.lowering": "lower",
@@ -38,6 +39,7 @@ NAMES = {
         Engine Interpreter Launch NativeEngine PackedArray Plan Simulator Speller StepLimitError
         pack profile profile_recording tune""",
     "ascend_dialect.runtime.interpreter": """
+        Printed
         Buffer Core Interpreter Placement PreparedOp Recording RunningBlock RunningLaunch Simulator
         Speller StepLimitError""",
     "ascend_dialect.runtime.native": "Cpu NativeEngine",
@@ -72,6 +74,7 @@ OPS = """
     vmul vmax vmin vrelu vadds vmuls vmaxs vmins vdiv vabs vsqrt vexp vln
     whole_reduce_sum whole_reduce_max whole_reduce_min
     vcast brcb duplicate thread_copy get_value set_value set_flag wait_flag pipe_barrier
+    print
     cross_core_set cross_core_wait queue alloc_tensor enque deque free_tensor"""
 FLAGS = {
     "run": """

@@ -19,6 +19,7 @@ from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.structure import launch as launch_ops
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.ops.structure.queues import GiveOp, QueueAccess, QueueOp
 from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp, ZeroPaddingOp
 from ascend_dialect.runtime.codegen.compiler import Compiler
@@ -26,6 +27,7 @@ from ascend_dialect.runtime.codegen.source import Trap, tuple_of
 from ascend_dialect.runtime.interpreter.memory import Buffer
 from ascend_dialect.runtime.interpreter.ops import tiles
 from ascend_dialect.runtime.interpreter.ops.buffers import Allocation, PreparedSlice, PreparedView
+from ascend_dialect.runtime.interpreter.ops.prints import run_print
 from ascend_dialect.runtime.interpreter.ops.queues import PreparedQueue
 from ascend_dialect.runtime.interpreter.prepared import HardwareOp, PreparedOp
 
@@ -131,6 +133,8 @@ class AscendOps:
                 compiler.prepared(op, tiles.PreparedCopy(op, *setting), *names(op.operands))
             case ZeroOp() | ZeroPaddingOp():
                 compiler.prepared(op, tiles.PreparedZero(op, *setting), *names(op.operands))
+            case PrintOp():
+                compiler.prepared(op, partial(run_print, op), *names(op.operands))
             case launch_ops.CheckIndicesOp():
                 operands = names([*op.buffers, *op.integers])
                 compiler.prepared(op, tiles.PreparedIndexCheck(op, *setting), *operands)
