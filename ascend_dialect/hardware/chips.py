@@ -21,6 +21,10 @@ class Space(Enum):
     L0B = "l0b"
     L0C = "l0c"
     UB = "ub"
+    BT = "bt"
+    """The bias table."""
+    FB = "fb"
+    """The Fixpipe buffer, which holds a quantisation word for each column."""
 
 
 class Pipe(Enum):
@@ -114,6 +118,25 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class Cube:
+    """What differs between architectures in the instructions around the cube."""
+
+    table_units: Mapping[Space, int]
+    """The bytes in which a copy into the bias table or the Fixpipe buffer is counted."""
+    takes_bf16_bias: bool
+    fills_l0: bool
+    """InitConstValue can write L0A and L0B."""
+    shifts_before_scaling: bool
+    """Fixpipe heeds bits 32 to 36 of a quantisation word."""
+    stores_any_form_in_l1: bool
+    """Otherwise Fixpipe writes only NZ there, of 8 or 16 bits."""
+    matrix_stride_unit: int
+    """The elements of L0C in which Fixpipe's `src_matrix_stride` is counted."""
+    max_matrix_strides: tuple[int, int]
+    """Of Fixpipe's source, and of its destination."""
+
+
+@dataclass(frozen=True)
 class Family:
     """What the chips of one architecture share."""
 
@@ -133,6 +156,7 @@ class Family:
     """With ND output."""
     fixpipe_strides_in_blocks: bool
     """With NZ output; otherwise the stride counts elements."""
+    cube: Cube
     timing: Timing
     l2_bytes_per_second: float = 5.2e12
     vector_bytes_per_cycle: int = 256
@@ -146,7 +170,7 @@ class Family:
     max_blocks: int = 65535
     warp_threads: int = 32
     small_mmad_fractals: int = 10
-    """An Mmad with fewer result fractals needs a barrier before the next one into that L0C."""
+    """An Mmad with fewer whole fractals of C needs a barrier before the next into that L0C."""
 
     def alignment(self, space: Space) -> int:
         """Of an operand's start, in bytes."""
@@ -164,12 +188,15 @@ _ALIGNMENT = {
     Space.L0A: 512,
     Space.L0B: 512,
     Space.L0C: 64,
+    Space.BT: 64,
+    Space.FB: 128,
 }
 _CUBE_BUFFERS = {Space.L1: 512 * KIB, Space.L0A: 64 * KIB, Space.L0B: 64 * KIB}
 
 A2 = Family(
     name="A2",
-    capacity=_CUBE_BUFFERS | {Space.L0C: 128 * KIB, Space.UB: 192 * KIB},
+    capacity=_CUBE_BUFFERS
+    | {Space.L0C: 128 * KIB, Space.UB: 192 * KIB, Space.BT: KIB, Space.FB: 2 * KIB},
     paths={
         (Space.GM, Space.L1): Path(Pipe.MTE2, 32, 110),
         (Space.GM, Space.UB): Path(Pipe.MTE2, 32, 110),
@@ -177,6 +204,8 @@ A2 = Family(
         (Space.GM, Space.L0B): Path(Pipe.MTE2, 32, 110),
         (Space.L1, Space.L0A): Path(Pipe.MTE1, 256),
         (Space.L1, Space.L0B): Path(Pipe.MTE1, 128),
+        (Space.L1, Space.BT): Path(Pipe.MTE1, 32),
+        (Space.L1, Space.FB): Path(Pipe.FIX, 32),
         (Space.L0C, Space.GM): Path(Pipe.FIX, 32, 86),
         (Space.L0C, Space.L1): Path(Pipe.FIX, 128),
         (Space.L1, Space.GM): Path(Pipe.MTE3, 64, 64),
@@ -192,6 +221,15 @@ A2 = Family(
     max_ub_gap=(1 << 32) - 1,
     max_fixpipe_rows=8192,
     fixpipe_strides_in_blocks=True,
+    cube=Cube(
+        table_units={Space.BT: 64, Space.FB: 128},
+        takes_bf16_bias=False,
+        fills_l0=True,
+        shifts_before_scaling=True,
+        stores_any_form_in_l1=False,
+        matrix_stride_unit=256,
+        max_matrix_strides=(512, 65535),
+    ),
     timing=Timing(
         launch_us=2.67,
         gm_efficiency=0.766,
@@ -210,12 +248,15 @@ A2 = Family(
 
 ASCEND_950 = Family(
     name="950",
-    capacity=_CUBE_BUFFERS | {Space.L0C: 256 * KIB, Space.UB: 248 * KIB},
+    capacity=_CUBE_BUFFERS
+    | {Space.L0C: 256 * KIB, Space.UB: 248 * KIB, Space.BT: 4 * KIB, Space.FB: 4 * KIB},
     paths={
         (Space.GM, Space.L1): Path(Pipe.MTE2, 31, 100),
         (Space.GM, Space.UB): Path(Pipe.MTE2, 16, 100),
         (Space.L1, Space.L0A): Path(Pipe.MTE1, 256),
         (Space.L1, Space.L0B): Path(Pipe.MTE1, 256),
+        (Space.L1, Space.BT): Path(Pipe.MTE1, 32),
+        (Space.L1, Space.FB): Path(Pipe.FIX, 32),
         (Space.L1, Space.UB): Path(Pipe.MTE1, 128),
         (Space.L0C, Space.GM): Path(Pipe.FIX, 31, 100),
         (Space.L0C, Space.L1): Path(Pipe.FIX, 128),
@@ -233,6 +274,15 @@ ASCEND_950 = Family(
     max_ub_gap=65535,
     max_fixpipe_rows=65535,
     fixpipe_strides_in_blocks=False,
+    cube=Cube(
+        table_units={Space.BT: 32, Space.FB: 64},
+        takes_bf16_bias=True,
+        fills_l0=False,
+        shifts_before_scaling=False,
+        stores_any_form_in_l1=True,
+        matrix_stride_unit=16,
+        max_matrix_strides=(65535, (1 << 32) - 1),
+    ),
     timing=Timing(
         launch_us=1.48,
         gm_efficiency=1.01,

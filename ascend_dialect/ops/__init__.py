@@ -20,14 +20,11 @@ from ascend_dialect.ops.attributes import (
 )
 from ascend_dialect.ops.dialect import ASCEND
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.cube import (
-    FixpipeOp,
-    LoadDataOp,
-    LoadDataTransposeOp,
-    LoadDataV2Op,
-    MmadOp,
-)
+from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp, InitConstOp, Nd2NzOp
+from ascend_dialect.ops.instructions.fixpipe import FixpipeOp
+from ascend_dialect.ops.instructions.load_3d import LoadData3DOp
+from ascend_dialect.ops.instructions.loads import LoadDataOp, LoadDataTransposeOp, LoadDataV2Op
 from ascend_dialect.ops.instructions.moves import BroadcastOp, DuplicateOp, TransDataOp
 from ascend_dialect.ops.instructions.reductions import (
     WholeReduceMaxOp,
@@ -42,6 +39,7 @@ from ascend_dialect.ops.instructions.sync import (
     SetFlagOp,
     WaitFlagOp,
 )
+from ascend_dialect.ops.instructions.tables import LoadBiasOp, LoadScalesOp
 from ascend_dialect.ops.instructions.vector import VECTOR_OPS, VectorCastOp
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.gather import GatherOp
@@ -108,9 +106,12 @@ __all__ = [
     "LaunchOp",
     "Layout",
     "LayoutAttr",
+    "LoadBiasOp",
+    "LoadData3DOp",
     "LoadDataOp",
     "LoadDataTransposeOp",
     "LoadDataV2Op",
+    "LoadScalesOp",
     "MapOp",
     "MmadOp",
     "Nd2NzOp",

@@ -3,7 +3,19 @@
 from xdsl.ir import Dialect, Operation
 
 from ascend_dialect.ops.attributes import LayoutAttr, SpaceAttr
-from ascend_dialect.ops.instructions import cube, dma, moves, reductions, scalar, sync, vector
+from ascend_dialect.ops.instructions import (
+    cube,
+    dma,
+    fixpipe,
+    load_3d,
+    loads,
+    moves,
+    reductions,
+    scalar,
+    sync,
+    tables,
+    vector,
+)
 from ascend_dialect.ops.operators import (
     gather,
     layouts,
@@ -19,7 +31,8 @@ from ascend_dialect.ops.structure import buffers, debug, launch, queues, tiles
 OP_MODULES = (
     *(gather, transpose, layouts, map, regions, rows, nonzero, matmul),
     *(launch, buffers, tiles, debug),
-    *(dma, cube, vector, reductions, moves, scalar, sync, queues),
+    *(dma, loads, load_3d, tables, cube, fixpipe),
+    *(vector, reductions, moves, scalar, sync, queues),
 )
 
 

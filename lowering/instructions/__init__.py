@@ -21,8 +21,8 @@ from ascend_dialect.interface.functions import functions_of
 from ascend_dialect.lowering.instructions import cube, dma, transposes
 from ascend_dialect.lowering.instructions.tiles import Copy, Tile
 from ascend_dialect.ops.attributes import element_of, layout_of, space_of
-from ascend_dialect.ops.instructions.cube import FixpipeOp
 from ascend_dialect.ops.instructions.dma import InitConstOp
+from ascend_dialect.ops.instructions.fixpipe import FixpipeOp
 from ascend_dialect.ops.instructions.moves import DuplicateOp
 from ascend_dialect.ops.instructions.vector import VectorCastOp
 from ascend_dialect.ops.module_attrs import chip_of

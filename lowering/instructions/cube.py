@@ -22,12 +22,8 @@ from ascend_dialect.core.layout import ND, Layout, Order
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.lowering.instructions.tiles import Copy, Dim, batches
 from ascend_dialect.ops.attributes import layout_of
-from ascend_dialect.ops.instructions.cube import (
-    FixpipeOp,
-    LoadDataOp,
-    LoadDataTransposeOp,
-    LoadDataV2Op,
-)
+from ascend_dialect.ops.instructions.fixpipe import FixpipeOp
+from ascend_dialect.ops.instructions.loads import LoadDataOp, LoadDataTransposeOp, LoadDataV2Op
 
 
 def load(copy: Copy) -> None:
@@ -105,6 +101,9 @@ def fixpipe(copy: Copy) -> None:
     (m, n), to, layout = copy.shape, copy.to, layout_of(copy.to.buffer)
     copy.require(line_axis(to.view) == 1 or n == 1, "Fixpipe cannot transpose")
     modes = {F16: ["F322F16"], BF16: ["F322BF16"]}.get(to.element, [])
+    if to.space is Space.L1 and not copy.chip.family.cube.stores_any_form_in_l1:
+        is_legal = layout != ND and to.element.size < 4
+        copy.require(is_legal, f"{copy.chip.name} stores only 16-bit NZ tiles from L0C in L1")
     stride: Index = to.view.axes[0].stride
     if layout != ND:
         width = layout.block[1]

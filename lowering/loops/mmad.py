@@ -67,7 +67,7 @@ class Mmad:
         self.m, self.n, self.k = product.sizes
         self.init = negate(product.accumulates)
         self.c_view, self.a_view, self.b_view = product.c.view, product.a.view, product.b.view
-        self.element = element
+        self.bias, self.element = product.bias, element
         self.wide = ACCUMULATORS[self.element]
         self.lanes = emit.lanes(self.wide)
         self.rows, widest = (
@@ -102,7 +102,16 @@ class Mmad:
                     self._pack_b(to, b, minimum(first + j, count - 1) * lanes)
                 columns = [minimum(first + j, count - 1) * lanes for j in range(self.vectors)]
                 in_c = [c + self.c_view.offset(0, column) for column in columns]
-                self._multiply_panel(in_c, a, row_stride, panel, lines)
+                self._multiply_panel(in_c, self._first_row(columns), a, row_stride, panel, lines)
+
+    def _first_row(self, columns: Sequence[Index]) -> Callable[[], Values]:
+        """Emits what each row of a panel of C starts as, unless it accumulates."""
+        emit, lanes = self.emit, self.lanes
+        if self.bias is None:
+            zero = emit.splat(0, self.wide, lanes)
+            return lambda: [zero] * len(columns)
+        bias = self.operand(self.bias.buffer, self.wide)
+        return lambda: [emit.load(bias + column, lanes) for column in columns]
 
     def _lines_for_a_block(self, columns: Index) -> Index:
         """Cache lines that each block of C may prefetch. Together they cover twice the operands."""
@@ -153,7 +162,13 @@ class Mmad:
         emit_nest(self.emit, loops, [to, b + column * line], self._widening())
 
     def _multiply_panel(
-        self, columns: list[Pointer], a: Pointer, row_stride: Index, panel: Pointer, lines: Index
+        self,
+        columns: list[Pointer],
+        first_row: Callable[[], Values],
+        a: Pointer,
+        row_stride: Index,
+        panel: Pointer,
+        lines: Index,
     ) -> None:
         """Run the micro-kernel down one panel. `columns` are the panel's vectors in row 0 of C."""
         emit, lanes, rows = self.emit, self.lanes, range(self.rows)
@@ -184,7 +199,7 @@ class Mmad:
             sums = emit.choose(
                 self.init,
                 [zero.type] * len(block),
-                lambda block=block: [zero] * len(block),
+                lambda: [*first_row()] * self.rows,
                 lambda block=block: [emit.load(at, lanes) for at in block],
             )
             for position, total in enumerate(emit.fold(self.steps, "k", sums, step)):

@@ -10,9 +10,10 @@ from ascend_dialect.core.elements import FRACTAL_ROWS
 from ascend_dialect.core.index import ceil_div, known, round_up
 from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.cube import FixpipeOp, MmadOp
+from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.dma import Nd2NzOp
 from ascend_dialect.ops.instructions.fields import Values
+from ascend_dialect.ops.instructions.fixpipe import FixpipeOp
 from ascend_dialect.ops.instructions.scalar import ScalarInstruction
 from ascend_dialect.ops.instructions.steps import Access, Product
 

@@ -31,6 +31,8 @@ def test_figures(name):
         "L1": 524288,
         "L0A": 65536,
         "L0B": 65536,
+        "BT": 4096 if is_950 else 1024,
+        "FB": 4096 if is_950 else 2048,
         "L0C": 262144 if is_950 else 131072,
     }
     assert chip.family.has_simt == is_950

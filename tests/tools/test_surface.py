@@ -24,6 +24,7 @@ NAMES = {
         CheckIndicesOp ConfusionTransposeOp ConvertLayoutOp CopyOp CrossCoreSetOp
         CrossCoreWaitOp DataCopyOp DataCopyPadOp DeQueOp DequantOp DuplicateOp Element EnQueOp
         FixpipeOp FreeTensorOp GatherOp GetTilingDataOp GetValueOp InitConstOp Instruction
+        LoadBiasOp LoadData3DOp LoadScalesOp
         LaunchOp Layout LayoutAttr LoadDataOp LoadDataTransposeOp LoadDataV2Op MapOp MmadOp
         Nd2NzOp NonzeroOp OnVectorCoresOp Operator Order Pipe PipeBarrierOp QueueOp QueueType
         ReduceOp ReshapeOp Scalar SetFlagOp SetValueOp SliceOp SlotOp SoftmaxOp Space SpaceAttr
@@ -70,6 +71,7 @@ OPS = """
     map reduce yield softmax
     launch check_indices block_idx block_num thread_idx thread_num get_tiling_data tiling_key_is
     on_vector_cores alloc slot view slice copy zero zero_padding data_copy data_copy_pad nd2nz
+    load_bias load_data_3d load_scales
     init_const load_data load_data_transpose load_data_v2 mmad fixpipe trans_data_to_5hd vadd vsub
     vmul vmax vmin vrelu vadds vmuls vmaxs vmins vdiv vabs vsqrt vexp vln
     whole_reduce_sum whole_reduce_max whole_reduce_min

@@ -17,7 +17,7 @@ from enum import Enum
 from math import prod
 
 from ascend_dialect.core.elements import Element
-from ascend_dialect.core.index import Index, all_of, any_of, less, select
+from ascend_dialect.core.index import Index, all_of, any_of, less, negate, select
 from ascend_dialect.core.layout import View
 from ascend_dialect.hardware.functions import COPY, Function
 
@@ -170,7 +170,7 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Product:
-    """The cube's step: `c = a * b`, plus the old `c` if `accumulates`.
+    """The cube's step: `c = a * b`, plus the old `c` if `accumulates`, and otherwise any `bias`.
 
     It touches whole fractals, so it reads the padding of `a` and `b` and undefines that of `c`.
     """
@@ -179,6 +179,8 @@ class Product:
     a: Matrix
     b: Matrix
     accumulates: Index
+    bias: Matrix | None = None
+    """One row, which is added to every row."""
 
     @property
     def sizes(self) -> tuple[Index, Index, Index]:
@@ -195,6 +197,9 @@ class Product:
             (self.c, AccessKind.WRITE, runs),
         ):
             yield Access(Stream(matrix.buffer, (0, 1)), (when, matrix.extent), kind)
+        if (bias := self.bias) is not None:
+            when = all_of(runs, negate(self.accumulates))
+            yield Access(Stream(bias.buffer, (0, 1)), (when, bias.extent), AccessKind.READ)
 
 
 def _is_nonempty(counts: Sequence[Index]) -> Index:

@@ -19,7 +19,7 @@ from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dty
 
 _EXACT_F32_DEPTH = 1 << 10
 """This many products of two i8 always sum to an integer that f32 holds."""
-_C, _A, _B = range(3)
+_C, _A, _B, _BIAS = range(4)
 
 
 @cache
@@ -68,6 +68,7 @@ class PreparedMmad:
         self._a = _Operand(a, element.size, self._m)
         self._b = _Operand(b.transposed(), element.size, strips * FRACTAL_ROWS)
         self._c_shape = strips, rows, FRACTAL_ROWS
+        self._has_bias = self._init and product.bias is not None
         self._is_ragged = bool(self._m % FRACTAL_ROWS or self._n % FRACTAL_ROWS)
         self._accumulator = dtype_of(accumulator)
         self._is_half = element == F16
@@ -88,13 +89,19 @@ class PreparedMmad:
         strips = b.reshape(-1, FRACTAL_ROWS, b.shape[1]).swapaxes(1, 2)
         product = np.matmul(a, strips).astype(self._accumulator, copy=False)
         c = np.ndarray(self._c_shape, self._accumulator, memories[_C].data, starts[_C])
-        if self._init:
+        if self._has_bias:
+            c[:, : self._m] = product + self._bias(memories[_BIAS].data, starts, self._accumulator)
+        elif self._init:
             c[:, : self._m] = product
         else:
             c[:, : self._m] += product
         self._fill_padding(c.view(np.int32), -1)
         if event is not None:
             self._mark_undefined(memories, starts, event)
+
+    def _bias(self, memory: Array, starts: Sequence[int], dtype: np.dtype[Any]) -> Array:
+        """One row of each column of fractals."""
+        return np.ndarray((self._c_shape[0], 1, FRACTAL_ROWS), dtype, memory, starts[_BIAS])
 
     def _fill_padding(self, fractals: Array, value: Any) -> None:
         if self._is_ragged:
@@ -104,10 +111,12 @@ class PreparedMmad:
     def _mark_undefined(
         self, memories: Sequence[Memory], starts: Sequence[int], event: Event
     ) -> None:
-        c, a, b = (memory.undefined for memory in memories)
+        c, a, b = (memory.undefined for memory in memories[:_BIAS])
         assert c is not None and a is not None and b is not None
         marks, marked = np.ndarray(self._c_shape, bits_dtype(4), c, starts[_C]), all_undefined(4)
-        if self._init:
+        if self._has_bias and (in_bias := memories[_BIAS].undefined) is not None:
+            marks[...] = self._bias(in_bias, starts, marks.dtype).astype(bool) * marked
+        elif self._init:
             marks.fill(0)
         self._fill_padding(marks, marked)
         operands = zip((a, b), starts[_A:], self._read_bytes)
@@ -127,4 +136,6 @@ class PreparedMmad:
             for buffer, offset in ((_A, event.blame[0][row]), (_B, event.blame[1][column])):
                 if offset >= 0:
                     return [(buffer, int(offset))]
+        if self._has_bias:
+            return [(_BIAS, 4 * column + within) for within in range(4)]
         return [] if self._init else [(_C, byte)]
