@@ -42,8 +42,9 @@ def require_cube_layout(op: Instruction, buffer: int, chip: Chip) -> None:
     # The mistake is where the type is written.
     owner = value.owner.buffers[0].owner if isinstance(value.owner, SlotOp) else value.owner
     message = f"{space.name} of {chip.name} holds layout <{expected}>, not <{layout_of(value)}>"
-    note = f"fix: give this buffer #ascend.layout<{expected}>, which {op.name} needs"
-    raise CompileError(message, owner if isinstance(owner, Operation) else op, [note])
+    note = f"fix: give this buffer #ascend.layout<{expected}>"
+    at = owner if isinstance(owner, Operation) else op
+    raise CompileError(f"{op.name}: {message}", at, [note])
 
 
 UNIT_FLAG = Field("unit_flag", 3, 0)
