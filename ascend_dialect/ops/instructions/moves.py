@@ -14,6 +14,13 @@ from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.dma import FILL
 from ascend_dialect.ops.instructions.fields import U8, U16, Field, Values
 from ascend_dialect.ops.instructions.repeats import COUNT
+from ascend_dialect.ops.instructions.spelling import (
+    Array,
+    Call,
+    Params,
+    Spelling,
+    Unspellable,
+)
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream, move
 
 GM, UB = Space.GM, Space.UB
@@ -53,6 +60,25 @@ class TransDataOp(Instruction):
         is_legal = element.size <= 4 and (element != BF16 or chip.family.transposes_bf16)
         require(is_legal, f"{chip.name} cannot transpose {element}")
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        c0, tensor = self.elements[0].c0, "AscendC::LocalTensor<{dst_type}>"
+        # A line of a 32-bit result is two blocks, and so two entries of the list.
+        block = "({i} / 2 * {dst_line} + {i} % 2)" if c0 == 8 else "{i} * {dst_line}"
+        params = Params(
+            "TransDataTo5HDParams",
+            repeatTimes="{repeat}",
+            dstRepStride="{dst_stride}",
+            srcRepStride="{src_stride}",
+            dstHighHalf="{dst_high}" if c0 == 32 else None,
+            srcHighHalf="{src_high}" if c0 == 32 else None,
+        )
+        return Call(
+            "TransDataTo5HD<{dst_type}>",
+            Array("dst_list", tensor, f"{{dst}}[{block} * {c0}]", 16),
+            Array("src_list", tensor, f"{{src}}[{{i}} * {{src_line}} * {c0}]", 16),
+            params,
+        )
+
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         c0, repeat = self.elements[0].c0, values["repeat"]
         to, source = values["dst_stride"] * c0, values["src_stride"] * c0
@@ -85,6 +111,10 @@ class BroadcastOp(Instruction):
         super().verify_types(chip)
         require(self.elements[0].size in (2, 4), "elements must have 16 or 32 bits")
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        params = Params("BrcbRepeatParams", dstBlkStride=1, dstRepStride=8)
+        return Call("Brcb", "{dst}", "{src}", "{repeat}", params)
+
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         c0 = self.elements[0].c0
         return [move((8 * values["repeat"], c0), (c0, 1), (1, 0))]
@@ -102,6 +132,11 @@ class DuplicateOp(Instruction):
     SPACES: ClassVar = ((UB,),)
     PIPE: ClassVar = Pipe.V
     FIELDS: ClassVar = (COUNT, FILL)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        if self.elements[0].size not in (2, 4):
+            return Unspellable("Duplicate takes only 16- and 32-bit elements")
+        return Call("Duplicate", "{dst}", "{bits}", "{count}")
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         return [Step((values["count"],), Stream(0, (1,)), (Scalar(self.elements[0], "bits"),))]

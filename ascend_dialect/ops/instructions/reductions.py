@@ -17,6 +17,10 @@ from ascend_dialect.ops.base import require_element
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import U16, Field, Values
 from ascend_dialect.ops.instructions.repeats import REPEAT, Operand, Repeats, lanes_in_repeat
+from ascend_dialect.ops.instructions.spelling import (
+    Call,
+    Spelling,
+)
 from ascend_dialect.ops.instructions.steps import Reduction, Step, Stream
 
 _WHOLE_CYCLES = 7
@@ -46,6 +50,15 @@ class WholeReduce(Instruction):
     def verify_types(self, chip: Chip) -> None:
         super().verify_types(chip)
         require_element(self.buffers[0], "dst", FLOATS)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        is_sum = self.FUNCTION is ADD
+        return Call(
+            f"WholeReduce{'Sum' if is_sum else self.FUNCTION.ascendc}",
+            *("{dst}", "{src}", "static_cast<int32_t>({count})", "{repeat}"),
+            *("{dst_stride}", "{src_block_stride}", "{src_stride}"),
+            None if is_sum else "AscendC::ReduceOrder::ORDER_ONLY_VALUE",
+        )
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         source = Operand(1, self.elements[1], values["src_stride"], values["src_block_stride"])

@@ -11,7 +11,7 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.errors import unknown_name
-from ascend_dialect.hardware.chips import EVENTS, Pipe
+from ascend_dialect.hardware.chips import EVENTS, Chip, Pipe
 from ascend_dialect.ops.base import (
     Mixed,
     MixedLike,
@@ -22,6 +22,12 @@ from ascend_dialect.ops.base import (
     parse_word,
     print_syntax,
     require,
+)
+from ascend_dialect.ops.instructions.fields import Values
+from ascend_dialect.ops.instructions.spelling import (
+    Call,
+    Spelled,
+    Spelling,
 )
 from ascend_dialect.ops.module_attrs import chip_of
 
@@ -47,7 +53,7 @@ def _event_named(name: str) -> tuple[Pipe, Pipe]:
     return _EVENTS[name]
 
 
-class NumberedFlag(MixedOp):
+class NumberedFlag(MixedOp, Spelled):
     @property
     def id(self) -> Mixed:
         return self.integers[0]
@@ -102,6 +108,9 @@ class SetFlagOp(FlagOp):
 
     name = "ascend.set_flag"
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        return Call(f"SetFlag<AscendC::HardEvent::{self.event.data}>", self.id)
+
 
 @irdl_op_definition
 class WaitFlagOp(FlagOp):
@@ -112,9 +121,12 @@ class WaitFlagOp(FlagOp):
 
     name = "ascend.wait_flag"
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        return Call(f"WaitFlag<AscendC::HardEvent::{self.event.data}>", self.id)
+
 
 @irdl_op_definition
-class PipeBarrierOp(IRDLOperation):
+class PipeBarrierOp(IRDLOperation, Spelled):
     """PipeBarrier: finish earlier work on a pipe, or on `ALL` of them, before later work starts.
 
     ascend.pipe_barrier V
@@ -141,6 +153,9 @@ class PipeBarrierOp(IRDLOperation):
 
     def print(self, printer: Printer) -> None:
         print_syntax(printer, self, f" {self.pipe_name.data}")
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        return Call(f"PipeBarrier<PIPE_{self.pipe.name}>")
 
 
 @irdl_op_definition
@@ -178,6 +193,9 @@ class CrossCoreSetOp(NumberedFlag):
     def print(self, printer: Printer) -> None:
         print_syntax(printer, self, f" {self.pipe_name.data}, ", self.id)
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        return Call(f"CrossCoreSetFlag<2, PIPE_{self.pipe.name}>", self.id)
+
 
 @irdl_op_definition
 class CrossCoreWaitOp(NumberedFlag):
@@ -200,6 +218,9 @@ class CrossCoreWaitOp(NumberedFlag):
 
     def print(self, printer: Printer) -> None:
         print_syntax(printer, self, " ", self.id)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        return Call("CrossCoreWaitFlag<2>", self.id)
 
 
 SYNC_OPS = (SetFlagOp, WaitFlagOp, PipeBarrierOp, CrossCoreSetOp, CrossCoreWaitOp)
