@@ -150,14 +150,25 @@ def _instruction(op: type[Instruction]) -> Iterator[str]:
         (
             f"`{field.name}`",
             "any" if field.high == INT64_MAX and field.low < 0 else f"{field.low} to {field.high}",
-            "required" if field.default is None else field.default,
+            "required"
+            if field.default is None
+            else "all ones"
+            if field.default == -1
+            else field.default,
+            field.about,
         )
         for field in op.FIELDS
     ]
     if rows:
         is_narrowed = op.field_range is not Instruction.field_range
         yield _table(
-            ["Field", "Range (less on some chips)" if is_narrowed else "Range", "Default"], rows
+            [
+                "Field",
+                "Range (less on some chips)" if is_narrowed else "Range",
+                "Default",
+                "Meaning",
+            ],
+            rows,
         )
 
 

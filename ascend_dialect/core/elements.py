@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 import struct
 from dataclasses import dataclass
+from typing import overload
+
+from ascend_dialect.core.index import Index, ceil_div
 
 BLOCK_BYTES = 32
 """The unit of alignment and of most copies."""
@@ -18,11 +21,29 @@ _FLOAT_FORMATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
 class Element:
     name: str
     size: int
-    """Bytes in memory; an `i1` takes a whole one."""
+    """Bytes in memory; an `i1` takes a whole one, and two `i4` share one."""
     numpy_name: str
     c_type: str
     cann_name: str
     cann_code: int
+    packed_width: int | None = None
+    """Its bits, if several share a byte. Copies and offsets then see only those bytes."""
+
+    @property
+    def width(self) -> int:
+        return self.packed_width or 8 * self.size
+
+    @property
+    def per_block(self) -> int:
+        """Values in a 32-byte block. This is `c0`, unless they are packed."""
+        return 8 * BLOCK_BYTES // self.width
+
+    @overload
+    def bytes_for(self, count: int) -> int: ...
+    @overload
+    def bytes_for(self, count: Index) -> Index: ...
+    def bytes_for(self, count: Index) -> Index:
+        return ceil_div(count, 8 // self.width) if self.packed_width else count * self.size
 
     @property
     def c0(self) -> int:
@@ -47,7 +68,12 @@ class Element:
         """The largest finite value."""
         if self.is_float:
             return self.decode(self.encode(math.inf) - 1)
-        return (1 << 8 * self.size - (not self.is_unsigned)) - 1
+        return (1 << self.width - (not self.is_unsigned)) - 1
+
+    @property
+    def least(self) -> float:
+        """The most negative finite value."""
+        return 0 if self.is_unsigned else -self.largest - (not self.is_float)
 
     def encode(self, value: float) -> int:
         """The bits of a number. It rounds to nearest even as a float, or wraps as an integer."""
@@ -97,6 +123,9 @@ ELEMENTS = {
 
 F16, BF16, F32 = ELEMENTS["f16"], ELEMENTS["bf16"], ELEMENTS["f32"]
 I8, I16, I32, I64 = ELEMENTS["i8"], ELEMENTS["i16"], ELEMENTS["i32"], ELEMENTS["i64"]
+UI8, UI16, UI32 = ELEMENTS["ui8"], ELEMENTS["ui16"], ELEMENTS["ui32"]
+I4 = Element("i4", 1, "int8", "int4b_t", "DT_INT4", 29, packed_width=4)
+"""The first of two is the low nibble. Only instructions take it: arguments hold it as bytes."""
 
 ACCUMULATORS = {F16: F32, BF16: F32, F32: F32, I8: I32}
 """The types that the cube multiplies, and the type that it sums each in."""

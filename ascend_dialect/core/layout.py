@@ -149,7 +149,8 @@ class Layout:
         """The layout with `block`, or by default with the element type's fractal."""
         if not order.is_blocked:
             return Layout(order)
-        fractal = (FRACTAL_ROWS, element.c0) if order.is_row_major else (element.c0, FRACTAL_ROWS)
+        line = element.per_block
+        fractal = (FRACTAL_ROWS, line) if order.is_row_major else (line, FRACTAL_ROWS)
         return Layout(order, block or fractal)
 
     @property

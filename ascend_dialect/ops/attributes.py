@@ -23,7 +23,7 @@ from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.core.elements import ELEMENTS, I8, Element
+from ascend_dialect.core.elements import ELEMENTS, I4, I8, Element
 from ascend_dialect.core.index import Expr, Index, known
 from ascend_dialect.core.layout import ND, Layout, Order
 from ascend_dialect.errors import CompileError, unknown_name
@@ -32,6 +32,7 @@ from ascend_dialect.hardware.chips import Space
 Shaped: TypeAlias = TensorType[Attribute] | MemRefType[Attribute]
 
 _LARGEST_BLOCK = 1 << 16
+_ELEMENTS = {**ELEMENTS, I4.name: I4}
 
 
 def parse_layout(parser: AttrParser) -> tuple[Order, tuple[int, int] | None]:
@@ -109,7 +110,7 @@ def scalar_type(element: Element) -> Attribute:
 @cache
 def _element_named(type: Attribute) -> Element | None:
     # `si32` is `i32`.
-    return ELEMENTS.get(str(type).removeprefix("s"))
+    return _ELEMENTS.get(str(type).removeprefix("s"))
 
 
 def shaped(of: SSAValue | Attribute) -> Shaped:
@@ -167,16 +168,16 @@ def static_bytes(of: SSAValue | Attribute) -> int | None:
     shape = [size for size in shape_of(of) if size is not None]
     if len(shape) < len(shape_of(of)):
         return None
-    return known(layout_of(of).capacity(shape)) * element_of(of).size
+    return element_of(of).bytes_for(known(layout_of(of).capacity(shape)))
 
 
 def as_element(element: Element | Attribute | str) -> Element:
     """An element type, given as itself, as xDSL's type, or by a name such as `f16`."""
     if isinstance(element, Element):
         return element
-    if str(element) not in ELEMENTS:
+    if str(element) not in _ELEMENTS:
         raise CompileError(unknown_name("element type", str(element), ELEMENTS))
-    return ELEMENTS[str(element)]
+    return _ELEMENTS[str(element)]
 
 
 def as_layout(layout: Layout | Order | str, element: Element) -> Layout:

@@ -6,7 +6,7 @@ are used, that sizes are within the limits, and that each op is in a function wh
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, StringAttr, TensorType
@@ -16,17 +16,23 @@ from xdsl.irdl.dominance import DominanceInfo
 from xdsl.traits import IsolatedFromAbove
 from xdsl.utils.exceptions import VerifyException
 
+from ascend_dialect.core.elements import I4
 from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.limits import MAX_BLOCKS, MAX_ELEMENTS, MAX_RANK
+from ascend_dialect.ops.attributes import Shaped, element_type, shaped
 from ascend_dialect.ops.base import require
 from ascend_dialect.ops.module_attrs import check_format, chip_of
 from ascend_dialect.ops.names import value_name
+from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.structure.buffers import SliceOp
+from ascend_dialect.ops.structure.tiles import TileOp
 from ascend_dialect.reader.control_flow import verify_control_flow
 from ascend_dialect.reader.kernel_rules import verify_placement
 from ascend_dialect.reader.roles import verify_roles
 from ascend_dialect.reader.settings import verify_settings
 from ascend_dialect.reader.xdsl_internals.verifier import verifying
 
+_ON_WHOLE_ELEMENTS = (Operator, TileOp, SliceOp)
 _PREDICATES = {"arith.cmpi": 10, "arith.cmpf": 16}
 """How many each has."""
 _VISIBILITIES = ("public", "private", "nested")
@@ -62,9 +68,26 @@ def _verify_op(op: Operation) -> None:
     with verifying(op):
         for value in _values_defined_by(op):
             check_type_limits(value.type)
+        _verify_packed(op)
         op.verify(verify_nested_ops=False)
         _verify_choices(op)
         verify_control_flow(op)
+
+
+def _verify_packed(op: Operation) -> None:
+    """Only instructions can address half a byte."""
+
+    def packed(values: Iterable[SSAValue]) -> list[Shaped]:
+        types = (value.type for value in values)
+        arrays = (shaped(type) for type in types if isinstance(type, TensorType | MemRefType))
+        return [type for type in arrays if type.element_type == element_type(I4)]
+
+    defined = packed(_values_defined_by(op))
+    is_allowed = op.dialect_name() in ("ascend", "scf") and not isinstance(op, _ON_WHOLE_ELEMENTS)
+    if (defined or packed(op.operands)) and not is_allowed:
+        raise VerifyException("only instructions take i4; pass it as i8, and use an ascend.view")
+    for type in defined:
+        require(DYNAMIC_INDEX not in type.get_shape(), "a buffer of i4 must have a static shape")
 
 
 def _verify_choices(op: Operation) -> None:

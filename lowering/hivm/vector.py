@@ -25,6 +25,7 @@ from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp
 from ascend_dialect.ops.instructions.moves import BroadcastOp, DuplicateOp
+from ascend_dialect.ops.instructions.repeats import COUNTER, MASK_FIELDS
 from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp
 from ascend_dialect.ops.instructions.steps import Scalar, Step
 from ascend_dialect.ops.instructions.vector import Elementwise
@@ -175,8 +176,10 @@ def _fill(
 
 def _instruction(memory: MemrefBuilder, op: Instruction) -> None:
     fields = memory.emit.fields(op)
-    if "saturate" in op.modes:
-        refuse(op, f"{op.name} in mode saturate")
+    for mode in {"saturate", COUNTER}.intersection(op.modes):
+        refuse(op, f"{op.name} in mode {mode}")
+    if any(fields.get(field.name, field.default) != field.default for field in MASK_FIELDS):
+        refuse(op, f"{op.name} with a bitwise mask")
     if isinstance(op, DataCopyPadOp) and (fields["left"], fields["right"]) != (0, 0):
         refuse(op, f"{op.name} with left or right padding")
     # Any other steps only fill up the last block of each piece.

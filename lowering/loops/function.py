@@ -110,7 +110,7 @@ class FunctionLowering:
         emit, parent = self.emit, self.buffers[op.buffers[0]]
         shape = [emit.trace(size) for size in op.shape]
         name = op.result.name_hint or parent.name
-        size = layout_of(op.result).capacity(shape) * element_of(op.result).size
+        size = element_of(op.result).bytes_for(layout_of(op.result).capacity(shape))
         start = emit.trace(op.byte_offset)
         first, count = clamp(start, 0, MAX_BYTES), clamp(size, 0, MAX_BYTES)
         fits = all_of(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from xdsl.dialects import arith
@@ -10,8 +11,9 @@ from xdsl.dialects.builtin import i1
 from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.core.axes import axes_of
-from ascend_dialect.core.elements import Element
+from ascend_dialect.core.elements import I8, Element
 from ascend_dialect.core.index import Index, all_of, any_of, at_most, less, negate, upper_bound
+from ascend_dialect.core.packing import spread_type
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.hardware.functions import COPY, UNDEFINE
 from ascend_dialect.interface.loops_stage import INDEX, LARGE_BYTES
@@ -19,15 +21,17 @@ from ascend_dialect.lowering.loops import elementwise
 from ascend_dialect.lowering.loops.builder import Pointer, clamp
 from ascend_dialect.lowering.loops.function import MAX_BYTES, FunctionLowering
 from ascend_dialect.lowering.loops.lookahead import Lookahead
+from ascend_dialect.lowering.loops.masks import enabled_parts, enabled_windows
 from ascend_dialect.lowering.loops.mmad import Mmad
 from ascend_dialect.lowering.loops.nests import emit_nest, unchanged
-from ascend_dialect.lowering.loops.reductions import emit_reduction
+from ascend_dialect.lowering.loops.packed import emit_pack, emit_spread
+from ascend_dialect.lowering.loops.reductions import Scratch, emit_reduction
 from ascend_dialect.lowering.loops.sweeps import Sweep, sweep_of
 from ascend_dialect.ops.attributes import scalar_type
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.fields import Values
-from ascend_dialect.ops.instructions.steps import Access, Product, Scalar, Step
+from ascend_dialect.ops.instructions.steps import Access, AccessKind, Product, Scalar, Step
 
 
 def lower_instruction(
@@ -44,9 +48,10 @@ def lower_instruction(
     runs = all_of(*(less(0, count) for count in sweep.counts))
     with emit.at(InsertPoint.before(sweep.top)), emit.when(runs):
         fields = lowering.checked_fields()
-        for access in op.accesses(fields, chip):
-            lowering.check(access)
-        for step in op.steps(fields, chip):
+        steps = op.steps(fields, chip)
+        for step in steps:
+            lowering.check_step(step)
+        for step in steps:
             if isinstance(step, Product):
                 Mmad(emit, step, op.elements[step.a.buffer], lowering.operand, scratch).lower(
                     is_foreseen
@@ -54,8 +59,8 @@ def lower_instruction(
             elif step.reduction is not None:
                 emit_reduction(emit, sweep.step(step), lowering.pointers(step), scratch)
             elif step.function is not UNDEFINE:
-                for part in step.parts():
-                    lowering.step(sweep.step(part))
+                for part in enabled_parts(emit, step):
+                    lowering.step(sweep.step(part), scratch)
 
 
 class _InstructionLowering:
@@ -79,6 +84,14 @@ class _InstructionLowering:
         for requirement in op.requirements(fields, chip):
             emit.require(requirement.condition, requirement.message, *requirement.values)
         return {name: clamp(x, *op.field_range(op.field(name), chip)) for name, x in fields.items()}
+
+    def check_step(self, step: Step | Product) -> None:
+        parts: Iterable[Step | Product] = [step]
+        if isinstance(step, Step) and step.bits is not None:
+            parts = map(step.within, enabled_windows(self.emit, step))
+        for part in parts:
+            for access in part.accesses():
+                self.check(access)
 
     def check(self, access: Access) -> None:
         """Check that the elements lie in their buffer."""
@@ -106,7 +119,7 @@ class _InstructionLowering:
             for stream, element in zip(step.streams, elements)
         ]
 
-    def step(self, step: Step) -> None:
+    def step(self, step: Step, scratch: Scratch) -> None:
         """One that has no mask and no reduction."""
         emit, is_move = self.emit, step.function is COPY
         if any(upper_bound(count) <= 0 for count in step.counts):
@@ -115,6 +128,31 @@ class _InstructionLowering:
             self.function.replacements[self.op.results[0]] = emit.load_scalar(*self.pointers(step))
             return
         pointers = self.pointers(step, as_bits=is_move)
+        with ExitStack() as stack:
+            for number, stream in enumerate(step.streams):
+                if stream.width is not None:
+                    pointers[number] = stack.enter_context(self._spread(step, number, scratch))
+            self._compute(step, pointers)
+
+    @contextmanager
+    def _spread(self, step: Step, number: int, scratch: Scratch) -> Generator[Pointer]:
+        """A packed stream as a byte for each value. The target is packed again afterwards."""
+        stream = step.streams[number]
+        assert stream.width is not None
+        held, per_byte = Access(stream, step.counts, AccessKind.READ).in_bytes(), 8 // stream.width
+        room = upper_bound(self.buffers[stream.buffer].size)
+        count = clamp((held.end - held.stream.offset) * held.is_nonempty, 0, room)
+        name, size = f"spread{number}", max(upper_bound(count), 1) * per_byte
+        at = self.offsets[stream.buffer] * self.elements[stream.buffer].size + held.stream.offset
+        packed = self.function.array(self.op.buffers[stream.buffer], I8) + at
+        wide = scratch(name, size, spread_type(stream.width))
+        emit_spread(self.emit, wide, packed, count, stream.width)
+        yield scratch(name, size, I8) + stream.offset % per_byte
+        if number == 0:
+            emit_pack(self.emit, packed, wide, count, stream.width)
+
+    def _compute(self, step: Step, pointers: Sequence[Pointer]) -> None:
+        emit, is_move = self.emit, step.function is COPY
         types = iter(pointer.element for pointer in pointers[1:])
         arguments = [
             self._register(x, is_move) if isinstance(x, Scalar) else (next(types), None)

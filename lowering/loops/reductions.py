@@ -16,6 +16,7 @@ from ascend_dialect.core.index import all_of, any_of, less, product, upper_bound
 from ascend_dialect.hardware.functions import COPY
 from ascend_dialect.lowering.loops.builder import Builder, Pointer
 from ascend_dialect.lowering.loops.lanes import VectorLanes
+from ascend_dialect.lowering.loops.masks import enabled_windows
 from ascend_dialect.lowering.loops.nests import emit_nest, iterate
 from ascend_dialect.ops.instructions.steps import Step
 
@@ -32,7 +33,7 @@ def emit_reduction(
     assert function.identity is not None
     outer = axes_of(step.counts[:kept], *(stream.strides for stream in step.streams))
     has_values = (all_of(*(less(0, n) for n in part.counts[kept:])) for part in step.parts())
-    with emit.when(any_of(*has_values)):
+    with emit.when(all_of(any_of(*has_values), 1 if step.bits is None else step.bits.has_any)):
         for target, source in iterate(emit, outer, pointers):
             loaded = _load(emit, step, source, function.identity, scratch)
             values = VectorLanes(emit, loaded, target.element)
@@ -47,14 +48,15 @@ def _load(
 ) -> SSAValue:
     counts, strides = step.counts[step.kept_axes :], step.streams[1].strides[step.kept_axes :]
     lanes = 1 << max(upper_bound(product(counts)) - 1, 0).bit_length()
-    if step.mask is None and strides == (1,):
+    if step.mask is None and step.bits is None and strides == (1,):
         mask = None if counts[0] == lanes else emit.mask(counts[0], lanes)
         return emit.load(source, lanes, mask, identity)
     element = source.element
     staged = scratch("reduced", lanes * element.size, element)
     emit.store(staged, emit.splat(identity, element, lanes))
     dense = [product(counts[axis + 1 :]) for axis in range(len(counts))]
-    for window in step.mask or [tuple((0, count) for count in counts)]:
+    for enabled in enabled_windows(emit, step):
+        window = enabled or tuple((0, count) for count in counts)
         corners = [
             pointer + sum(start * stride for (start, _), stride in zip(window, steps))
             for pointer, steps in ((staged, dense), (source, strides))

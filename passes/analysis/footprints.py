@@ -36,6 +36,7 @@ class SymbolicAccess:
     axes: tuple[tuple[Index, Index], ...]
     """Each is a count and a stride in bytes. The last runs over one element's bytes."""
     writes: bool
+    is_certain: bool = True
 
     @property
     def solid_bytes(self) -> Index:
@@ -43,7 +44,7 @@ class SymbolicAccess:
         axes = coalesced(StridedAxis(count, (stride,)) for count, stride in self.axes)
         run = next((axis for axis in axes if axis.strides == (1,)), None)
         is_nonempty = all(lower_bound(axis.count) >= 1 for axis in axes if axis is not run)
-        return (1 if run is None else run.count) if is_nonempty else 0
+        return (1 if run is None else run.count) if is_nonempty and self.is_certain else 0
 
 
 def symbolic_accesses(op: Instruction, tracer: Tracer, chip: Chip) -> list[SymbolicAccess]:
@@ -62,7 +63,9 @@ def symbolic_accesses(op: Instruction, tracer: Tracer, chip: Chip) -> list[Symbo
         root = storage_of(place.root)
         for writes, happens in ((False, access.reads), (True, access.writes)):
             if happens:
-                found.append(SymbolicAccess(root, place.slot, start, end, axes, writes))
+                found.append(
+                    SymbolicAccess(root, place.slot, start, end, axes, writes, access.is_certain)
+                )
     return found
 
 

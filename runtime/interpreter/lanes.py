@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self, final
 
 import numpy as np
 
-from ascend_dialect.core.elements import Element
+from ascend_dialect.core.elements import F16, F32, Element
 from ascend_dialect.core.lanes import Comparison, Lanes, Primitive
 from ascend_dialect.hardware.functions import Function
 from ascend_dialect.runtime.data.arrays import Array, dtype_of, element_for
@@ -41,6 +42,12 @@ _PRIMITIVES: dict[Primitive, Callable[[Array, Array], Array]] = {
     "shl": np.left_shift,
     "shr": np.right_shift,
 }
+
+
+@cache
+def widened_halves() -> Array:
+    """Looking an f16 up takes less than half as long as NumPy's conversion."""
+    return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 @final
@@ -78,6 +85,8 @@ class ArrayLanes(Lanes):
     def to(self, element: Element) -> ArrayLanes:
         if element is self.element:
             return self
+        if self.element == F16 and element == F32:
+            return ArrayLanes(widened_halves().take(self.array.view(np.uint16), mode="wrap"), F32)
         return ArrayLanes(self.array.astype(dtype_of(element)), element)
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ascend_dialect.core.axes import StridedAxis, are_nested, coalesced, merged
-from ascend_dialect.ops.instructions.steps import first_positions
+from ascend_dialect.ops.instructions.masks import first_positions
 
 STRIDE = st.sampled_from([0, 1, 2, 3, 4, 6, 12])
 AXES = st.lists(st.builds(StridedAxis, st.integers(1, 4), st.tuples(STRIDE, STRIDE)), max_size=4)

@@ -10,7 +10,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, Self, final
 
-from xdsl.dialects.builtin import ArrayAttr, IndexType, MemRefType, StringAttr, i1
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ArrayAttr,
+    DenseArrayBase,
+    IndexType,
+    MemRefType,
+    StringAttr,
+    i1,
+    i64,
+)
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import opt_prop_def
 from xdsl.parser import Parser
@@ -27,7 +36,6 @@ from ascend_dialect.ops.base import (
     MixedLike,
     MixedOp,
     ValueLike,
-    as_mixed,
     as_value,
     constructor,
     parse_attributes,
@@ -63,6 +71,8 @@ class Instruction(MixedOp):
     """None for a move from `src` to `dst`, whose pipe is that of its path."""
 
     mode_names = opt_prop_def(ArrayAttr[StringAttr], prop_name="modes")
+    top_bits = opt_prop_def(DenseArrayBase.constr(i64))
+    """Which literals are the word 1 << 63. That is the sentinel for an operand, so 0 is stored."""
 
     @constructor
     def __init__(
@@ -78,12 +88,13 @@ class Instruction(MixedOp):
             values = self._field_values(operands, fields)
         except ValueError as error:
             raise CompileError(str(error)) from None
-        super().__init__(
-            operands,
-            [*(offset for _, offset in pairs), *values],
-            self.result_types_for(operands),
-            {"modes": ArrayAttr(map(StringAttr, modes))} if modes else {},
-        )
+        properties: dict[str, Attribute] = {}
+        if modes:
+            properties["modes"] = ArrayAttr(map(StringAttr, modes))
+        if top_bits := [n for n, x in enumerate(values, len(pairs)) if x == DYNAMIC_INDEX]:
+            properties["top_bits"] = DenseArrayBase.from_list(i64, top_bits)
+        integers = [*(at for _, at in pairs), *(0 if x == DYNAMIC_INDEX else x for x in values)]
+        super().__init__(operands, integers, self.result_types_for(operands), properties)
 
     @classmethod
     def _field_values(
@@ -96,12 +107,7 @@ class Instruction(MixedOp):
             raise ValueError(unknown_name("field", name, names))
         if missing := [f.name for f in cls.FIELDS if f.default is None and f.name not in given]:
             raise ValueError(f"it also needs {', '.join(missing)}")
-        values: list[Mixed] = []
-        for field in cls.FIELDS:
-            value = given.get(field.name, field.default or 0)
-            mixed = value if isinstance(value, float) else as_mixed(value)
-            values.append(field.stored(mixed, buffers[-1]))
-        return values
+        return [f.stored(given.get(f.name, f.default or 0), buffers[-1]) for f in cls.FIELDS]
 
     @classmethod
     def field(cls, name: str) -> Field:
@@ -131,6 +137,14 @@ class Instruction(MixedOp):
         stored = self.literals.get_values()
         absent = self.FIELDS[max(0, len(stored) - len(self.buffers)) :]
         return (*stored, *(field.default for field in absent if field.default is not None))
+
+    @property
+    def integers(self) -> list[Mixed]:
+        integers = super().integers
+        if self.top_bits is None:
+            return integers
+        positions = self.top_bits.get_values()
+        return [DYNAMIC_INDEX if n in positions else x for n, x in enumerate(integers)]
 
     @property
     def offsets(self) -> list[Mixed]:
@@ -189,6 +203,8 @@ class Instruction(MixedOp):
 
     def requirements(self, values: Values, chip: Chip) -> Iterator[Requirement]:
         for field in (field for field in self.FIELDS if field.kind is FieldKind.INTEGER):
+            if field.is_word:
+                continue
             low, high = self.field_range(field, chip)
             value = values[field.name]
             message = f"{field.name} = {{}} is outside the hardware's range, {low} to {high}"

@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
+from typing import SupportsIndex
 
 from xdsl.dialects.builtin import IndexType, i1
 from xdsl.ir import Attribute, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from ascend_dialect.core.elements import Element
+from ascend_dialect.core.elements import I64, Element
 from ascend_dialect.core.index import INT64_MAX, INT64_MIN, Index
 from ascend_dialect.ops.attributes import element_of, scalar_type
-from ascend_dialect.ops.base import Mixed, parse_mixed, parse_optional_value, print_mixed, require
+from ascend_dialect.ops.base import (
+    Mixed,
+    MixedLike,
+    as_mixed,
+    parse_mixed,
+    parse_optional_value,
+    print_mixed,
+    require,
+)
 
 Values = Mapping[str, Index]
 """The value of each integer field of an instruction."""
@@ -41,16 +51,29 @@ class Field:
     default: int | None = None
     low: int = 0
     kind: FieldKind = FieldKind.INTEGER
+    about: str = ""
+    """What it means and what it counts, for the reference."""
+    is_word: bool = False
+    """Whether it is 64 bits, which are written in hex and held as a signed number."""
 
     @staticmethod
-    def element(name: str, kind: FieldKind, default: int | None = None) -> Field:
-        return Field(name, INT64_MAX, default, INT64_MIN, kind)
+    def element(name: str, kind: FieldKind, default: int | None = None, about: str = "") -> Field:
+        return Field(name, INT64_MAX, default, INT64_MIN, kind, about)
+
+    @staticmethod
+    def word(name: str, default: int | None, about: str) -> Field:
+        return Field(name, INT64_MAX, default, INT64_MIN, about=about, is_word=True)
 
     def _is_float(self, buffer: SSAValue) -> bool:
         return self.kind is FieldKind.NUMBER and element_of(buffer).is_float
 
-    def stored(self, value: Mixed | float, buffer: SSAValue) -> Mixed:
+    def stored(self, given: MixedLike | float, buffer: SSAValue) -> Mixed:
         """A value as the op holds it."""
+        if self.is_word and isinstance(given, SupportsIndex):
+            if not INT64_MIN <= (word := operator.index(given)) < 1 << 64:
+                raise ValueError(f"{self.name} does not fit in 64 bits")
+            return int(I64.decode(word))
+        value = given if isinstance(given, float) else as_mixed(given)
         if isinstance(value, int | float) and self._is_float(buffer):
             return element_of(buffer).encode(value)
         if isinstance(value, float):
@@ -67,10 +90,12 @@ class Field:
         require(value.type in types, f"{self.name} must be {types[0]}, but it is {value.type}")
 
     def parse(self, parser: Parser, buffer: SSAValue) -> Mixed | float:
-        if not self._is_float(buffer):
+        if not self._is_float(buffer) and not self.is_word:
             return parse_mixed(parser)
         if (value := parse_optional_value(parser)) is not None:
             return value
+        if self.is_word:
+            return int(parser.parse_integer(context_msg=" or an SSA value"))
         sign = -1.0 if parser.parse_optional_punctuation("-") else 1.0
         word = parser.parse_optional_keyword("inf") or parser.parse_optional_keyword("nan")
         return sign * float(word or parser.parse_number(context_msg=" or an SSA value"))
@@ -79,6 +104,8 @@ class Field:
         if isinstance(value, int) and self._is_float(buffer):
             element = element_of(buffer)
             printer.print_string(spell_float(element.decode(value), element))
+        elif isinstance(value, int) and self.is_word:
+            printer.print_string(f"0x{I64.encode(value):X}")
         else:
             print_mixed(printer, value)
 

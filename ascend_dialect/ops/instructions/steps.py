@@ -14,12 +14,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from math import prod
 
 from ascend_dialect.core.elements import Element
-from ascend_dialect.core.index import Index, all_of, any_of, less, negate, select
+from ascend_dialect.core.index import Index, all_of, any_of, ceil_div, less, negate
 from ascend_dialect.core.layout import View
 from ascend_dialect.hardware.functions import COPY, Function
+from ascend_dialect.ops.instructions.masks import LaneBits, Mask, Window
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Stream:
     buffer: int
     strides: tuple[Index, ...]
     offset: Index = 0
+    width: int | None = None
+    """1 or 4 for packed values of so many bits, which the strides and the offset then count. A
+    function sees each as an i8, sign-extended. Any stride but 1 must be whole bytes."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,24 @@ class Access:
     stream: Stream
     counts: tuple[Index, ...]
     kind: AccessKind
+    is_certain: bool = True
+    """False if a mask that is only known at run time may leave some of the elements out."""
+
+    def in_bytes(self) -> Access:
+        """The bytes that hold a packed stream, which is how everything but a step sees it."""
+        stream = self.stream
+        if stream.width is None:
+            return self
+        per_byte, axes = 8 // stream.width, list(zip(self.counts, stream.strides))
+        run: Index = 1
+        for axis in reversed(range(len(axes))):
+            if axes[axis][1] == 1:
+                run = run + axes[axis][0] - 1
+                axes[axis] = less(0, axes[axis][0]), 0
+        counts = (*(count for count, _ in axes), ceil_div(stream.offset % per_byte + run, per_byte))
+        strides = (*(stride // per_byte for _, stride in axes), 1)
+        in_bytes = Stream(stream.buffer, strides, stream.offset // per_byte)
+        return replace(self, stream=in_bytes, counts=counts)
 
     @property
     def reads(self) -> bool:
@@ -74,12 +95,6 @@ class Access:
         """One past the last element, if there is any."""
         steps = ((count - 1) * stride for count, stride in zip(self.counts, self.stream.strides))
         return sum(steps, self.stream.offset + 1)
-
-
-Window = tuple[tuple[Index, Index], ...]
-"""A start and a size along each of a step's innermost axes."""
-Mask = tuple[Window, ...]
-"""The positions that take part, as windows that do not overlap."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +125,8 @@ class Step:
     reduction: Reduction | None = None
     """The target has stride 0 along its axes, and a mask spans no others."""
     is_atomic: bool = False
+    bits: LaneBits | None = None
+    """A further mask, which is only known at run time. Given ints, a step never has one."""
 
     @property
     def streams(self) -> list[Stream]:
@@ -123,10 +140,11 @@ class Step:
 
     def parts(self) -> list[Step]:
         """A step without a mask for each window."""
-        return [self] if self.mask is None else [self._within(window) for window in self.mask]
+        return [self] if self.mask is None else [self.within(window) for window in self.mask]
 
-    def _within(self, window: Window) -> Step:
-        starts, sizes = zip(*window)
+    def within(self, window: Window) -> Step:
+        """Those positions alone, with no mask."""
+        starts, sizes = [start for start, _ in window], [size for _, size in window]
         outer = len(self.counts) - len(window)
 
         def moved(x: Stream | Scalar) -> Stream | Scalar:
@@ -136,9 +154,15 @@ class Step:
             return replace(x, offset=sum(distances, x.offset))
 
         counts, sources = (*self.counts[:outer], *sizes), tuple(map(moved, self.sources))
-        return replace(self, counts=counts, target=moved(self.target), sources=sources, mask=None)
+        return replace(
+            self, counts=counts, target=moved(self.target), sources=sources, mask=None, bits=None
+        )
 
     def accesses(self) -> Iterator[Access]:
+        for access in self._accesses():
+            yield (access if self.bits is None else replace(access, is_certain=False)).in_bytes()
+
+    def _accesses(self) -> Iterator[Access]:
         parts, kept = self.parts(), self.kept_axes
         for part in parts:
             for source in part.sources:
@@ -149,6 +173,7 @@ class Step:
         if isinstance(self.target, Stream) and self.reduction is not None:
             # A reduction of nothing writes nothing.
             has_values = any_of(*(_is_nonempty(part.counts[kept:]) for part in parts))
+            has_values = all_of(has_values, 1 if self.bits is None else self.bits.has_any)
             stream = replace(self.target, strides=(*self.target.strides[:kept], 1))
             yield Access(stream, (*self.counts[:kept], has_values), AccessKind.WRITE)
 
@@ -215,16 +240,3 @@ def move(
 ) -> Step:
     """A step from buffer 1, with strides `source`, to buffer 0, with strides `to`."""
     return Step(counts, Stream(0, to, offsets[0]), (Stream(1, source, offsets[1]),), function)
-
-
-def first_positions(count: Index, inner: Sequence[int]) -> Mask:
-    """The first `count` positions of some axes. `inner` gives the sizes of all but the outermost.
-
-    With rows of 8, the first 19 positions are two whole rows, and then 3 of the third.
-    """
-    whole, rest = count // prod(inner), count % prod(inner)
-    windows: list[Window] = [((0, whole), *((0, size) for size in inner))]
-    if rest != 0:
-        row = whole, select(less(0, rest), 1, 0)
-        windows += [(row, *window) for window in first_positions(rest, inner[1:])]
-    return tuple(windows)

@@ -26,10 +26,12 @@ from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import U8, U16, Field, FieldKind, Values
 from ascend_dialect.ops.instructions.repeats import (
     COUNT,
+    COUNTER,
+    MASK_FIELDS,
     REPEAT,
     Operand,
-    Repeats,
     repeat_rules,
+    repeats_of,
     stride_fields,
 )
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
@@ -49,7 +51,7 @@ class Elementwise(Instruction):
         return self.FUNCTION
 
     def rules(self, values: Values, chip: Chip) -> Iterator[Requirement]:
-        yield from repeat_rules(values, self.elements)
+        yield from repeat_rules(values, self.elements, self.modes)
         if "broadcast" in self.modes:
             count, c0 = values["count"], self.elements[0].c0
             message = f"count = {{}} must be a multiple of {c0} to broadcast"
@@ -60,15 +62,14 @@ class Elementwise(Instruction):
         if "broadcast" in self.modes:
             count = count // elements[0].c0 * elements[0].c0
             values = {**values, "rhs_block_stride": 0}
-        operands = [
-            Operand(n, elements[n], values[f"{role}_stride"], values[f"{role}_block_stride"])
-            for n, role in enumerate(self.roles)
-        ]
-        repeats = Repeats.of(values["repeat"], count, operands)
-        by_name: dict[str, Stream | Scalar] = dict(zip(self.roles, repeats.streams))
-        by_name[_SCALAR.name] = Scalar(elements[-1], _SCALAR.name)
-        sources = tuple(by_name[name] for name in function.parameters)
-        return [Step(repeats.counts, by_name["dst"], sources, function, repeats.mask)]
+        operands = [Operand.named(x, n, elements[n], values) for n, x in enumerate(self.roles)]
+        steps: list[Step] = []
+        for repeats in repeats_of({**values, "count": count}, operands, self.modes):
+            by_name: dict[str, Stream | Scalar] = dict(zip(self.roles, repeats.streams))
+            by_name[_SCALAR.name] = Scalar(elements[-1], _SCALAR.name)
+            sources = [by_name[name] for name in function.parameters]
+            steps.append(repeats.step(repeats.streams[0], sources, function))
+        return steps
 
     def cycles_per_vector(self) -> int:
         return self.FUNCTION.cycles[self.elements[0].size > 2]
@@ -102,8 +103,14 @@ def _define(row: Function) -> type[Arithmetic]:
         "FUNCTION": row,
         "BUFFERS": roles,
         "SPACES": ((Space.UB,) * len(roles),),
-        "MODES": ("broadcast",) if is_binary else (),
-        "FIELDS": (COUNT, *scalar, REPEAT, *stride_fields(roles, U8 if is_binary else U16)),
+        "MODES": ("broadcast", COUNTER) if is_binary else (COUNTER,),
+        "FIELDS": (
+            COUNT,
+            *scalar,
+            REPEAT,
+            *stride_fields(roles, U8 if is_binary else U16),
+            *MASK_FIELDS,
+        ),
     }
     # xDSL takes only annotated class variables for constants.
     members["__annotations__"] = {name: ClassVar for name in members if name.isupper()}
@@ -131,12 +138,12 @@ class VectorCastOp(Elementwise):
     name = "ascend.vcast"
     FUNCTION: ClassVar = CONVERT
     SPACES: ClassVar = ((Space.UB, Space.UB),)
-    MODES: ClassVar = ("saturate",)
-    FIELDS: ClassVar = (COUNT, REPEAT, *stride_fields(("dst", "src"), U16))
+    MODES: ClassVar = ("saturate", COUNTER)
+    FIELDS: ClassVar = (COUNT, REPEAT, *stride_fields(("dst", "src"), U16), *MASK_FIELDS)
 
     @property
     def function(self) -> Function:
-        return replace(CONVERT, saturates=True) if self.modes else CONVERT
+        return replace(CONVERT, saturates=True) if "saturate" in self.modes else CONVERT
 
     def verify_types(self, chip: Chip) -> None:
         source = require_element(self.buffers[1], "src", (F16, BF16, F32, I32))

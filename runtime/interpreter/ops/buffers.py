@@ -84,7 +84,7 @@ class Allocation:
 
 class PreparedView:
     def __init__(self, op: ViewOp) -> None:
-        self._op, self._layout, self._size = op, layout_of(op.result), element_of(op.result).size
+        self._op, self._layout, self._element = op, layout_of(op.result), element_of(op.result)
 
     def __call__(
         self, core: Core, indices: Indices, parent: Buffer, at: int, shape: tuple[int, ...]
@@ -93,7 +93,7 @@ class PreparedView:
             message = f"ascend.view: a size of {spell_shape(shape)} is negative"
             raise fault("bounds", message, self._op, core.place, indices)
         view, capacity = view_for(self._layout, shape)
-        size = capacity * self._size
+        size = self._element.bytes_for(capacity)
         if not 0 <= at <= parent.size - size:
             message = (
                 f"ascend.view: {spell_shape(shape)} elements reach bytes {at} to {at + size} "

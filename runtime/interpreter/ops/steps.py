@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascend_dialect.core.axes import axes_of, merged
-from ascend_dialect.core.elements import Element
+from ascend_dialect.core.elements import I8, Element
 from ascend_dialect.core.index import known
+from ascend_dialect.core.packing import pack, spread, spread_type
 from ascend_dialect.hardware.functions import COPY, UNDEFINE
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
@@ -106,7 +107,11 @@ def prepare(step: Step, elements: Sequence[Element]) -> list[PreparedStep]:
     parts = [part for part in step.parts() if min(map(known, part.counts)) > 0]
     if step.reduction is not None:
         return [_Reduce(step, elements)] if parts else []
+    if any(stream.width is not None for stream in step.streams):
+        return [_Packed(step, elements)] if parts else []
     is_copy = step.function is COPY and isinstance(step.sources[0], Stream)
+    if not is_copy and len(parts) > 1 and step.streams[0].strides[0] != 0:
+        return [_Together([_Compute(_simplified(part), elements) for part in parts])]
     kind = _Copy if is_copy else _Compute
     return [kind(_simplified(each), elements) for part in parts for each in _in_order(part)]
 
@@ -216,14 +221,83 @@ class _Compute(PreparedStep):
         self._formula = _Formula(step, elements)
 
     def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
+        for place, result in self.results(memories, starts, registers):
+            place[...] = result
+
+    def results(
+        self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers
+    ) -> list[tuple[Array, Array]]:
+        """Its values and its marks, each after the place that is to take them."""
         target, formula = self._target, self._formula
-        target.values(memories, starts)[...] = formula.values(memories, starts, registers)
+        results = [(target.values(memories, starts), formula.values(memories, starts, registers))]
         if (marks := target.marks(memories, starts)) is not None:
-            marks[...] = formula.is_undefined(memories, starts) * all_undefined(marks.itemsize)
+            is_undefined = formula.is_undefined(memories, starts)
+            results.append((marks, is_undefined * all_undefined(marks.itemsize)))
+        return results
 
     def sources_of(self, byte: int) -> Sources | None:
         found = self._target.position_of(byte)
         return None if found is None else self._formula.bytes_at(found[0])
+
+
+class _Together(PreparedStep):
+    """The windows of a mask. All are read first, as a repeat may overwrite an earlier's source."""
+
+    def __init__(self, parts: Sequence[_Compute]) -> None:
+        self._parts, self.undefines = parts, parts[0].undefines
+
+    def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
+        results = (x for part in self._parts for x in part.results(memories, starts, registers))
+        for place, result in [(place, np.array(result)) for place, result in results]:
+            place[...] = result
+
+    def sources_of(self, byte: int) -> Sources | None:
+        found = (part.sources_of(byte) for part in self._parts)
+        return next((sources for sources in found if sources is not None), None)
+
+
+class _Packed(PreparedStep):
+    """Runs on copies of its packed buffers, which have a byte for each value."""
+
+    def __init__(self, step: Step, elements: Sequence[Element]) -> None:
+        self._widths = {x.buffer: x.width for x in step.streams if x.width is not None}
+        self._target = step.streams[0].buffer
+        accesses = [access for access in step.accesses() if access.is_nonempty]
+        self._ends = {
+            buffer: max(known(access.end) for access in accesses if access.stream.buffer == buffer)
+            for buffer in self._widths
+        }
+        target, *sources = (
+            replace(x, width=None) if isinstance(x, Stream) else x
+            for x in (step.target, *step.sources)
+        )
+        types = [I8 if n in self._widths else element for n, element in enumerate(elements)]
+        self._steps = prepare(replace(step, target=target, sources=tuple(sources)), types)
+
+    def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
+        spans = {n: slice(starts[n], starts[n] + end) for n, end in self._ends.items()}
+        copies, copy_starts = list(memories), list(starts)
+        for number, width in self._widths.items():
+            memory, span = memories[number], spans[number]
+            data = spread(ArrayLanes(memory.data[span].view(np.int8), I8), width).array
+            marks = None if memory.undefined is None else memory.undefined[span].repeat(8 // width)
+            copies[number], copy_starts[number] = Memory(memory.space, data.view("u1"), marks), 0
+        for step in self._steps:
+            step.run(copies, copy_starts, registers)
+        if (width := self._widths.get(self._target)) is not None:
+            memory, copy, span = memories[self._target], copies[self._target], spans[self._target]
+            wide = ArrayLanes(copy.data, I8).bitcast(spread_type(width))
+            memory.data[span] = pack(wide, width).array.view("u1")
+            if memory.undefined is not None and copy.undefined is not None:
+                memory.undefined[span] = copy.undefined.reshape(-1, 8 // width).max(axis=1)
+
+    def sources_of(self, byte: int) -> Sources | None:
+        per_byte = {number: 8 // width for number, width in self._widths.items()}
+        count = per_byte.get(self._target, 1)
+        values = range(byte * count, (byte + 1) * count)
+        found = [x for step in self._steps for x in map(step.sources_of, values) if x is not None]
+        sources = [(n, at // per_byte.get(n, 1)) for sources in found for n, at in sources]
+        return sources if found else None
 
 
 class _Reduce(PreparedStep):
