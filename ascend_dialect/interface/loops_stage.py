@@ -14,9 +14,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, get_args
 
-from xdsl.dialects import arith, func, vector
+from xdsl.dialects import arith, func, memref, vector
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
+    AnyFloat,
     IndexType,
     MemRefType,
     ModuleOp,
@@ -163,3 +164,21 @@ def dot_function(lanes: int) -> FuncOp:
         total = emit.value(arith.AddiOp(total, emit.value(arith.MuliOp(x, y))))
     emit.insert(func.ReturnOp(total))
     return function
+
+
+ATOMIC_KINDS = {
+    "arith.addf": 0,
+    "arith.addi": 1,
+    "arith.maximumf": 4,
+    "arith.maxsi": 6,
+    "arith.minimumf": 8,
+    "arith.minsi": 10,
+}
+"""The `kind` of a `memref.atomic_rmw`, as MLIR 22 numbers them, by the op that it applies."""
+
+
+def atomic_operation(op: memref.AtomicRMWOp) -> str | None:
+    """The name of the op that it applies, if that is one of ours and suits its type."""
+    name = next((name for name, kind in ATOMIC_KINDS.items() if kind == op.kind.value.data), None)
+    is_float = isinstance(op.value.type, AnyFloat)
+    return name if name is not None and name.endswith("f") == is_float else None

@@ -31,7 +31,12 @@ from ascend_dialect.ops.instructions.reductions import (
     WholeReduceMinOp,
     WholeReduceSumOp,
 )
-from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp, ThreadCopyOp
+from ascend_dialect.ops.instructions.scalar import (
+    CleanCacheOp,
+    GetValueOp,
+    SetValueOp,
+    ThreadCopyOp,
+)
 from ascend_dialect.ops.instructions.sync import (
     CrossCoreSetOp,
     CrossCoreWaitOp,
@@ -84,6 +89,7 @@ __all__ = [
     "BlockNumOp",
     "BroadcastOp",
     "CheckIndicesOp",
+    "CleanCacheOp",
     "ConfusionTransposeOp",
     "ConvertLayoutOp",
     "CopyOp",

@@ -22,6 +22,7 @@ from ascend_dialect.lowering.hivm.memory import MemrefBuilder, carrier
 from ascend_dialect.lowering.hivm.refusal import refuse
 from ascend_dialect.ops.attributes import element_of, element_type, layout_of, space_of
 from ascend_dialect.ops.base import Mixed
+from ascend_dialect.ops.instructions.atomics import ATOMIC_MODES
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp
 from ascend_dialect.ops.instructions.moves import BroadcastOp, DuplicateOp
@@ -88,6 +89,9 @@ def _copy_heads(staging: Staging, op: ConfusionTransposeOp) -> None:
 def export_vector_op(memory: MemrefBuilder, op: Operation) -> None:
     """Emit what one of `VECTOR_OPS` does."""
     emit = memory.emit
+    for mode in op.modes if isinstance(op, Instruction) else ():
+        if mode == "bypass" or mode in ATOMIC_MODES:
+            refuse(op, f"{op.name} in mode {mode}")
     match op:
         case CopyOp():
             _copy(memory, op)

@@ -18,6 +18,7 @@ from ascend_dialect.hardware.chips import Space
 from ascend_dialect.hardware.functions import COPY, UNDEFINE
 from ascend_dialect.interface.loops_stage import INDEX, LARGE_BYTES
 from ascend_dialect.lowering.loops import elementwise
+from ascend_dialect.lowering.loops.atomics import emit_atomic
 from ascend_dialect.lowering.loops.builder import Pointer, clamp
 from ascend_dialect.lowering.loops.function import MAX_BYTES, FunctionLowering
 from ascend_dialect.lowering.loops.lookahead import Lookahead
@@ -56,6 +57,8 @@ def lower_instruction(
                 Mmad(emit, step, op.elements[step.a.buffer], lowering.operand, scratch).lower(
                     is_foreseen
                 )
+            elif step.is_atomic:
+                lowering.atomic(sweep.step(step), scratch)
             elif step.reduction is not None:
                 emit_reduction(emit, sweep.step(step), lowering.pointers(step), scratch)
             elif step.function is not UNDEFINE:
@@ -153,17 +156,27 @@ class _InstructionLowering:
 
     def _compute(self, step: Step, pointers: Sequence[Pointer]) -> None:
         emit, is_move = self.emit, step.function is COPY
-        types = iter(pointer.element for pointer in pointers[1:])
-        arguments = [
-            self._register(x, is_move) if isinstance(x, Scalar) else (next(types), None)
-            for x in step.sources
-        ]
+        arguments = self._arguments(step, pointers)
         if is_move and (value := arguments[0][1]) is not None and set(step.counts) == {1}:
             return emit.store_scalar(pointers[0], value)
         body = elementwise.applying(step.function, arguments, pointers[0].element)
         loops = axes_of(step.counts, *(stream.strides for stream in step.streams))
         is_copy = is_move and len(pointers) == 2
         emit_nest(emit, loops, pointers, unchanged if is_copy else body, self.streams)
+
+    def atomic(self, step: Step, scratch: Scratch) -> None:
+        if all(upper_bound(count) > 0 for count in step.counts):
+            pointers = self.pointers(step)
+            emit_atomic(self.emit, step, pointers, self._arguments(step, pointers), scratch)
+
+    def _arguments(self, step: Step, pointers: Sequence[Pointer]) -> list[elementwise.Argument]:
+        types = iter(pointer.element for pointer in pointers[1:])
+        return [
+            self._register(x, step.function is COPY)
+            if isinstance(x, Scalar)
+            else (next(types), None)
+            for x in step.sources
+        ]
 
     def _register(self, scalar: Scalar, as_bits: bool) -> elementwise.Argument:
         emit, element = self.emit, scalar.element.bits if as_bits else scalar.element

@@ -18,6 +18,7 @@ from ascend_dialect.interface.functions import functions_of
 from ascend_dialect.interface.roles import storage_of
 from ascend_dialect.interface.stages import LOWERED
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.scalar import CACHE_LINE_BYTES, CleanCacheOp, SetValueOp
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.structure.queues import QueueOp
@@ -51,6 +52,13 @@ def symbolic_accesses(op: Instruction, tracer: Tracer, chip: Chip) -> list[Symbo
     """What `op` reads and writes, as expressions in the kernel's values."""
     places = [tracer.place(buffer) for buffer in op.buffers]
     offsets, elements = op.offsets, op.elements
+    if isinstance(op, CleanCacheOp) or (isinstance(op, SetValueOp) and op.is_cached):
+        # Its whole line is written back, wherever in that line the element is.
+        at = places[0].byte_offset + tracer.trace(offsets[0]) * elements[0].size
+        start, end = at + elements[0].size - CACHE_LINE_BYTES, at + CACHE_LINE_BYTES
+        return [
+            SymbolicAccess(storage_of(places[0].root), 0, start, end, ((end - start, 1),), True)
+        ]
     found: list[SymbolicAccess] = []
     for access in op.accesses(tracer.fields(op), chip):
         if access.is_nonempty == 0:

@@ -78,6 +78,7 @@ from ascend_dialect.ops.instructions.sync import (
 from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 from ascend_dialect.passes.analysis.footprints import instruction_kernels
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
+from ascend_dialect.passes.sync.cleans import insert_cleans
 from ascend_dialect.passes.sync.dependences import (
     PipeAccess,
     accesses_of,
@@ -114,6 +115,7 @@ class InsertSyncPass(ModulePass):
 
 
 def _insert_sync(kernel: FuncOp) -> None:
+    insert_cleans(kernel)
     numbering = KernelNumbering(kernel)
     ops = [op for op in numbering.start if isinstance(op, (Instruction, *SYNC_OPS))]
     # Variants under different tiling keys never run together, unless some code is common to all.

@@ -39,6 +39,7 @@ from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import Pipe, Space
 from ascend_dialect.interface.contract import DISJOINT_WRITES
 from ascend_dialect.ops.attributes import space_of
+from ascend_dialect.ops.instructions.atomics import atomic_kind
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import CrossCoreSetOp
@@ -69,6 +70,7 @@ class PipeAccess:
     spans: list[Span] = field(default_factory=list[Span])
     copied_from: SSAValue | None = None
     """The root of the source, if the op is a copy."""
+    atomic_kind: str = ""
 
     @property
     def alloc(self) -> AllocOp | None:
@@ -114,6 +116,8 @@ def accesses_of(op: Instruction, numbering: KernelNumbering) -> list[PipeAccess]
     if pipe not in (Pipe.V, Pipe.M) and (source := op.buffer("src")) is not None:
         for access in found.values():
             access.copied_from = numbering.tracer.place(source).root
+    for access in found.values():
+        access.atomic_kind = "" if access.alloc else atomic_kind(op)
     return list(found.values())
 
 
@@ -240,6 +244,8 @@ def _may_conflict(earlier: _Bounds, later: _Bounds, numbering: KernelNumbering) 
         return False
     if None not in (earlier.key, later.key) and earlier.key != later.key:
         return False
+    if a.atomic_kind and a.atomic_kind == b.atomic_kind:
+        return False
     if a.pipe is not b.pipe:
         return True
     if isinstance(a.op, MmadOp):
@@ -252,6 +258,8 @@ def _may_conflict(earlier: _Bounds, later: _Bounds, numbering: KernelNumbering) 
 def _are_parts_of_one_write(a: PipeAccess, b: PipeAccess, numbering: KernelNumbering) -> bool:
     """Whether `ascend.disjoint_writes` promises that these two writes do not overlap."""
     if not (a.writes and b.writes and DISJOINT_WRITES in numbering.kernel.attributes):
+        return False
+    if a.atomic_kind or b.atomic_kind:
         return False
     return a is b or (a.root is b.root and a.copied_from is b.copied_from is not None)
 

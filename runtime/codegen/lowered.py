@@ -14,7 +14,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ascend_dialect.errors import CompileError
-from ascend_dialect.interface.loops_stage import FAULT, FAULT_VALUES, fault_error
+from ascend_dialect.interface.loops_stage import FAULT, FAULT_VALUES, atomic_operation, fault_error
 from ascend_dialect.interface.signature import spell_shape
 from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.codegen.semantics import lanewise_named
@@ -106,6 +106,15 @@ def _load(buffer: Array, position: tuple[int, ...]) -> Any:
 
 def _store(buffer: Array, position: tuple[int, ...], value: Any) -> None:
     _writable(_row(buffer, position, 1))[0] = value
+
+
+def _update(
+    combine: Callable[..., Any], buffer: Array, position: tuple[int, ...], value: Any
+) -> Any:
+    element = _writable(_row(buffer, position, 1))
+    old = _scalar(element)
+    element[...] = combine(element, np.full(1, value, element.dtype))
+    return old
 
 
 def _load_vector(lanes: int, buffer: Array, position: tuple[int, ...]) -> Array:
@@ -209,6 +218,11 @@ def _on_memrefs(op: Operation) -> _Meaning | None:
             return _load, *_position(op, op.memref, op.indices, op.res)
         case memref.StoreOp():
             return _store, *_position(op, op.memref, op.indices, op.value), op.value
+        case memref.AtomicRMWOp() if name := atomic_operation(op):
+            combine = lanewise_named(name, lane_dtype(op.value.type, op))
+            assert combine is not None
+            where = _position(op, op.memref, op.indices, op.value)
+            return partial(_update, combine), *where, op.value
         case vector.LoadOp():
             load = partial(_load_vector, _lanes(op.result.type))
             return load, *_position(op, op.base, op.indices, op.result)

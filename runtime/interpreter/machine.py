@@ -25,7 +25,9 @@ from ascend_dialect.errors import AscendError
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.runtime.interpreter.checks.aliases import Aliases
+from ascend_dialect.runtime.interpreter.checks.caches import ScalarCaches
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Place
+from ascend_dialect.runtime.interpreter.checks.faults import Faults
 from ascend_dialect.runtime.interpreter.checks.races import race_error
 from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
 from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
@@ -69,6 +71,7 @@ class Run:
         max_steps: int | None,
         speller: Speller = IR_SPELLER,
         recording: Recording | None = None,
+        keep_going: bool = False,
     ) -> None:
         self.chip, self.check, self.max_steps = chip, check, max_steps
         self.speller, self.recording = speller, recording
@@ -76,6 +79,9 @@ class Run:
         self.steps = self.blocks_begun = 0
         self.log: list[Event] = []
         """An event's stamp is its position here, counted from 1."""
+        self.faults = Faults(keep_going)
+        self.caches = ScalarCaches(self.faults.report)
+        """Of the launch in progress."""
 
     def spend(self, steps: int) -> None:
         self.steps += steps
@@ -187,6 +193,7 @@ class Core:
         log.append(event)
         lane = (self.first_lane + pipe, action.is_ordered) if self._has_rivals else None
         clock, place, stamp = self.clocks[pipe], self.place, len(log)
+        has_raced = False
         for number, footprint, writes, special in action.touches:
             buffer = buffers[number]
             memory = buffer.memories[self.half]
@@ -203,7 +210,19 @@ class Core:
                 place.serial,
             )
             if rival:
-                raise race_error(log[rival - 1], event, memory)
+                self._raced(log[rival - 1], event, memory, pipe)
+                clock, has_raced = self.clocks[pipe], True
+        if self.run.caches.lines and not has_raced:
+            self.run.caches.visit(event)
         if self.on_chip.aliases is not None:
             self.on_chip.aliases.visit(event)
         return event
+
+    def _raced(self, earlier: Event, later: Event, memory: Memory, pipe: int) -> None:
+        """If the run goes on, it does so as if the missing flag were there."""
+        faults, ops = self.run.faults, (later.action.op, earlier.action.op)
+        if not faults.is_known("race", *ops):
+            faults.report(race_error(earlier, later, memory), *ops)
+        for core in (self, *self.partners):
+            if core.place == earlier.place:
+                self.wait(pipe, core.finished(PIPE_NUMBERS[earlier.action.pipe]))

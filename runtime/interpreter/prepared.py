@@ -14,7 +14,7 @@ from ascend_dialect.hardware.chips import Chip, CoreKind, Space
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.scalar import ScalarInstruction
+from ascend_dialect.ops.instructions.scalar import CleanCacheOp, ScalarAccess
 from ascend_dialect.ops.instructions.sync import (
     CrossCoreSetOp,
     CrossCoreWaitOp,
@@ -34,7 +34,8 @@ from ascend_dialect.runtime.interpreter.ops.flags import (
     PreparedCrossCoreFlag,
     PreparedFlag,
 )
-from ascend_dialect.runtime.interpreter.ops.instructions import PreparedInstruction, PreparedScalar
+from ascend_dialect.runtime.interpreter.ops.instructions import PreparedInstruction
+from ascend_dialect.runtime.interpreter.ops.scalars import PreparedClean, PreparedScalar
 from ascend_dialect.runtime.interpreter.recording import Issued
 
 HardwareOp: TypeAlias = Instruction | NumberedFlag | PipeBarrierOp
@@ -129,8 +130,10 @@ class PreparedOp:
 
 def _runner(op: HardwareOp, chip: Chip, in_order: bool) -> Runner:
     match op:
-        case ScalarInstruction():
-            return PreparedScalar(op, chip).__call__
+        case ScalarAccess():
+            return PreparedScalar(op, chip, in_order).__call__
+        case CleanCacheOp():
+            return PreparedClean(op).__call__
         case Instruction():
             return PreparedInstruction(op, chip, in_order).__call__
         case PipeBarrierOp():

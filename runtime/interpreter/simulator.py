@@ -27,6 +27,7 @@ from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.runtime.data.arrays import bytes_of
 from ascend_dialect.runtime.interpreter.blocks import RunningLaunch
 from ascend_dialect.runtime.interpreter.checks.aliases import neighbours_in
+from ascend_dialect.runtime.interpreter.checks.caches import ScalarCaches
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
 from ascend_dialect.runtime.interpreter.machine import Core, Grid, Run
@@ -200,6 +201,7 @@ class Simulator:
             recording.name = recording.name or record.name
             recording.launches.append(record)
         grid = Grid(blocks, threads, key, in_order or kind is KernelKind.SIMT, kind)
+        self.run.caches = ScalarCaches(self.run.faults.report)
         neighbours = neighbours_in(function)
         self._launch = RunningLaunch(self.run, record, grid, self._writable, neighbours)
         return self._launch

@@ -86,7 +86,7 @@ def dim(s: Scope, op: memref.DimOp) -> Value:
     return sizes[int(axis)]
 
 
-def _address(
+def address_of(
     s: Scope,
     op: Operation,
     base: SSAValue,
@@ -131,14 +131,14 @@ def _check(
 @translates("memref.load", "vector.load")
 def load(s: Scope, op: memref.LoadOp | vector.LoadOp) -> Value:
     type = Type.of(op.results[0].type)
-    return s.load(type, _address(s, op, op.operands[0], op.indices, type))
+    return s.load(type, address_of(s, op, op.operands[0], op.indices, type))
 
 
 @translates("memref.store", "vector.store")
 def store(s: Scope, op: memref.StoreOp | vector.StoreOp) -> None:
     value, base = s.value(op.operands[0]), op.operands[1]
     s.writes.setdefault(s.memory(base).root, op)
-    address = _address(s, op, base, op.indices, value.type)
+    address = address_of(s, op, base, op.indices, value.type)
     if isinstance(op, vector.StoreOp) and op.nontemporal and op.nontemporal.value.data:
         size = s.binary("mul", s.memory(base).sizes[-1], value.type.bits // 8)
         return stream(s, value, address, size, s.queue)
@@ -158,7 +158,7 @@ def _mask_for(s: Scope, mask: SSAValue, value: Value) -> Value:
 def masked_load(s: Scope, op: vector.MaskedLoadOp) -> Value:
     others = s.value(op.pass_thru)
     mask = _mask_for(s, op.mask, others)
-    address = _address(s, op, op.base, op.indices, others.type, mask)
+    address = address_of(s, op, op.base, op.indices, others.type, mask)
     return s.intrinsic("masked.load", others.type, f"ptr align 1 {address.name}", mask, others)
 
 
@@ -167,5 +167,5 @@ def masked_store(s: Scope, op: vector.MaskedStoreOp) -> None:
     value = s.value(op.value_to_store)
     mask = _mask_for(s, op.mask, value)
     s.writes.setdefault(s.memory(op.base).root, op)
-    address = _address(s, op, op.base, op.indices, value.type, mask)
+    address = address_of(s, op, op.base, op.indices, value.type, mask)
     s.line(f"call void @llvm.masked.store({value}, ptr align 1 {address.name}, {mask})")

@@ -21,6 +21,7 @@ NAMES = {
         transpose_tiling verify""",
     "ascend_dialect.ops": """
         ASCEND AddOp AllocOp AllocTensorOp BlockIdxOp BlockMmadOp BlockNumOp BroadcastOp
+        CleanCacheOp
         CheckIndicesOp ConfusionTransposeOp ConvertLayoutOp CopyOp CrossCoreSetOp
         CrossCoreWaitOp DataCopyOp DataCopyPadOp DeQueOp DequantOp DuplicateOp Element EnQueOp
         FixpipeOp FreeTensorOp GatherOp GetTilingDataOp GetValueOp InitConstOp Instruction
@@ -69,6 +70,7 @@ OPTIONS = {
 OPS = """
     gather confusion_transpose convert_layout reshape add nonzero swap_axes block_mmad dequant
     map reduce yield softmax
+    clean_cache
     launch check_indices block_idx block_num thread_idx thread_num get_tiling_data tiling_key_is
     on_vector_cores alloc slot view slice copy zero zero_padding data_copy data_copy_pad nd2nz
     load_bias load_data_3d load_scales

@@ -14,6 +14,7 @@ from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.hardware.functions import COPY, UNDEFINE
 from ascend_dialect.ops.attributes import layout_of, shape_of
 from ascend_dialect.ops.base import require
+from ascend_dialect.ops.instructions.atomics import ATOMIC_MODES, atomically, verify_atomic
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import U12, U16, U32, Field, FieldKind, Values
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream, move
@@ -31,11 +32,15 @@ class DataCopyOp(Instruction):
     """DataCopy: `count` pieces of `blocks` 32-byte blocks. A gap, in blocks, runs from the end of
     one piece to the start of the next.
 
+    Into GM, the modes `atomic_add`, `atomic_max` and `atomic_min` combine each element with the one
+    that is there. They take i8, i16, i32, f16, bf16 and f32.
+
         ascend.data_copy %x_ub, %x[%offset] count = 1, blocks = 8
     """
 
     name = "ascend.data_copy"
     SPACES: ClassVar = ((UB, GM), (GM, UB), (L1, GM), (GM, L1), (UB, UB), (L1, UB), (UB, L1))
+    MODES: ClassVar = tuple(ATOMIC_MODES)
     FIELDS: ClassVar = (
         Field("count", U12, 1),
         Field("blocks", U16),
@@ -43,10 +48,14 @@ class DataCopyOp(Instruction):
         Field("dst_gap", U16, 0),
     )
 
+    def verify_types(self, chip: Chip) -> None:
+        super().verify_types(chip)
+        verify_atomic(self)
+
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         c0, blocks = self.elements[0].c0, values["blocks"]
         to, source = ((blocks + values[gap]) * c0 for gap in ("dst_gap", "src_gap"))
-        return [move((values["count"], blocks * c0), (to, 1), (source, 1))]
+        return atomically(self, [move((values["count"], blocks * c0), (to, 1), (source, 1))])
 
 
 @irdl_op_definition
@@ -56,14 +65,14 @@ class DataCopyPadOp(Instruction):
 
     Into UB, `left` and `right` elements of padding surround each piece. They and the rest of the
     last block hold `bits` in mode `pad`, and are otherwise undefined; without any padding, the rest
-    repeats the piece's first element.
+    repeats the piece's first element. Into GM, it has the atomic modes of `ascend.data_copy`.
 
         ascend.data_copy_pad %rows, %x[%offset] count = 16, bytes = 504, src_gap = 8
     """
 
     name = "ascend.data_copy_pad"
     SPACES: ClassVar = ((UB, GM), (GM, UB))
-    MODES: ClassVar = ("pad",)
+    MODES: ClassVar = ("pad", *ATOMIC_MODES)
     FIELDS: ClassVar = (
         Field("count", U12, 1),
         Field("bytes", (1 << 21) - 1),
@@ -73,6 +82,10 @@ class DataCopyPadOp(Instruction):
         Field("right", BLOCK_BYTES, 0),
         BITS,
     )
+
+    def verify_types(self, chip: Chip) -> None:
+        super().verify_types(chip)
+        verify_atomic(self)
 
     def _gap_names(self) -> tuple[str, str]:
         """In UB, then in GM."""
@@ -100,7 +113,7 @@ class DataCopyPadOp(Instruction):
         ub_gap, gm_gap = (values[name] for name in self._gap_names())
         in_ub, in_gm = (room + ub_gap * element.c0, 1), (length + gm_gap // element.size, 1)
         if self.spaces[0] is GM:
-            return [move((count, length), in_gm, in_ub)]
+            return atomically(self, [move((count, length), in_gm, in_ub)])
         is_padded, rest = less(0, padding), room - left - length
         padded: Index = select(less(0, length), count, 0)
         function = COPY if "pad" in self.modes else UNDEFINE

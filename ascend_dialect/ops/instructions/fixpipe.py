@@ -15,6 +15,7 @@ from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.hardware.functions import CONVERT, COPY, RELU, Function
 from ascend_dialect.hardware.quantisation import CONVERSIONS, Conversion, quantiser
 from ascend_dialect.ops.base import require, require_element
+from ascend_dialect.ops.instructions.atomics import ATOMIC_MODES, atomically, verify_atomic
 from ascend_dialect.ops.instructions.cube import UNIT_FLAG, ResultInstruction, require_cube_layout
 from ascend_dialect.ops.instructions.fields import U12, U16, U32, Field, Values
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
@@ -40,7 +41,8 @@ class FixpipeOp(ResultInstruction):
     of 8 or 16 bits to L1.
 
     A conversion is never inferred. `F322F16` and `F322BF16` round to nearest even. `relu` clamps at
-    0. `saturate` clamps a float's overflow to the largest finite value and turns NaN into 0.
+    0. `saturate` clamps a float's overflow to the largest finite value and turns NaN into 0. Into GM, it
+    has the atomic modes of `ascend.data_copy`, which act on the converted result.
 
         ascend.fixpipe F322F16 %c[%offset], %c_l0 m = %m, n = %n, src_stride = 128, dst_stride = 700
 
@@ -62,7 +64,7 @@ class FixpipeOp(ResultInstruction):
     SPACES: ClassVar = tuple(
         (to, L0C, *scales) for scales in ((), (L1,), (Space.FB,)) for to in (GM, L1, UB)
     )
-    MODES: ClassVar = (*CONVERSIONS, "nz", "channel_split", "relu", "saturate")
+    MODES: ClassVar = (*CONVERSIONS, "nz", "channel_split", "relu", "saturate", *ATOMIC_MODES)
     FIELDS: ClassVar = (
         Field("m", U16),
         Field("n", U12),
@@ -119,6 +121,7 @@ class FixpipeOp(ResultInstruction):
         message = "scale is for DEQF16, QF322B8_PRE and REQ8"
         require(takes_scale or self.fields["scale"] == 0, message)
         self._verify_layout(chip)
+        verify_atomic(self)
 
     def _verify_layout(self, chip: Chip) -> None:
         is_nz, size, space = "nz" in self.modes, self.elements[0].size, self.spaces[0]
@@ -202,4 +205,4 @@ class FixpipeOp(ResultInstruction):
             steps.append(
                 Step(counts, to, (source, word) if conversion.is_scaled else (source,), function)
             )
-        return steps
+        return atomically(self, steps)

@@ -17,6 +17,8 @@ from ascend_dialect.ops.instructions.fields import Field, FieldKind, Values
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream, move
 
 GM, UB = Space.GM, Space.UB
+CACHE_LINE_BYTES = 64
+"""Of the cache through which the scalar unit reaches GM."""
 
 
 @irdl_op_definition
@@ -43,11 +45,26 @@ class ScalarInstruction(Instruction):
         return self.elements[0].size
 
 
+class ScalarAccess(ScalarInstruction):
+    MODES: ClassVar = ("bypass",)
+
+    @property
+    def is_cached(self) -> bool:
+        return self.spaces[0] is GM and not self.modes
+
+    def verify_types(self, chip: Chip) -> None:
+        is_legal = self.spaces[0] is GM and not self.elements[0].is_float
+        require(is_legal or not self.modes, "bypass is for integers in GM")
+
+
 @irdl_op_definition
-class GetValueOp(ScalarInstruction):
+class GetValueOp(ScalarAccess):
     """GetValue: read one element. Integers and 8-bit floats come as signless integers.
 
-    %row = ascend.get_value %index_ub[%i]
+    From GM it reads through the core's own cache, where a line stays, however GM changes, until
+    `ascend.clean_cache`. Mode `bypass` is ReadGmByPassDCache, which takes only integers.
+
+        %row = ascend.get_value %index_ub[%i]
     """
 
     name = "ascend.get_value"
@@ -60,6 +77,7 @@ class GetValueOp(ScalarInstruction):
         return [scalar_type(element_of(buffers[0]))]
 
     def verify_types(self, chip: Chip) -> None:
+        super().verify_types(chip)
         expected = scalar_type(self.elements[0])
         require(self.result.type == expected, f"the result must be {expected}")
 
@@ -68,10 +86,14 @@ class GetValueOp(ScalarInstruction):
 
 
 @irdl_op_definition
-class SetValueOp(ScalarInstruction):
+class SetValueOp(ScalarAccess):
     """SetValue: write one element. A literal or an `index` gives the element's low bits.
 
-    ascend.set_value %coordinates[%i] value = %row
+    To GM it writes through the core's own cache, whose whole 64-byte line is written back by
+    `ascend.clean_cache`, or else by the end of the launch. Mode `bypass` is WriteGmByPassDCache,
+    which takes only integers.
+
+        ascend.set_value %coordinates[%i] value = %row
     """
 
     name = "ascend.set_value"
@@ -80,3 +102,17 @@ class SetValueOp(ScalarInstruction):
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         return [Step((1,), Stream(0, (1,)), (Scalar(self.elements[0], "value"),))]
+
+
+@irdl_op_definition
+class CleanCacheOp(ScalarInstruction):
+    """DataCacheCleanAndInvalid: write back, and then drop, the 64-byte line of this core's scalar
+    cache that holds an element. In mode `all` it does so for every line, of whatever buffer.
+
+        ascend.clean_cache %counts[%i]
+    """
+
+    name = "ascend.clean_cache"
+    BUFFERS: ClassVar = ("dst",)
+    SPACES: ClassVar = ((GM,),)
+    MODES: ClassVar = ("all",)

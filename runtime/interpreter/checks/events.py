@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 
 from ascend_dialect.hardware.chips import Pipe
 from ascend_dialect.runtime.data.arrays import Array
+from ascend_dialect.runtime.interpreter.checks.shadow import Mode
 from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
 from ascend_dialect.runtime.interpreter.checks.speller import Indices as Indices
 from ascend_dialect.runtime.interpreter.footprints import Footprint
@@ -59,8 +60,12 @@ class Touch(NamedTuple):
     buffer: int
     footprint: Footprint
     writes: bool
-    special: str = ""
+    special: Mode = ""
     """Its mode in shadow memory, unless it is a plain read or write."""
+
+    @property
+    def mode(self) -> Mode:
+        return self.special or self.writes
 
 
 class Action(ABC):
@@ -72,6 +77,10 @@ class Action(ABC):
     """The writes come first."""
     is_ordered: bool
     """Whether its pipe finishes it before starting the next op, without a barrier."""
+    is_cached = False
+    """Whether it goes through the scalar unit's cache."""
+    assumes_cleans = False
+    """Whether, as in a kernel that runs in order, that cache is coherent within the block."""
 
     @abstractmethod
     def element_size(self, buffer: int) -> int: ...

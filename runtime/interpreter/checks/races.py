@@ -15,6 +15,7 @@ from ascend_dialect.ops.instructions.sync import CrossCoreSetOp, FlagOp, Numbere
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.runtime.interpreter.checks.events import Event, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import quoted_event, report, spell_bytes
+from ascend_dialect.runtime.interpreter.checks.shadow import conflicts
 from ascend_dialect.runtime.interpreter.footprints import Overlap, overlap_of
 from ascend_dialect.runtime.interpreter.memory import Memory
 
@@ -31,7 +32,8 @@ def race_error(earlier: Event, later: Event, memory: Memory) -> KernelError:
     names = [_actor(event, other) for event, other in ((earlier, later), (later, earlier))]
     if names[0] == names[1]:
         names = [f"one {names[0]}", "the next"]
-    hazard = _HAZARDS[first.writes, second.writes].format(earlier=names[0], later=names[1])
+    hazard = _HAZARDS[bool(first.mode), bool(second.mode)]
+    hazard = hazard.format(earlier=names[0], later=names[1])
     span = spell_bytes(new, shared.first, shared.end)
     some = "" if shared.total == shared.end - shared.first else f"{shared.total} of the "
     notes = [
@@ -53,11 +55,15 @@ def _conflicts(
         for first in earlier.touches_in(memory):
             starts = earlier.starts[first.buffer], later.starts[second.buffer]
             shared = overlap_of(first.footprint, starts[0], second.footprint, starts[1])
-            if shared and (first.writes or second.writes):
+            if shared and conflicts(first.mode, second.mode):
                 yield first, second, shared
 
 
 def _verb(touch: Touch) -> str:
+    if touch.special and not touch.writes:
+        return "written back from the scalar cache, with its whole line,"
+    if touch.special:
+        return f"updated with an {touch.special}"
     return "written" if touch.writes else "read"
 
 

@@ -87,6 +87,12 @@ class Speller:
     def cross_core_wait(self, id: int | str) -> str:
         return f"ascend.cross_core_wait {id}"
 
+    def clean_cache(self, buffer: str) -> str:
+        return f"ascend.clean_cache all {buffer}"
+
+    def how_to_bypass(self) -> str:
+        return "store with `ascend.set_value bypass`, or with a copy from UB"
+
     def how_to_share(self) -> str:
         """How to give the same bytes a second name on purpose."""
         return "use an ascend.view"

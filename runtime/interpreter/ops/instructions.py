@@ -6,21 +6,17 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
-import numpy as np
-
 from ascend_dialect.core.index import known
 from ascend_dialect.errors import FaultKind, KernelError
 from ascend_dialect.hardware.chips import Chip, Pipe
-from ascend_dialect.ops.attributes import scalar_type
+from ascend_dialect.ops.instructions.atomics import atomic_kind
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.fields import FieldKind
-from ascend_dialect.ops.instructions.scalar import GetValueOp, ScalarInstruction
-from ascend_dialect.ops.instructions.steps import Access, Product
-from ascend_dialect.runtime.codegen.values import lane_dtype
+from ascend_dialect.ops.instructions.scalar import GetValueOp
+from ascend_dialect.ops.instructions.steps import Access, AccessKind, Product
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import fault, spell_bytes
-from ascend_dialect.runtime.interpreter.checks.undefined import Read, undefined_error
 from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
@@ -32,15 +28,20 @@ BYTES_PER_STEP = 1 << 12
 """An op costs one more step of the budget for each so many bytes that it touches."""
 
 
-class _InstructionAction(Action):
+class InstructionAction(Action):
     """An instruction at particular values of its fields."""
 
     def __init__(self, op: Instruction, values: dict[str, int], chip: Chip, pipe: Pipe) -> None:
         self.op, self.pipe, self.values, self._elements = op, pipe, values, op.elements
+        self._atomic_kind = atomic_kind(op)
         accesses = [access for access in op.accesses(values, chip) if access.is_nonempty]
         self.touches = [
             *(self._touch(access, writes=True) for access in accesses if access.writes),
-            *(self._touch(access, writes=False) for access in accesses if access.reads),
+            *(
+                self._touch(access, writes=False)
+                for access in accesses
+                if access.reads and access.kind is not AccessKind.ATOMIC
+            ),
         ]
         self.extents = [
             (number, max(ends), op.alignment(number, chip))
@@ -74,7 +75,8 @@ class _InstructionAction(Action):
         stream, size = access.stream, self._elements[access.stream.buffer].size
         counts, strides = list(map(known, access.counts)), [known(s) * size for s in stream.strides]
         footprint = Footprint(known(stream.offset) * size, counts, strides, size)
-        return Touch(stream.buffer, footprint, writes)
+        special = self._atomic_kind if access.kind is AccessKind.ATOMIC else ""
+        return Touch(stream.buffer, footprint, writes, special)
 
     def element_size(self, buffer: int) -> int:
         return self._elements[buffer].size
@@ -96,7 +98,7 @@ class PreparedInstruction:
         self._pipe = Pipe.S if is_in_order else op.pipe(chip)
         self._pipe_number = PIPE_NUMBERS[self._pipe]
         self._sizes = [element.size for element in op.elements]
-        self._actions: dict[tuple[int, ...], _InstructionAction] = {}
+        self._actions: dict[tuple[int, ...], InstructionAction] = {}
         kinds = list(enumerate(field.kind is FieldKind.INTEGER for field in op.FIELDS))
         self._integers = [position for position, is_integer in kinds if is_integer]
         self._registers = {op.FIELDS[n].name: n for n, is_integer in kinds if not is_integer}
@@ -121,7 +123,7 @@ class PreparedInstruction:
         if action.mmad is not None:
             action.mmad.run(memories, starts, event)
 
-    def _action(self, core: Core, indices: Indices, fields: tuple[int, ...]) -> _InstructionAction:
+    def _action(self, core: Core, indices: Indices, fields: tuple[int, ...]) -> InstructionAction:
         op = self._op
         values = {op.FIELDS[position].name: x for position, x in zip(self._integers, fields)}
         for requirement in op.requirements(values, self._chip):
@@ -129,12 +131,12 @@ class PreparedInstruction:
                 raise self._fault("bounds", requirement.describe(), core, indices)
         if len(self._actions) >= _REMEMBERED_SIZES:
             self._actions.clear()
-        action = self._actions[fields] = _InstructionAction(op, values, self._chip, self._pipe)
+        action = self._actions[fields] = InstructionAction(op, values, self._chip, self._pipe)
         return action
 
     def _begin(
         self,
-        action: _InstructionAction,
+        action: InstructionAction,
         core: Core,
         indices: Indices,
         buffers: Sequence[Buffer],
@@ -175,7 +177,7 @@ class PreparedInstruction:
 
     def _misplaced(
         self,
-        action: _InstructionAction,
+        action: InstructionAction,
         number: int,
         buffer: Buffer,
         offset: int,
@@ -196,7 +198,7 @@ class PreparedInstruction:
         return self._fault("alignment", message, core, indices)
 
     def _accumulates(
-        self, action: _InstructionAction, memories: Sequence[Memory], starts: Sequence[int]
+        self, action: InstructionAction, memories: Sequence[Memory], starts: Sequence[int]
     ) -> bool:
         """Whether its repeats fold into one place, through the one source that allows that."""
         pairs = [
@@ -206,7 +208,7 @@ class PreparedInstruction:
         ]
         return bool(pairs) and all(self._op.may_accumulate(source.buffer) for _, source in pairs)
 
-    def _check_alone(self, action: _InstructionAction, core: Core, indices: Indices) -> None:
+    def _check_alone(self, action: InstructionAction, core: Core, indices: Indices) -> None:
         written = [touch.footprint for touch in action.touches if touch.writes]
         if any(footprint.repeats_a_byte() for footprint in written) or any(
             overlap_of(x, 0, y, 0) for x, y in combinations(written, 2)
@@ -237,45 +239,3 @@ class PreparedInstruction:
                 f"fix: keep the source and the destination apart{exception}",
             )
             raise self._fault("race", f"{roles} overlap", core, indices, *notes)
-
-
-class PreparedScalar(PreparedInstruction):
-    """GetValue or SetValue, which are too frequent and too small to pay for NumPy's views."""
-
-    def __init__(self, op: ScalarInstruction, chip: Chip) -> None:
-        super().__init__(op, chip, is_in_order=True)
-        self._only = _InstructionAction(op, {}, chip, Pipe.S)
-        self._dtype = lane_dtype(scalar_type(op.elements[0]), op)
-        self._size = self._dtype.itemsize
-
-    def __call__(
-        self,
-        core: Core,
-        indices: Indices,
-        buffers: Sequence[Buffer],
-        offsets: Sequence[int],
-        fields: tuple[Any, ...],
-    ) -> Any:
-        if fields:
-            return self._set(core, indices, buffers[0], offsets[0], fields[0])
-        return self._get(core, indices, buffers[0], offsets[0])
-
-    def _get(self, core: Core, indices: Indices, buffer: Buffer, offset: int) -> Any:
-        (memory,), (start,), event = self._begin(self._only, core, indices, (buffer,), (offset,))
-        if event is not None and memory.undefined is not None:
-            byte = memory.undefined[start : start + self._size].tobytes().find(1)
-            if byte >= 0:
-                # A scalar may become an address or a condition, so it counts as a result.
-                log, read = core.run.log, Read(event, 0, start + byte)
-                raise undefined_error(log, memory, read.address, "a scalar", self._op, last=read)
-        value = np.ndarray((), self._dtype, memory.data, start)
-        return value.item() if self._dtype.kind == "i" else value[()]
-
-    def _set(self, core: Core, indices: Indices, buffer: Buffer, offset: int, value: Any) -> None:
-        (memory,), (start,), _ = self._begin(self._only, core, indices, (buffer,), (offset,))
-        size = self._size
-        if isinstance(value, int):
-            value = np.dtype(f"u{size}").type(value % (1 << 8 * size))
-        np.ndarray((), value.dtype, memory.data, start)[...] = value
-        if memory.undefined is not None:
-            memory.undefined[start : start + size] = 0
