@@ -138,6 +138,7 @@ def _erase_idle(function: func.FuncOp) -> None:
         is_empty = all(len(block.ops) == 1 for region in op.regions for block in region.blocks)
         is_control = isinstance(op, scf.ForOp | scf.IfOp) and is_empty
         is_pure = op.dialect_name() in ("arith", "math", "vector", "memref") and op.results
+        is_pure = is_pure and not isinstance(op, memref.AtomicRMWOp)
         if (is_control or is_pure) and not any(result.uses for result in op.results):
             Rewriter.erase_op(op)
 
