@@ -41,8 +41,8 @@ class FixpipeOp(ResultInstruction):
     of 8 or 16 bits to L1.
 
     A conversion is never inferred. `F322F16` and `F322BF16` round to nearest even. `relu` clamps at
-    0. `saturate` clamps a float's overflow to the largest finite value and turns NaN into 0. Into GM, it
-    has the atomic modes of `ascend.data_copy`, which act on the converted result.
+    0. `saturate` clamps a float's overflow to the largest finite value and turns NaN into 0.
+    Into GM, it has the atomic modes of `ascend.data_copy`, which act on the converted result.
 
         ascend.fixpipe F322F16 %c[%offset], %c_l0 m = %m, n = %n, src_stride = 128, dst_stride = 700
 
