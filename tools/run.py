@@ -76,6 +76,7 @@ def argument_parser() -> argparse.ArgumentParser:
     add_chip_options(add)
     add("--entry", metavar="NAME", help="the function to run (default: each public one)")
     add("--max-steps", type=natural_number, metavar="N", help="stop the interpreter after N steps")
+    add("--auto-sync", action="store_true", help="assume the sync that the vendor's compiler adds")
     add("--no-run", action="store_true", help="only lower, plan and, if asked, profile")
 
     data = parser.add_argument_group("data, as .npy, .npz or raw .bin, in order or as NAME=FILE")

@@ -164,7 +164,9 @@ class Runner:
     def _engine(self, module: ModuleOp, is_native: bool = False) -> Engine:
         if is_native:
             return runtime.NativeEngine(module)
-        return runtime.Interpreter(module, max_steps=self.args.max_steps)
+        return runtime.Interpreter(
+            module, max_steps=self.args.max_steps, auto_sync=self.args.auto_sync
+        )
 
     def _check(self, trial: DifferentialRun, lowered: ModuleOp) -> dict[str, Value]:
         args, stage = self.args, stage_of(lowered)
@@ -212,7 +214,7 @@ class Runner:
     def _profile(self, entry: str, lowered: ModuleOp, shapes: files.Shapes) -> None:
         args = self.args
         module = self.source if stage_of(lowered) is Stage.LOOPS else lowered
-        profile = runtime.profile(module, entry, shapes=shapes)
+        profile = runtime.profile(module, entry, shapes=shapes, auto_sync=args.auto_sync)
         if args.profile:
             say("", f"\n{profile.table()}")
         if args.trace is not None:

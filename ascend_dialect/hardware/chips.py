@@ -166,6 +166,8 @@ class Family:
     """The highest ids, which the vendor's libraries keep by convention."""
     cross_core_ids: int = 16
     cross_core_depth: int = 15
+    has_pipe_waits: bool = False
+    """A cross-core wait can hold one pipe alone."""
     max_threads: int = 2048
     max_blocks: int = 65535
     warp_threads: int = 32
@@ -269,6 +271,7 @@ ASCEND_950 = Family(
     gm_bytes_per_second=1.6e12,
     l0a_order=Order.NZ,
     has_simt=True,
+    has_pipe_waits=True,
     has_load_data_v2=True,
     transposes_bf16=True,
     max_ub_gap=65535,

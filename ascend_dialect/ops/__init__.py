@@ -42,6 +42,7 @@ from ascend_dialect.ops.instructions.sync import (
     CrossCoreWaitOp,
     PipeBarrierOp,
     SetFlagOp,
+    SyncAllOp,
     WaitFlagOp,
 )
 from ascend_dialect.ops.instructions.tables import LoadBiasOp, LoadScalesOp
@@ -141,6 +142,7 @@ __all__ = [
     "Space",
     "SpaceAttr",
     "SwapAxesOp",
+    "SyncAllOp",
     "ThreadCopyOp",
     "ThreadIdxOp",
     "ThreadNumOp",

@@ -30,10 +30,13 @@ from ascend_dialect.ops.base import require
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.scalar import ScalarInstruction, ThreadCopyOp
 from ascend_dialect.ops.instructions.sync import (
+    CrossCoreOp,
     CrossCoreSetOp,
     CrossCoreWaitOp,
     FlagOp,
     PipeBarrierOp,
+    SyncAllOp,
+    SyncMode,
 )
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.base import Operator
@@ -144,8 +147,8 @@ def verify_on_core(op: Operation, kind: KernelKind, core: CoreKind) -> None:
             kind is KernelKind.MIX and core is CoreKind.CUBE,
             "this op needs a mix kernel's cube core",
         )
-    elif isinstance(op, CrossCoreSetOp | CrossCoreWaitOp):
-        require(kind is KernelKind.MIX, "flags between cores need a mix kernel")
+    elif isinstance(op, CrossCoreOp):
+        _verify_cross_core(op, kind, core)
     elif isinstance(op, Instruction):
         is_on_any = isinstance(op, ScalarInstruction) and op.spaces == (Space.GM,)
         require(
@@ -164,8 +167,21 @@ def verify_on_core(op: Operation, kind: KernelKind, core: CoreKind) -> None:
     elif isinstance(op, QueueAccess):
         needed, position = op.queue.position.core, op.queue.position_name.data
         require(needed is core, f"{position} needs a {needed.value} core, but this is on {where}")
-    if isinstance(op, PipeBarrierOp | CrossCoreSetOp):
+    if isinstance(op, PipeBarrierOp | CrossCoreSetOp | CrossCoreWaitOp):
         require(op.pipe in _PIPES[core], f"{where} has no pipe {op.pipe.name}")
+
+
+def _verify_cross_core(op: CrossCoreOp, kind: KernelKind, core: CoreKind) -> None:
+    require(kind is not KernelKind.SIMT, "a SIMT kernel has no flags between cores")
+    if isinstance(op, SyncAllOp) and op.mix is not None:
+        require(kind is KernelKind.MIX, "`mix` needs a mix kernel")
+    if isinstance(op, CrossCoreSetOp) and op.mode is not SyncMode.ALL_BLOCKS:
+        message = (
+            f"flags between cores need a mix kernel, unless their mode is 0, not {op.mode.value}"
+        )
+        require(kind is KernelKind.MIX, message)
+        is_for_vectors = op.mode is SyncMode.BOTH_VECTORS
+        require(not is_for_vectors or core is CoreKind.VECTOR, "mode 1 is for vector cores")
 
 
 def _verify_memory(space: Space, kind: KernelKind) -> None:

@@ -36,7 +36,7 @@ from ascend_dialect.lowering.hivm.refusal import FROM_OPS, refuse
 from ascend_dialect.lowering.hivm.vector import VECTOR_OPS, export_vector_op
 from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.sync import SYNC_OPS
+from ascend_dialect.ops.instructions.sync import SYNC_OPS, CrossCoreOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
 from ascend_dialect.ops.structure.launch import (
@@ -134,6 +134,8 @@ def _check_op(op: Operation, kind: KernelKind) -> None:
     if isinstance(op, AllocOp) and op.space is not Space.UB:
         note = "HIVM chooses the instructions between L1 and L0C by itself"
         refuse(op, f"a buffer in {op.space.name}", note, "export from the ops or the grid stage")
+    if isinstance(op, CrossCoreOp):
+        refuse(op, f"{op.name} in a {kind.value} kernel", "end the launch there instead")
     allowed = (BlockMmadOp,) if kind is KernelKind.CUBE else VECTOR_OPS
     is_known = isinstance(op, (*allowed, *_NAMING, *_PLAIN, *SYNC_OPS))
     if not is_known and op.dialect_name() != "arith":

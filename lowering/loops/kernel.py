@@ -28,6 +28,7 @@ from ascend_dialect.interface.contract import Contract, KernelKind, kind_of
 from ascend_dialect.interface.loops_stage import CACHE_LINE, INDEX
 from ascend_dialect.limits import MAX_ELEMENTS
 from ascend_dialect.lowering.loops.builder import Builder, LoweringContext, Pointer
+from ascend_dialect.lowering.loops.cross_core import require_program_order
 from ascend_dialect.lowering.loops.function import ByteRange, FunctionLowering
 from ascend_dialect.lowering.loops.instructions import lower_instruction
 from ascend_dialect.lowering.loops.lookahead import Lookahead
@@ -45,6 +46,7 @@ class KernelLowering(FunctionLowering):
     """Rewrites a kernel, in place, into the function for one block."""
 
     def __init__(self, function: func.FuncOp, shared: LoweringContext) -> None:
+        require_program_order(function)
         self.kind, self.contract = kind_of(function), Contract.recorded(function)
         if self.kind is KernelKind.SIMT:
             _loop_over_threads(function)

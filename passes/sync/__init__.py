@@ -62,17 +62,20 @@ from xdsl.rewriter import InsertPoint
 from ascend_dialect.builder.emitter import Emitter, named
 from ascend_dialect.builder.walks import tiling_key_of
 from ascend_dialect.errors import CompileError
-from ascend_dialect.hardware.chips import CoreKind
+from ascend_dialect.hardware.chips import CoreKind, Pipe
 from ascend_dialect.interface.contract import IN_ORDER, KernelKind, core_of, kind_of
 from ascend_dialect.interface.kernel_defaults import mark_shared_buffers
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import (
+    AUTOMATIC_SYNC,
     SYNC_OPS,
     CrossCoreSetOp,
+    CrossCoreWaitOp,
     FlagOp,
     PipeBarrierOp,
     SetFlagOp,
+    SyncAllOp,
     WaitFlagOp,
 )
 from ascend_dialect.ops.structure.launch import OnVectorCoresOp
@@ -80,6 +83,7 @@ from ascend_dialect.passes.analysis.footprints import instruction_kernels
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
 from ascend_dialect.passes.sync.cleans import insert_cleans
 from ascend_dialect.passes.sync.dependences import (
+    Dependence,
     PipeAccess,
     accesses_of,
     dependences,
@@ -110,12 +114,21 @@ class InsertSyncPass(ModulePass):
             if IN_ORDER in kernel.attributes or not self.only_in_order:
                 # A SIMT thread runs its instructions one after another.
                 if kind_of(kernel) is not KernelKind.SIMT:
+                    insert_cleans(kernel)
                     _insert_sync(kernel)
                 kernel.attributes.pop(IN_ORDER, None)
 
 
-def _insert_sync(kernel: FuncOp) -> None:
-    insert_cleans(kernel)
+def with_automatic_sync(module: ModuleOp) -> ModuleOp:
+    """A copy with just the barriers and flags that the vendor's compiler would add."""
+    module = module.clone()
+    for kernel in instruction_kernels(module, InsertSyncPass.name):
+        if kind_of(kernel) in (KernelKind.VECTOR, KernelKind.MIX):
+            _insert_sync(kernel, only_automatic=True)
+    return module
+
+
+def _insert_sync(kernel: FuncOp, only_automatic: bool = False) -> None:
     numbering = KernelNumbering(kernel)
     ops = [op for op in numbering.start if isinstance(op, (Instruction, *SYNC_OPS))]
     # Variants under different tiling keys never run together, unless some code is common to all.
@@ -125,30 +138,44 @@ def _insert_sync(kernel: FuncOp) -> None:
         variants[tiling_key_of(op) if has_variants else None].append(op)
     chosen: dict[CoreKind, dict[Link, int]] = {core: {} for core in CoreKind}
     for variant in variants.values():
-        for core, links in _schedule(variant, numbering):
+        for core, links in _schedule(variant, numbering, only_automatic):
             chosen[core] |= links
     _Writer(chosen, numbering).write(kernel.body.block)
 
 
 def _schedule(
-    ops: Sequence[Operation], numbering: KernelNumbering
+    ops: Sequence[Operation], numbering: KernelNumbering, only_automatic: bool
 ) -> Iterator[tuple[CoreKind, dict[Link, int]]]:
     """For each kind of core that needs any, the links to insert, each with its slot 0's id."""
     if len(ops) > MAX_SYNCED_OPS:
         message = f"this kernel has over {MAX_SYNCED_OPS} instructions and flags, the limit"
         raise CompileError(message, ops[MAX_SYNCED_OPS], ["write loops instead of unrolling them"])
     accesses: dict[CoreKind, list[PipeAccess]] = {core: [] for core in CoreKind}
-    existing: dict[CoreKind, list[FlagOp | PipeBarrierOp]] = {core: [] for core in CoreKind}
+    existing: dict[CoreKind, list[FlagOp | PipeBarrierOp | SyncAllOp]] = {
+        core: [] for core in CoreKind
+    }
     for op in ops:
         if isinstance(op, Instruction):
             accesses[core_of(op)] += accesses_of(op, numbering)
         elif isinstance(op, CrossCoreSetOp):
             accesses[core_of(op)].append(PipeAccess(op, op.pipe))
-        elif isinstance(op, FlagOp | PipeBarrierOp):
+        elif isinstance(op, CrossCoreWaitOp):
+            if (pipe := op.held_pipe(numbering.chip.family)) is not Pipe.S:
+                accesses[core_of(op)].append(PipeAccess(op, pipe))
+        elif isinstance(op, FlagOp | PipeBarrierOp | SyncAllOp):
             existing[core_of(op)].append(op)
     for core, other in ((CoreKind.CUBE, CoreKind.VECTOR), (CoreKind.VECTOR, CoreKind.CUBE)):
-        if found := dependences(accesses[core], accesses[other], numbering):
-            yield core, Scheduler(core, accesses[core], found, existing[core], numbering).choose()
+        found = dependences(accesses[core], accesses[other], numbering)
+        if only_automatic:
+            found = [each for each in found if core is CoreKind.VECTOR and _is_automatic(each)]
+        if found:
+            own = accesses[core], found, existing[core]
+            yield core, Scheduler(core, *own, numbering, only_fences=only_automatic).choose()
+
+
+def _is_automatic(dependence: Dependence) -> bool:
+    earlier, later = dependence.earlier, dependence.later
+    return bool(earlier.spans and later.spans) and (earlier.pipe, later.pipe) in AUTOMATIC_SYNC
 
 
 class _Writer:

@@ -42,7 +42,7 @@ from ascend_dialect.ops.attributes import space_of
 from ascend_dialect.ops.instructions.atomics import atomic_kind
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
-from ascend_dialect.ops.instructions.sync import CrossCoreSetOp
+from ascend_dialect.ops.instructions.sync import CrossCoreOp, CrossCoreSetOp
 from ascend_dialect.ops.structure.buffers import MAX_COPIES, AllocOp
 from ascend_dialect.passes.analysis.footprints import SymbolicAccess, symbolic_accesses
 from ascend_dialect.passes.analysis.numbering import KernelNumbering
@@ -55,7 +55,7 @@ Span = tuple[Index, Index]
 class PipeAccess:
     """What one op reads, or what it writes, in one buffer: the bytes `spans` + `slot` * `pitch`.
 
-    A `cross_core_set` is an access with no buffer, so that it can be the sink of a dependence.
+    A flag between cores is an access with no buffer, so that it can be one end of a dependence.
     """
 
     op: Operation
@@ -159,22 +159,31 @@ def dependences(
         if _may_conflict(earlier, later, numbering)
         for dependence in _dependences_between(earlier, later, numbering)
     ]
-    return [*found, *_before_cross_core_sets(accesses, others, numbering)]
+    return [*found, *_around_cross_core_flags(accesses, others, numbering)]
 
 
-def _before_cross_core_sets(
+def _around_cross_core_flags(
     accesses: list[PipeAccess], others: list[PipeAccess], numbering: KernelNumbering
 ) -> Iterator[Dependence]:
-    """A `cross_core_set` waits only for its own pipe, but the other core takes it to release all
-    shared memory. So it depends on the accesses of every other pipe to that memory.
+    """A `cross_core_set` waits only for its own pipe, but other cores take it to release all
+    shared memory. So it depends on the accesses of every other pipe to that memory. In the same
+    way, those accesses depend on a `cross_core_wait` that holds only one pipe.
     """
-    for signal in (access for access in accesses if isinstance(access.op, CrossCoreSetOp)):
+    flags = [access for access in accesses if isinstance(access.op, CrossCoreOp)]
+    if any(isinstance(flag.op, CrossCoreOp) and flag.op.is_barrier for flag in [*flags, *others]):
+        # Cores of this kind run this same code, and share GM.
+        others = [*others, *(access for access in accesses if access.root and not access.alloc)]
+    for flag in flags:
         for access in accesses:
             is_shared = any(o.root is access.root and (o.writes or access.writes) for o in others)
-            if is_shared and access.pipe is not signal.pipe:
-                common = numbering.common_loops(access.op, signal.op)
+            if is_shared and access.pipe is not flag.pipe:
+                common = numbering.common_loops(access.op, flag.op)
+                levels = tuple(range(common + 1))
                 for slot in range(access.slots):
-                    yield Dependence(access, signal, (slot, 0), tuple(range(common + 1)), common)
+                    if isinstance(flag.op, CrossCoreSetOp):
+                        yield Dependence(access, flag, (slot, 0), levels, common)
+                    else:
+                        yield Dependence(flag, access, (0, slot), levels, common)
 
 
 class _Bounds:

@@ -24,7 +24,7 @@ from ascend_dialect.core.index import Index
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import CoreKind, Pipe
 from ascend_dialect.ops.instructions.cube import MmadOp
-from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp, SetFlagOp
+from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp, SetFlagOp, SyncAllOp
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
 from ascend_dialect.passes.analysis.paths import Paths
 from ascend_dialect.passes.sync.dependences import Dependence, PipeAccess, needs_barrier
@@ -42,11 +42,12 @@ class Scheduler:
         core: CoreKind,
         accesses: Sequence[PipeAccess],
         dependences: Sequence[Dependence],
-        existing: Sequence[FlagOp | PipeBarrierOp],
+        existing: Sequence[FlagOp | PipeBarrierOp | SyncAllOp],
         numbering: KernelNumbering,
+        only_fences: bool = False,
     ) -> None:
         self._core, self._numbering = core, numbering
-        proposals = propose_handoffs(accesses, core, numbering)
+        proposals = [] if only_fences else propose_handoffs(accesses, core, numbering)
         barriers, flags = self._links_of(existing)
         links = [*flags, *(link for options in proposals for links in options for link in links)]
         # Every slot and guard must be a constant at each visit of the path graph.
@@ -74,14 +75,18 @@ class Scheduler:
             for link, site in sites.get(visit.point, ())
         }
 
-    def _links_of(self, ops: Sequence[FlagOp | PipeBarrierOp]) -> tuple[list[Link], list[Link]]:
+    def _links_of(
+        self, ops: Sequence[FlagOp | PipeBarrierOp | SyncAllOp]
+    ) -> tuple[list[Link], list[Link]]:
         """The barriers, and for each event one link whose slots are its ids."""
         ids = self._numbering.chip.family.event_ids
         barriers: list[Link] = []
         events: dict[tuple[Pipe, Pipe], list[Site]] = defaultdict(list)
         for op in ops:
             point = Point(op, Side.AFTER)
-            if isinstance(op, PipeBarrierOp):
+            if isinstance(op, SyncAllOp):
+                barriers.append(fence(point, Pipe.ALL, Pipe.ALL))
+            elif isinstance(op, PipeBarrierOp):
                 barriers.append(fence(point, op.pipe, op.pipe))
                 barriers += self._for_small_mmads(op)
             else:

@@ -29,6 +29,7 @@ from ascend_dialect.runtime.codegen.values import check_runnable
 Plugin = Callable[["Compiler", Operation], bool]
 """Emits an op, or returns False if it is not one of its own."""
 
+_FAULTS = Trap, ZeroDivisionError, RecursionError
 _DEEPEST_LOOP = 12
 """Python refuses more than 20 nested loops, so deeper ones move to a function of their own."""
 
@@ -43,6 +44,9 @@ def _fail_assertion(op: cf.AssertOp) -> None:
 
 class Compiler:
     """One function of a verified module, with every function that it calls."""
+
+    is_coroutine = False
+    """Whether the entry function may `yield`. It is then run through `coroutine`."""
 
     def __init__(
         self,
@@ -69,12 +73,27 @@ class Compiler:
     def __call__(self, core: object, *arguments: object) -> tuple[Any, ...]:
         try:
             return self._entry(core, *arguments)
-        except Trap as trap:
-            raise KernelError(trap.kind, str(trap), self.source.op_at(trap), trap.notes) from None
-        except ZeroDivisionError as error:
-            raise KernelError("bounds", "division by zero", self.source.op_at(error)) from None
-        except RecursionError as error:
-            raise KernelError("bounds", "calls nest too deeply", self.source.op_at(error)) from None
+        except _FAULTS as error:
+            raise self._located(error) from None
+
+    def coroutine(self, core: object, *arguments: object) -> Generator[Any]:
+        try:
+            yield from self._entry(core, *arguments)
+        except _FAULTS as error:
+            raise self._located(error) from None
+
+    def _located(self, error: Exception) -> KernelError:
+        op = self.source.op_at(error)
+        if isinstance(error, Trap):
+            return KernelError(error.kind, str(error), op, error.notes)
+        is_division = isinstance(error, ZeroDivisionError)
+        return KernelError(
+            "bounds", "division by zero" if is_division else "calls nest too deeply", op
+        )
+
+    @property
+    def _may_yield(self) -> bool:
+        return self.is_coroutine and self._names[self.function] == "entry"
 
     def prepared(self, op: Operation, run: Callable[..., object], *arguments: str) -> None:
         """Emit `op` as `run(core, indices, *arguments)`."""
@@ -91,6 +110,8 @@ class Compiler:
                 alias_constant(source, op)
         parameters = ", ".join(["core", *source.names(function.args)])
         with source.suite(f"def {self._names[function]}({parameters})"):
+            if self._may_yield:
+                source.line("yield from ()")
             if len(function.body.blocks) == 1 and not _successors(function.body.block):
                 return self.block(function.body.block)
             source.line("label = 0")
@@ -109,9 +130,13 @@ class Compiler:
                 check_runnable(value.type, op)
             if isinstance(op, scf.YieldOp):
                 source.assign(yield_to, op.operands)
-            elif not self._control(op) and not self._other(op):
-                raise CompileError(f"cannot run '{op.name}'", op)
+            else:
+                self.operation(op)
         source.op = outer
+
+    def operation(self, op: Operation) -> None:
+        if not self._control(op) and not self._other(op):
+            raise CompileError(f"cannot run '{op.name}'", op)
 
     def _other(self, op: Operation) -> bool:
         if op.dialect_name() in DIALECTS:
@@ -162,9 +187,11 @@ class Compiler:
         else:
             name, results, self._depth = source.fresh("f"), tuple_of(source.names(op.results)), 1
             with source.suite(f"def {name}()"):
+                if self._may_yield:
+                    source.line("yield from ()")
                 yield
                 source.line(f"return {results}")
-            source.line(f"{results} = {name}()")
+            source.line(f"{results} = {'yield from ' * self._may_yield}{name}()")
         self._depth = depth
 
     def loop(

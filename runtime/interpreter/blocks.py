@@ -1,7 +1,8 @@
 """A launch in progress, and its blocks.
 
 The caller decides when each block runs. Blocks may run one after another, or several may be open
-at once and take turns: the checks give the same verdict, since nothing orders two blocks.
+at once and take turns: the checks give the same verdict. A core that `is_waiting` for another must
+sit out, and if every core that has work left is waiting, that is the launch's `deadlock`.
 """
 
 from __future__ import annotations
@@ -14,16 +15,26 @@ from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Operation
 
 from ascend_dialect.core.elements import ELEMENTS
-from ascend_dialect.errors import InputError
+from ascend_dialect.errors import InputError, KernelError
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.attributes import buffer_type
 from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.runtime.interpreter.checks.aliases import Aliases, Neighbours, overlapping
 from ascend_dialect.runtime.interpreter.checks.events import Place
+from ascend_dialect.runtime.interpreter.checks.joined import JoinedShadow, LaunchLanes
 from ascend_dialect.runtime.interpreter.checks.reports import fault
 from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
-from ascend_dialect.runtime.interpreter.machine import Core, Grid, OnChip, Run, executing
+from ascend_dialect.runtime.interpreter.counters import Counters
+from ascend_dialect.runtime.interpreter.machine import (
+    PIPE_NUMBERS,
+    SCALAR,
+    Core,
+    Grid,
+    OnChip,
+    Run,
+    executing,
+)
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, space_named
 from ascend_dialect.runtime.interpreter.ops.buffers import Allocation
 from ascend_dialect.runtime.interpreter.ops.flags import check_flags_cleared
@@ -51,6 +62,12 @@ class RunningLaunch:
         self.idle: list[OnChip] = []
         """The memories of blocks that have ended, for later blocks to use again."""
         self.allocations: dict[tuple[str, Space, int, int], Allocation] = {}
+        self.counters = Counters(self._join_blocks)
+        halves = run.chip.family.vector_cores_per_core if grid.kind is KernelKind.MIX else 0
+        self.lanes = LaunchLanes(grid.blocks, (1 + halves) * len(PIPE_NUMBERS))
+        self.are_blocks_joined = False
+        """Whether a core has signalled to other blocks."""
+        self._first_stamp = len(run.log) + 1
         self._scope = ExitStack()
         self._begun: set[tuple[int, int]] = set()
         self._writable = list(writable) if run.check else []
@@ -94,12 +111,47 @@ class RunningLaunch:
             memory.shadow.interleave()
         block = RunningBlock(self, index, thread)
         self.running[block] = None
+        self.lanes.first[block.core.place.serial] = index * self.lanes.width
         return block
+
+    def deadlock(self) -> KernelError:
+        """The report of who waits for whom, for when no core can go on."""
+        if not self.counters.waits:
+            raise InputError(f"no core of {self.record.name} is waiting")
+        first = min(self.counters.waits, key=lambda core: (core.place.block, core.first_lane))
+        return self.counters.deadlock(first)
+
+    def _join_blocks(self) -> LaunchLanes:
+        """The first time, note all accesses to GM again, in shadow memory that orders blocks."""
+        if not self.are_blocks_joined:
+            self.are_blocks_joined = True
+            for memory in self._writable:
+                memory.shadow = JoinedShadow(len(memory.data), self.lanes, (SCALAR, True))
+            for stamp in range(self._first_stamp, len(self.run.log) + 1):
+                self._note_again(stamp)
+        return self.lanes
+
+    def _note_again(self, stamp: int) -> None:
+        event = self.run.log[stamp - 1]
+        action, place = event.action, event.place
+        core = 0 if place.mix_half is None else 1 + place.mix_half
+        lane = core * len(PIPE_NUMBERS) + PIPE_NUMBERS[action.pipe], action.is_ordered
+        checked = [stamp] * (self.lanes.width * (1 + self.grid.blocks))
+        for touch in action.touches:
+            shadow, start = event.memory(touch.buffer).shadow, event.starts[touch.buffer]
+            if (
+                isinstance(shadow, JoinedShadow)
+                and not event.buffers[touch.buffer].root.is_read_only
+            ):
+                mode = touch.special or touch.writes
+                shadow.access(touch.footprint, start, mode, lane, checked, 0, stamp, place.serial)
 
     def end(self) -> None:
         """End any block that is still open. All that follows comes after all of this launch."""
         for block in list(self.running):
             block.end()
+        if self.run.check:
+            self.counters.check_cleared(None)
         for memory in self._writable:
             memory.shadow = None
         for on_chip in self.idle:
@@ -136,6 +188,7 @@ class RunningBlock:
         for number, (role, part) in enumerate(roles):
             place = Place(role, index, part, len(run.log), run.blocks_begun, run.speller)
             core = Core(run, launch.grid, place, self._on_chip, self._stream, number, len(roles))
+            core.counters = launch.counters
             self.cores.append(core)
         self.core = self.cores[0]
         self.core.partners = self.cores[1:]
@@ -191,6 +244,9 @@ class RunningBlock:
         launch = self._launch
         if self not in launch.running:
             return
+        for core in self.cores:
+            if core.is_waiting:
+                raise launch.counters.deadlock(core)
         del launch.running[self]
         for core in self.cores:
             core.has_ended = True
@@ -198,6 +254,8 @@ class RunningBlock:
             check_tensors_returned(core)
             if core.scalar_cycles:
                 self._stream.append(_scalar_code(launch.record.kernel, core))
+        if launch.run.check:
+            launch.counters.check_cleared(self.index)
         launch.idle.append(self._on_chip)
 
 

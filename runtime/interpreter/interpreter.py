@@ -52,7 +52,8 @@ class Interpreter(Engine):
     With `check=False` it looks only for faults that would leave a buffer: bounds, alignment, fields
     and indices. `max_steps` limits each run to about that many ops. With `record`, the module is
     first lowered to instructions, and `recording` keeps the ops of the last run. `on_print`
-    receives a `Printed` for each execution of `ascend.print`.
+    receives a `Printed` for each execution of `ascend.print`. `auto_sync` assumes the barriers and
+    flags that the vendor's compiler adds by itself.
     """
 
     def __init__(
@@ -61,10 +62,12 @@ class Interpreter(Engine):
         check: bool = True,
         max_steps: int | None = None,
         record: bool = False,
+        *,
+        auto_sync: bool = False,
         on_print: PrintHook = print_to_stderr,
     ) -> None:
         super().__init__(_as_instructions(module) if record else module)
-        self._check, self._record = check, record
+        self._check, self._record, self._auto_sync = check, record, auto_sync
         self._max_steps = None if max_steps is None else as_integer(max_steps, "max_steps")
         self._launcher = Launcher(self.program, check, record, counts_steps=max_steps is not None)
         self._on_print = on_print
@@ -105,6 +108,7 @@ class Interpreter(Engine):
             check=self._check,
             record=self._record,
             max_steps=self._max_steps,
+            auto_sync=self._auto_sync,
             on_print=self._on_print,
         )
 

@@ -1,12 +1,14 @@
-"""Running host functions and the kernels that they launch, one block after another."""
+"""Running host functions and the kernels that they launch."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import TypeVar
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, BlockArgument, SSAValue
+from xdsl.ir import BlockArgument
 
 from ascend_dialect.errors import CompileError, KernelError
 from ascend_dialect.hardware.chips import Space
@@ -15,16 +17,17 @@ from ascend_dialect.interface.roles import WRITTEN_ROLES, Role
 from ascend_dialect.ops.attributes import static_bytes
 from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.structure.launch import LaunchOp
-from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.interpreter.checks.events import HOST, Indices
+from ascend_dialect.runtime.interpreter.kernel_compiler import KernelCompiler
 from ascend_dialect.runtime.interpreter.machine import Core, Grid
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root
 from ascend_dialect.runtime.interpreter.ops.buffers import static_view
 from ascend_dialect.runtime.interpreter.ops.plugin import AscendOps, runs_in_order
-from ascend_dialect.runtime.interpreter.prepared import HardwareOp
-from ascend_dialect.runtime.interpreter.recording import scalar_cycles
 from ascend_dialect.runtime.interpreter.simulator import Simulator
+from ascend_dialect.runtime.interpreter.turns import TurnTakingKernel, takes_turns
 from ascend_dialect.runtime.program import Program
+
+Code = TypeVar("Code")
 
 
 class Host(Core):
@@ -33,15 +36,6 @@ class Host(Core):
     def __init__(self, simulator: Simulator) -> None:
         super().__init__(simulator.run, Grid(), HOST)
         self.simulator = simulator
-
-
-class _RecordingCompiler(Compiler):
-    """Also counts the cycles of the scalar code, which is not in the stream of ops."""
-
-    def block(self, block: Block, yield_to: Sequence[SSAValue] = ()) -> None:
-        if cycles := scalar_cycles(block) - sum(isinstance(op, HardwareOp) for op in block.ops):
-            self.source.line(f"{self.core}.scalar_cycles += {cycles}")
-        super().block(block, yield_to)
 
 
 def _as_parameter(
@@ -68,17 +62,14 @@ class Launcher:
     def __init__(self, program: Program, check: bool, record: bool, counts_steps: bool) -> None:
         self._record = record
         self._program, self._check, self._counts_steps = program, check, counts_steps
-        self._compiled: dict[FuncOp, Compiler] = {}
+        self._code = cache(partial(self._compile, KernelCompiler))
+        self._code_in_turns = cache(partial(self._compile, TurnTakingKernel))
+        self._takes_turns = cache(takes_turns)
 
-    def _code(self, function: FuncOp) -> Compiler:
-        if function not in self._compiled:
-            program = self._program
-            ops = AscendOps(function, program.chip, self._check, self._record, self._launch)
-            compiler = _RecordingCompiler if self._record else Compiler
-            self._compiled[function] = compiler(
-                function, program.functions, [ops], self._counts_steps
-            )
-        return self._compiled[function]
+    def _compile(self, compiler: Callable[..., Code], function: FuncOp) -> Code:
+        program = self._program
+        ops = AscendOps(function, program.chip, self._check, self._record, self._launch)
+        return compiler(function, program.functions, [ops], self._counts_steps, self._record)
 
     def run_host(
         self, simulator: Simulator, host: FuncOp, buffers: Sequence[Buffer], sizes: Sequence[int]
@@ -125,11 +116,14 @@ class Launcher:
         threads: int,
         key: int,
     ) -> None:
-        code, parameters = self._code(kernel), self._parameters(kernel, arguments)
+        code = (self._code_in_turns if self._takes_turns(kernel) else self._code)(kernel)
+        parameters = self._parameters(kernel, arguments)
         kind, in_order = kind_of(kernel), runs_in_order(kernel)
         with simulator.launch(
             kernel, kind, blocks, threads=threads, key=key, in_order=in_order
         ) as launch:
+            if isinstance(code, TurnTakingKernel):
+                return code.run(launch, parameters)
             for block in launch:
                 code(block.core, *parameters)
 

@@ -1,6 +1,6 @@
 """The state of one run: its cores, their vector clocks, and the log of what they did.
 
-Ops execute one at a time, in program order. No schedule is simulated. Each pipe has a vector
+Ops execute one at a time, in each core's order. No schedule is simulated. Each pipe has a vector
 clock, which gives the happens-before order that every schedule on the device must respect:
 
     op                    stamp   V's clock
@@ -15,9 +15,10 @@ clock, which gives the happens-before order that every schedule on the device mu
 from __future__ import annotations
 
 import gc
-from collections.abc import Generator, Hashable, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from functools import reduce
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,9 @@ from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, Memory
 from ascend_dialect.runtime.interpreter.printing import PrintHook, print_to_stderr
 from ascend_dialect.runtime.interpreter.recording import Issued, Recording
 
+if TYPE_CHECKING:
+    from ascend_dialect.runtime.interpreter.counters import Counters
+
 PIPE_NUMBERS = {pipe: number for number, pipe in enumerate(p for p in Pipe if p is not Pipe.ALL)}
 SCALAR = PIPE_NUMBERS[Pipe.S]
 Clock = list[int]
@@ -42,6 +46,12 @@ Clock = list[int]
 
 A clock is replaced and never changed, so several pipes may share one.
 """
+
+
+def joined(x: Clock, y: Clock) -> Clock:
+    """One may be longer, if it has heard from other blocks: see `checks/joined.py`."""
+    clock = list(map(max, x, y))
+    return clock if len(x) == len(y) else clock + x[len(y) :] + y[len(x) :]
 
 
 class StepLimitError(AscendError):
@@ -76,6 +86,9 @@ class Run:
         self.chip, self.check, self.max_steps = chip, check, max_steps
         self.speller, self.recording = speller, recording
         self.on_print: PrintHook = print_to_stderr
+        self.auto_sync: Callable[[Core, Action, Sequence[Buffer], Sequence[int]], None] | None = (
+            None
+        )
         self.steps = self.blocks_begun = 0
         self.log: list[Event] = []
         """An event's stamp is its position here, counted from 1."""
@@ -163,11 +176,17 @@ class Core:
         """By pipe: what is finished before its next op starts."""
         self.flags: dict[tuple[str, int], Any] = {}
         """Those that are set, by event and id."""
-        self.counters: dict[tuple[int, Place], Any] = {}
-        """The cross-core flags that have been set for this core, by id and sender."""
+        self.counters: Counters
+        """Those of its launch, which gives them to it."""
+        self._auto_sync = run.auto_sync if place.kind == "vector" else None
         self.queues: dict[Hashable, Any] = {}
         self.partners: Sequence[Core] = ()
         """In a mix kernel, a cube core's vector cores or a vector core's cube core."""
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether its last op still waits for another core. It can run no other until then."""
+        return self in self.counters.waits
 
     def finished(self, pipe: int) -> Clock:
         """The clock that a flag set on `pipe` carries: the pipe's own, and all its work so far."""
@@ -178,7 +197,27 @@ class Core:
     def wait(self, pipe: int, clock: Clock) -> None:
         """Join `clock` into that of `pipe`. S issues all work, so its waits hold all pipes."""
         for held in range(len(self.clocks)) if pipe == SCALAR else (pipe,):
-            self.clocks[held] = list(map(max, self.clocks[held], clock))
+            self.clocks[held] = joined(self.clocks[held], clock)
+
+    def drain(self) -> None:
+        """A barrier on all pipes."""
+        pipes = range(len(self.clocks))
+        self.clocks = [reduce(joined, map(self.finished, pipes))] * len(pipes)
+
+    def rival_of(
+        self, action: Action, buffers: Sequence[Buffer], starts: Sequence[int]
+    ) -> Event | None:
+        """An earlier event that `action` would race with, if it were logged now."""
+        pipe, place, log = PIPE_NUMBERS[action.pipe], self.place, self.run.log
+        lane = (self.first_lane + pipe, action.is_ordered) if self._has_rivals else None
+        now = lane, self.clocks[pipe], place.block_start, len(log) + 1, place.serial
+        for touch in action.touches:
+            buffer, mode = buffers[touch.buffer], touch.special or touch.writes
+            if (shadow := buffer.memories[self.half].shadow) and not buffer.root.is_read_only:
+                start = starts[touch.buffer]
+                if rival := shadow.access(touch.footprint, start, mode, *now, is_noted=False):
+                    return log[rival - 1]
+        return None
 
     def record(
         self,
@@ -189,6 +228,8 @@ class Core:
         starts: Sequence[int],
     ) -> Event:
         """Log an action that is about to happen, and raise if it races with an earlier one."""
+        if self._auto_sync is not None:
+            self._auto_sync(self, action, buffers, starts)
         event, log = Event(action, self.place, indices, buffers, starts), self.run.log
         log.append(event)
         lane = (self.first_lane + pipe, action.is_ordered) if self._has_rivals else None

@@ -16,12 +16,12 @@ from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.scalar import CleanCacheOp, ScalarAccess
 from ascend_dialect.ops.instructions.sync import (
-    CrossCoreSetOp,
-    CrossCoreWaitOp,
+    CrossCoreOp,
     FlagOp,
     NumberedFlag,
     PipeBarrierOp,
     SetFlagOp,
+    SyncAllOp,
 )
 from ascend_dialect.reader.kernel_rules import verify_on_core
 from ascend_dialect.runtime.data.arrays import dtype_of
@@ -29,16 +29,16 @@ from ascend_dialect.runtime.engine import as_integer
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.machine import Core
 from ascend_dialect.runtime.interpreter.memory import Buffer
+from ascend_dialect.runtime.interpreter.ops.cross_core import PreparedCrossCore
 from ascend_dialect.runtime.interpreter.ops.flags import (
     PreparedBarrier,
-    PreparedCrossCoreFlag,
     PreparedFlag,
 )
 from ascend_dialect.runtime.interpreter.ops.instructions import PreparedInstruction
 from ascend_dialect.runtime.interpreter.ops.scalars import PreparedClean, PreparedScalar
 from ascend_dialect.runtime.interpreter.recording import Issued
 
-HardwareOp: TypeAlias = Instruction | NumberedFlag | PipeBarrierOp
+HardwareOp: TypeAlias = Instruction | NumberedFlag | PipeBarrierOp | SyncAllOp
 Runner: TypeAlias = Callable[[Core, Indices, Sequence[Buffer], Sequence[int], tuple[Any, ...]], Any]
 
 
@@ -61,12 +61,16 @@ class PreparedOp:
         self.fields: dict[str, Mixed] = {"id": op.id} if isinstance(op, NumberedFlag) else {}
         if isinstance(op, Instruction):
             self.spaces, self.offsets, self.fields = op.spaces, op.offsets, op.fields
-        runner = _runner(op, chip, in_order) if check or isinstance(op, Instruction) else _skip
+        runner = (
+            _runner(op, chip, in_order)
+            if check or isinstance(op, Instruction | CrossCoreOp)
+            else _skip
+        )
         self.run: Runner = _recorded(op, runner) if record else runner
 
     @property
     def does_nothing(self) -> bool:
-        """Program order is a legal schedule, so flags matter only to the checks and to timing."""
+        """Program order is a legal schedule, so a core's flags matter only to checks and timing."""
         return self.run is _skip
 
     def verify_on(self, core: Core) -> None:
@@ -91,6 +95,8 @@ class PreparedOp:
         """Execute the op. Offsets and fields that are left out keep the op's own literals."""
         if core.has_ended:
             raise self._misuse(f"the block of {core.place} has ended")
+        if core.is_waiting:
+            raise core.counters.deadlock(core)
         self.verify_on(core)
         spaces = [buffer.memories[0].space for buffer in buffers]
         if spaces != list(self.spaces):
@@ -138,12 +144,12 @@ def _runner(op: HardwareOp, chip: Chip, in_order: bool) -> Runner:
             return PreparedInstruction(op, chip, in_order).__call__
         case PipeBarrierOp():
             return PreparedBarrier(op).run
-        case FlagOp():
-            flag = PreparedFlag(op, chip)
+        case CrossCoreOp():
+            return PreparedCrossCore(op, chip, in_order).run
         case _:
-            assert isinstance(op, CrossCoreSetOp | CrossCoreWaitOp)
-            flag = PreparedCrossCoreFlag(op, chip, in_order)
-    return flag.set if isinstance(op, SetFlagOp | CrossCoreSetOp) else flag.wait
+            assert isinstance(op, FlagOp)
+            flag = PreparedFlag(op, chip)
+            return flag.set if isinstance(op, SetFlagOp) else flag.wait
 
 
 def _skip(*_: object) -> None:

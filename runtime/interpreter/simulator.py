@@ -25,6 +25,7 @@ from ascend_dialect.ops.attributes import buffer_type
 from ascend_dialect.ops.module_attrs import set_chip
 from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.runtime.data.arrays import bytes_of
+from ascend_dialect.runtime.interpreter.auto_sync import AutoSync
 from ascend_dialect.runtime.interpreter.blocks import RunningLaunch
 from ascend_dialect.runtime.interpreter.checks.aliases import neighbours_in
 from ascend_dialect.runtime.interpreter.checks.caches import ScalarCaches
@@ -43,8 +44,9 @@ from ascend_dialect.runtime.program import check_grid
 class Simulator:
     """A chip and its GM, over any number of launches. The first fault raises `KernelError`.
 
-    `check` and `max_steps` are those of `Interpreter`. With `record`, `recording` keeps the stream
-    of ops for the timing model. `speller` words the reports, and `on_print` receives each print.
+    `check`, `max_steps` and `auto_sync` are those of `Interpreter`. With `record`, `recording`
+    keeps the stream of ops for the timing model. `speller` words the reports, and `on_print`
+    receives each print.
     """
 
     def __init__(
@@ -55,12 +57,16 @@ class Simulator:
         record: bool = False,
         max_steps: int | None = None,
         speller: Speller = IR_SPELLER,
+        auto_sync: bool = False,
         on_print: PrintHook = print_to_stderr,
     ) -> None:
         self.chip = get_chip(chip) if isinstance(chip, str) else chip
         recording = Recording("", self.chip) if record else None
         self.run = Run(self.chip, check, max_steps, speller, recording)
         self.run.on_print = on_print
+        if auto_sync and record and not check:
+            raise InputError("the checks find where auto_sync applies, so recording it needs them")
+        self.run.auto_sync = AutoSync() if auto_sync else None
         self._mapped: dict[Memory, str] = {}
         self._writable: dict[Memory, None] = {}
         self._next_address = 0

@@ -29,13 +29,15 @@ def profile(
     shapes: Mapping[str, Sequence[int]] | None = None,
     chip: str | None = None,
     cores: int | None = None,
+    auto_sync: bool = False,
 ) -> Profile:
     """Model one call of the function `name`. No tensor data is needed.
 
     A module at an earlier stage than `instructions` is lowered first, with `chip` and `cores`.
-    `shapes` gives, by name, the shapes of the arguments that have a `?`.
+    `shapes` gives, by name, the shapes of the arguments that have a `?`. With `auto_sync`, the
+    barriers and flags that the vendor's compiler would add take their time too.
     """
-    program = instructions_of(module, chip, cores)
+    program = instructions_of(module, chip, cores, auto_sync)
     signature = program.signature(name)
     walks = walk_call(program, name, signature.bind(signature.complete(shapes or {})))
     return Profile(name, program.chip, time_launches(walks, program.chip))

@@ -21,8 +21,11 @@ from typing import NamedTuple, TypeAlias
 from xdsl.ir import Operation
 
 from ascend_dialect.hardware.chips import CoreKind, Pipe
+from ascend_dialect.ops.instructions.sync import SyncMode
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes, Number
 
+Half: TypeAlias = int | None
+"""Which vector core of a mix kernel's block. None is its cube core, or any other kernel's core."""
 PIPE_ORDER = (Pipe.MTE2, Pipe.MTE1, Pipe.M, Pipe.FIX, Pipe.V, Pipe.MTE3, Pipe.S)
 """The order in which data flows through the pipes."""
 
@@ -102,6 +105,19 @@ class WaitFlag:
     queue: PipeClocks
     lanes: Lanes
     flag: str
+    is_global: bool = False
+    """Whether it waits until every lane has set the flag."""
+
+
+@dataclass(eq=False, slots=True)
+class CounterAccess:
+    """A cross-core set, or with no mode a wait. `counters.py` turns them into flags."""
+
+    op: Operation
+    queue: PipeClocks
+    lanes: Lanes
+    mode: SyncMode | None
+    id: int
 
 
 @dataclass(eq=False, slots=True)
@@ -136,7 +152,9 @@ class Sample:
     """Whether every loop around this one runs only once."""
 
 
-Activity: TypeAlias = Work | Transfer | SetFlag | WaitFlag | Barrier | Summarised | Sample
+Activity: TypeAlias = (
+    Work | Transfer | SetFlag | WaitFlag | CounterAccess | Barrier | Summarised | Sample
+)
 
 
 def weighted(

@@ -15,6 +15,7 @@ from ascend_dialect.lowering.pipeline import lower
 from ascend_dialect.ops.attributes import element_of, layout_of
 from ascend_dialect.ops.structure.buffers import ViewOp
 from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
+from ascend_dialect.passes.sync import with_automatic_sync
 from ascend_dialect.reader.modules import require_module
 from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.timing.activities import GmAddress
@@ -26,12 +27,15 @@ from ascend_dialect.runtime.timing.walker import DETAIL, Action, Walker
 _MOST_LAUNCHES = 4096
 
 
-def instructions_of(module: ModuleOp, chip: str | None = None, cores: int | None = None) -> Program:
+def instructions_of(
+    module: ModuleOp, chip: str | None = None, cores: int | None = None, auto_sync: bool = False
+) -> Program:
     require_module(module)
     if stage_of(module) is Stage.LOOPS:
         message = "a module at the loops stage has no pipes or flags left to time"
         raise CompileError(message, module, ["give it at the instructions stage, or earlier"])
-    return Program(lower(module, str(Stage.INSTRUCTIONS), chip, cores))
+    lowered = lower(module, str(Stage.INSTRUCTIONS), chip, cores)
+    return Program(with_automatic_sync(lowered) if auto_sync else lowered)
 
 
 def walk_call(program: Program, name: str, sizes: Sizes, detail: int = DETAIL) -> list[Walk]:

@@ -7,20 +7,24 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from xdsl.ir import Operation
 
+from ascend_dialect.errors import KernelError
 from ascend_dialect.hardware.chips import EVENTS, Chip, CoreKind, Pipe
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.sync import (
-    CrossCoreSetOp,
-    CrossCoreWaitOp,
+    CrossCoreOp,
     FlagOp,
     PipeBarrierOp,
     SetFlagOp,
+    SyncAllOp,
+    SyncMode,
 )
 from ascend_dialect.runtime.timing.activities import (
     Activity,
     Barrier,
+    CounterAccess,
     GmAddress,
+    Half,
     PipeClocks,
     SetFlag,
     Transfer,
@@ -29,11 +33,9 @@ from ascend_dialect.runtime.timing.activities import (
     clocks_of,
 )
 from ascend_dialect.runtime.timing.costs import cost_on_chip, rows_in_gm
-from ascend_dialect.runtime.timing.lanes import Floats, Lanes, Number, split
+from ascend_dialect.runtime.timing.counters import Counters
+from ascend_dialect.runtime.timing.lanes import Floats, Lanes
 from ascend_dialect.runtime.timing.pipes import FLAG
-
-Half = int | None
-"""Which vector core of a mix kernel's block. None is its cube core, or any other kernel's core."""
 
 
 class Issuer:
@@ -49,7 +51,7 @@ class Issuer:
         self._core = CoreKind.VECTOR if is_vector else CoreKind.CUBE
         self._transfers = 0
         self._shapes: dict[tuple[Instruction, tuple[int, ...]], Floats] = {}
-        self._counters: dict[tuple[str, bool], Number] = {}
+        self._kind, self._blocks, self._has_counters = kind, blocks, False
 
     def queue(self, half: Half, pipe: Pipe) -> PipeClocks:
         return clocks_of(self._core if half is None else CoreKind.VECTOR, half, pipe)
@@ -109,17 +111,25 @@ class Issuer:
         return Transfer(op, queue, lanes, address, rows, is_random, self._transfers - 1)
 
     def cross_core(
-        self, op: CrossCoreSetOp | CrossCoreWaitOp, half: Half, lanes: Lanes, id: int
+        self, op: CrossCoreOp, half: Half, lanes: Lanes, values: Sequence[int]
     ) -> Iterator[Activity]:
-        """A counter is a ring of one-bit flags, between the cube core and each vector core."""
-        family, is_set = self.chip.family, isinstance(op, CrossCoreSetOp)
-        kind, ring = SetFlag if is_set else WaitFlag, family.cross_core_depth + 1
-        queue = self.queue(half, op.pipe if isinstance(op, CrossCoreSetOp) else Pipe.S)
-        on_cube = queue.core is CoreKind.CUBE
-        direction = "to vector" if on_cube == is_set else "to cube"
-        for partner in range(family.vector_cores_per_core) if on_cube else [half]:
-            name = f"{FLAG}{partner} {direction} {id}"
-            count = self._counters.get((name, is_set), 0)
-            self._counters[name, is_set] = count + (1 if lanes is None else lanes * 1)
-            for (turn,), part in split([count % ring], lanes):
-                yield kind(op, queue, part, f"{name} {turn}")
+        """`values` holds the op's id, if it has one."""
+        self._has_counters = True
+        if isinstance(op, SyncAllOp):
+            yield self._barrier(half, Pipe.ALL, lanes)
+        for pipe, mode, id in op.steps(self.queue(half, Pipe.S).core, self.chip.family):
+            if mode is SyncMode.ALL_BLOCKS and self._blocks > self.width:
+                message = (
+                    f"all {self._blocks} blocks must meet here, but {self.width} run at a time"
+                )
+                raise KernelError("deadlock", message, op)
+            id = values[0] if id is None else id
+            yield CounterAccess(op, self.queue(half, pipe), lanes, mode, id)
+
+    def finish(self, steps: Sequence[Activity]) -> Sequence[Activity]:
+        """The launch's activities, with each wait between cores after the sets that it meets."""
+        if not self._has_counters:
+            return steps
+        family = self.chip.family
+        halves = range(family.vector_cores_per_core if self._kind is KernelKind.MIX else 0)
+        return Counters(self.width, halves, family.cross_core_depth + 1).resolve(steps)

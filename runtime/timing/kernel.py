@@ -18,9 +18,9 @@ from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.instructions.sync import (
-    CrossCoreSetOp,
-    CrossCoreWaitOp,
+    CrossCoreOp,
     FlagOp,
+    NumberedFlag,
     PipeBarrierOp,
 )
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
@@ -37,9 +37,11 @@ from ascend_dialect.runtime.program import Launch
 from ascend_dialect.runtime.timing.activities import (
     Activity,
     GmAddress,
+    Half,
 )
 from ascend_dialect.runtime.timing.costs import is_transfer
-from ascend_dialect.runtime.timing.issue import Half, Issuer
+from ascend_dialect.runtime.timing.counters import SampledOutOfOrder
+from ascend_dialect.runtime.timing.issue import Issuer
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes, Number, fingerprint, split
 from ascend_dialect.runtime.timing.legend import Legend
 from ascend_dialect.runtime.timing.walker import Action, Walker
@@ -145,7 +147,11 @@ class KernelWalker(GridWalker):
             return []
 
         self.iterate(-((lane - blocks) // width), None, [], wave)
-        return self.result(width, self.steps)
+        try:
+            return self.result(width, self._issuer.finish(self.steps))
+        except SampledOutOfOrder:
+            self.stop_sampling()
+            return self.walk()
 
     def stays_on_chip(self, op: Operation) -> bool:
         if isinstance(op, Instruction):
@@ -172,7 +178,7 @@ class KernelWalker(GridWalker):
                 return self._on_chip(op, [op.id])
             case PipeBarrierOp():
                 return self._on_chip(op, [])
-            case CrossCoreSetOp() | CrossCoreWaitOp():
+            case CrossCoreOp():
                 return self._cross_core_flag(op)
             case OnVectorCoresOp():
                 return self._on_vector_cores(op)
@@ -213,12 +219,12 @@ class KernelWalker(GridWalker):
 
         return run
 
-    def _cross_core_flag(self, op: CrossCoreSetOp | CrossCoreWaitOp) -> Action:
-        read, half = self.reader([op.id]), self._half
+    def _cross_core_flag(self, op: CrossCoreOp) -> Action:
+        read, half = self.reader([op.id] if isinstance(op, NumberedFlag) else []), self._half
 
         def run(lanes: Lanes) -> None:
-            for (id,), group in split(read(), lanes):
-                self.steps += self._issuer.cross_core(op, half, group, id)
+            for values, group in split(read(), lanes):
+                self.steps += self._issuer.cross_core(op, half, group, values)
 
         return run
 

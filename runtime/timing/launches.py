@@ -23,6 +23,7 @@ from ascend_dialect.runtime.timing.activities import (
     weighted,
 )
 from ascend_dialect.runtime.timing.costs import path_of
+from ascend_dialect.runtime.timing.counters import stuck
 from ascend_dialect.runtime.timing.kernel import Walk
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes
 from ascend_dialect.runtime.timing.memory import Cache, Traffic, traffic_of
@@ -95,9 +96,7 @@ class LaunchTime:
         for signal in self.record(float("inf")).signals:
             is_stuck = (signal.sent >= NEVER / 2) & (True if signal.lanes is None else signal.lanes)
             if is_stuck.any():
-                message = f"block {is_stuck.argmax()} waits here for a flag that is not set"
-                note = "a kernel that never ends has no time; the interpreter says more about it"
-                return KernelError("deadlock", message, signal.wait.op, [note])
+                return stuck(signal.wait, int(is_stuck.argmax()))
         return KernelError("deadlock", "this kernel never ends", self.walk.kernel)
 
     @cached_property

@@ -135,6 +135,9 @@ class Pipes:
 
     def wait_flag(self, step: WaitFlag, lanes: Lanes) -> None:
         clocks, free = self.clocks, step.queue.free
+        if step.is_global:
+            # It stays set, for the lanes that come to their wait later.
+            return clocks.put(free, np.maximum(clocks[free], clocks[step.flag].max()), lanes)
         clocks.put(free, np.maximum(clocks[free], clocks[step.flag]), lanes)
         clocks.put(step.flag, clocks[_ZERO] + NEVER, lanes)
 

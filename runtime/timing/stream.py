@@ -14,16 +14,15 @@ from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.sync import (
-    CrossCoreSetOp,
-    CrossCoreWaitOp,
+    CrossCoreOp,
     FlagOp,
     PipeBarrierOp,
 )
 from ascend_dialect.runtime.interpreter.recording import Issued, RecordedLaunch, Recording
 from ascend_dialect.runtime.program import Launch
-from ascend_dialect.runtime.timing.activities import Activity, GmAddress
+from ascend_dialect.runtime.timing.activities import Activity, GmAddress, Half
 from ascend_dialect.runtime.timing.costs import is_transfer
-from ascend_dialect.runtime.timing.issue import Half, Issuer
+from ascend_dialect.runtime.timing.issue import Issuer
 from ascend_dialect.runtime.timing.kernel import Walk
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes
 from ascend_dialect.runtime.timing.legend import Legend
@@ -124,7 +123,7 @@ class _Cores:
                 for cycles, group in _grouped(lanes, [each.scalar_cycles for each in executions]):
                     activities.append(scalar(half, group, cycles))
                 step_for(op, half)(lanes, executions)
-        return activities
+        return list(issuer.finish(activities))
 
     def _make_mask(self, group: Group) -> Lanes:
         width = self._issuer.width
@@ -136,7 +135,7 @@ class _Cores:
                 return self._transfer(op, half)
             case Instruction() | FlagOp() | PipeBarrierOp():
                 return self._on_chip(op, half)
-            case CrossCoreSetOp() | CrossCoreWaitOp():
+            case CrossCoreOp():
                 return self._cross_core(op, half)
             case _:
                 return lambda lanes, executions: None
@@ -154,10 +153,10 @@ class _Cores:
 
         return step
 
-    def _cross_core(self, op: CrossCoreSetOp | CrossCoreWaitOp, half: Half) -> Step:
+    def _cross_core(self, op: CrossCoreOp, half: Half) -> Step:
         def step(lanes: list[int], executions: list[Issued]) -> None:
-            for (id,), group in _grouped(lanes, [issued.fields for issued in executions]):
-                self._activities += self._issuer.cross_core(op, half, self._mask(group), id)
+            for values, group in _grouped(lanes, [issued.fields for issued in executions]):
+                self._activities += self._issuer.cross_core(op, half, self._mask(group), values)
 
         return step
 

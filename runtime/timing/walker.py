@@ -85,6 +85,11 @@ class Walker:
     def limit_detail(self, share: float) -> None:
         self._budget = self._detail = self._detail * min(1, share)
 
+    def stop_sampling(self) -> None:
+        """Start afresh, to follow every iteration."""
+        self._budget = self._detail = float("inf")
+        self.steps, self.is_sampled, self._effort = [], False, 0
+
     def register(self, value: Mixed) -> int:
         if value not in self._numbers:
             self._numbers[value] = len(self.registers)

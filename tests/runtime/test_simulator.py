@@ -297,4 +297,4 @@ def test_an_op_must_suit_its_core():
     with pytest.raises(CompileError, match="a cube core has no event MTE2_V"):
         m.set["MTE2_V"](core)
     with pytest.raises(CompileError, match="flags between cores need a mix kernel"):
-        m.sim.prepare(CrossCoreWaitOp(0))(core)
+        m.sim.prepare(CrossCoreSetOp("FIX", 0))(core)

@@ -23,7 +23,8 @@ NAMES = {
         ASCEND AddOp AllocOp AllocTensorOp BlockIdxOp BlockMmadOp BlockNumOp BroadcastOp
         CleanCacheOp
         CheckIndicesOp ConfusionTransposeOp ConvertLayoutOp CopyOp CrossCoreSetOp
-        CrossCoreWaitOp DataCopyOp DataCopyPadOp DeQueOp DequantOp DuplicateOp Element EnQueOp
+        CrossCoreWaitOp SyncAllOp
+        DataCopyOp DataCopyPadOp DeQueOp DequantOp DuplicateOp Element EnQueOp
         FixpipeOp FreeTensorOp GatherOp GetTilingDataOp GetValueOp InitConstOp Instruction
         LoadBiasOp LoadData3DOp LoadScalesOp
         LaunchOp Layout LayoutAttr LoadDataOp LoadDataTransposeOp LoadDataV2Op MapOp MmadOp
@@ -79,10 +80,11 @@ OPS = """
     whole_reduce_sum whole_reduce_max whole_reduce_min
     vcast brcb duplicate thread_copy get_value set_value set_flag wait_flag pipe_barrier
     print
-    cross_core_set cross_core_wait queue alloc_tensor enque deque free_tensor"""
+    cross_core_set cross_core_wait sync_all queue alloc_tensor enque deque free_tensor"""
 FLAGS = {
     "run": """
-        help version stage passes engine chip cores entry max-steps no-run input output expect
+        help version stage passes engine chip cores entry max-steps auto-sync
+        no-run input output expect
         save-input shape seed reference no-compare rtol each-pass profile trace plot""",
     "tune": "help version output chip cores entry shape candidate budget jobs top refused",
 }

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Self
+from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple, Self
 
-from xdsl.dialects.builtin import StringAttr
-from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def
+from xdsl.dialects.builtin import I64, IntegerAttr, StringAttr, UnitAttr, i64
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+from xdsl.irdl import IRDLOperation, irdl_op_definition, opt_prop_def, prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.errors import unknown_name
-from ascend_dialect.hardware.chips import EVENTS, Chip, Pipe
+from ascend_dialect.hardware.chips import EVENTS, Chip, CoreKind, Family, Pipe
 from ascend_dialect.ops.base import (
     Mixed,
     MixedLike,
     MixedOp,
+    as_integer,
     constructor,
     parse_attributes,
     parse_mixed,
@@ -32,6 +37,8 @@ from ascend_dialect.ops.instructions.spelling import (
 from ascend_dialect.ops.module_attrs import chip_of
 
 _EVENTS = {f"{a.name}_{b.name}": (a, b) for pairs in EVENTS.values() for a, b in pairs}
+AUTOMATIC_SYNC = {(Pipe.V, Pipe.V), *(pair for pair in EVENTS[CoreKind.VECTOR] if Pipe.S in pair)}
+"""The (earlier, later) pipes of a vector core that the vendor's compiler orders by itself."""
 
 
 def _pipe_named(name: str, *refused: Pipe) -> Pipe:
@@ -158,27 +165,132 @@ class PipeBarrierOp(IRDLOperation, Spelled):
         return Call(f"PipeBarrier<PIPE_{self.pipe.name}>")
 
 
-@irdl_op_definition
-class CrossCoreSetOp(NumberedFlag):
-    """CrossCoreSetFlag in mode 2, once the pipe's earlier work is done.
+class SyncMode(Enum):
+    """Who must set a cross-core flag, and whose counters then rise."""
 
-    From a cube core it raises counter `id` of both its vector cores. From the vector cores it
-    raises the cube core's when both have signalled. A counter must not pass 15.
+    ALL_BLOCKS = 0
+    BOTH_VECTORS = 1
+    CUBE_AND_VECTORS = 2
+
+
+class CounterStep(NamedTuple):
+    """A set on `pipe`, or with no mode a wait that holds `pipe`."""
+
+    pipe: Pipe
+    mode: SyncMode | None = None
+    id: int | None = None
+    """None for the op's own operand."""
+
+
+class CrossCoreOp(IRDLOperation):
+    """An op on the counters through which cores wait for each other."""
+
+    def steps(self, core: CoreKind, family: Family) -> Sequence[CounterStep]:
+        raise NotImplementedError
+
+    @property
+    def is_barrier(self) -> bool:
+        """Whether cores of one kind meet here, which they cannot if they run one after another."""
+        return False
+
+
+@irdl_op_definition
+class CrossCoreSetOp(NumberedFlag, CrossCoreOp):
+    """CrossCoreSetFlag, once the pipe's earlier work is done. It does not block.
+
+    Each core has 16 counters, which the modes share and which must not pass 15. Counter `id` rises:
+
+    - in `mode 0`, on every core of this kind in the launch, once they have all set it;
+    - in `mode 1`, on both vector cores of an AI core, once both have set it;
+    - in `mode 2`, the default, on both vector cores when their cube core sets it, and on the cube
+      core once both its vector cores have.
+
+    Modes 1 and 2 need a mix kernel. Mode 0 needs a core for every block.
 
         ascend.cross_core_set FIX, 0
+        ascend.cross_core_set MTE3, 1 mode 0
     """
 
     name = "ascend.cross_core_set"
 
     pipe_name = prop_def(StringAttr, prop_name="pipe")
+    mode_number = opt_prop_def(IntegerAttr[I64], prop_name="mode")
 
     @constructor
-    def __init__(self, pipe: Pipe | str, id: MixedLike) -> None:
+    def __init__(self, pipe: Pipe | str, id: MixedLike, mode: int = 2) -> None:
         super().__init__([], [id], properties={"pipe": _pipe_attribute(pipe, Pipe.S, Pipe.ALL)})
+        if mode != SyncMode.CUBE_AND_VECTORS.value:
+            self.mode_number = IntegerAttr(as_integer(mode), i64)
 
     @property
     def pipe(self) -> Pipe:
         return _pipe_named(self.pipe_name.data, Pipe.S, Pipe.ALL)
+
+    @property
+    def mode(self) -> SyncMode:
+        if self.mode_number is None:
+            return SyncMode.CUBE_AND_VECTORS
+        number = self.mode_number.value.data
+        require(0 <= number < len(SyncMode), f"the mode must be 0, 1 or 2, not {number}")
+        return SyncMode(number)
+
+    @property
+    def is_barrier(self) -> bool:
+        return self.mode is not SyncMode.CUBE_AND_VECTORS
+
+    def steps(self, core: CoreKind, family: Family) -> Sequence[CounterStep]:
+        return [CounterStep(self.pipe, self.mode)]
+
+    def verify_(self) -> None:
+        _ = self.pipe, self.mode
+        self.verify_id(chip_of(self).family.cross_core_ids)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        pipe = parse_word(parser, "a pipe")
+        parser.parse_punctuation(",", " before the flag id")
+        id = parse_mixed(parser)
+        has_mode = parser.parse_optional_keyword("mode")
+        mode = parser.parse_integer(allow_boolean=False) if has_mode else 2
+        return parse_attributes(parser, cls(pipe, id, mode))
+
+    def print(self, printer: Printer) -> None:
+        mode = "" if self.mode_number is None else f" mode {self.mode_number.value.data}"
+        print_syntax(printer, self, f" {self.pipe_name.data}, ", self.id, mode)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        return Call(f"CrossCoreSetFlag<{self.mode.value}, PIPE_{self.pipe.name}>", self.id)
+
+
+@irdl_op_definition
+class CrossCoreWaitOp(NumberedFlag, CrossCoreOp):
+    """CrossCoreWaitFlag: issue nothing more while counter `id` is 0, then take 1 from it.
+
+    On the 950, a wait that is `on` a pipe holds only that pipe. A2 ignores the pipe.
+
+        ascend.cross_core_wait 0
+        ascend.cross_core_wait 1 on MTE2
+    """
+
+    name = "ascend.cross_core_wait"
+
+    pipe_name = opt_prop_def(StringAttr, prop_name="pipe")
+
+    @constructor
+    def __init__(self, id: MixedLike, pipe: Pipe | str = Pipe.S) -> None:
+        super().__init__([], [id])
+        if (name := _pipe_attribute(pipe, Pipe.ALL)).data != Pipe.S.name:
+            self.pipe_name = name
+
+    @property
+    def pipe(self) -> Pipe:
+        return Pipe.S if self.pipe_name is None else _pipe_named(self.pipe_name.data, Pipe.ALL)
+
+    def held_pipe(self, family: Family) -> Pipe:
+        return self.pipe if family.has_pipe_waits else Pipe.S
+
+    def steps(self, core: CoreKind, family: Family) -> Sequence[CounterStep]:
+        return [CounterStep(self.held_pipe(family))]
 
     def verify_(self) -> None:
         _ = self.pipe
@@ -186,41 +298,71 @@ class CrossCoreSetOp(NumberedFlag):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        pipe = parse_word(parser, "a pipe")
-        parser.parse_punctuation(",", " before the flag id")
-        return parse_attributes(parser, cls(pipe, parse_mixed(parser)))
+        id = parse_mixed(parser)
+        pipe = parse_word(parser, "a pipe") if parser.parse_optional_keyword("on") else Pipe.S
+        return parse_attributes(parser, cls(id, pipe))
 
     def print(self, printer: Printer) -> None:
-        print_syntax(printer, self, f" {self.pipe_name.data}, ", self.id)
+        pipe = "" if self.pipe_name is None else f" on {self.pipe_name.data}"
+        print_syntax(printer, self, " ", self.id, pipe)
 
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
-        return Call(f"CrossCoreSetFlag<2, PIPE_{self.pipe.name}>", self.id)
+        """The mode is that of the kernel's sets of this id, where they agree."""
+        kernel: Operation = self
+        while not isinstance(kernel, FuncOp) and (parent := kernel.parent_op()) is not None:
+            kernel = parent
+        sets = (op for op in kernel.walk() if isinstance(op, CrossCoreSetOp))
+        modes = {op.mode.value for op in sets if op.id == self.id}
+        pipe = "" if self.pipe is Pipe.S else f", PIPE_{self.pipe.name}"
+        return Call(f"CrossCoreWaitFlag<{modes.pop() if len(modes) == 1 else 2}{pipe}>", self.id)
 
 
 @irdl_op_definition
-class CrossCoreWaitOp(NumberedFlag):
-    """CrossCoreWaitFlag: issue nothing more while counter `id` is 0, then take 1 from it.
+class SyncAllOp(CrossCoreOp, Spelled):
+    """SyncAll: finish all earlier work, and wait until every core of this kind has done so too.
 
-    ascend.cross_core_wait 0
+    With `mix` it joins the cube and the vector cores of a mix kernel, and must stand in the code of
+    both. It uses the cross-core counters 11 to 14, and needs a core for every block.
+
+        ascend.sync_all
+        ascend.sync_all mix
     """
 
-    name = "ascend.cross_core_wait"
+    name = "ascend.sync_all"
 
-    def __init__(self, id: MixedLike) -> None:
-        super().__init__([], [id])
+    mix = opt_prop_def(UnitAttr)
 
-    def verify_(self) -> None:
-        self.verify_id(chip_of(self).family.cross_core_ids)
+    def __init__(self, mix: bool = False) -> None:
+        super().__init__(properties={"mix": UnitAttr() if mix else None})
+
+    @property
+    def is_barrier(self) -> bool:
+        return True
+
+    def steps(self, core: CoreKind, family: Family) -> Sequence[CounterStep]:
+        """These follow a barrier on all pipes."""
+        everyone, partners = SyncMode.ALL_BLOCKS, SyncMode.CUBE_AND_VECTORS
+        cubes, arrived, released, peers = range(11, 15)
+        if self.mix is None:
+            return [CounterStep(Pipe.MTE3, everyone, peers), CounterStep(Pipe.S, id=peers)]
+        if core is CoreKind.VECTOR:
+            return [CounterStep(Pipe.MTE3, partners, arrived), CounterStep(Pipe.S, id=released)]
+        return [
+            CounterStep(Pipe.S, id=arrived),
+            CounterStep(Pipe.FIX, everyone, cubes),
+            CounterStep(Pipe.S, id=cubes),
+            CounterStep(Pipe.MTE3, partners, released),
+        ]
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        return parse_attributes(parser, cls(parse_mixed(parser)))
+        return parse_attributes(parser, cls(parser.parse_optional_keyword("mix") is not None))
 
     def print(self, printer: Printer) -> None:
-        print_syntax(printer, self, " ", self.id)
+        print_syntax(printer, self, "" if self.mix is None else " mix")
 
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
-        return Call("CrossCoreWaitFlag<2>", self.id)
+        return Call("SyncAll" if self.mix is None else "SyncAll<false>")
 
 
-SYNC_OPS = (SetFlagOp, WaitFlagOp, PipeBarrierOp, CrossCoreSetOp, CrossCoreWaitOp)
+SYNC_OPS = (SetFlagOp, WaitFlagOp, PipeBarrierOp, CrossCoreSetOp, CrossCoreWaitOp, SyncAllOp)

@@ -79,8 +79,10 @@ def _actor(event: Event, other: Event) -> str:
 def _fix(earlier: Event, later: Event) -> str:
     first, second = earlier.action, later.action
     if earlier.place.serial != later.place.serial:
-        who = "threads" if later.place.kind == "thread" else "blocks"
-        return f"fix: nothing orders the {who} of a launch; keep their bytes apart, or launch twice"
+        if later.place.kind == "thread":
+            return "fix: nothing orders the threads; keep their bytes apart, or launch twice"
+        barrier = later.place.speller.sync_all(mix=earlier.place.kind != later.place.kind)
+        return f"fix: nothing orders the blocks here; keep their bytes apart, or add `{barrier}`"
     if earlier.place != later.place and earlier.place.kind == later.place.kind:
         return "fix: keep the two vector cores' bytes apart, or order them through the cube core"
     speller, family = later.place.speller, chip_of(second.op).family

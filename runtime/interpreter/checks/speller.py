@@ -93,6 +93,9 @@ class Speller:
     def how_to_bypass(self) -> str:
         return "store with `ascend.set_value bypass`, or with a copy from UB"
 
+    def sync_all(self, mix: bool) -> str:
+        return "ascend.sync_all mix" if mix else "ascend.sync_all"
+
     def how_to_share(self) -> str:
         """How to give the same bytes a second name on purpose."""
         return "use an ascend.view"

@@ -1,4 +1,4 @@
-"""Flags and barriers, within a core and between the cores of a mix kernel.
+"""Flags and barriers within a core.
 
 A set is a release and a wait an acquire: the flag carries a vector clock from one to the other.
 They are called as instructions are, with no buffers or offsets, and with the id as the only field.
@@ -6,7 +6,6 @@ They are called as instructions are, with no buffers or offsets, and with the id
 
 from __future__ import annotations
 
-from collections import deque
 from typing import NamedTuple
 
 from xdsl.ir import Operation
@@ -14,8 +13,6 @@ from xdsl.ir import Operation
 from ascend_dialect.errors import KernelError
 from ascend_dialect.hardware.chips import Chip, Pipe
 from ascend_dialect.ops.instructions.sync import (
-    CrossCoreSetOp,
-    CrossCoreWaitOp,
     FlagOp,
     PipeBarrierOp,
 )
@@ -27,7 +24,7 @@ from ascend_dialect.runtime.interpreter.checks.reports import (
     report,
     running,
 )
-from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, SCALAR, Clock, Core
+from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Clock, Core
 
 
 class Signal(NamedTuple):
@@ -43,7 +40,7 @@ class Signal(NamedTuple):
         return f"{located(*site)}, {running(*site)}{quoted(*site)}"
 
 
-def _check_id(op: Operation, id: int, count: int, core: Core, indices: Indices) -> None:
+def check_id(op: Operation, id: int, count: int, core: Core, indices: Indices) -> None:
     if not 0 <= id < count:
         message = f"event id {id} is outside the hardware's range, 0 to {count - 1}"
         raise fault("flag", message, op, core.place, indices)
@@ -59,7 +56,7 @@ class PreparedFlag:
     ) -> None:
         (id,) = fields
         op, key = self._op, (self._event, id)
-        _check_id(op, id, self._ids, core, indices)
+        check_id(op, id, self._ids, core, indices)
         signal = Signal(core.finished(self._source), op, core.place, indices)
         if (earlier := core.flags.setdefault(key, signal)) is not signal:
             wait = core.place.speller.wait_flag(self._event, id)
@@ -81,7 +78,7 @@ class PreparedFlag:
 
     def _deadlock(self, core: Core, indices: Indices, id: int) -> KernelError:
         op, name = self._op, f"{self._event}, {id}"
-        _check_id(op, id, self._ids, core, indices)
+        check_id(op, id, self._ids, core, indices)
         source, destination = op.pipes
         others = [f"{event}, {number}" for event, number in core.flags]
         notes = [f"the flags that are set are: {'; '.join(others)}"] if others else []
@@ -99,62 +96,17 @@ class PreparedBarrier:
         if self._pipe is not None:
             core.clocks[self._pipe] = core.finished(self._pipe)
             return
-        pipes = range(len(core.clocks))
-        core.clocks = [list(map(max, *map(core.finished, pipes)))] * len(pipes)
-
-
-class PreparedCrossCoreFlag:
-    """A core keeps a queue of signals for each id and each sender."""
-
-    def __init__(self, op: CrossCoreSetOp | CrossCoreWaitOp, chip: Chip, is_in_order: bool) -> None:
-        self._op, self._family = op, chip.family
-        self._pipe = SCALAR
-        if isinstance(op, CrossCoreSetOp) and not is_in_order:
-            self._pipe = PIPE_NUMBERS[op.pipe]
-
-    def set(
-        self, core: Core, indices: Indices, _: object, __: object, fields: tuple[int, ...]
-    ) -> None:
-        (id,) = fields
-        op, depth = self._op, self._family.cross_core_depth
-        _check_id(op, id, self._family.cross_core_ids, core, indices)
-        signal = Signal(core.finished(self._pipe), op, core.place, indices)
-        for receiver in core.partners:
-            signals = receiver.counters.setdefault((id, core.place), deque())
-            signals.append(signal)
-            if len(signals) > depth:
-                message = f"counter {id} of {receiver.place} passes its limit of {depth}"
-                fix = f"fix: make that core run `{core.place.speller.cross_core_wait(id)}` sooner"
-                raise fault("flag", message, op, core.place, indices, fix)
-
-    def wait(
-        self, core: Core, indices: Indices, _: object, __: object, fields: tuple[int, ...]
-    ) -> None:
-        (id,) = fields
-        _check_id(self._op, id, self._family.cross_core_ids, core, indices)
-        for sender in core.partners:
-            if not (signals := core.counters.get((id, sender.place))):
-                message = (
-                    f"deadlock: {core.place} waits for flag {id}, which {sender.place} has not set"
-                )
-                set_flag = core.place.speller.cross_core_set(None, id)
-                fix = f"fix: add `{set_flag}` to that core, earlier"
-                raise fault("deadlock", message, self._op, core.place, indices, fix)
-            core.wait(SCALAR, signals.popleft().clock)
+        core.drain()
 
 
 def check_flags_cleared(core: Core) -> None:
     """At the end of a kernel."""
     speller = core.place.speller
     for (event, id), signal in core.flags.items():
-        raise _left_set(f"flag {event}, {id}", speller.wait_flag(event, id), signal)
-    for (id, _), signals in core.counters.items():
-        if signals:
-            name = f"cross-core flag {id} of {core.place}"
-            raise _left_set(name, speller.cross_core_wait(id), signals[0])
+        raise left_set(f"flag {event}, {id}", speller.wait_flag(event, id), signal)
 
 
-def _left_set(name: str, wait: str, signal: Signal) -> KernelError:
-    notes = f"it was set by {signal}", f"fix: add `{wait}` before the end, or remove the set"
+def left_set(name: str, wait: str, signal: Signal, *more: str) -> KernelError:
+    notes = f"it was set by {signal}", *more, f"fix: add `{wait}` before the end, or remove the set"
     message = f"{name} is still set when the kernel ends"
     return report("flag", message, signal.op, notes, signal.place, signal.indices)

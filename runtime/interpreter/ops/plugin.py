@@ -104,10 +104,9 @@ class AscendOps:
         match op:
             case AllocOp():
                 name = value_name(op.result, f"a buffer in {op.space.name}")
-                allocation = Allocation(
-                    op, name, op.result.type, op.copy_count, op.address, self._chip
-                )
-                self._allocations[op.result] = allocation
+                new = Allocation(op, name, op.result.type, op.copy_count, op.address, self._chip)
+                # The cube and the vector cores' code may be compiled apart, but share buffers.
+                allocation = self._allocations.setdefault(op.result, new)
                 compiler.prepared(op, allocation.slot, "0")
             case SlotOp():
                 compiler.prepared(op, self._allocations[op.buffers[0]].slot, *names(op.integers))
@@ -158,7 +157,7 @@ class AscendOps:
     def _queue(self, compiler: Compiler, op: Operation) -> bool:
         source = compiler.source
         if isinstance(op, QueueOp):
-            self._queues[op] = PreparedQueue(op, self._chip)
+            self._queues.setdefault(op, PreparedQueue(op, self._chip))
             source.define(op, "None")
         elif isinstance(op, QueueAccess):
             run = getattr(self._queues[op.queue], op.name.removeprefix("ascend."))

@@ -106,8 +106,8 @@ func.func @vector_cores_without_argument() attributes {ascend.kernel = "mix"} {
 // -----
 
 func.func @cross_core_in_vector_kernel() attributes {ascend.kernel = "vector"} {
-  // CHECK: error: ascend.cross_core_wait: flags between cores need a mix kernel
-  ascend.cross_core_wait 0
+  // CHECK: error: ascend.cross_core_set: flags between cores need a mix kernel
+  ascend.cross_core_set MTE3, 0
   return
 }
 
