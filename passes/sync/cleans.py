@@ -19,12 +19,14 @@ from ascend_dialect.interface.contract import KernelKind, core_of, kind_of
 from ascend_dialect.interface.roles import storage_of
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.scalar import CleanCacheOp, ScalarAccess
+from ascend_dialect.ops.instructions.sync import CrossCoreOp
 
 
 def insert_cleans(kernel: FuncOp) -> None:
     if not any(isinstance(op, ScalarAccess) and op.is_cached for op in kernel.walk()):
         return
     tracer = Tracer()
+    blocks_meet = any(isinstance(op, CrossCoreOp) and op.is_barrier for op in kernel.walk())
     users: dict[SSAValue, list[Instruction]] = defaultdict(list)
     written: set[SSAValue] = set()
     for op in kernel.walk():
@@ -38,7 +40,7 @@ def insert_cleans(kernel: FuncOp) -> None:
         has_several_caches = kind_of(kernel) is KernelKind.MIX and any(
             core_of(op) is CoreKind.VECTOR for op in cached
         )
-        if argument in written and (len(cached) < len(ops) or has_several_caches):
+        if argument in written and (len(cached) < len(ops) or has_several_caches or blocks_meet):
             for op in cached:
                 _clean_after(op)
 

@@ -95,6 +95,7 @@ CASES = {
     "wait_flag V_MTE3, %i": lambda v: ops.WaitFlagOp((ops.Pipe.V, ops.Pipe.MTE3), v.i),
     "pipe_barrier V": lambda v: ops.PipeBarrierOp("V"),
     "cross_core_set FIX, 2": lambda v: ops.CrossCoreSetOp(ops.Pipe.FIX, 2),
+    "sync_all mix": lambda v: ops.SyncAllOp(mix=True),
     "cross_core_wait %i": lambda v: ops.CrossCoreWaitOp(v.i),
     "queue VECIN buffers 2 : $q": lambda v: ops.QueueOp("VECIN", TILE, buffers=2),
     "alloc_tensor %q": lambda v: ops.AllocTensorOp(v.q),

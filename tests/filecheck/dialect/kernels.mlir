@@ -51,6 +51,14 @@ func.func @flags() attributes {ascend.kernel = "mix"} {
   ascend.pipe_barrier PIPE_ALL
   // CHECK: ascend.cross_core_set FIX, 15{{$}}
   ascend.cross_core_set FIX, 15
+  // CHECK: ascend.cross_core_set FIX, 1 mode 0{{$}}
+  ascend.cross_core_set FIX, 1 mode 0
+  // CHECK: ascend.cross_core_wait 1 on MTE2{{$}}
+  ascend.cross_core_wait 1 on MTE2
+  // CHECK: ascend.sync_all{{$}}
+  ascend.sync_all
+  // CHECK: ascend.sync_all mix{{$}}
+  ascend.sync_all mix
   // CHECK: ascend.on_vector_cores %half {{{$}}
   ascend.on_vector_cores %half {
     // CHECK: ascend.cross_core_wait %half{{$}}
