@@ -1,0 +1,68 @@
+"""Kernels that run a few instructions on the cube, and what their memories should hold."""
+
+import numpy as np
+
+from support import reference
+from support.kernels import kernel
+
+
+def cube(arguments, *steps, chip="910B1"):
+    """A kernel that finishes each step before it starts the next."""
+    return kernel(arguments, "\nascend.pipe_barrier ALL\n".join(steps), "cube", chip)
+
+
+def blocks(array):
+    return array.nbytes // 32
+
+
+def fractals(matrix, order, width=None):
+    """A matrix as flat NZ, ZZ or ZN fractals, padded with zeros."""
+    if order == "ZN":
+        return fractals(matrix.T, "NZ", width)
+    width = width or 32 // matrix.itemsize
+    padded = np.pad(matrix, [(0, -size % side) for size, side in zip(matrix.shape, (16, width))])
+    grid = padded.reshape(len(padded) // 16, 16, -1, width)
+    return grid.transpose((2, 0, 1, 3) if order == "NZ" else (0, 2, 1, 3)).ravel()
+
+
+def whole_numbers(rng, shape, element, limit=8):
+    """Every sum of products of these is exact, in any order."""
+    return rng.integers(-limit, limit, shape).astype(reference.DTYPES[element])
+
+
+def operands(a, b, element, chip="910B1"):
+    """Arguments and steps that bring A to %a and B to %b, and the arrays to pass."""
+    arrays = fractals(a, "NZ" if chip == "950" else "ZZ"), fractals(b, "ZN")
+    arguments, steps = [], []
+    for name, array in zip("ab", arrays):
+        arguments.append(f"%{name}_in: memref<{array.size}x{element}>")
+        steps += [
+            f"""%{name}_l1 = ascend.alloc : l1<{array.size}x{element}>
+            %{name} = ascend.alloc : l0{name}<{array.size}x{element}>
+            ascend.data_copy %{name}_l1, %{name}_in blocks = {blocks(array)}""",
+            f"ascend.load_data %{name}, %{name}_l1 repeat = {array.nbytes // 512}",
+        ]
+    return ", ".join(arguments), steps, arrays
+
+
+def words(rng, count, scales, signed):
+    """Quantisation words, with noise in the bits that are ignored."""
+    low = rng.uniform(*scales, count).astype(np.float32) * rng.choice(np.float32([1, -1]), count)
+    high = rng.integers(0, 1 << 32, count) & ~(1 << 14) & ~0b1100 | signed << 14
+    return high.astype(np.uint64) << np.uint64(32) | low.view(np.uint32)
+
+
+def quantised(x, word, dtype, relu, shifts):
+    """What Fixpipe makes of one value."""
+    word = int(word)
+    scale = np.uint32(word & 0xFFFFE000).view(np.float32)
+    if shifts and x.dtype == np.int32 and word >> 36 & 1:
+        x = np.clip(x // 2 ** ((word >> 32 & 15) + 1), -32768, 32767)
+    scaled = np.float32(x) * (np.float32(0) if relu and x < 0 else scale)
+    if dtype == np.float16:
+        with np.errstate(over="ignore"):
+            return np.float16(scaled)
+    offset = word >> 37 & 511
+    offset -= 512 * (offset > 255)
+    limits = np.iinfo(dtype)
+    return dtype(np.clip(np.clip(np.rint(scaled), -256, 255) + offset, limits.min, limits.max))
