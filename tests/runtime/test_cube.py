@@ -193,3 +193,34 @@ def test_the_3d_load_feeds_both_operands(element, transposes, m, n, k):
     )
     a = x[5:, 16:][:rows, :columns]
     assert_equal(run(module, fractals(x, "NZ")), exact(a.T if transposes else a, x[32:, 32:][:k, :n]))
+
+
+def nibbles(values):
+    return (values[::2] & 15 | values[1::2] << 4).astype(np.int8)
+
+
+@pytest.mark.parametrize(("m", "k"), [(32, 128), (19, 101), (1, 65)])
+def test_int4(m, k):
+    """A arrives in rows, and B in squares to transpose. Their padding holds values too."""
+    a, b = whole_numbers(RNG, (32, 128), "i8"), whole_numbers(RNG, (128, 64), "i8")
+    load_a = f"ascend.load_data_3d %a, %a_l1 width = 32, channels = 128, m = {m}, k = {k}"
+    if m == 1:
+        load_a = """ascend.data_copy %a_l1, %a_in blocks = 16
+            ascend.pipe_barrier ALL
+            ascend.load_data %a, %a_l1 repeat = 1"""
+    module = cube(
+        f"%a_bytes: memref<2048xi8>, %b_bytes: memref<4096xi8>, %y: memref<{m}x55xi32>",
+        f"""%a_in = ascend.view %a_bytes at 0 : memref<4096xi4>
+        %b_in = ascend.view %b_bytes at 0 : memref<8192xi4>
+        %a_l1 = ascend.alloc : l1<32x128xi4, #ascend.layout<NZ>>
+        %b_l1 = ascend.alloc : l1<8192xi4>
+        %a = ascend.alloc : l0a<32x128xi4, #ascend.layout<ZZ>>
+        %b = ascend.alloc : l0b<8192xi4>
+        %sums = ascend.alloc : l0c<{up(m) * 64}xi32>
+        ascend.nd2nz %a_l1, %a_in rows = 32, columns = 64, src_stride = 64, dst_c0_stride = 32
+        ascend.data_copy %b_l1, %b_in blocks = 128""",
+        f"{load_a}\nascend.load_data_transpose %b, %b_l1 repeat = 2, dst_gap = 3",
+        f"ascend.mmad %sums, %a, %b m = {m}, n = 55, k = {k}",
+        f"ascend.fixpipe %y, %sums m = {m}, n = 55, src_stride = {up(m)}, dst_stride = 55",
+    )
+    assert_equal(run(module, nibbles(a.ravel()), nibbles(b.ravel())), exact(a[:m, :k], b[:k, :55]))

@@ -66,3 +66,47 @@ def quantised(x, word, dtype, relu, shifts):
     offset -= 512 * (offset > 255)
     limits = np.iinfo(dtype)
     return dtype(np.clip(np.clip(np.rint(scaled), -256, 255) + offset, limits.min, limits.max))
+
+
+def handing_over(size=32, copies=1, halves=1, flags=(2, 3, 3), tail="", tiles=3):
+    """Sums of two Mmads, each taken out in `halves` parts, with no sync but their unit flags.
+
+    `flags` are those of the first Mmad, the second and the Fixpipes. Gives the module, its input,
+    and its result.
+    """
+    count, n = size * size, size // halves
+    x = whole_numbers(np.random.default_rng(size), (tiles, size, size), "f16", 3)
+    source = f"width = {size}, channels = {size}, m = {size}, k = {size}"
+    sizes = f"m = {size}, n = {size}, k = {size}"
+    stores = "\n".join(
+        f"""%at{half} = arith.addi %at, %c{half * n} : index
+        ascend.fixpipe %y[%at{half}], %sums[{half * n * size}] m = {size}, n = {n},
+            src_stride = {size}, dst_stride = {size}, unit_flag = {flags[2]}"""
+        for half in range(halves)
+    )
+    body = f"""
+        %x_l1 = ascend.alloc : l1<{tiles * count}xf16>
+        %a = ascend.alloc : l0a<{tiles * count}xf16>
+        %b = ascend.alloc : l0b<{tiles * count}xf16>
+        %all_sums = ascend.alloc copies {copies} : l0c<{count}xf32>
+        ascend.data_copy %x_l1, %x blocks = {blocks(x)}
+        scf.for %i = %c0 to %c{tiles} step %c1 {{
+          %at = arith.muli %i, %c{count} : index
+          %sums = ascend.slot %all_sums[%i]
+          ascend.load_data_3d %a[%at], %x_l1[%at] {source}
+          ascend.load_data_3d %b[%at], %x_l1[%at] {source}
+          ascend.mmad %sums, %a[%at], %b[%at] {sizes}, unit_flag = {flags[0]}
+          ascend.mmad %sums, %a[%at], %b[%at] {sizes}, init = 0, unit_flag = {flags[1]}
+          {stores}
+        }}
+        {tail}"""
+    arguments = f"%x: memref<{x.size}xf16>, %y: memref<{tiles}x{size}x{size}xf32>"
+    wide = x.astype(np.float32)
+    flat = np.concatenate([fractals(tile, "NZ") for tile in x])
+    return kernel(arguments, body, "cube"), flat, 2 * wide @ wide
+
+
+def synced(module):
+    for each in PlanMemoryPass(), InsertSyncPass():
+        each.apply(Context(), module)
+    return module
