@@ -214,7 +214,7 @@ A2 = Family(
         (Space.UB, Space.GM): Path(Pipe.MTE3, 64, 64),
         (Space.UB, Space.UB): Path(Pipe.V, 256),
     },
-    macs_per_cycle={"f16": 4096, "bf16": 4096, "i8": 8192, "f32": 1024},
+    macs_per_cycle={"f16": 4096, "bf16": 4096, "i8": 8192, "f32": 1024, "i4": 16384},
     gm_bytes_per_second=1.8e12,
     l0a_order=Order.ZZ,
     has_simt=False,

@@ -23,7 +23,7 @@ from ascend_dialect.lowering.loops.builder import Pointer, clamp
 from ascend_dialect.lowering.loops.function import MAX_BYTES, FunctionLowering
 from ascend_dialect.lowering.loops.lookahead import Lookahead
 from ascend_dialect.lowering.loops.masks import enabled_parts, enabled_windows
-from ascend_dialect.lowering.loops.mmad import Mmad
+from ascend_dialect.lowering.loops.mmad import lower_product
 from ascend_dialect.lowering.loops.nests import emit_nest, unchanged
 from ascend_dialect.lowering.loops.packed import emit_pack, emit_spread
 from ascend_dialect.lowering.loops.reductions import Scratch, emit_reduction
@@ -54,9 +54,8 @@ def lower_instruction(
             lowering.check_step(step)
         for step in steps:
             if isinstance(step, Product):
-                Mmad(emit, step, op.elements[step.a.buffer], lowering.operand, scratch).lower(
-                    is_foreseen
-                )
+                element = op.elements[step.a.buffer]
+                lower_product(emit, step, element, lowering.operand, scratch, is_foreseen)
             elif step.is_atomic:
                 lowering.atomic(sweep.step(step), scratch)
             elif step.reduction is not None:

@@ -13,11 +13,13 @@ Each element of C is summed in order of k, whatever the vector width.
 
 i8 is not widened: four values of k share a 32-bit lane, as in the CPUs' dot-product instructions.
 Those take one operand unsigned, so we compute (A + 128) B and subtract 128 times B's column sums.
+i4 is two such products, of the bytes' low nibbles and of their high ones.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from xdsl.dialects import arith, vector
 from xdsl.ir import SSAValue
@@ -38,6 +40,7 @@ from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.loops_stage import CACHE_LINE, DOT, HAS_TIME, dot_function
 from ascend_dialect.lowering.loops.builder import Builder, Pointer, Values
 from ascend_dialect.lowering.loops.elementwise import constant, conversion
+from ascend_dialect.lowering.loops.lanes import VectorLanes
 from ascend_dialect.lowering.loops.nests import Loop, VectorBody, emit_nest, unchanged
 from ascend_dialect.ops.instructions.steps import Product
 
@@ -51,8 +54,41 @@ def _unsigned(emit: Builder, lanes: int, sources: Sequence[SSAValue]) -> SSAValu
     return emit.value(arith.XOrIOp(sources[0], emit.splat(_SIGN_BITS, I8, lanes)))
 
 
+def lower_product(
+    emit: Builder,
+    product: Product,
+    element: Element,
+    operand: Callable[[int, Element], Pointer],
+    scratch: Callable[[str, int, Element], Pointer],
+    prefetches: bool,
+) -> None:
+    """`operand` gives a buffer by its number, and `scratch` one by its name and bytes."""
+    if product.nibbles is None:
+        return Mmad(emit, product, element, operand, scratch).lower(prefetches)
+    room = emit.shared.chip.capacity(Space.L0A)
+    sources = {matrix.buffer: matrix for matrix in (product.a, product.b)}
+
+    def unpacked(number: int, element: Element) -> Pointer:
+        is_source = number in sources
+        return scratch(f"nibbles{number}", room, element) if is_source else operand(number, element)
+
+    second = replace(product, accumulates=1, bias=None)
+    halves = (product, 4, ceil_div(product.nibbles, 2)), (second, 0, product.nibbles // 2)
+    with emit.when(all_of(*(less(0, size) for size in product.sizes))):
+        for half, shift, depth in halves:
+            for number, matrix in sources.items():
+                at = [unpacked(number, I8), operand(number, I8)]
+                emit_nest(emit, [Loop(matrix.extent, (1, 1))], at, _top_nibble(shift))
+            Mmad(emit, half, I8, unpacked, scratch, depth).lower(prefetches)
+
+
+def _top_nibble(shift: int) -> VectorBody:
+    """Of each byte once it is shifted left, with its sign."""
+    return lambda emit, _, sources: (VectorLanes(emit, sources[0], I8) << shift >> 4).value
+
+
 class Mmad:
-    """The lowering of one `ascend.mmad`."""
+    """The lowering of one product of whole elements."""
 
     def __init__(
         self,
@@ -61,10 +97,12 @@ class Mmad:
         element: Element,
         operand: Callable[[int, Element], Pointer],
         scratch: Callable[[str, int, Element], Pointer],
+        depth: Index | None = None,
     ) -> None:
-        """`operand` gives a buffer by its number, and `scratch` one by its name and bytes."""
+        """With `depth`, only so many of the product's K take part."""
         self.emit, self.operand, self.scratch = emit, operand, scratch
-        self.m, self.n, self.k = product.sizes
+        self.m, self.n, k = product.sizes
+        self.k = k if depth is None else depth
         self.init = negate(product.accumulates)
         self.c_view, self.a_view, self.b_view = product.c.view, product.a.view, product.b.view
         self.bias, self.element = product.bias, element

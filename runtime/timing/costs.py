@@ -55,7 +55,9 @@ def cost_on_chip(op: Instruction, values: Values, chip: Chip) -> Cost:
     if isinstance(op, MmadOp):
         m, n, k = (max(0, known(values[side])) for side in "mnk")
         element = op.elements[1]
-        padded = round_up(m, FRACTAL_ROWS) * round_up(n, FRACTAL_ROWS) * round_up(k, element.c0)
+        padded = (
+            round_up(m, FRACTAL_ROWS) * round_up(n, FRACTAL_ROWS) * round_up(k, element.per_block)
+        )
         cycles = padded / family.macs_per_cycle[element.name]
         return Cost(timing.start_cycles + cycles, timing.mmad_latency_cycles, m * n * k)
     path = family.paths.get(path_of(op))

@@ -123,7 +123,9 @@ def test_quantising(mode, source, result, chip):
     word = ", %words_l1" if is_per_column else " scale = WORD,"
     text = f"ascend.fixpipe {mode} %y_ref[3], %sums{word} m = 27, n = 75, src_stride = 32"
     got, want, product, scales = fixpipe(source, result, chip, [f"{text}, dst_stride = 90"])
-    values = converted(product, scales if is_per_column else scales[:1], result, "relu" in mode, chip)
+    values = converted(
+        product, scales if is_per_column else scales[:1], result, "relu" in mode, chip
+    )
     want[3 : 3 + 27 * 90].reshape(27, 90)[:, :75] = values[:27, :75]
     assert_equal(got, want)
 
@@ -192,7 +194,9 @@ def test_the_3d_load_feeds_both_operands(element, transposes, m, n, k):
         f"ascend.fixpipe %y, %sums m = {m}, n = {n}, src_stride = {up(m)}, dst_stride = {n}",
     )
     a = x[5:, 16:][:rows, :columns]
-    assert_equal(run(module, fractals(x, "NZ")), exact(a.T if transposes else a, x[32:, 32:][:k, :n]))
+    assert_equal(
+        run(module, fractals(x, "NZ")), exact(a.T if transposes else a, x[32:, 32:][:k, :n])
+    )
 
 
 def nibbles(values):

@@ -24,9 +24,7 @@ def test_the_example(engine):
     np.testing.assert_array_equal(got, (a.astype("f4") @ b.astype("f4") + bias).astype("f2"))
 
 
-@pytest.mark.parametrize(
-    ("flags", "events"), [((2, 3, 3), set()), ((0, 0, 0), {"M_FIX", "FIX_M"})]
-)
+@pytest.mark.parametrize(("flags", "events"), [((2, 3, 3), set()), ((0, 0, 0), {"M_FIX", "FIX_M"})])
 @pytest.mark.parametrize("halves", [1, 2])
 def test_inserted_sync_relies_on_it(flags, events, halves):
     module, x, want = handing_over(flags=flags, halves=halves)

@@ -1,7 +1,10 @@
 """Kernels that run a few instructions on the cube, and what their memories should hold."""
 
 import numpy as np
+from xdsl.context import Context
 
+from ascend_dialect.passes.memory.plan_memory import PlanMemoryPass
+from ascend_dialect.passes.sync import InsertSyncPass
 from support import reference
 from support.kernels import kernel
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import ClassVar
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import irdl_op_definition
 
-from ascend_dialect.core.elements import ACCUMULATORS, F32, FRACTAL_ROWS
+from ascend_dialect.core.elements import ACCUMULATORS, F32, FRACTAL_ROWS, I4, I8, I32, Element
 from ascend_dialect.core.index import (
     Index,
     any_of,
+    ceil_div,
     equal,
     less,
     round_up,
@@ -30,6 +31,12 @@ from ascend_dialect.ops.structure.buffers import SlotOp
 
 L0A, L0B, L0C = Space.L0A, Space.L0B, Space.L0C
 ROWS = FRACTAL_ROWS
+L0C_FRACTAL_BYTES = ROWS * ROWS * 4
+_SUMS = {**ACCUMULATORS, I4: I32}
+
+
+def require_cube_element(value: SSAValue, role: str, chip: Chip) -> Element:
+    return require_element(value, role, [x for x in _SUMS if x.name in chip.family.macs_per_cycle])
 
 
 def require_cube_layout(op: Instruction, buffer: int, chip: Chip) -> None:
@@ -77,7 +84,8 @@ class MmadOp(ResultInstruction):
 
     Each operand is packed for exactly these sizes. Elements beyond them are ignored, and those of
     C's fractals become undefined. With m = 1, A is k consecutive elements, unless the 950's mode
-    `disable_gemv` is set. Mode `k_align` pads an f32 A to 16 along K, and not to 8.
+    `disable_gemv` is set. Mode `k_align` pads an f32 A to 16 along K, and not to 8. A2 chips also take
+    i4, without a bias: its fractals are 16x64, and offsets into it count bytes.
 
         ascend.mmad %c_l0, %a_l0, %b_l0 m = 128, n = 256, k = %k, init = %is_first
 
@@ -106,11 +114,12 @@ class MmadOp(ResultInstruction):
 
     def verify_types(self, chip: Chip) -> None:
         c, a, b, *bias = self.buffers
-        element = require_element(a, "a", ACCUMULATORS)
+        element = require_cube_element(a, "a", chip)
         require_element(b, "b", [element])
-        require_element(c, "c", [ACCUMULATORS[element]])
+        require_element(c, "c", [_SUMS[element]])
         for row in bias:
-            require_element(row, "bias", [ACCUMULATORS[element]])
+            require_element(row, "bias", [_SUMS[element]])
+            require(element != I4, "i4 takes no bias")
         for buffer in range(3):
             require_cube_layout(self, buffer, chip)
         is_950 = chip.family.has_load_data_v2
@@ -122,8 +131,10 @@ class MmadOp(ResultInstruction):
         return 0 if "disable_gemv" in self.modes else equal(values["m"], 1)
 
     def matrices(self, values: Values, chip: Chip) -> tuple[View, View, View]:
-        """Where the elements of C, A and B are."""
+        """Where the elements of C, A and B are; for i4, the bytes of A and B."""
         m, n, k, element = values["m"], values["n"], values["k"], self.elements[1]
+        if element == I4:
+            k, element = ceil_div(k, 2), I8
         packed_k = round_up(k, ROWS) if "k_align" in self.modes else k
         a = Layout.of(chip.family.l0a_order, element).view((m, packed_k))
         strip = select(self.is_gemv(values), element.c0, a.offset(0, element.c0))
@@ -136,13 +147,15 @@ class MmadOp(ResultInstruction):
         return less(fractals, chip.family.small_mmad_fractals)
 
     def steps(self, values: Values, chip: Chip) -> list[Product]:
-        m, n, k, c0 = values["m"], values["n"], values["k"], self.elements[1].c0
+        views, c0 = self.matrices(values, chip), self.elements[1].c0
+        m, (k, n) = values["m"], views[2].shape
         rows, columns, depth = round_up(m, ROWS), round_up(n, ROWS), round_up(k, c0)
         a_depth = round_up(k, ROWS) if "k_align" in self.modes else depth
         extents = rows * columns, select(self.is_gemv(values), k, rows * a_depth), depth * columns
-        c, a, b = map(Matrix, range(3), self.matrices(values, chip), extents)
+        c, a, b = map(Matrix, range(3), views, extents)
         bias = Matrix(3, ND.view((1, n)), columns) if "bias" in self.roles else None
-        return [Product(c, a, b, equal(values["init"], 0), bias)]
+        nibbles = values["k"] if self.elements[1] == I4 else None
+        return [Product(c, a, b, equal(values["init"], 0), bias, nibbles)]
 
     def may_work_in_place(self) -> bool:
         return True

@@ -86,7 +86,7 @@ class LoadData3DOp(LoadInstruction):
         require(element.size >= 2 or not self.transposes, message)
 
     def rules(self, values: Values, chip: Chip) -> Iterator[Requirement]:
-        c0, rows = self.elements[0].c0, values["height"] * values["width"]
+        c0, rows = self.elements[0].per_block, values["height"] * values["width"]
         for field in _CONVOLUTION:
             value = values[field.name]
             message = f"{field.name} = {{}} makes this a convolution, which is not modelled"
@@ -105,7 +105,8 @@ class LoadData3DOp(LoadInstruction):
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         element, fractal = self.elements[0], self.fractal
         c0, strip = element.c0, values["height"] * values["width"] * element.c0
-        m, strips = values["m"] * less(0, strip * values["channels"]), ceil_div(values["k"], c0)
+        m = values["m"] * less(0, strip * values["channels"])
+        strips = ceil_div(values["k"], element.per_block)
         # Rows go in groups of `height`, and the source's strips of columns in groups of `width`.
         height, width = (c0, FRACTAL_ROWS // c0) if self.transposes else (FRACTAL_ROWS, 1)
         tall, wide = round_up(m, FRACTAL_ROWS), round_up(strips, width)
@@ -116,7 +117,7 @@ class LoadData3DOp(LoadInstruction):
         else:
             to = strips * fractal, c0, fractal, 0, 1
         source = height * c0, c0, width * strip, strip, 1
-        start = values["m_start"] * c0 + values["k_start"] // c0 * strip
+        start = values["m_start"] * c0 + values["k_start"] // element.per_block * strip
         steps: list[Step] = []
         for rows, columns in product(_pieces(m, height, tall), _pieces(strips, width, wide)):
             counts = rows.groups, rows.size, columns.groups, columns.size, c0

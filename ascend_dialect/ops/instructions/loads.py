@@ -7,18 +7,18 @@ from typing import ClassVar
 
 from xdsl.irdl import irdl_op_definition
 
-from ascend_dialect.core.elements import ACCUMULATORS, FRACTAL_ROWS
+from ascend_dialect.core.elements import FRACTAL_ROWS, I4
 from ascend_dialect.core.index import (
     Index,
     equal,
 )
 from ascend_dialect.hardware.chips import Chip, Space
-from ascend_dialect.ops.base import require, require_element
+from ascend_dialect.ops.base import require
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.cube import require_cube_layout
+from ascend_dialect.ops.instructions.cube import require_cube_element, require_cube_layout
 from ascend_dialect.ops.instructions.dma import require_fractals
 from ascend_dialect.ops.instructions.fields import U8, U16, Field, Values
-from ascend_dialect.ops.instructions.steps import Step, move
+from ascend_dialect.ops.instructions.steps import Step, Stream, move
 from ascend_dialect.ops.shapes import Requirement
 
 GM, L1, L0A, L0B = Space.GM, Space.L1, Space.L0A, Space.L0B
@@ -35,7 +35,7 @@ class LoadInstruction(Instruction):
 
     def verify_types(self, chip: Chip) -> None:
         super().verify_types(chip)
-        require_element(self.buffers[0], "dst", ACCUMULATORS)
+        require_cube_element(self.buffers[0], "dst", chip)
         require_cube_layout(self, 0, chip)
         require_fractals(self, 1)
 
@@ -89,6 +89,7 @@ class LoadDataOp(LoadInstruction):
         require(
             not self.modes or element.size == 2, f"transpose is for 16-bit types, not {element}"
         )
+        require(element != I4 or self.spaces[1] is L1, "i4 needs its source in L1, not GM")
         require(not self.modes or self.spaces[1] is L1, "transpose needs its source in L1, not GM")
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
@@ -103,7 +104,8 @@ class LoadDataTransposeOp(LoadInstruction):
     """LoadDataWithTranspose: transpose `repeat` squares of two adjacent 8- or 32-bit fractals.
 
     `src_stride` counts squares. Fractal j of square t lands at fractal
-    `t * (1 + dst_gap) + j * (1 + dst_fractal_gap)`. On the 950 it cannot write L0A.
+    `t * (1 + dst_gap) + j * (1 + dst_fractal_gap)`. On the 950 it cannot write L0A. A square of i4
+    is four fractals, and goes only to L0B.
 
         ascend.load_data_transpose %b_l0, %b_l1 repeat = 8, src_stride = 4, dst_gap = 1
     """
@@ -114,13 +116,23 @@ class LoadDataTransposeOp(LoadInstruction):
     def verify_types(self, chip: Chip) -> None:
         super().verify_types(chip)
         require(self.elements[0].size != 2, "for 16-bit types, use ascend.load_data transpose")
+        require(self.elements[0] != I4 or self.spaces[0] is L0B, "i4 can be transposed only to L0B")
         is_lacking = chip.family.has_load_data_v2 and self.spaces[0] is L0A
         require(not is_lacking, f"on {chip.name} this cannot write L0A; use ascend.load_data_v2")
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
+        if self.elements[0] == I4:
+            return [self._transposed_nibbles(values)]
         to, source = 1 + values["dst_gap"], 2 * values["src_stride"]
         halves = 1 + values["dst_fractal_gap"], 1
         return [self.transposed_squares((values["repeat"],), (to,), (source,), halves)]
+
+    def _transposed_nibbles(self, values: Values) -> Step:
+        side, fractal = I4.per_block, ROWS * I4.per_block
+        squares, fractals = ((1 + values[gap]) * fractal for gap in ("dst_gap", "dst_fractal_gap"))
+        to = Stream(0, (squares, fractals, side, 1), width=I4.width)
+        source = Stream(1, (values["src_stride"] * side * side, ROWS, 1, side), width=I4.width)
+        return Step((values["repeat"], side // ROWS, ROWS, side), to, (source,))
 
 
 @irdl_op_definition

@@ -206,6 +206,8 @@ class Product:
     accumulates: Index
     bias: Matrix | None = None
     """One row, which is added to every row."""
+    nibbles: Index | None = None
+    """For i4, the true K. The views of `a` and `b` are then of bytes, which hold two each."""
 
     @property
     def sizes(self) -> tuple[Index, Index, Index]:

@@ -71,6 +71,7 @@ class PreparedMmad:
         self._has_bias = self._init and product.bias is not None
         self._is_ragged = bool(self._m % FRACTAL_ROWS or self._n % FRACTAL_ROWS)
         self._accumulator = dtype_of(accumulator)
+        self._nibbles = None if product.nibbles is None else known(product.nibbles)
         self._is_half = element == F16
         self._stored = bits_dtype(2) if self._is_half else dtype_of(element)
         self._wide = np.float32 if element.is_float or k <= _EXACT_F32_DEPTH else np.float64
@@ -80,6 +81,10 @@ class PreparedMmad:
         blocks = operand.blocks(memory.data, start, self._stored)
         if self._is_half:
             return operand.matrix(_widened_halves().take(blocks, mode="wrap"))
+        if self._nibbles is not None:
+            pairs = operand.matrix(blocks)
+            values = np.hstack([pairs << 4 >> 4, pairs >> 4])
+            return values[:, : self._nibbles].astype(self._wide)
         return operand.matrix(blocks.astype(self._wide, order="C"))
 
     def run(self, memories: Sequence[Memory], starts: Sequence[int], event: Event | None) -> None:

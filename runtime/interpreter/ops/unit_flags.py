@@ -85,7 +85,9 @@ def record_result(
         event = core.record(action, pipe, indices, buffers, starts)
         core.clocks[pipe] = began
     if unit_flag == HAND_OVER:
-        core.fractals.update(dict.fromkeys(fractals, HandOver(event, len(core.run.log), began, fills)))
+        core.fractals.update(
+            dict.fromkeys(fractals, HandOver(event, len(core.run.log), began, fills))
+        )
     return event
 
 
