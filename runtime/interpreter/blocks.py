@@ -39,6 +39,7 @@ from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, space_name
 from ascend_dialect.runtime.interpreter.ops.buffers import Allocation
 from ascend_dialect.runtime.interpreter.ops.flags import check_flags_cleared
 from ascend_dialect.runtime.interpreter.ops.queues import check_tensors_returned
+from ascend_dialect.runtime.interpreter.ops.unit_flags import check_l0c_emptied
 from ascend_dialect.runtime.interpreter.recording import Issued, RecordedLaunch
 
 
@@ -251,6 +252,7 @@ class RunningBlock:
         for core in self.cores:
             core.has_ended = True
             check_flags_cleared(core)
+            check_l0c_emptied(core)
             check_tensors_returned(core)
             if core.scalar_cycles:
                 self._stream.append(_scalar_code(launch.record.kernel, core))

@@ -179,6 +179,8 @@ class Core:
         self.counters: Counters
         """Those of its launch, which gives them to it."""
         self._auto_sync = run.auto_sync if place.kind == "vector" else None
+        self.fractals: dict[int, Any] = {}
+        """For those of L0C, by number, the last hand-over of their unit flag."""
         self.queues: dict[Hashable, Any] = {}
         self.partners: Sequence[Core] = ()
         """In a mix kernel, a cube core's vector cores or a vector core's cube core."""

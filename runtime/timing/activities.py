@@ -121,6 +121,16 @@ class CounterAccess:
 
 
 @dataclass(eq=False, slots=True)
+class Follow:
+    """Moves each of the clocks `later` on to at least `delay` after all of `earlier`."""
+
+    later: Sequence[str]
+    earlier: Sequence[str]
+    delay: float
+    lanes: Lanes
+
+
+@dataclass(eq=False, slots=True)
 class Barrier:
     queues: Sequence[PipeClocks]
     lanes: Lanes
@@ -153,7 +163,7 @@ class Sample:
 
 
 Activity: TypeAlias = (
-    Work | Transfer | SetFlag | WaitFlag | CounterAccess | Barrier | Summarised | Sample
+    Work | Transfer | SetFlag | WaitFlag | CounterAccess | Follow | Barrier | Summarised | Sample
 )
 
 

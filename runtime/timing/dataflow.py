@@ -20,6 +20,7 @@ from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.instructions.sync import NumberedFlag
 from ascend_dialect.ops.structure.launch import LaunchOp
+from ascend_dialect.runtime.timing.unit_flags import may_hand_over
 
 
 class Dataflow:
@@ -50,7 +51,7 @@ def steering(op: Operation) -> list[SSAValue]:
     """The operands that decide what an op costs, or whether others run."""
     match op:
         case Instruction():
-            used = [*op.integer_fields.values(), *_gm_operands(op)]
+            used = [*op.integer_fields.values(), *_placed_operands(op)]
         case scf.ForOp():
             used = [op.lb, op.ub, op.step]
         case scf.IfOp() | scf.ConditionOp():
@@ -62,6 +63,8 @@ def steering(op: Operation) -> list[SSAValue]:
     return [value for value in used if isinstance(value, SSAValue)]
 
 
-def _gm_operands(op: Instruction) -> list[SSAValue | int]:
+def _placed_operands(op: Instruction) -> list[SSAValue | int]:
+    """Those whose addresses can change its time."""
+    timed = (Space.GM, Space.L0C) if may_hand_over(op) else (Space.GM,)
     places = zip(op.spaces, op.buffers, op.offsets)
-    return [value for space, *values in places if space is Space.GM for value in values]
+    return [value for space, *values in places if space in timed for value in values]

@@ -16,6 +16,7 @@ from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.interface.contract import KernelKind, kind_of
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.cube import ResultInstruction
 from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.instructions.sync import (
     CrossCoreOp,
@@ -44,6 +45,7 @@ from ascend_dialect.runtime.timing.counters import SampledOutOfOrder
 from ascend_dialect.runtime.timing.issue import Issuer
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes, Number, fingerprint, split
 from ascend_dialect.runtime.timing.legend import Legend
+from ascend_dialect.runtime.timing.unit_flags import UnitFlags, may_hand_over
 from ascend_dialect.runtime.timing.walker import Action, Walker
 
 ASSUMED_DATA = 1
@@ -98,10 +100,25 @@ class GridWalker(Walker):
             case ViewOp() if op.result in self.flow.relevant:
                 result, place = self.register(op.result), self.place(op.buffers[0], op.byte_offset)
                 return lambda _: registers.__setitem__(result, place())
+            case AllocOp() if op.result in self.flow.relevant:
+                address = op.address or 0
+                return self.bind(op.result, GmAddress(address, op.copy_bytes, address))
+            case SlotOp() if op.result in self.flow.relevant:
+                return self._slot(op)
             case AllocOp() | SlotOp() | SliceOp() | ViewOp():
                 return None
             case _:
                 return super().prepare_op(op)
+
+    def _slot(self, op: SlotOp) -> Action:
+        alloc, read = op.buffers[0].owner, self.reader([op.buffers[0], op.integers[0]])
+        assert isinstance(alloc, AllocOp)
+
+        def run(lanes: Lanes) -> None:
+            (origin, size, _), slot = read()
+            self.bind(op.result, GmAddress(origin, size, origin + slot % alloc.copy_count * size))
+
+        return run
 
     def place(self, buffer: Mixed, offset: Mixed, unit: int = 1) -> Callable[[], GmAddress]:
         registers, whole, distance = self.registers, self.register(buffer), self.register(offset)
@@ -155,11 +172,10 @@ class KernelWalker(GridWalker):
 
     def stays_on_chip(self, op: Operation) -> bool:
         if isinstance(op, Instruction):
-            return Space.GM not in op.spaces
-        kinds = scf.ForOp | FlagOp | PipeBarrierOp | AllocOp | SlotOp | SliceOp
-        return isinstance(op, kinds) or (
-            isinstance(op, ViewOp) and op.result not in self.flow.relevant
-        )
+            return Space.GM not in op.spaces and not may_hand_over(op)
+        if isinstance(op, AllocOp | SlotOp | ViewOp):
+            return op.result not in self.flow.relevant
+        return isinstance(op, scf.ForOp | FlagOp | PipeBarrierOp | SliceOp)
 
     def prepare_actions(self, block: Block) -> list[Action]:
         owner, half, cycles = block.parent_op() or self.function, self._half, scalar_cycles(block)
@@ -168,6 +184,8 @@ class KernelWalker(GridWalker):
 
     def prepare_op(self, op: Operation) -> Action | None:
         match op:
+            case Instruction() if may_hand_over(op):
+                return self._with_unit_flag(op)
             case Instruction() if is_transfer(op):
                 return self._transfer(op)
             case Instruction():
@@ -199,6 +217,20 @@ class KernelWalker(GridWalker):
             if (steps := seen.get(key := fingerprint(contents, lanes))) is None:
                 steps = seen[key] = [make(group, ints) for ints, group in split(contents, lanes)]
             self.steps += steps
+
+        return run
+
+    def _with_unit_flag(self, op: ResultInstruction) -> Action:
+        fields = list(op.integer_fields.values())
+        work = self._transfer(op) if is_transfer(op) else self._on_chip(op, fields)
+        flags = UnitFlags(op, self._issuer.queue(self._half, op.pipe(self.chip)), self.chip)
+        place, read = self.operand_place(op, op.l0c), self.reader(fields)
+
+        def run(lanes: Lanes) -> None:
+            before, after = flags.around(split([place().address, *read()], lanes))
+            self.steps += before
+            work(lanes)
+            self.steps += after
 
         return run
 

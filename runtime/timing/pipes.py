@@ -20,6 +20,7 @@ import numpy as np
 from ascend_dialect.runtime.timing.activities import (
     Activity,
     Barrier,
+    Follow,
     Sample,
     SetFlag,
     Summarised,
@@ -86,6 +87,7 @@ class Pipes:
             Transfer: self.transfer,
             SetFlag: self.set_flag,
             WaitFlag: self.wait_flag,
+            Follow: self.follow,
             Barrier: self.barrier,
             Summarised: self.summarised,
             Sample: self.sample,
@@ -140,6 +142,12 @@ class Pipes:
             return clocks.put(free, np.maximum(clocks[free], clocks[step.flag].max()), lanes)
         clocks.put(free, np.maximum(clocks[free], clocks[step.flag]), lanes)
         clocks.put(step.flag, clocks[_ZERO] + NEVER, lanes)
+
+    def follow(self, step: Follow, lanes: Lanes) -> None:
+        clocks = self.clocks
+        time = clocks.latest(step.earlier) + step.delay
+        for name in step.later:
+            clocks.put(name, np.maximum(clocks[name], time), lanes)
 
     def barrier(self, step: Barrier, lanes: Lanes) -> None:
         clocks = self.clocks

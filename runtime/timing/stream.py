@@ -13,6 +13,7 @@ from xdsl.ir import Operation
 from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.cube import ResultInstruction
 from ascend_dialect.ops.instructions.sync import (
     CrossCoreOp,
     FlagOp,
@@ -27,6 +28,7 @@ from ascend_dialect.runtime.timing.kernel import Walk
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes
 from ascend_dialect.runtime.timing.legend import Legend
 from ascend_dialect.runtime.timing.lockstep import lockstep
+from ascend_dialect.runtime.timing.unit_flags import UnitFlags, may_hand_over
 from ascend_dialect.runtime.timing.warps import Warps
 
 Key = TypeVar("Key", bound=Hashable)
@@ -131,6 +133,8 @@ class _Cores:
 
     def _step(self, op: Operation, half: Half) -> Step:
         match op:
+            case Instruction() if may_hand_over(op):
+                return self._with_unit_flag(op, half)
             case Instruction() if is_transfer(op):
                 return self._transfer(op, half)
             case Instruction() | FlagOp() | PipeBarrierOp():
@@ -157,6 +161,21 @@ class _Cores:
         def step(lanes: list[int], executions: list[Issued]) -> None:
             for values, group in _grouped(lanes, [issued.fields for issued in executions]):
                 self._activities += self._issuer.cross_core(op, half, self._mask(group), values)
+
+        return step
+
+    def _with_unit_flag(self, op: ResultInstruction, half: Half) -> Step:
+        work = self._transfer(op, half) if is_transfer(op) else self._on_chip(op, half)
+        chip, side, size = self._issuer.chip, op.l0c, op.elements[op.l0c].size
+        flags = UnitFlags(op, self._issuer.queue(half, op.pipe(chip)), chip)
+
+        def step(lanes: list[int], executions: list[Issued]) -> None:
+            keys = [(_address(issued, side, size), *issued.fields) for issued in executions]
+            groups = ((key, self._mask(group)) for key, group in _grouped(lanes, keys))
+            before, after = flags.around(groups)
+            self._activities += before
+            work(lanes, executions)
+            self._activities += after
 
         return step
 

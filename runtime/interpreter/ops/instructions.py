@@ -22,6 +22,7 @@ from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
 from ascend_dialect.runtime.interpreter.ops.mmad import PreparedMmad
 from ascend_dialect.runtime.interpreter.ops.steps import PreparedStep, prepare
+from ascend_dialect.runtime.interpreter.ops.unit_flags import record_result
 
 _REMEMBERED_SIZES = 4096
 BYTES_PER_STEP = 1 << 12
@@ -60,6 +61,7 @@ class InstructionAction(Action):
         ]
         """The pairs of a destination and a source that might overlap."""
         self.is_checked_alone = False
+        self.unit_flag = values.get("unit_flag")
         self.is_ordered = pipe is Pipe.S
         self.mmad: PreparedMmad | None = None
         self.steps: list[PreparedStep] = []
@@ -164,6 +166,9 @@ class PreparedInstruction:
         for x, y in action.rivals:
             if memories[x.buffer] is memories[y.buffer]:
                 self._check_apart(x, y, buffers, starts, core, indices)
+        if action.unit_flag is not None and (action.unit_flag or core.fractals):
+            event = record_result(core, action, action.unit_flag, indices, buffers, starts)
+            return memories, starts, event
         return memories, starts, core.record(action, self._pipe_number, indices, buffers, starts)
 
     def _fault(
