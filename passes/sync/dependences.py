@@ -41,7 +41,7 @@ from ascend_dialect.interface.contract import DISJOINT_WRITES
 from ascend_dialect.ops.attributes import space_of
 from ascend_dialect.ops.instructions.atomics import atomic_kind
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.cube import KEEP, MmadOp, ResultInstruction
+from ascend_dialect.ops.instructions.cube import KEEP, MmadOp
 from ascend_dialect.ops.instructions.sync import CrossCoreOp, CrossCoreSetOp
 from ascend_dialect.ops.structure.buffers import MAX_COPIES, AllocOp
 from ascend_dialect.passes.analysis.footprints import SymbolicAccess, symbolic_accesses
@@ -70,6 +70,8 @@ class PipeAccess:
     spans: list[Span] = field(default_factory=list[Span])
     copied_from: SSAValue | None = None
     """The root of the source, if the op is a copy."""
+    has_unit_flag: bool = False
+    """Whether it is in L0C, and certain to wait for the full and empty bits there."""
     atomic_kind: str = ""
 
     @property
@@ -118,6 +120,9 @@ def accesses_of(op: Instruction, numbering: KernelNumbering) -> list[PipeAccess]
             access.copied_from = numbering.tracer.place(source).root
     for access in found.values():
         access.atomic_kind = "" if access.alloc else atomic_kind(op)
+    if lower_bound(numbering.tracer.trace(op.fields.get("unit_flag", 0))) >= KEEP:
+        for access in found.values():
+            access.has_unit_flag = access.memory is Space.L0C
     return list(found.values())
 
 
@@ -256,21 +261,13 @@ def _may_conflict(earlier: _Bounds, later: _Bounds, numbering: KernelNumbering) 
     if a.atomic_kind and a.atomic_kind == b.atomic_kind:
         return False
     if a.pipe is not b.pipe:
-        return not all(_has_unit_flag(access, numbering) for access in (a, b))
+        return not (a.has_unit_flag and b.has_unit_flag)
     if isinstance(a.op, MmadOp):
         return needs_barrier(a.op, numbering) != 0
     if a.pipe is Pipe.S or _are_parts_of_one_write(a, b, numbering):
         return False
     # Only these pipes can read what they write.
     return a.pipe in (Pipe.V, Pipe.FIX) or (a.writes and b.writes)
-
-
-def _has_unit_flag(access: PipeAccess, numbering: KernelNumbering) -> bool:
-    """Whether it is certain to wait for the full and empty bits of L0C."""
-    op = access.op
-    if not isinstance(op, ResultInstruction) or access.memory is not Space.L0C:
-        return False
-    return lower_bound(numbering.tracer.trace(op.fields["unit_flag"])) >= KEEP
 
 
 def _are_parts_of_one_write(a: PipeAccess, b: PipeAccess, numbering: KernelNumbering) -> bool:

@@ -76,7 +76,7 @@ def _buffers(accesses: Sequence[PipeAccess]) -> Iterator[list[PipeAccess]]:
     """The accesses of each `ascend.alloc`, split into groups whose bytes do not overlap."""
     by_root: dict[object, list[PipeAccess]] = defaultdict(list)
     for access in accesses:
-        if access.alloc is not None:
+        if access.alloc is not None and not access.has_unit_flag:
             by_root[access.root, access.slots, access.pitch].append(access)
     for group in by_root.values():
         part: list[PipeAccess] = []

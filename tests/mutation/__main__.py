@@ -6,7 +6,13 @@ import sys
 from mutation.mutants import KINDS
 from mutation.sweep import SUBJECTS, sweep
 
-PROGRAMS = {"block_mmad": 12, "gather": 24, "confusion_transpose": 24, "quantised": 6}
+PROGRAMS = {
+    "block_mmad": 12,
+    "gather": 24,
+    "confusion_transpose": 24,
+    "quantised": 6,
+    "unit_flag": 8,
+}
 
 
 def main():

@@ -11,6 +11,7 @@ from xdsl.rewriter import Rewriter
 from ascend_dialect import KernelError
 from ascend_dialect.hardware.chips import CoreKind
 from ascend_dialect.interface.contract import KernelKind, core_of, kernels_of, kind_of
+from ascend_dialect.ops.instructions.cube import ResultInstruction
 from ascend_dialect.ops.instructions.sync import (
     CrossCoreSetOp,
     CrossCoreWaitOp,
@@ -28,6 +29,7 @@ KINDS = {
     "barrier": "One barrier removed",
     "address": "One buffer moved onto its neighbour",
     "slot": "A buffer's two slots made one",
+    "unit-flag": "One unit flag turned off or changed, or all turned off",
     "cross-core": "Cross-core flags removed: one, one direction, or all",
 }
 SYNC_FAULTS = ("race", "deadlock", "flag")
@@ -46,8 +48,24 @@ def _merge_slots(alloc):
     alloc.copies = None
 
 
+def _set_unit_flag(value, *ops):
+    for op in ops:
+        fields = op.fields | {"unit_flag": value}
+        Rewriter.replace_op(op, type(op)(*zip(op.buffers, op.offsets), modes=op.modes, **fields))
+
+
+def _unit_flag_mutations(kernel):
+    ops = [op for op in kernel.walk() if isinstance(op, ResultInstruction)]
+    if flagged := [op for op in ops if op.fields["unit_flag"] != 0]:
+        yield "unit-flag", partial(_set_unit_flag, 0), flagged
+    for op in flagged:
+        for value in {0, 2, 3} - {op.fields["unit_flag"]}:
+            yield "unit-flag", partial(_set_unit_flag, value), [op]
+
+
 def mutations(kernel):
     """Each is a kind, a function, and the ops of the kernel to call it on."""
+    yield from _unit_flag_mutations(kernel)
     groups, allocs = defaultdict(list), defaultdict(list)
     for op in kernel.walk():
         if isinstance(op, FlagOp):
@@ -110,7 +128,8 @@ def judge(module, arguments, tally, kinds=KINDS):
         return
     kernels = {kernel.sym_name.data: kernel for kernel in kernels_of(module)}
     for launch in Interpreter(module).plan("f", *arguments).launches:
-        kernel = kernels[launch.kernel]
+        # A kernel without a host is renamed when it is given one.
+        kernel = kernels.get("f") or kernels[launch.kernel]
         if kind_of(kernel) is KernelKind.SIMT:
             continue
         tally.kernels += 1

@@ -57,6 +57,7 @@ class Event:
     touched: tuple[Bytes, ...] = ()
     id: int = 0
     is_small_mmad: bool = False
+    unit_flag: int = 0
 
 
 @cache
@@ -86,7 +87,8 @@ def unroll(kernel, block=0, blocks=1, key=0, tiling=None):
                 mask = _strided(access.counts, access.stream.strides, size)
                 touched.append(Bytes(root, at, mask, access.writes))
         is_small = isinstance(op, MmadOp) and bool(op.needs_barrier(fields, chip))
-        events.append(Event(op, core, op.pipe(chip), tuple(touched), is_small_mmad=is_small))
+        flag = fields.get("unit_flag", 0)
+        events.append(Event(op, core, op.pipe(chip), tuple(touched), 0, is_small, flag))
 
     def run(body, arguments, core):
         values.update(zip(body.args, arguments))
@@ -191,11 +193,21 @@ def conflicts(events):
     return result
 
 
+def _fractals(event):
+    """Those of L0C that it touches."""
+    for touched in event.touched:
+        if isinstance(touched.root, buffers.AllocOp) and touched.root.space.name == "L0C":
+            mask = touched.mask << touched.root.address + touched.offset
+            firsts = range(0, mask.bit_length(), 1024)
+            yield from (first for first in firsts if mask >> first & (1 << 1024) - 1)
+
+
 def fault(events):
     """The first fault, which is "unpaired" or "race"; or None."""
     must_follow = conflicts(events)
     issued, finished = defaultdict(int), defaultdict(int)
     flags, signals = {}, defaultdict(deque)
+    full, handed_over = set(), defaultdict(lambda: (0, 0))
 
     def hold(core, pipes, done):
         for pipe in pipes:
@@ -205,9 +217,20 @@ def fault(events):
         op, core = event.op, event.core
         match op:
             case Instruction():
-                if must_follow[number] & ~finished[core, event.pipe]:
+                fractals, done_in_l0c = set(_fractals(event)), 0
+                needs_full = event.unit_flag and event.pipe is Pipe.FIX
+                if fractals & full != (fractals if needs_full else set()):
+                    return "unpaired"
+                for fractal in fractals if event.unit_flag else ():
+                    hold(core, [event.pipe], handed_over[fractal][0])
+                    done_in_l0c |= handed_over[fractal][1]
+                if must_follow[number] & ~finished[core, event.pipe] & ~done_in_l0c:
                     return "race"
                 issued[core, event.pipe] |= 1 << number
+                if event.unit_flag == 3:
+                    full ^= fractals
+                    state = finished[core, event.pipe], issued[core, event.pipe]
+                    handed_over.update(dict.fromkeys(fractals, state))
             case sync.SetFlagOp():
                 name, source = (core, op.pipes, event.id), (core, op.pipes[0])
                 if name in flags:
@@ -231,7 +254,7 @@ def fault(events):
                     if not signals[sender, core, event.id]:
                         return "unpaired"
                     hold(core, _PIPES, signals[sender, core, event.id].popleft())
-    return "unpaired" if flags or any(signals.values()) else None
+    return "unpaired" if flags or full or any(signals.values()) else None
 
 
 def _partners(core):

@@ -1,6 +1,7 @@
 """Programs to mutate. They have several small tiles for each core, so that buffers are reused."""
 
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
@@ -9,6 +10,7 @@ from ascend_dialect import parse
 from ascend_dialect.lowering import lower
 from mutation.mutants import KINDS, Tally, judge
 from support import cases
+from support.cube_kernels import handing_over, synced
 from support.programs import SCENARIO_AXES
 
 
@@ -21,6 +23,22 @@ class Subject:
 
     def lowered(self):
         return lower(parse(self.case.source), "instructions", self.chip, self.cores, **self.options)
+
+
+@dataclass
+class HandOver:
+    """A written kernel with unit flags, and inserted sync for the rest."""
+
+    size: int
+    copies: int
+    halves: int
+
+    def __post_init__(self):
+        self._module, x, _ = handing_over(self.size, self.copies, self.halves)
+        self.case = SimpleNamespace(arguments=[x])
+
+    def lowered(self):
+        return synced(self._module)
 
 
 def _one_of(*values):
@@ -85,11 +103,18 @@ def _transposes(draw):
     return Subject(cases.transpose(scenario, shape, element), draw(_CHIPS), draw(_CORES), options)
 
 
+@st.composite
+def _hand_overs(draw):
+    size, copies, halves = draw(_one_of(32, 64)), draw(_one_of(1, 2)), draw(_one_of(2, 1))
+    return HandOver(size, copies, halves)
+
+
 SUBJECTS = {
     "block_mmad": _matmuls(),
     "gather": _gathers(),
     "confusion_transpose": _transposes(),
     "quantised": _quantised(),
+    "unit_flag": _hand_overs(),
 }
 
 

@@ -21,6 +21,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
         ("gather", {"flag", "event", "address", "slot"}),
         ("confusion_transpose", {"flag", "event", "barrier", "address", "slot"}),
         ("quantised", {"cross-core"}),
+        ("unit_flag", {"unit-flag", "flag", "barrier"}),
     ],
 )
 def test_every_harmful_mutant_is_reported_and_no_other(op, kinds):

@@ -55,7 +55,7 @@ def flag(event):
     [
         (["mmad unit_flag = 2", STORE], "deadlock", "FIX waits for the unit flag of bytes 0 to"),
         (["mmad unit_flag = 0", STORE], "deadlock", "which no Mmad has filled"),
-        ([MMAD, BARRIER, MMAD], "deadlock", "which no Fixpipe has emptied"),
+        ([MMAD, BARRIER, MMAD, STORE], "deadlock", "which no Fixpipe has emptied"),
         ([MMAD, STORE, STORE], "deadlock", "it was emptied by ascend.fixpipe"),
         ([MMAD, flag("M_FIX"), "store m = 32, n = 32"], "flag", "the unit flag is off here"),
         ([MMAD, "store m = 32, n = 16, unit_flag = 3"], "flag", "bytes 2048 to 3072"),
@@ -99,9 +99,8 @@ def test_what_came_before_the_mmad_comes_before_the_fixpipe():
 
 
 def test_the_timing_model_overlaps_the_two_but_keeps_their_order():
-    def cycles(**options):
-        module, x, _ = handing_over(size=96, **options)
-        return profile(synced(module), "f", x).time_us
+    def time(**options):
+        return profile(synced(handing_over(size=96, **options)[0]), "f").time_us
 
-    with_flags, with_bits = cycles(flags=(0, 0, 0)), cycles()
-    assert cycles(copies=2) < with_bits < with_flags
+    with_flags, with_bits = time(flags=(0, 0, 0)), time()
+    assert time(copies=2) < with_bits < with_flags

@@ -71,7 +71,7 @@ def quantised(x, word, dtype, relu, shifts):
     return dtype(np.clip(np.clip(np.rint(scaled), -256, 255) + offset, limits.min, limits.max))
 
 
-def handing_over(size=32, copies=1, halves=1, flags=(2, 3, 3), tail="", tiles=3):
+def handing_over(size=32, copies=1, halves=1, flags=(2, 3, 3), tiles=3):
     """Sums of two Mmads, each taken out in `halves` parts, with no sync but their unit flags.
 
     `flags` are those of the first Mmad, the second and the Fixpipes. Gives the module, its input,
@@ -101,8 +101,7 @@ def handing_over(size=32, copies=1, halves=1, flags=(2, 3, 3), tail="", tiles=3)
           ascend.mmad %sums, %a[%at], %b[%at] {sizes}, unit_flag = {flags[0]}
           ascend.mmad %sums, %a[%at], %b[%at] {sizes}, init = 0, unit_flag = {flags[1]}
           {stores}
-        }}
-        {tail}"""
+        }}"""
     arguments = f"%x: memref<{x.size}xf16>, %y: memref<{tiles}x{size}x{size}xf32>"
     wide = x.astype(np.float32)
     flat = np.concatenate([fractals(tile, "NZ") for tile in x])

@@ -84,8 +84,8 @@ class MmadOp(ResultInstruction):
 
     Each operand is packed for exactly these sizes. Elements beyond them are ignored, and those of
     C's fractals become undefined. With m = 1, A is k consecutive elements, unless the 950's mode
-    `disable_gemv` is set. Mode `k_align` pads an f32 A to 16 along K, and not to 8. A2 chips also take
-    i4, without a bias: its fractals are 16x64, and offsets into it count bytes.
+    `disable_gemv` is set. Mode `k_align` pads an f32 A to 16 along K, and not to 8.
+    A2 chips also take i4, with no bias. Its fractals are 16x64, and its offsets count bytes.
 
         ascend.mmad %c_l0, %a_l0, %b_l0 m = 128, n = 256, k = %k, init = %is_first
 
