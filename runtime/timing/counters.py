@@ -28,6 +28,7 @@ from ascend_dialect.runtime.timing.activities import (
     Activity,
     Barrier,
     CounterAccess,
+    Follow,
     Half,
     Sample,
     SetFlag,
@@ -56,6 +57,8 @@ def _half_of(step: Activity) -> Half:
     match step:
         case Barrier():
             return step.queues[0].half
+        case Follow():
+            return None
         case Summarised():
             return next(map(_half_of, step.summary.steps), None)
         case Sample():

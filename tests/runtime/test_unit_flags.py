@@ -100,7 +100,7 @@ def test_what_came_before_the_mmad_comes_before_the_fixpipe():
 
 def test_the_timing_model_overlaps_the_two_but_keeps_their_order():
     def time(**options):
-        return profile(synced(handing_over(size=128, tiles=2, **options)[0]), "f").time_us
+        return profile(synced(handing_over(size=64, tiles=6, **options)[0]), "f").time_us
 
     with_flags, with_bits = time(flags=(0, 0, 0)), time()
     assert time(copies=2) < with_bits < with_flags
