@@ -160,6 +160,8 @@ class Family:
     timing: Timing
     l2_bytes_per_second: float = 5.2e12
     vector_bytes_per_cycle: int = 256
+    writes_empty_groups: bool = False
+    """Whether a reduction writes a result for a block or a pair with no enabled lane."""
     vector_cores_per_core: int = 2
     event_ids: int = 8
     reserved_event_ids: int = 2
@@ -274,6 +276,7 @@ ASCEND_950 = Family(
     has_pipe_waits=True,
     has_load_data_v2=True,
     transposes_bf16=True,
+    writes_empty_groups=True,
     max_ub_gap=65535,
     max_fixpipe_rows=65535,
     fixpipe_strides_in_blocks=False,

@@ -23,10 +23,22 @@ from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp, InitConstOp, Nd2NzOp
 from ascend_dialect.ops.instructions.fixpipe import FixpipeOp
+from ascend_dialect.ops.instructions.gathers import GatherBlocksOp, GatherMaskOp, VectorGatherOp
 from ascend_dialect.ops.instructions.load_3d import LoadData3DOp
 from ascend_dialect.ops.instructions.loads import LoadDataOp, LoadDataTransposeOp, LoadDataV2Op
-from ascend_dialect.ops.instructions.moves import BroadcastOp, DuplicateOp, TransDataOp
+from ascend_dialect.ops.instructions.moves import (
+    BroadcastOp,
+    CreateVecIndexOp,
+    DuplicateOp,
+    TransDataOp,
+    VectorCopyOp,
+    VectorTransposeOp,
+)
 from ascend_dialect.ops.instructions.reductions import (
+    BlockReduceMaxOp,
+    BlockReduceMinOp,
+    BlockReduceSumOp,
+    PairReduceSumOp,
     WholeReduceMaxOp,
     WholeReduceMinOp,
     WholeReduceSumOp,
@@ -88,12 +100,16 @@ __all__ = [
     "BlockIdxOp",
     "BlockMmadOp",
     "BlockNumOp",
+    "BlockReduceMaxOp",
+    "BlockReduceMinOp",
+    "BlockReduceSumOp",
     "BroadcastOp",
     "CheckIndicesOp",
     "CleanCacheOp",
     "ConfusionTransposeOp",
     "ConvertLayoutOp",
     "CopyOp",
+    "CreateVecIndexOp",
     "CrossCoreSetOp",
     "CrossCoreWaitOp",
     "DataCopyOp",
@@ -105,6 +121,8 @@ __all__ = [
     "EnQueOp",
     "FixpipeOp",
     "FreeTensorOp",
+    "GatherBlocksOp",
+    "GatherMaskOp",
     "GatherOp",
     "GetTilingDataOp",
     "GetValueOp",
@@ -126,6 +144,7 @@ __all__ = [
     "OnVectorCoresOp",
     "Operator",
     "Order",
+    "PairReduceSumOp",
     "Pipe",
     "PipeBarrierOp",
     "PrintOp",
@@ -149,6 +168,9 @@ __all__ = [
     "TilingKeyIsOp",
     "TransDataOp",
     "VectorCastOp",
+    "VectorCopyOp",
+    "VectorGatherOp",
+    "VectorTransposeOp",
     "ViewOp",
     "WaitFlagOp",
     "WholeReduceMaxOp",

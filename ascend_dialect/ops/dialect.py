@@ -7,6 +7,7 @@ from ascend_dialect.ops.instructions import (
     cube,
     dma,
     fixpipe,
+    gathers,
     load_3d,
     loads,
     moves,
@@ -32,7 +33,7 @@ OP_MODULES = (
     *(gather, transpose, layouts, map, regions, rows, nonzero, matmul),
     *(launch, buffers, tiles, debug),
     *(dma, loads, load_3d, tables, cube, fixpipe),
-    *(vector, reductions, moves, scalar, sync, queues),
+    *(vector, reductions, moves, gathers, scalar, sync, queues),
 )
 
 

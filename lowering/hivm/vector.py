@@ -99,6 +99,8 @@ def export_vector_op(memory: MemrefBuilder, op: Operation) -> None:
             count = layout_of(op.buffer).capacity(emit.view(op.buffer).shape)
             _fill(memory, op.buffer, 0, count, 0)
         case DuplicateOp():
+            if not op.is_count_form:
+                refuse(op, f"{op.name} with repeats, strides or a mask")
             offset, count = emit.trace(op.offsets[0]), emit.trace(op.fields["count"])
             _fill(memory, op.buffers[0], offset, count, op.fields["bits"])
         case GetValueOp():

@@ -20,6 +20,7 @@ from ascend_dialect.interface.loops_stage import INDEX, LARGE_BYTES
 from ascend_dialect.lowering.loops import elementwise
 from ascend_dialect.lowering.loops.atomics import emit_atomic
 from ascend_dialect.lowering.loops.builder import Pointer, clamp
+from ascend_dialect.lowering.loops.compound import check_compound, lower_compound
 from ascend_dialect.lowering.loops.function import MAX_BYTES, FunctionLowering
 from ascend_dialect.lowering.loops.lookahead import Lookahead
 from ascend_dialect.lowering.loops.masks import enabled_parts, enabled_windows
@@ -30,6 +31,7 @@ from ascend_dialect.lowering.loops.reductions import Scratch, emit_reduction
 from ascend_dialect.lowering.loops.sweeps import Sweep, sweep_of
 from ascend_dialect.ops.attributes import scalar_type
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.compound_steps import CompoundStep
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.fields import Values
 from ascend_dialect.ops.instructions.steps import Access, AccessKind, Product, Scalar, Step
@@ -56,6 +58,9 @@ def lower_instruction(
             if isinstance(step, Product):
                 element = op.elements[step.a.buffer]
                 lower_product(emit, step, element, lowering.operand, scratch, is_foreseen)
+            elif isinstance(step, CompoundStep):
+                results = lower_compound(step, lowering, scratch)
+                function.replacements.update(zip(op.results, results))
             elif step.is_atomic:
                 lowering.atomic(sweep.step(step), scratch)
             elif step.reduction is not None:
@@ -87,7 +92,9 @@ class _InstructionLowering:
             emit.require(requirement.condition, requirement.message, *requirement.values)
         return {name: clamp(x, *op.field_range(op.field(name), chip)) for name, x in fields.items()}
 
-    def check_step(self, step: Step | Product) -> None:
+    def check_step(self, step: Step | Product | CompoundStep) -> None:
+        if isinstance(step, CompoundStep):
+            return check_compound(step, self)
         parts: Iterable[Step | Product] = [step]
         if isinstance(step, Step) and step.bits is not None:
             parts = map(step.within, enabled_windows(self.emit, step))
@@ -171,13 +178,13 @@ class _InstructionLowering:
     def _arguments(self, step: Step, pointers: Sequence[Pointer]) -> list[elementwise.Argument]:
         types = iter(pointer.element for pointer in pointers[1:])
         return [
-            self._register(x, step.function is COPY)
+            self.register(x, step.function is COPY)
             if isinstance(x, Scalar)
             else (next(types), None)
             for x in step.sources
         ]
 
-    def _register(self, scalar: Scalar, as_bits: bool) -> elementwise.Argument:
+    def register(self, scalar: Scalar, as_bits: bool) -> elementwise.Argument:
         emit, element = self.emit, scalar.element.bits if as_bits else scalar.element
         value = 0 if scalar.field is None else self.op.fields[scalar.field]
         if isinstance(value, int):

@@ -63,6 +63,8 @@ def sweep_of(op: Instruction, tracer: Tracer, chip: Chip) -> Sweep:
     if not _is_alone(op) or op.roles != ("dst", "src") or not _are_apart(tracer, *op.buffers):
         return sweep
     fields = tracer.fields(op)
+    if not all(isinstance(step, Step) for step in op.steps(fields, chip)):
+        return sweep
     steps = [
         s
         for s in op.steps(fields, chip)

@@ -14,6 +14,7 @@ from ascend_dialect.hardware.chips import Chip, CoreKind, Space
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.gathers import IndirectInstruction
 from ascend_dialect.ops.instructions.scalar import CleanCacheOp, ScalarAccess
 from ascend_dialect.ops.instructions.sync import (
     CrossCoreOp,
@@ -34,6 +35,7 @@ from ascend_dialect.runtime.interpreter.ops.flags import (
     PreparedBarrier,
     PreparedFlag,
 )
+from ascend_dialect.runtime.interpreter.ops.indirect import PreparedIndirect
 from ascend_dialect.runtime.interpreter.ops.instructions import PreparedInstruction
 from ascend_dialect.runtime.interpreter.ops.scalars import PreparedClean, PreparedScalar
 from ascend_dialect.runtime.interpreter.recording import Issued
@@ -140,6 +142,8 @@ def _runner(op: HardwareOp, chip: Chip, in_order: bool) -> Runner:
             return PreparedScalar(op, chip, in_order).__call__
         case CleanCacheOp():
             return PreparedClean(op).__call__
+        case IndirectInstruction():
+            return PreparedIndirect(op, chip, in_order).__call__
         case Instruction():
             return PreparedInstruction(op, chip, in_order).__call__
         case PipeBarrierOp():

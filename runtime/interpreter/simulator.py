@@ -161,7 +161,7 @@ class Simulator:
         self,
         core: Core,
         value: Buffer | float | np.generic,
-        element: str = "u8",
+        element: str = "ui8",
         shape: Sequence[int] | None = None,
         layout: Layout = ND,
         *,

@@ -10,6 +10,7 @@ from ascend_dialect.core.elements import FRACTAL_ROWS
 from ascend_dialect.core.index import ceil_div, known, round_up
 from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.compound_steps import CompoundStep
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.dma import Nd2NzOp
 from ascend_dialect.ops.instructions.fields import Values
@@ -62,10 +63,11 @@ def cost_on_chip(op: Instruction, values: Values, chip: Chip) -> Cost:
         return Cost(timing.start_cycles + cycles, timing.mmad_latency_cycles, m * n * k)
     path = family.paths.get(path_of(op))
     rate = family.vector_bytes_per_cycle if path is None else int(path.rate)
-    widest = max(element.size for element in op.elements)
+    widest = max(element.size for element in op.lane_elements)
     cycles = written = 0
     for step in op.steps(values, chip):
         assert not isinstance(step, Product)
+        step = step.walk if isinstance(step, CompoundStep) else step
         counts = [max(0, known(count)) for count in step.counts]
         # However little a repeat moves, it takes whole cycles.
         repeats, each = (counts[0], prod(counts[1:])) if len(counts) > 1 else (1, counts[0])

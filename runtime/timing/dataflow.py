@@ -17,7 +17,6 @@ from xdsl.ir import Operation, SSAValue
 from ascend_dialect.builder.dataflow import ValueGraph
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.instructions.sync import NumberedFlag
 from ascend_dialect.ops.structure.launch import LaunchOp
 from ascend_dialect.runtime.timing.unit_flags import may_hand_over
@@ -30,7 +29,7 @@ class Dataflow:
         self._graph = ValueGraph(op for op in ops if not isinstance(op, Instruction))
         self.relevant = self._graph.backward_slice(value for op in ops for value in steering(op))
         """The values that can change the function's time."""
-        loaded = (op.result for op in ops if isinstance(op, GetValueOp))
+        loaded = (result for op in ops if isinstance(op, Instruction) for result in op.results)
         self.from_data = self._graph.forward_slice(loaded)
         """The values that depend on tensor data."""
 

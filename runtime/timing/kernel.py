@@ -17,7 +17,6 @@ from ascend_dialect.interface.contract import KernelKind, kind_of
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import ResultInstruction
-from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.instructions.sync import (
     CrossCoreOp,
     FlagOp,
@@ -189,8 +188,8 @@ class KernelWalker(GridWalker):
             case Instruction() if is_transfer(op):
                 return self._transfer(op)
             case Instruction():
-                if isinstance(op, GetValueOp):
-                    self.bind(op.result, ASSUMED_DATA)
+                for result in op.results:
+                    self.bind(result, ASSUMED_DATA)
                 return self._on_chip(op, list(op.integer_fields.values()))
             case FlagOp():
                 return self._on_chip(op, [op.id])

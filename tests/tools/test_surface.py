@@ -35,6 +35,9 @@ NAMES = {
         VectorMaxsOp VectorMinOp VectorMinsOp VectorMulOp VectorMulsOp VectorReluOp VectorSqrtOp
         VectorSubOp ViewOp WaitFlagOp WholeReduceMaxOp WholeReduceMinOp WholeReduceSumOp YieldOp
         PrintOp
+        BlockReduceMaxOp BlockReduceMinOp BlockReduceSumOp PairReduceSumOp
+        CreateVecIndexOp VectorCopyOp VectorTransposeOp
+        GatherBlocksOp GatherMaskOp VectorGatherOp
         ZeroOp ZeroPaddingOp buffer_type element_of layout_of shape_of space_of tensor_type""",
     "ascend_dialect.passes": "",
     "ascend_dialect.lowering": "lower",
@@ -79,7 +82,8 @@ OPS = """
     vmul vmax vmin vrelu vadds vmuls vmaxs vmins vdiv vabs vsqrt vexp vln
     whole_reduce_sum whole_reduce_max whole_reduce_min
     vcast brcb duplicate thread_copy get_value set_value set_flag wait_flag pipe_barrier
-    print
+    print block_reduce_sum block_reduce_max block_reduce_min pair_reduce_sum
+    vgather vgatherb gather_mask vcopy vtranspose create_vec_index
     cross_core_set cross_core_wait sync_all queue alloc_tensor enque deque free_tensor"""
 FLAGS = {
     "run": """

@@ -46,6 +46,7 @@ from ascend_dialect.ops.base import (
     require,
     require_buffer,
 )
+from ascend_dialect.ops.instructions.compound_steps import CompoundStep
 from ascend_dialect.ops.instructions.fields import Field, FieldKind, Values
 from ascend_dialect.ops.instructions.steps import Access, Product, Step
 from ascend_dialect.ops.module_attrs import chip_of
@@ -173,6 +174,11 @@ class Instruction(MixedOp):
         return tuple(map(element_of, self.buffers))
 
     @property
+    def lane_elements(self) -> tuple[Element, ...]:
+        """The types of which the widest sets the lanes of a repeat."""
+        return self.elements
+
+    @property
     def path(self) -> tuple[Space, Space] | None:
         """The memories of `src` and of `dst`, if it has both."""
         spaces = dict(zip(self.roles, self.spaces))
@@ -211,7 +217,7 @@ class Instruction(MixedOp):
             yield Requirement(all_of(at_most(low, value), at_most(value, high)), message, (value,))
         yield from self.rules(values, chip)
 
-    def steps(self, values: Values, chip: Chip) -> Sequence[Step | Product]:
+    def steps(self, values: Values, chip: Chip) -> Sequence[Step | Product | CompoundStep]:
         """What the instruction does, in order."""
         return []
 

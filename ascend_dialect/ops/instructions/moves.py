@@ -2,18 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar
 
 from xdsl.irdl import irdl_op_definition
 
-from ascend_dialect.core.elements import BF16
-from ascend_dialect.core.index import equal, select
+from ascend_dialect.core.elements import BF16, F16, F32, I16, I32, UI16, Element
+from ascend_dialect.core.index import all_of, equal, select, upper_bound
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
-from ascend_dialect.ops.base import require
+from ascend_dialect.ops.base import require, require_element
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.compound_steps import Ramp
 from ascend_dialect.ops.instructions.dma import FILL
-from ascend_dialect.ops.instructions.fields import U8, U16, Field, Values
-from ascend_dialect.ops.instructions.repeats import COUNT
+from ascend_dialect.ops.instructions.fields import U8, U12, U16, Field, FieldKind, Values
+from ascend_dialect.ops.instructions.masks import ALL_BITS
+from ascend_dialect.ops.instructions.repeats import (
+    COUNT,
+    COUNTER,
+    MASK_FIELDS,
+    REPEAT,
+    Operand,
+    Repeats,
+    lanes_in_repeat,
+    repeat_rules,
+    repeats_of,
+    stride_fields,
+)
 from ascend_dialect.ops.instructions.spelling import (
     Array,
     Call,
@@ -21,9 +36,17 @@ from ascend_dialect.ops.instructions.spelling import (
     Spelling,
     Unspellable,
 )
-from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream, move
+from ascend_dialect.ops.instructions.steps import Scalar, Step, move
+from ascend_dialect.ops.shapes import Requirement
 
-GM, UB = Space.GM, Space.UB
+UB = Space.UB
+
+DST_STEP = Field("dst_stride", U8, 8, about="Blocks from one repeat of `dst` to the next")
+"""For an op whose repeats follow one another unless it says otherwise."""
+
+
+def require_16_or_32_bits(element: Element) -> None:
+    require(element.size in (2, 4), "elements must have 16 or 32 bits")
 
 
 @irdl_op_definition
@@ -41,13 +64,13 @@ class TransDataOp(Instruction):
     name = "ascend.trans_data_to_5hd"
     SPACES: ClassVar = ((UB, UB),)
     FIELDS: ClassVar = (
-        Field("repeat", U8),
-        Field("src_line", U16, 1),
-        Field("dst_line", U16, 1),
-        Field("src_stride", U16, 0),
-        Field("dst_stride", U16, 0),
-        Field("src_high", 1, 0),
-        Field("dst_high", 1, 0),
+        Field("repeat", U8, about="How many repeats, of 16 blocks each"),
+        Field("src_line", U16, 1, about="Blocks from one line of `src` to the next"),
+        Field("dst_line", U16, 1, about="Blocks from one line of `dst` to the next"),
+        Field("src_stride", U16, 0, about="Blocks from one repeat of `src` to the next"),
+        Field("dst_stride", U16, 0, about="Blocks from one repeat of `dst` to the next"),
+        Field("src_high", 1, 0, about="1 to read the upper half of each block, for 8-bit types"),
+        Field("dst_high", 1, 0, about="1 to write the upper half of each block, for 8-bit types"),
     )
 
     def field_range(self, field: Field, chip: Chip) -> tuple[int, int]:
@@ -105,24 +128,33 @@ class BroadcastOp(Instruction):
 
     name = "ascend.brcb"
     SPACES: ClassVar = ((UB, UB),)
-    FIELDS: ClassVar = (Field("repeat", U8),)
+    FIELDS: ClassVar = (
+        Field("repeat", U8, about="How many repeats, of eight elements each"),
+        replace(DST_STEP, high=U16),
+        Field("dst_block_stride", U16, 1, about="Blocks from one block of `dst` to the next"),
+    )
 
     def verify_types(self, chip: Chip) -> None:
         super().verify_types(chip)
-        require(self.elements[0].size in (2, 4), "elements must have 16 or 32 bits")
+        require_16_or_32_bits(self.elements[0])
 
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
-        params = Params("BrcbRepeatParams", dstBlkStride=1, dstRepStride=8)
+        params = Params(
+            "BrcbRepeatParams", dstBlkStride="{dst_block_stride}", dstRepStride="{dst_stride}"
+        )
         return Call("Brcb", "{dst}", "{src}", "{repeat}", params)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
-        c0 = self.elements[0].c0
-        return [move((8 * values["repeat"], c0), (c0, 1), (1, 0))]
+        c0, repeat = self.elements[0].c0, values["repeat"]
+        stride, block_stride = values["dst_stride"] * c0, values["dst_block_stride"] * c0
+        if stride == 8 * block_stride:
+            return [move((1, 8 * repeat, c0), (0, block_stride, 1), (0, 1, 0))]
+        return [move((repeat, 8, c0), (stride, block_stride, 1), (8, 1, 0))]
 
 
 @irdl_op_definition
 class DuplicateOp(Instruction):
-    """Duplicate: fill `count` elements with the bit pattern `bits`.
+    """Duplicate: fill lanes with the bit pattern `bits`, under any mask of a vector instruction.
 
     ascend.duplicate %zeros count = 4096
     """
@@ -131,12 +163,124 @@ class DuplicateOp(Instruction):
     BUFFERS: ClassVar = ("dst",)
     SPACES: ClassVar = ((UB,),)
     PIPE: ClassVar = Pipe.V
-    FIELDS: ClassVar = (COUNT, FILL)
+    MODES: ClassVar = (COUNTER,)
+    FIELDS: ClassVar = (COUNT, FILL, REPEAT, *stride_fields(["dst"], U16), *MASK_FIELDS)
+
+    @property
+    def is_count_form(self) -> bool:
+        fields = self.fields
+        return not self.modes and all(fields[x.name] == x.default for x in self.FIELDS[2:])
+
+    def rules(self, values: Values, chip: Chip) -> Iterator[Requirement]:
+        yield from repeat_rules(values, self.elements, self.modes)
+        if self.elements[0].size == 1:
+            is_whole = all_of(*(equal(values[word.name], ALL_BITS) for word in MASK_FIELDS))
+            yield Requirement(is_whole, "8-bit elements take no bitwise mask", ())
 
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
         if self.elements[0].size not in (2, 4):
             return Unspellable("Duplicate takes only 16- and 32-bit elements")
-        return Call("Duplicate", "{dst}", "{bits}", "{count}")
+        if self.is_count_form:
+            return Call("Duplicate", "{dst}", "{bits}", "{count}")
+        if upper_bound(values["count"]) > lanes_in_repeat(self.elements):
+            return Unspellable("with repeats or strides, count must be known to fit one repeat")
+        strides = "{dst_block_stride}", "{dst_stride}"
+        return Call("Duplicate", "{dst}", "{bits}", "{count}", "{repeat}", *strides)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
-        return [Step((values["count"],), Stream(0, (1,)), (Scalar(self.elements[0], "bits"),))]
+        element = self.elements[0]
+        runs = repeats_of(values, [Operand.named("dst", 0, element.bits, values)], self.modes)
+        return [repeats.step(repeats.streams[0], [Scalar(element, "bits")]) for repeats in runs]
+
+
+@irdl_op_definition
+class VectorCopyOp(Instruction):
+    """Copy: move 16- or 32-bit lanes within UB on pipe V, under a mask and with strides.
+
+    Unlike other vector instructions, each of several repeats may be longer than 256 bytes. That is
+    what Ascend C's counter mode means for this call.
+
+        ascend.vcopy %packed, %rows count = 40, repeat = 16, dst_stride = 5, src_stride = 8
+    """
+
+    name = "ascend.vcopy"
+    SPACES: ClassVar = ((UB, UB),)
+    PIPE: ClassVar = Pipe.V
+    FIELDS: ClassVar = (COUNT, REPEAT, *stride_fields(("dst", "src"), U16), *MASK_FIELDS)
+
+    def field_range(self, field: Field, chip: Chip) -> tuple[int, int]:
+        is_repeat_stride = field.name in ("dst_stride", "src_stride")
+        return (0, U12) if is_repeat_stride else super().field_range(field, chip)
+
+    def verify_types(self, chip: Chip) -> None:
+        super().verify_types(chip)
+        require_16_or_32_bits(self.elements[0])
+
+    def rules(self, values: Values, chip: Chip) -> Iterator[Requirement]:
+        return repeat_rules({**values, "repeat": 1}, self.elements)
+
+    def steps(self, values: Values, chip: Chip) -> list[Step]:
+        operands = [Operand.named(x, n, self.elements[n], values) for n, x in enumerate(self.roles)]
+        (repeats,) = repeats_of(values, operands)
+        return [repeats.step(repeats.streams[0], repeats.streams[1:])]
+
+    def may_work_in_place(self) -> bool:
+        return True
+
+
+@irdl_op_definition
+class VectorTransposeOp(Instruction):
+    """Transpose: one contiguous 16 x 16 tile of f16, i16 or u16, which may be in place.
+
+    ascend.vtranspose %out, %in
+    """
+
+    name = "ascend.vtranspose"
+    SPACES: ClassVar = ((UB, UB),)
+    PIPE: ClassVar = Pipe.V
+    ASCENDC: ClassVar = Call("Transpose", "{dst}", "{src}")
+
+    def verify_types(self, chip: Chip) -> None:
+        super().verify_types(chip)
+        require_element(self.buffers[0], "dst", (F16, I16, UI16))
+
+    def steps(self, values: Values, chip: Chip) -> list[Step]:
+        return [move((1, 16, 16), (0, 16, 1), (0, 1, 16))]
+
+    def may_work_in_place(self) -> bool:
+        return True
+
+
+@irdl_op_definition
+class CreateVecIndexOp(Instruction):
+    """CreateVecIndex: lane e of repeat t is `first + t * L + e`, where L lanes fill 256 bytes.
+
+    It takes f16, f32, i16 or i32. Each block is made by adding to an earlier one, so floats round
+    at each step. The vendor's routine makes the first block with scalar stores, but this is on V.
+
+        ascend.create_vec_index %positions count = 1000, first = 0
+    """
+
+    name = "ascend.create_vec_index"
+    BUFFERS: ClassVar = ("dst",)
+    SPACES: ClassVar = ((UB,),)
+    PIPE: ClassVar = Pipe.V
+    FIELDS: ClassVar = (
+        COUNT,
+        Field.element("first", FieldKind.NUMBER, about="The value of lane 0"),
+        REPEAT,
+        *stride_fields(["dst"], U16),
+    )
+    ASCENDC: ClassVar = Call("CreateVecIndex", "{dst}", "{first}", "{count}")
+
+    def verify_types(self, chip: Chip) -> None:
+        require_element(self.buffers[0], "dst", (F16, F32, I16, I32))
+
+    def rules(self, values: Values, chip: Chip) -> Iterator[Requirement]:
+        return repeat_rules(values, self.elements)
+
+    def steps(self, values: Values, chip: Chip) -> list[Ramp]:
+        target, count = Operand.named("dst", 0, self.elements[0], values), values["count"]
+        repeats = Repeats.of(values["repeat"], count, [target])
+        walk = repeats.step(repeats.streams[0], [Scalar(target.element, "first")])
+        return [Ramp(walk, target, count)]

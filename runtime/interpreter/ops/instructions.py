@@ -11,6 +11,7 @@ from ascend_dialect.errors import FaultKind, KernelError
 from ascend_dialect.hardware.chips import Chip, Pipe
 from ascend_dialect.ops.instructions.atomics import atomic_kind
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.compound_steps import CompoundStep
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.fields import FieldKind
 from ascend_dialect.ops.instructions.scalar import GetValueOp
@@ -20,6 +21,7 @@ from ascend_dialect.runtime.interpreter.checks.reports import fault, spell_bytes
 from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
+from ascend_dialect.runtime.interpreter.ops.compound import prepare_compound
 from ascend_dialect.runtime.interpreter.ops.mmad import PreparedMmad
 from ascend_dialect.runtime.interpreter.ops.steps import PreparedStep, prepare
 from ascend_dialect.runtime.interpreter.ops.unit_flags import record_result
@@ -35,7 +37,7 @@ class InstructionAction(Action):
     def __init__(self, op: Instruction, values: dict[str, int], chip: Chip, pipe: Pipe) -> None:
         self.op, self.pipe, self.values, self._elements = op, pipe, values, op.elements
         self._atomic_kind = atomic_kind(op)
-        accesses = [access for access in op.accesses(values, chip) if access.is_nonempty]
+        accesses = [x for x in op.accesses(values, chip) if x.is_nonempty and x.is_certain]
         self.touches = [
             *(self._touch(access, writes=True) for access in accesses if access.writes),
             *(
@@ -68,6 +70,8 @@ class InstructionAction(Action):
         for step in op.steps(values, chip) if self.touches else ():
             if isinstance(step, Product):
                 self.mmad = PreparedMmad(step, self._elements)
+            elif isinstance(step, CompoundStep):
+                self.steps += prepare_compound(step, self._elements)
             elif not isinstance(op, GetValueOp):
                 self.steps += prepare(step, self._elements)
         if isinstance(op, MmadOp):

@@ -187,7 +187,7 @@ class _Formula:
         if self._function is UNDEFINE:
             return ArrayLanes.of_bits(-1, self._result).array
         operands = [
-            _register(x, registers)
+            register_value(x, registers)
             if isinstance(x, Scalar)
             else ArrayLanes(x.values(memories, starts), x.element)
             for x in self._sources
@@ -207,7 +207,7 @@ class _Formula:
         return [source for stream in self._streams for source in stream.bytes_at(position)]
 
 
-def _register(scalar: Scalar, registers: Registers) -> ArrayLanes:
+def register_value(scalar: Scalar, registers: Registers) -> ArrayLanes:
     value, element = 0 if scalar.field is None else registers[scalar.field], scalar.element
     if isinstance(value, int):
         return ArrayLanes.of_bits(value, element)
