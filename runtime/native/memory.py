@@ -149,9 +149,9 @@ def _mask_for(s: Scope, mask: SSAValue, value: Value) -> Value:
     if s.value(mask).type.lanes != value.type.lanes:
         raise UnsupportedError("its mask must have a lane for each element")
     # On x86, LLVM 22 stores too many bytes of a truncated value if it knows the mask has one lane.
-    # So the mask is hidden from it.
-    unknown = s.compare("ne", s.opaque(I64.constant(1)), 0)
-    return s.binary("and", s.value(mask), s.splat(unknown, value.type.lanes))
+    # It also loads lanes that it knows to be off. So every lane of the mask is hidden from it.
+    unknown = s.compare("ne", s.opaque(I64.constant(0)), 0)
+    return s.binary("xor", s.value(mask), s.splat(unknown, value.type.lanes))
 
 
 @translates("vector.maskedload")
