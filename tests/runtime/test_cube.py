@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from ascend_dialect import KernelError
+from ascend_dialect.runtime import Interpreter
 from support import reference
 from support.cube_kernels import (
     blocks,
@@ -10,6 +12,7 @@ from support.cube_kernels import (
     fractals,
     operands,
     quantised,
+    synced,
     whole_numbers,
     words,
 )
@@ -75,7 +78,7 @@ def test_a_gap_in_the_bias_table_is_traced_from_the_result():
     assert "bytes 64 to 68 of %bias" in fault_of(module, *arrays, kind="uninitialized")
 
 
-def fixpipe(source, result, chip, instructions):
+def fixpipe(source, result, chip, instructions, prepare=lambda module: module):
     """Run instructions on a 32x80 product in %sums, into a %y that starts with random contents.
 
     Gives what %y becomes, what it was, the product, and the words in %words_l1.
@@ -97,7 +100,7 @@ def fixpipe(source, result, chip, instructions):
         *(text.replace("WORD", str(scales.view(np.int64)[0])) for text in instructions),
         chip=chip,
     )
-    return run(module, old, *arrays, scales), old, exact(a, b).astype(DTYPES[source]), scales
+    return run(prepare(module), old, *arrays, scales), old, exact(a, b).astype(DTYPES[source]), scales
 
 
 def converted(product, scales, result, relu=False, chip="910B1"):
@@ -228,3 +231,47 @@ def test_int4(m, k):
         f"ascend.fixpipe %y, %sums m = {m}, n = 55, src_stride = {up(m)}, dst_stride = 55",
     )
     assert_equal(run(module, nibbles(a.ravel()), nibbles(b.ravel())), exact(a[:m, :k], b[:k, :55]))
+
+
+def two_mmads(m, n):
+    a, b = whole_numbers(RNG, (m, 16), "f16"), whole_numbers(RNG, (16, n), "f16")
+    arguments, steps, arrays = operands(a, b, "f16")
+    sizes = f"m = {m}, n = {n}"
+    module = cube(
+        f"{arguments}, %y: memref<{m}x{n}xf32>",
+        *steps,
+        f"""%sums = ascend.alloc : l0c<{up(m) * up(n)}xf32>
+        ascend.mmad %sums, %a, %b {sizes}, k = 16
+        ascend.mmad %sums, %a, %b {sizes}, k = 16, init = 0""",
+        f"ascend.fixpipe %y, %sums {sizes}, src_stride = {up(m)}, dst_stride = {n}",
+    )
+    return module, arrays, 2 * exact(a, b)
+
+
+@pytest.mark.parametrize(("m", "n"), [(50, 60), (15, 200), (32, 79)])
+def test_only_whole_fractals_spare_two_mmads_their_barrier(m, n):
+    module, arrays, want = two_mmads(m, n)
+    assert "pipe_barrier M" in fault_of(module, *arrays, kind="race")
+    assert_equal(Interpreter(synced(module)).call("f", *arrays), want)
+
+
+def test_ten_whole_fractals_need_no_barrier():
+    module, arrays, want = two_mmads(32, 80)
+    assert_equal(Interpreter(module).call("f", *arrays), want)
+
+
+def test_nz_output_at_a_computed_offset_must_start_on_a_block():
+    store = "ascend.fixpipe nz %y_ref[%c1], %sums m = 16, n = 16, src_stride = 32, dst_stride = 32"
+    with pytest.raises(KernelError, match="not a multiple of 32"):
+        fixpipe("f32", "f32", "910B1", [store])
+
+
+def test_a_fixpipe_must_wait_for_its_words():
+    both = """ascend.load_scales %words, %words_l1 length = 1
+        ascend.fixpipe VREQ8 %y_ref, %sums, %words m = 1, n = 16,
+            src_stride = 32, dst_stride = 16"""
+    with pytest.raises(KernelError, match="pipe_barrier FIX"):
+        fixpipe("i32", "i8", "910B1", [both])
+    got, want, product, scales = fixpipe("i32", "i8", "910B1", [both], prepare=synced)
+    want[:16] = converted(product[:1, :16], scales, "i8")
+    assert_equal(got, want)
