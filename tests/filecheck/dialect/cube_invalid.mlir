@@ -338,6 +338,7 @@ func.func @no_3d_form() attributes {ascend.kernel = "cube"} {
 
 func.func @plain_nz(%y: memref<256xf32>) attributes {ascend.kernel = "cube"} {
   // CHECK: error: ascend.fixpipe: L0C of 910B1 holds layout <NZ, 16x16>, not <NZ, 16x8>
+  // CHECK-NEXT: note: fix: give this buffer #ascend.layout<NZ, 16x16>
   // CHECK-NEXT: %both = ascend.alloc
   %both = ascend.alloc copies 2 : memref<16x16xf32, #ascend.layout<NZ>, #ascend.space<l0c>>
   %c = ascend.slot %both[1]
