@@ -19,6 +19,7 @@ from support.cube_kernels import (
 from support.kernels import fault_of
 from support.reference import DTYPES
 from support.vector_kernels import assert_equal, run
+from support.vector_reference import random_bits
 
 RNG = np.random.default_rng(0)
 SUMS = {"f16": "f32", "bf16": "f32", "f32": "f32", "i8": "i32"}
@@ -100,7 +101,12 @@ def fixpipe(source, result, chip, instructions, prepare=lambda module: module):
         *(text.replace("WORD", str(scales.view(np.int64)[0])) for text in instructions),
         chip=chip,
     )
-    return run(prepare(module), old, *arrays, scales), old, exact(a, b).astype(DTYPES[source]), scales
+    return (
+        run(prepare(module), old, *arrays, scales),
+        old,
+        exact(a, b).astype(DTYPES[source]),
+        scales,
+    )
 
 
 def converted(product, scales, result, relu=False, chip="910B1"):
@@ -275,3 +281,39 @@ def test_a_fixpipe_must_wait_for_its_words():
     got, want, product, scales = fixpipe("i32", "i8", "910B1", [both], prepare=synced)
     want[:16] = converted(product[:1, :16], scales, "i8")
     assert_equal(got, want)
+
+
+@pytest.mark.parametrize(
+    ("mode", "source", "result"),
+    [
+        ("QF322B8_PRE", "f32", "i8"),
+        ("REQ8", "i32", "ui8"),
+        ("DEQF16", "i32", "f16"),
+        ("DEQF16 saturate", "i32", "f16"),
+    ],
+)
+def test_quantising_any_bits_with_a_word_that_is_read_at_run_time(mode, source, result):
+    """The bias brings the values into L0C."""
+    element, values = "i8" if source == "i32" else "f16", random_bits(RNG, 256, DTYPES[source])
+    values[:64] = np.arange(-32, 32) * (9001 if source == "i32" else 1)
+    word = words(RNG, 1, (0.5, 0.5), result == "i8") & ~np.uint64(1 << 36)
+    a, b = np.zeros((16, 32), DTYPES[element]), np.zeros((32, 256), DTYPES[element])
+    arguments, steps, arrays = operands(a, b, element)
+    module = cube(
+        f"{arguments}, %x: memref<256x{source}>, %word: memref<1xi64>, %y: memref<256x{result}>",
+        *steps,
+        f"""%x_l1 = ascend.alloc : l1<256x{source}>
+        %bias = ascend.alloc : memref<256x{source}, #ascend.space<bt>>
+        %sums = ascend.alloc : l0c<4096x{source}>
+        %bits = ascend.get_value %word
+        %scale = arith.index_cast %bits : i64 to index
+        ascend.data_copy %x_l1, %x blocks = 32""",
+        "ascend.load_bias %bias, %x_l1 length = 16",
+        "ascend.mmad %sums, %a, %b, %bias m = 16, n = 256, k = 32",
+        f"""ascend.fixpipe {mode} %y, %sums m = 1, n = 256, src_stride = 16, dst_stride = 256,
+            scale = %scale""",
+    )
+    with np.errstate(invalid="ignore"):
+        want = converted([np.where(values == values, values, 0)], word, result)[0]
+    want = want.clip(-65504, 65504) if "saturate" in mode else want
+    assert_equal(run(module, *arrays, values, word.view(np.int64)), want)
