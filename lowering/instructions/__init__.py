@@ -86,6 +86,8 @@ def _convert(emit: Emitter, op: Operation) -> None:
             cube.fixpipe(copy)
         case _, Space.L0A | Space.L0B:
             cube.load(copy)
+        case _, Space.BT | Space.FB:
+            copy.require(False, "write ascend.load_bias or ascend.load_scales to fill that memory")
         case Space.GM, Space.L1:
             dma.into_l1(copy)
         case Space.UB, Space.UB if line_axis(copy.to.view) != line_axis(source.view):

@@ -54,7 +54,9 @@ def require_cube_layout(op: Instruction, buffer: int, chip: Chip) -> None:
     raise CompileError(f"{op.name}: {message}", at, [note])
 
 
-UNIT_FLAG = Field("unit_flag", 3, 0)
+UNIT_FLAG = Field(
+    "unit_flag", 3, 0, about="0 is off. 2 waits for L0C's bits, and 3 also flips them"
+)
 KEEP, HAND_OVER = 2, 3
 """The values of `unit_flag` that turn it on."""
 
@@ -102,10 +104,10 @@ class MmadOp(ResultInstruction):
     PIPE: ClassVar = Pipe.M
     MODES: ClassVar = ("k_align", "disable_gemv")
     FIELDS: ClassVar = (
-        Field("m", U12),
-        Field("n", U12),
-        Field("k", U12),
-        Field("init", 1, 1),
+        Field("m", U12, about="Rows of A and C"),
+        Field("n", U12, about="Columns of B and C"),
+        Field("k", U12, about="Columns of A and rows of B"),
+        Field("init", 1, 1, about="1 starts a new sum, and 0 adds to the old C"),
         UNIT_FLAG,
     )
 

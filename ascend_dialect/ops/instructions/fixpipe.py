@@ -10,7 +10,7 @@ from xdsl.ir import BlockArgument
 from xdsl.irdl import irdl_op_definition
 
 from ascend_dialect.core.elements import BLOCK_BYTES, ELEMENTS, F32, I32, I64
-from ascend_dialect.core.index import INT64_MAX, INT64_MIN, Index, all_of, any_of, equal, less
+from ascend_dialect.core.index import Index, all_of, any_of, equal, less
 from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.hardware.functions import CONVERT, COPY, RELU, Function
 from ascend_dialect.hardware.quantisation import CONVERSIONS, Conversion, quantiser
@@ -66,15 +66,25 @@ class FixpipeOp(ResultInstruction):
     )
     MODES: ClassVar = (*CONVERSIONS, "nz", "channel_split", "relu", "saturate", *ATOMIC_MODES)
     FIELDS: ClassVar = (
-        Field("m", U16),
-        Field("n", U12),
-        Field("src_stride", U16),
-        Field("dst_stride", U32, low=1),
+        Field("m", U16, about="Rows"),
+        Field("n", U12, about="Columns"),
+        Field("src_stride", U16, about="Rows from one column of fractals in L0C to the next"),
+        Field(
+            "dst_stride",
+            U32,
+            low=1,
+            about="Elements between ND rows. Between NZ columns: blocks, or elements on the 950",
+        ),
         UNIT_FLAG,
-        Field("scale", INT64_MAX, 0, INT64_MIN),
-        Field("matrices", U16, 1),
-        Field("src_matrix_stride", U16, 0),
-        Field("dst_matrix_stride", U32, 0),
+        Field.word("scale", 0, "The word of a mode that quantises all columns alike"),
+        Field("matrices", U16, 1, about="How many matrices, with ND output"),
+        Field(
+            "src_matrix_stride",
+            U16,
+            0,
+            about="From one matrix to the next: fractals, or 16 elements on the 950",
+        ),
+        Field("dst_matrix_stride", U32, 0, about="Elements from one matrix to the next"),
     )
 
     @property

@@ -20,8 +20,15 @@ from ascend_dialect.ops.shapes import Requirement
 
 _U15 = (1 << 15) - 1
 _CONVOLUTION = (
-    *(Field(f"{name}_{axis}", U8, 1) for name in ("filter", "stride", "dilation") for axis in "hw"),
-    *(Field(f"pad_{side}", U8, 0) for side in ("left", "right", "top", "bottom")),
+    *(
+        Field(f"{name}_{axis}", U8, 1, about="For convolutions: it must be 1")
+        for name in ("filter", "stride", "dilation")
+        for axis in "hw"
+    ),
+    *(
+        Field(f"pad_{side}", U8, 0, about="For convolutions: it must be 0")
+        for side in ("left", "right", "top", "bottom")
+    ),
 )
 
 
@@ -63,13 +70,13 @@ class LoadData3DOp(LoadInstruction):
     name = "ascend.load_data_3d"
     MODES: ClassVar = ("transpose",)
     FIELDS: ClassVar = (
-        Field("height", _U15, 1),
-        Field("width", _U15),
-        Field("channels", U16),
-        Field("m", U16),
-        Field("k", U16),
-        Field("m_start", _U15, 0),
-        Field("k_start", U16, 0),
+        Field("height", _U15, 1, about="Of the source as an image, in pixels"),
+        Field("width", _U15, about="Of the source as an image, in pixels"),
+        Field("channels", U16, about="Columns of the source, in whole blocks"),
+        Field("m", U16, about="Rows to move"),
+        Field("k", U16, about="Columns to move; whole blocks are moved"),
+        Field("m_start", _U15, 0, about="The first row"),
+        Field("k_start", U16, 0, about="The first column, which starts a block"),
         *_CONVOLUTION,
     )
 

@@ -77,7 +77,11 @@ class LoadDataOp(LoadInstruction):
     name = "ascend.load_data"
     SPACES: ClassVar = (*LoadInstruction.SPACES, (L0A, GM), (L0B, GM))
     MODES: ClassVar = ("transpose",)
-    FIELDS: ClassVar = (Field("repeat", U8), Field("src_stride", U16, 1), Field("dst_gap", U16, 0))
+    FIELDS: ClassVar = (
+        Field("repeat", U8, about="How many fractals, or squares"),
+        Field("src_stride", U16, 1, about="Fractals, or squares, from one start to the next"),
+        Field("dst_gap", U16, 0, about="Fractals skipped after each repeat"),
+    )
 
     def field_range(self, field: Field, chip: Chip) -> tuple[int, int]:
         is_ignored = field.name == "dst_gap" and chip.family.has_load_data_v2
@@ -111,7 +115,10 @@ class LoadDataTransposeOp(LoadInstruction):
     """
 
     name = "ascend.load_data_transpose"
-    FIELDS: ClassVar = (*LoadDataOp.FIELDS, Field("dst_fractal_gap", U16, 0))
+    FIELDS: ClassVar = (
+        *LoadDataOp.FIELDS,
+        Field("dst_fractal_gap", U16, 0, about="Fractals skipped between those of a square"),
+    )
 
     def verify_types(self, chip: Chip) -> None:
         super().verify_types(chip)
@@ -149,10 +156,10 @@ class LoadDataV2Op(LoadInstruction):
     name = "ascend.load_data_v2"
     MODES: ClassVar = ("transpose",)
     FIELDS: ClassVar = (
-        Field("m_step", U8),
-        Field("k_step", U8),
-        Field("src_stride", U16),
-        Field("dst_stride", U16),
+        Field("m_step", U8, about="Fractals down the source"),
+        Field("k_step", U8, about="Fractals across the source"),
+        Field("src_stride", U16, about="Fractals between the columns of the source"),
+        Field("dst_stride", U16, about="Fractals between the columns of the destination"),
     )
 
     def verify_types(self, chip: Chip) -> None:

@@ -32,10 +32,10 @@ class LoadBiasOp(Instruction):
     name = "ascend.load_bias"
     SPACES: ClassVar = ((Space.BT, Space.L1),)
     FIELDS: ClassVar = (
-        Field("count", U12, 1),
-        Field("length", U16),
-        Field("src_gap", U16, 0),
-        Field("dst_gap", U16, 0),
+        Field("count", U12, 1, about="How many pieces"),
+        Field("length", U16, about="Units of the source in each piece"),
+        Field("src_gap", U16, 0, about="32-byte blocks skipped after each piece"),
+        Field("dst_gap", U16, 0, about="Units skipped after each piece"),
     )
 
     def verify_types(self, chip: Chip) -> None:
@@ -70,10 +70,10 @@ class LoadScalesOp(Instruction):
     name = "ascend.load_scales"
     SPACES: ClassVar = ((Space.FB, Space.L1),)
     FIELDS: ClassVar = (
-        Field("count", U12, 1),
-        Field("length", U16),
-        Field("src_stride", U16, 0),
-        Field("dst_stride", U16, 0),
+        Field("count", U12, 1, about="How many pieces"),
+        Field("length", U16, about="Units in each piece"),
+        Field("src_stride", U16, 0, about="32-byte blocks from one piece's start to the next"),
+        Field("dst_stride", U16, 0, about="128-byte lines from one piece's start to the next"),
     )
 
     def verify_types(self, chip: Chip) -> None:

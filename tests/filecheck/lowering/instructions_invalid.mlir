@@ -45,3 +45,23 @@ func.func @transposing_fixpipe(%y: memref<16x16xf32, #ascend.layout<DN>>) attrib
   ascend.copy %y, %l0
   return
 }
+
+// -----
+
+func.func @rows_to_l1() attributes {ascend.kernel = "cube"} {
+  %l0 = ascend.alloc : memref<16x16xf32, #ascend.layout<NZ, 16x16>, #ascend.space<l0c>>
+  %l1 = ascend.alloc : memref<16x16xf16, #ascend.space<l1>>
+  // CHECK: error: {{.*}}: 910B1 stores only 16-bit NZ tiles from L0C in L1
+  ascend.copy %l1, %l0
+  return
+}
+
+// -----
+
+func.func @to_the_bias_table() attributes {ascend.kernel = "cube"} {
+  %l1 = ascend.alloc : memref<64xf32, #ascend.space<l1>>
+  %bias = ascend.alloc : memref<64xf32, #ascend.space<bt>>
+  // CHECK: error: {{.*}}: write ascend.load_bias or ascend.load_scales to fill that memory
+  ascend.copy %bias, %l1
+  return
+}
