@@ -1,8 +1,8 @@
 """From queues to buffers and flags. `ops/structure/queue_protocol.py` says what a queue means.
 
-Once `misuse.py` has shown that tensors are queued in the order of their allocation, a queue's
-state is just two counters: `tail`, the slot of the next AllocTensor, and `head`, that of the next
-DeQue. They are put in SSA form, through the iter_args of loops and the results of `scf.if`.
+Where `misuse.py` shows that a queue's slots only ever go round in order, its state is just two
+counters: `tail`, the slot of the next AllocTensor, and `head`, that of the next DeQue. They are
+put in SSA form, through the iter_args of loops and the results of `scf.if`.
 
     %q = ascend.queue VECIN buffers 2     %q = ascend.alloc copies 2
                                           set_flag V_MTE2, 0 and 1
@@ -14,13 +14,17 @@ DeQue. They are put in SSA form, through the iter_args of loops and the results 
                                             yield (%q_tail + 1) % 2, (%q_head + 1) % 2
     }                                     }
                                           wait_flag V_MTE2, 0 and 1
+
+Any other queue, such as one with a tensor that is held while others come and go, has one counter:
+the number of its `state`. Each op looks up its slot and the next state in its table of moves.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from xdsl.context import Context
 from xdsl.dialects import scf
@@ -34,7 +38,15 @@ from xdsl.traits import IsTerminator
 from ascend_dialect.builder.emitter import Emitter, named
 from ascend_dialect.builder.iter_args import rebuild_for
 from ascend_dialect.builder.walks import ancestors
-from ascend_dialect.core.index import Index, lower_bound, upper_bound, variable
+from ascend_dialect.core.index import (
+    Index,
+    equal,
+    lower_bound,
+    maximum,
+    minimum,
+    upper_bound,
+    variable,
+)
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import CoreKind, Pipe
 from ascend_dialect.interface.contract import core_of, kernels_of
@@ -44,20 +56,19 @@ from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.ops.structure.queue_protocol import (
     backward_event,
     event_of,
-    forward_event,
     slot_after,
 )
 from ascend_dialect.ops.structure.queues import (
     AllocTensorOp,
     GiveOp,
+    QueueAccess,
     QueueOp,
     TakeOp,
 )
 from ascend_dialect.passes.analysis.numbering import KernelNumbering
-from ascend_dialect.passes.queues.misuse import check_queue
+from ascend_dialect.passes.queues.misuse import Automaton, State, check_queue
 
-Counter = tuple[QueueOp, type[TakeOp]]
-"""Counts a queue's AllocTensors or its DeQues, modulo its number of buffers."""
+Counter = tuple[QueueOp, Literal["tail", "head", "state"]]
 
 
 @dataclass(frozen=True)
@@ -79,8 +90,16 @@ class LowerQueuesPass(ModulePass):
                         where = "inside" if queue.position.core is CoreKind.VECTOR else "outside"
                         message = f"this queue must be declared {where} ascend.on_vector_cores"
                         raise CompileError(message, queue)
-                    check_queue(queue, numbering)
-                _Lowering(kernel, _first_ids(queues, numbering)).lower(kernel.body.block)
+                automata = {queue: check_queue(queue, numbering) for queue in queues}
+                lowering = _Lowering(kernel, _first_ids(queues, numbering), automata)
+                lowering.lower(kernel.body.block)
+
+
+def _pipe_pairs(queue: QueueOp) -> set[frozenset[Pipe]]:
+    """The pipes between which the queue has flags, in either direction."""
+    users = (use.operation for use in queue.result.uses)
+    events = (event_of(op) for op in users if isinstance(op, QueueAccess))
+    return {frozenset(event) for event in (backward_event(queue), *events)}
 
 
 def _first_ids(queues: Sequence[QueueOp], numbering: KernelNumbering) -> dict[QueueOp, int]:
@@ -98,11 +117,11 @@ def _first_ids(queues: Sequence[QueueOp], numbering: KernelNumbering) -> dict[Qu
     first: dict[QueueOp, int] = {}
     for queue in queues:
         position, count = queue.position, queue.buffer_count
-        taken = set(written[frozenset(forward_event(queue))])
+        taken = {id for pipes in _pipe_pairs(queue) for id in written[pipes]}
         rivals = [
             other
             for other in first
-            if other.position.consumer is position.consumer
+            if _pipe_pairs(other) & _pipe_pairs(queue)
             and other.parent is not None
             and other.parent.is_ancestor(queue)
         ]
@@ -127,7 +146,10 @@ def _first_ids(queues: Sequence[QueueOp], numbering: KernelNumbering) -> dict[Qu
 class _Lowering:
     """Rewrites a kernel in program order, keeping the current value of each counter."""
 
-    def __init__(self, kernel: FuncOp, first_ids: dict[QueueOp, int]) -> None:
+    def __init__(
+        self, kernel: FuncOp, first_ids: dict[QueueOp, int], automata: Mapping[QueueOp, Automaton]
+    ) -> None:
+        self._irregular = {queue: x for queue, x in automata.items() if not x.is_round_robin}
         self._emit, self._first_ids = Emitter.inside(kernel), first_ids
         self._buffers: dict[QueueOp, SSAValue] = {}
         self._current: dict[Counter, Index] = {}
@@ -135,11 +157,35 @@ class _Lowering:
         self._tensors: dict[TakeOp, SSAValue] = {}
         self._changed_in: dict[Operation, dict[Counter, None]] = defaultdict(dict)
         """The counters that change within each loop or `scf.if`, which must yield them."""
-        for take in kernel.walk():
-            if isinstance(take, TakeOp) and take.queue.buffer_count > 1:
-                for op in ancestors(take):
-                    if not op.is_ancestor(take.queue):
-                        self._changed_in[op][take.queue, type(take)] = None
+        for access in kernel.walk():
+            if isinstance(access, QueueAccess) and (counter := self._counter_of(access)):
+                for op in ancestors(access):
+                    if not op.is_ancestor(access.queue):
+                        self._changed_in[op][counter] = None
+
+    def _counter_of(self, op: QueueAccess) -> Counter | None:
+        """The one that `op` changes."""
+        if op.queue.buffer_count == 1:
+            return None
+        if op.queue in self._irregular:
+            return op.queue, "state"
+        if isinstance(op, TakeOp):
+            return op.queue, "tail" if isinstance(op, AllocTensorOp) else "head"
+        return None
+
+    def _advance(self, op: QueueAccess) -> Index:
+        """Move the op's counter on. Returns the slot that it takes, if it takes one."""
+        if (counter := self._counter_of(op)) is None:
+            return 0
+        slot = now = self._current.get(counter, 0)
+        following = slot_after(op.queue, now)
+        if (automaton := self._irregular.get(op.queue)) is not None:
+            numbers = automaton.numbers
+            moves = {numbers[state]: after for state, after in automaton.moves[op].items()}
+            following = _look_up(now, {key: numbers[after] for key, after in moves.items()})
+            slot = _look_up(now, {key: _slot_taken(op, after) for key, after in moves.items()})
+        self._current[counter] = self._emit.name(following, f"{_counter_name(counter)}_next")
+        return slot
 
     def lower(self, block: Block) -> None:
         ops = list(block.ops)
@@ -152,6 +198,7 @@ class _Lowering:
                     self._take(op)
                 case GiveOp():
                     self._flag(SetFlagOp, op.queue, event_of(op), self._slots[op.taken_by])
+                    self._advance(op)
                     Rewriter.erase_op(op)
                 case scf.ForOp() if self._changed_in[op]:
                     self._loop(op, list(self._changed_in[op]))
@@ -183,10 +230,8 @@ class _Lowering:
             self._flag(SetFlagOp, queue, backward_event(queue), slot)
 
     def _take(self, op: TakeOp) -> None:
-        queue, counter = op.queue, (op.queue, type(op))
-        slot = self._slots[op] = self._current.get(counter, 0)
-        following = slot_after(queue, slot)
-        self._current[counter] = self._emit.name(following, f"{_counter_name(counter)}_next")
+        queue = op.queue
+        slot = self._slots[op] = self._advance(op)
         self._flag(WaitFlagOp, queue, event_of(op), slot)
         self._tensors[op] = tensor = self._emit.slot(self._buffers[queue], slot)
         if queue.buffer_count > 1:
@@ -198,7 +243,9 @@ class _Lowering:
     def _rebind(self, counters: Sequence[Counter], values: Sequence[SSAValue]) -> None:
         """Take the counters' current values from the last of `values`."""
         for counter, value in zip(counters, values[-len(counters) :]):
-            self._current[counter] = variable(value, 0, counter[0].buffer_count - 1)
+            automaton = self._irregular.get(counter[0])
+            count = counter[0].buffer_count if automaton is None else len(automaton.numbers)
+            self._current[counter] = variable(value, 0, count - 1)
             self._emit.remember(named(value, _counter_name(counter)), self._current[counter])
 
     def _lower_and_yield(self, block: Block, counters: Sequence[Counter]) -> None:
@@ -238,12 +285,23 @@ class _Lowering:
         Rewriter.erase_op(old)
 
 
+def _slot_taken(op: QueueAccess, after: State) -> int:
+    return (after.slot_of(op) or 0) if isinstance(op, TakeOp) else 0
+
+
+def _look_up(key: Index, table: Mapping[int, int]) -> Index:
+    """`key` is always in the table, so one value can stand for all keys that are not tested."""
+    default = next(iter(table.values()), 0)
+    entry = default + sum(equal(key, each) * (value - default) for each, value in table.items())
+    return minimum(maximum(entry, min(table.values(), default=0)), max(table.values(), default=0))
+
+
 def _stem(queue: QueueOp) -> str:
     return queue.result.name_hint or "queue"
 
 
 def _counter_name(counter: Counter) -> str:
-    return f"{_stem(counter[0])}_{'tail' if counter[1] is AllocTensorOp else 'head'}"
+    return f"{_stem(counter[0])}_{counter[1]}"
 
 
 def _end_of(block: Block) -> InsertPoint:

@@ -7,12 +7,14 @@ in, and an op that fails in any of them is an error. With two buffers:
     scf.if %c { ascend.enque %q, %a }  {%a holds slot 0}, {slot 0 is queued}
     %b = ascend.deque %q               error: %q can be empty here
 
-It also refuses what the lowering's two counters cannot follow: queuing out of allocation order.
+What it learns on the way is the queue's `Automaton`, which the lowering compiles.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import partial
 
 from xdsl.dialects import scf
@@ -23,16 +25,19 @@ from ascend_dialect.errors import CompileError, Location
 from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.structure.buffers import SliceOp, ViewOp
 from ascend_dialect.ops.structure.queue_protocol import (
-    NextSlotBusy,
+    NoFreeSlot,
     QueueEmpty,
     QueueFull,
     QueueState,
+    WrongEvent,
+    event_of,
 )
 from ascend_dialect.ops.structure.queues import (
     AllocTensorOp,
     DeQueOp,
     EnQueOp,
     FreeTensorOp,
+    QueueAccess,
     QueueOp,
     TakeOp,
 )
@@ -40,12 +45,44 @@ from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Sid
 from ascend_dialect.passes.analysis.paths import Paths, Transfer, Visit
 from ascend_dialect.passes.analysis.predicates import MOST_VALUES
 
+_MOST_STATES = 4096
 State = QueueState[TakeOp]
 """A tensor is identified by the op that took it."""
 
 
-def check_queue(queue: QueueOp, numbering: KernelNumbering) -> None:
-    _Check(queue, numbering)
+@dataclass
+class Automaton:
+    """The states that a queue can reach, numbered from 0 at the start, and each op's effect."""
+
+    queue: QueueOp
+    numbers: dict[State, int]
+    moves: dict[QueueAccess, dict[State, State]] = field(default_factory=lambda: defaultdict(dict))
+
+    @property
+    def is_round_robin(self) -> bool:
+        """Whether slots are allocated with none skipped, and each is queued once, in that order."""
+        return all(
+            _keeps_round_robin(op, before, after)
+            for op, moves in self.moves.items()
+            for before, after in moves.items()
+        )
+
+
+def _keeps_round_robin(op: QueueAccess, before: State, after: State) -> bool:
+    match op:
+        case AllocTensorOp():
+            return after.slot_of(op) == before.next_slot
+        case EnQueOp():
+            unqueued = (take for take, _ in before.held if isinstance(take, AllocTensorOp))
+            return next(unqueued, None) is op.taken_by
+        case DeQueOp():
+            return after.slot_of(op) == before.queued[0].slot
+        case _:
+            return isinstance(op, FreeTensorOp) and isinstance(op.taken_by, DeQueOp)
+
+
+def check_queue(queue: QueueOp, numbering: KernelNumbering) -> Automaton:
+    return _Check(queue, numbering).automaton
 
 
 def _users(tensor: SSAValue) -> Iterator[Operation]:
@@ -66,14 +103,15 @@ class _Check:
 
     def __init__(self, queue: QueueOp, numbering: KernelNumbering) -> None:
         self._queue, self._name = queue, value_name(queue.result, "a queue")
-        self._bits: dict[State, int] = {QueueState(queue): 1}
+        self.automaton = Automaton(queue, {QueueState(queue): 0})
         self._used: dict[Operation, list[TakeOp]] = {queue: []}
         """The ops that matter to this queue, each with the tensors that it uses."""
         for take in (use.operation for use in queue.result.uses):
             if isinstance(take, TakeOp):
                 self._used.setdefault(take, [])
                 for user in _users(take.tensor):
-                    self._used.setdefault(user, []).append(take)
+                    if not isinstance(user, DeQueOp):
+                        self._used.setdefault(user, []).append(take)
         # Asking for a short loop's induction variable unrolls it in the path graph, so that one
         # loop may fill a queue and another empty it.
         wanted: dict[Point, list[Index]] = {}
@@ -89,11 +127,18 @@ class _Check:
             yield self._finish if op is self._queue else partial(self._advance, op)
 
     def _states(self, bits: int) -> list[State]:
-        return [state for state, bit in self._bits.items() if bits & bit]
+        return [state for state, number in self.automaton.numbers.items() if bits >> number & 1]
 
     def _advance(self, op: Operation, bits: int) -> int:
-        states = dict.fromkeys(self._after(op, state) for state in self._states(bits))
-        return sum(self._bits.setdefault(state, 1 << len(self._bits)) for state in states)
+        moves = {state: self._after(op, state) for state in self._states(bits)}
+        if isinstance(op, QueueAccess):
+            self.automaton.moves[op] |= moves
+        numbers = self.automaton.numbers
+        reached = {numbers.setdefault(state, len(numbers)) for state in moves.values()}
+        if len(numbers) > _MOST_STATES:
+            message = f"{self._name} can be in over {_MOST_STATES} states, too many to lower"
+            raise CompileError(message, op, ["use fewer buffers, or use them in a fixed order"])
+        return sum(1 << number for number in reached)
 
     def _finish(self, bits: int) -> int:
         """Every slot must be free when the kernel ends, or the queue is declared anew."""
@@ -107,16 +152,14 @@ class _Check:
         return bits
 
     def _lost(self, take: TakeOp) -> CompileError:
-        verb, fix = (
-            ("queued", "enque") if isinstance(take, AllocTensorOp) else ("freed", "free_tensor")
-        )
+        verb, fix = ("queued", "enque") if _is_for_queuing(take) else ("freed", "free_tensor")
         message = f"{value_name(take.tensor, 'the tensor')} is not always {verb}"
         return CompileError(message, take, [f"give it to ascend.{fix} once on every path"])
 
     def _after(self, op: Operation, state: State) -> State:
         for take in self._used[op]:
             if state.slot_of(take) is None:
-                verb = "queued" if isinstance(take, AllocTensorOp) else "freed"
+                verb = "queued" if _is_for_queuing(take) else "freed"
                 raise CompileError(
                     f"{value_name(take.tensor, 'the tensor')} is used after it was {verb}", op
                 )
@@ -127,18 +170,21 @@ class _Check:
                 case AllocTensorOp():
                     return state.alloc_tensor(op)
                 case EnQueOp():
-                    _require_allocation_order(op, state)
-                    return state.enque(op.taken_by)
+                    return state.enque(op.taken_by, event_of(op))
                 case DeQueOp():
-                    return state.deque(op)
+                    return state.deque(op, event_of(op), op.wanted_from)
                 case FreeTensorOp():
                     return state.free_tensor(op.taken_by)
                 case _:
                     return state
-        except NextSlotBusy:
-            raise self._blocked(op, state.holder_of(state.next_slot)) from None
+        except NoFreeSlot:
+            raise self._blocked(op, next((take for take, _ in state.held), None)) from None
+        except WrongEvent as error:
+            note = "give ascend.enque and ascend.deque the same `as`"
+            raise CompileError(str(error), op, [note]) from None
         except QueueEmpty:
-            raise CompileError(f"{self._name} can be empty here", op) from None
+            problem = "may not hold that tensor" if state.queued else "can be empty"
+            raise CompileError(f"{self._name} {problem} here", op) from None
         except QueueFull:
             depth = self._queue.most_queued
             message = f"{self._name} can be full here: its depth is {depth}"
@@ -151,17 +197,17 @@ class _Check:
         if holder is not None:
             where = f"held by {value_name(holder.tensor, 'the tensor')}{_line(holder)}"
         count = self._queue.buffer_count
-        message = f"this can wait for ever: the next buffer of {self._name} is still {where}"
+        message = f"this can wait for ever: no buffer of {self._name} is free, and one is {where}"
         note = f"free that tensor first, or give the queue more than its {count}"
         return CompileError(message, op, [f"{note} buffer{'s' * (count > 1)}"])
 
 
-def _require_allocation_order(op: EnQueOp, state: State) -> None:
-    first = next(take for take, _ in state.held if isinstance(take, AllocTensorOp))
-    if first is not op.taken_by:
-        ours, theirs = value_name(op.tensor, "the tensor"), value_name(first.tensor, "the tensor")
-        message = f"{theirs}{_line(first)} was allocated before {ours}, so must be queued first"
-        raise CompileError(message, op)
+def _is_for_queuing(take: TakeOp) -> bool:
+    users = [use.operation for use in take.tensor.uses]
+    if any(isinstance(user, EnQueOp) for user in users):
+        return True
+    is_freed = any(isinstance(user, FreeTensorOp) for user in users)
+    return isinstance(take, AllocTensorOp) and not is_freed
 
 
 def _induction_variable(loop: scf.ForOp, numbering: KernelNumbering) -> Index:

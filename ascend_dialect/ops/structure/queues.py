@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Self
 
 from xdsl.dialects.builtin import I64, IntegerAttr, MemRefType, StringAttr, i64
-from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
+from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
     irdl_op_definition,
     operand_def,
+    opt_operand_def,
+    opt_prop_def,
     prop_def,
     result_def,
 )
@@ -59,14 +61,29 @@ POSITIONS = {
     "B1": Position(Space.L1, Pipe.MTE2, Pipe.MTE1),
     "A2": Position(Space.L0A, Pipe.MTE1, Pipe.M),
     "B2": Position(Space.L0B, Pipe.MTE1, Pipe.M),
+    "C1": Position(Space.L1, Pipe.MTE2, Pipe.MTE1),
+    "C2": Position(Space.BT, Pipe.MTE1, Pipe.M),
     "CO1": Position(Space.L0C, Pipe.M, Pipe.FIX),
+    "VECIN to VECOUT": Position(Space.UB, Pipe.MTE2, Pipe.MTE3),
 }
+# A TQue is short for a TQueBind of two positions.
+POSITIONS |= {f"GM to {name}": POSITIONS[name] for name in ("VECIN", "A1", "B1", "C1")}
+POSITIONS |= {f"{matrix}1 to {matrix}2": POSITIONS[f"{matrix}2"] for matrix in "ABC"}
+POSITIONS |= {f"{name} to GM": POSITIONS[name] for name in ("VECOUT", "CO1")}
+POSITIONS["VECOUT to VECIN"] = POSITIONS["VECIN to VECOUT"]
 
 
 def _position_named(name: str) -> Position:
     if name not in POSITIONS:
         raise VerifyException(unknown_name("position", name, POSITIONS))
     return POSITIONS[name]
+
+
+def _parse_position(parser: Parser) -> str:
+    name = parse_word(parser, "a position, such as VECIN")
+    if parser.parse_optional_keyword("to"):
+        return f"{name} to {parse_word(parser, 'a position, such as VECOUT')}"
+    return name
 
 
 @irdl_attr_definition
@@ -88,8 +105,10 @@ def _held_by(queue: Attribute) -> Attribute:
 class QueueOp(IRDLOperation):
     """TQue and InitBuffer: a queue at a position, with `buffers` buffers that it hands out in turn.
 
-    The positions are VECIN, VECOUT, A1, B1, A2, B2 and CO1. Two buffers are double buffering.
-    `depth` is the most tensors that may wait in the queue. Both default to 1.
+    The positions are VECIN, VECOUT, A1, B1, C1, A2, B2, C2 and CO1. A TQueBind names two, as in
+    `VECIN to VECOUT`, which copies through UB with no work on V. Two buffers are double buffering.
+    `depth` is the most tensors that may wait in the queue. Both default to 1. Depth 0 is the
+    in-place form: it has no such limit, and `ascend.deque` may name the tensor that it waits for.
 
         %in = ascend.queue VECIN buffers 2 : !ascend.queue<memref<256xf16, #ascend.space<ub>>>
     """
@@ -133,12 +152,12 @@ class QueueOp(IRDLOperation):
         given = space_of(tensor)
         require(given is expected, f"{name} is in {expected.name}, but the type says {given.name}")
         require(static_bytes(tensor) is not None, "a queue's buffers must have a static shape")
-        for what, count in (("buffers", self.buffer_count), ("depth", self.most_queued)):
-            require(1 <= count <= MAX_COPIES, f"{what} must be 1 to {MAX_COPIES}, not {count}")
+        for what, least, n in (("buffers", 1, self.buffer_count), ("depth", 0, self.most_queued)):
+            require(least <= n <= MAX_COPIES, f"{what} must be {least} to {MAX_COPIES}, not {n}")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        position = parse_word(parser, "a position, such as VECIN")
+        position = _parse_position(parser)
         buffers, depth = (
             parser.parse_integer(allow_boolean=False) if parser.parse_optional_keyword(word) else 1
             for word in ("buffers", "depth")
@@ -171,8 +190,41 @@ class QueueAccess(IRDLOperation):
             raise VerifyException("the first operand must be the result of an ascend.queue")
         return owner
 
+    @property
+    def position(self) -> Position:
+        """That whose flags this op uses."""
+        return self.queue.position
+
     def print(self, printer: Printer) -> None:
         print_syntax(printer, self, " ", *separated(self.operands))
+
+
+class Handover(QueueAccess):
+    """EnQue or DeQue, which may use the forward flag of another position in the same memory."""
+
+    position_name = opt_prop_def(StringAttr, prop_name="position")
+
+    @property
+    def position(self) -> Position:
+        name = self.position_name
+        return self.queue.position if name is None else _position_named(name.data)
+
+    def set_position(self, name: str | None) -> None:
+        if name is not None:
+            _position_named(str(name))
+            self.position_name = StringAttr(name)
+
+    def verify_position(self) -> None:
+        ours, theirs = self.position.space, self.queue.position.space
+        require(ours is theirs, f"that position is in {ours.name}, but the queue in {theirs.name}")
+
+    def parse_position(self, parser: Parser) -> Self:
+        self.set_position(_parse_position(parser) if parser.parse_optional_keyword("as") else None)
+        return parse_attributes(parser, self)
+
+    def print(self, printer: Printer) -> None:
+        position = "" if self.position_name is None else f" as {self.position_name.data}"
+        print_syntax(printer, self, " ", *separated(self.operands), position)
 
 
 class TakeOp(QueueAccess):
@@ -195,6 +247,17 @@ class TakeOp(QueueAccess):
         return parse_attributes(parser, cls(parse_value(parser)))
 
 
+def _taken_from(queue: QueueOp, tensor: SSAValue) -> TakeOp:
+    if not isinstance(take := tensor.owner, TakeOp):
+        raise VerifyException("the tensor must come from ascend.alloc_tensor or ascend.deque")
+    require(
+        take.queue is queue,
+        f"{value_name(tensor, 'the tensor')} came from {value_name(take.queue.result, 'a queue')}, "
+        f"not from {value_name(queue.result, 'a queue')}",
+    )
+    return take
+
+
 class GiveOp(QueueAccess):
     """An op that hands a tensor to the queue that it came from."""
 
@@ -209,19 +272,10 @@ class GiveOp(QueueAccess):
 
     @property
     def taken_by(self) -> TakeOp:
-        owner = self.tensor.owner
-        if not isinstance(owner, TakeOp):
-            raise VerifyException("the tensor must come from ascend.alloc_tensor or ascend.deque")
-        return owner
+        return _taken_from(self.queue, self.tensor)
 
     def verify_(self) -> None:
-        ours, theirs = self.queue, self.taken_by.queue
-        require(
-            ours is theirs,
-            f"{value_name(self.tensor, 'the tensor')} "
-            f"came from {value_name(theirs.result, 'a queue')}, "
-            f"not from {value_name(ours.result, 'a queue')}",
-        )
+        _ = self.taken_by
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -232,7 +286,7 @@ class GiveOp(QueueAccess):
 
 @irdl_op_definition
 class AllocTensorOp(TakeOp):
-    """AllocTensor: the queue's next buffer, once its last reader has finished.
+    """AllocTensor: the queue's next free buffer, once its last reader has finished.
 
     %x = ascend.alloc_tensor %in
     """
@@ -241,41 +295,81 @@ class AllocTensorOp(TakeOp):
 
 
 @irdl_op_definition
-class EnQueOp(GiveOp):
-    """EnQue: pass a filled tensor on. Tensors are queued in the order that they were allocated.
+class EnQueOp(GiveOp, Handover):
+    """EnQue: pass a filled tensor on. One that was dequeued may be queued again.
 
-    ascend.enque %in, %x
+    With `as`, it sets the forward flag of that position, and its `ascend.deque` must say the same.
+
+        ascend.enque %in, %x
+        ascend.enque %both, %y as VECOUT
     """
 
     name = "ascend.enque"
 
+    @constructor
+    def __init__(self, queue: ValueLike, tensor: ValueLike, position: str | None = None) -> None:
+        super().__init__(queue, tensor)
+        self.set_position(position)
+
     def verify_(self) -> None:
         super().verify_()
-        message = f"{value_name(self.tensor, 'the tensor')} was dequeued, so it can only be freed"
-        require(isinstance(self.taken_by, AllocTensorOp), message)
+        self.verify_position()
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        queue = parse_value(parser)
+        parser.parse_punctuation(",", " before the tensor")
+        return cls(queue, parse_value(parser)).parse_position(parser)
 
 
 @irdl_op_definition
-class DeQueOp(TakeOp):
+class DeQueOp(TakeOp, Handover):
     """DeQue: the oldest tensor in the queue, once it has been filled.
 
-    %x = ascend.deque %in
+    At depth 0 it may name any tensor that has been queued. `as` is that of the `ascend.enque`.
+
+        %x = ascend.deque %in
+        %y = ascend.deque %in_place, %filled
     """
 
     name = "ascend.deque"
+
+    # Declared again, because xDSL puts a subclass's operands first.
+    source = operand_def(QueueType)
+    wanted = opt_operand_def(MemRefType)
+
+    @constructor
+    def __init__(
+        self, queue: ValueLike, wanted: ValueLike | None = None, position: str | None = None
+    ) -> None:
+        queue, tensor = as_value(queue), None if wanted is None else as_value(wanted)
+        IRDLOperation.__init__(self, operands=[queue, tensor], result_types=[_held_by(queue.type)])
+        self.set_position(position)
+
+    @property
+    def wanted_from(self) -> TakeOp | None:
+        return None if self.wanted is None else _taken_from(self.queue, self.wanted)
+
+    def verify_(self) -> None:
+        super().verify_()
+        self.verify_position()
+        message = "only a queue of depth 0 gives back a tensor by name"
+        require(self.wanted_from is None or self.queue.most_queued == 0, message)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        queue = parse_value(parser)
+        wanted = parse_value(parser) if parser.parse_optional_punctuation(",") else None
+        return cls(queue, wanted).parse_position(parser)
 
 
 @irdl_op_definition
 class FreeTensorOp(GiveOp):
     """FreeTensor: give a tensor's buffer back, to be refilled when its readers have finished.
 
-    ascend.free_tensor %in, %x
+    A temporary is freed without ever being queued.
+
+        ascend.free_tensor %in, %x
     """
 
     name = "ascend.free_tensor"
-
-    def verify_(self) -> None:
-        super().verify_()
-        name = value_name(self.tensor, "the tensor")
-        message = f"{name} was never queued; for a temporary, use ascend.alloc"
-        require(isinstance(self.taken_by, DeQueOp), message)

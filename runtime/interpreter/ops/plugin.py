@@ -20,7 +20,7 @@ from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.structure import launch as launch_ops
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
 from ascend_dialect.ops.structure.debug import PrintOp
-from ascend_dialect.ops.structure.queues import GiveOp, QueueAccess, QueueOp
+from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp
 from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp, ZeroPaddingOp
 from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.codegen.source import Trap, tuple_of
@@ -161,6 +161,6 @@ class AscendOps:
             source.define(op, "None")
         elif isinstance(op, QueueAccess):
             run = getattr(self._queues[op.queue], op.name.removeprefix("ascend."))
-            tensor = source.names([op.tensor] if isinstance(op, GiveOp) else [])
+            tensor = source.names(op.operands[1:])
             compiler.prepared(op, run, source.bind(op), *tensor)
         return isinstance(op, QueueOp | QueueAccess)

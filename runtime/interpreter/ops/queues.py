@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.structure.queue_protocol import (
-    NextSlotBusy,
+    NoFreeSlot,
     QueueEmpty,
     QueueFull,
     QueueState,
+    WrongEvent,
     event_of,
 )
 from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp
@@ -41,7 +42,7 @@ class PreparedQueue:
         queue = self._on(core)
         try:
             slot = queue.state.slot_to_allocate()
-        except NextSlotBusy:
+        except NoFreeSlot:
             count = self._op.buffer_count
             message = f"deadlock: the next buffer of {self._name}, of {count}, has not been freed"
             last = f"it was last handled by {queue.last_event[queue.state.next_slot]}"
@@ -55,22 +56,28 @@ class PreparedQueue:
         queue = self._on(core)
         self._give(core, indices, op, tensor)
         try:
-            queue.state = queue.state.enque(tensor)
+            queue.state = queue.state.enque(tensor, event_of(op))
         except QueueFull:
             message = f"{op.name}: {self._name} is full; its depth is {self._op.most_queued}"
             fix = "fix: take a tensor out with ascend.deque first, or give the queue more depth"
             raise fault("flag", message, op, core.place, indices, fix) from None
 
-    def deque(self, core: Core, indices: Indices, op: QueueAccess) -> Buffer:
+    def deque(
+        self, core: Core, indices: Indices, op: QueueAccess, wanted: Buffer | None = None
+    ) -> Buffer:
         queue = self._on(core)
         try:
-            slot = queue.state.slot_to_deque()
+            slot = queue.state.slot_to_deque(event_of(op), wanted)
+        except WrongEvent as error:
+            fix = "fix: give ascend.enque and ascend.deque the same `as`"
+            raise fault("deadlock", f"deadlock: {error}", op, core.place, indices, fix) from None
         except QueueEmpty:
-            message = f"deadlock: {op.name} waits on {self._name}, which is empty"
+            problem = "is empty" if wanted is None else "does not hold that tensor"
+            message = f"deadlock: {op.name} waits on {self._name}, which {problem}"
             fix = "fix: put a tensor in with ascend.enque first"
             raise fault("deadlock", message, op, core.place, indices, fix) from None
         tensor = self._take(core, indices, op, slot)
-        queue.state = queue.state.deque(tensor)
+        queue.state = queue.state.deque(tensor, event_of(op), wanted)
         return tensor
 
     def free_tensor(self, core: Core, indices: Indices, op: QueueAccess, tensor: Buffer) -> None:
@@ -113,7 +120,11 @@ def check_tensors_returned(core: Core) -> None:
         name = value_name(queue.state.queue.result, "a queue")
         held = [slot for _, slot in queue.state.held]
         for slots, problem, fix in (
-            (queue.state.queued, "still queued", "take it out with ascend.deque, and free it"),
+            (
+                [entry.slot for entry in queue.state.queued],
+                "still queued",
+                "take it out with ascend.deque, and free it",
+            ),
             (held, "not freed", "give it back with ascend.free_tensor"),
         ):
             if slots:

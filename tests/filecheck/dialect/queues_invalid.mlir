@@ -86,21 +86,20 @@ func.func @not_from_a_queue() attributes {ascend.kernel = "vector"} {
 
 // -----
 
-// CHECK: %x was dequeued, so it can only be freed
-func.func @queued_again() attributes {ascend.kernel = "vector"} {
+// CHECK: that position is in L1, but the queue in UB
+func.func @as_another_memory() attributes {ascend.kernel = "vector"} {
   %q = ascend.queue VECIN : !ascend.queue<memref<16xf16, #ascend.space<ub>>>
-  %x = ascend.deque %q
-  ascend.enque %q, %x
+  %x = ascend.deque %q as A1
   func.return
 }
 
 // -----
 
-// CHECK: %a was never queued; for a temporary, use ascend.alloc
-func.func @freed_unqueued() attributes {ascend.kernel = "vector"} {
+// CHECK: only a queue of depth 0 gives back a tensor by name
+func.func @named_tensor() attributes {ascend.kernel = "vector"} {
   %q = ascend.queue VECIN : !ascend.queue<memref<16xf16, #ascend.space<ub>>>
   %a = ascend.alloc_tensor %q
-  ascend.free_tensor %q, %a
+  %b = ascend.deque %q, %a
   func.return
 }
 

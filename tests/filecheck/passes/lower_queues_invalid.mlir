@@ -23,7 +23,7 @@ func.func @full() attributes {ascend.kernel = "vector"} {
 
 // -----
 
-// CHECK: error: this can wait for ever: the next buffer of %q is still held by %x on line
+// CHECK: error: this can wait for ever: no buffer of %q is free, and one is held by %x on line
 // CHECK-NEXT:   note: free that tensor first, or give the queue more than its 1 buffer
 func.func @no_buffer_left() attributes {ascend.kernel = "vector"} {
   %q = ascend.queue VECIN : !ascend.queue<memref<16xf16, #ascend.space<ub>>>
@@ -37,12 +37,12 @@ func.func @no_buffer_left() attributes {ascend.kernel = "vector"} {
 
 // -----
 
-// CHECK: error: %a on line {{[0-9]+}} was allocated before %b, so must be queued first
-func.func @out_of_order() attributes {ascend.kernel = "vector"} {
-  %q = ascend.queue VECIN buffers 2 : !ascend.queue<memref<16xf16, #ascend.space<ub>>>
+// CHECK: error: this waits for MTE2_V, but the tensor was queued with V_MTE3
+func.func @wrong_event() attributes {ascend.kernel = "vector"} {
+  %q = ascend.queue VECIN : !ascend.queue<memref<16xf16, #ascend.space<ub>>>
   %a = ascend.alloc_tensor %q
-  %b = ascend.alloc_tensor %q
-  ascend.enque %q, %b
+  ascend.enque %q, %a as VECOUT
+  %b = ascend.deque %q
   func.return
 }
 
