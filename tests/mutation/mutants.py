@@ -17,10 +17,12 @@ from ascend_dialect.ops.instructions.sync import (
     CrossCoreWaitOp,
     FlagOp,
     PipeBarrierOp,
+    SyncAllOp,
 )
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.runtime import Interpreter
+from mutation.barriers import interleaved
 from mutation.oracle import fault, unroll
 
 KINDS = {
@@ -31,6 +33,7 @@ KINDS = {
     "slot": "A buffer's two slots made one",
     "unit-flag": "One unit flag turned off or changed, or all turned off",
     "cross-core": "Cross-core flags removed: one, one direction, or all",
+    "sync-all": "SyncAll removed: one, or all",
 }
 SYNC_FAULTS = ("race", "deadlock", "flag")
 
@@ -78,6 +81,9 @@ def mutations(kernel):
             is_to_cube = (core_of(op) is CoreKind.VECTOR) == isinstance(op, CrossCoreSetOp)
             for group in (is_to_cube, "all"):
                 groups["cross-core", group].append(op)
+        elif isinstance(op, SyncAllOp):
+            yield "sync-all", _remove, [op]
+            groups["sync-all", "all"].append(op)
         elif isinstance(op, AllocOp):
             allocs[op.parent, op.space].append(op)
             if op.copy_count > 1:
@@ -113,6 +119,12 @@ def _oracle(kernel, launch):
     return None
 
 
+def _oracle_of_all_blocks(kernel, launch):
+    blocks = [unroll(kernel, block, launch.blocks) for block in range(launch.blocks)]
+    events = interleaved(blocks, waits_on_pipes=chip_of(kernel).name == "950")
+    return "unpaired" if events is None else fault(events)
+
+
 def _checker(module, arguments):
     try:
         Interpreter(module).call("f", *arguments)
@@ -133,7 +145,9 @@ def judge(module, arguments, tally, kinds=KINDS):
         if kind_of(kernel) is KernelKind.SIMT:
             continue
         tally.kernels += 1
-        if found := _oracle(kernel, launch):
+        cores_meet = any(getattr(op, "is_barrier", False) for op in kernel.walk())
+        oracle = _oracle_of_all_blocks if cores_meet else _oracle
+        if found := oracle(kernel, launch):
             tally.disagreements.append(f"the oracle found @{launch.kernel} {found} unmutated")
         for kind, mutate, ops in mutations(kernel):
             if kind not in kinds:
@@ -141,7 +155,7 @@ def judge(module, arguments, tally, kinds=KINDS):
             mutant = module.clone()
             twin = dict(zip(module.walk(), mutant.walk()))
             mutate(*(twin[op] for op in ops))
-            found, error = _oracle(twin[kernel], launch), _checker(mutant, arguments)
+            found, error = oracle(twin[kernel], launch), _checker(mutant, arguments)
             tally.mutants[kind] += 1
             tally.harmful[kind] += bool(found)
             tally.reported[kind] += bool(found and error)

@@ -58,6 +58,9 @@ class Event:
     id: int = 0
     is_small_mmad: bool = False
     unit_flag: int = 0
+    block: int = 0
+    partners: list | None = None
+    """Of a flag between cores, unless they are those of mode 2 in a block on its own."""
 
 
 @cache
@@ -136,7 +139,7 @@ def unroll(kernel, block=0, blocks=1, key=0, tiling=None):
                 instruction(op, core)
             case sync.NumberedFlag():
                 events.append(Event(op, core, id=get(op.id)))
-            case sync.PipeBarrierOp():
+            case sync.PipeBarrierOp() | sync.SyncAllOp():
                 events.append(Event(op, core))
             case _ if op.dialect_name() == "arith":
                 return [_ARITHMETIC[op.name.removeprefix("arith.")](*operands)]
@@ -158,7 +161,7 @@ def conflicts(events):
         root = touched.root
         if not isinstance(root, buffers.AllocOp):
             return root, touched.offset
-        owner = event.core if root.space.name == "UB" else "main"
+        owner = event.core if root.space.name == "UB" else event.block
         return (root.space, owner), root.address + touched.offset
 
     def meet(a, b):
@@ -246,14 +249,15 @@ def fault(events):
                 for pipe in pipes:
                     hold(core, pipes, issued[core, pipe] | finished[core, pipe])
             case sync.CrossCoreSetOp():
-                for receiver in _partners(core):
+                for receiver in event.partners or _partners(core):
                     done = issued[core, op.pipe] | finished[core, op.pipe]
                     signals[core, receiver, event.id].append(done)
             case sync.CrossCoreWaitOp():
-                for sender in _partners(core):
+                for sender in event.partners or _partners(core):
                     if not signals[sender, core, event.id]:
                         return "unpaired"
-                    hold(core, _PIPES, signals[sender, core, event.id].popleft())
+                    pipes = [event.pipe] if event.pipe else _PIPES
+                    hold(core, pipes, signals[sender, core, event.id].popleft())
     return "unpaired" if flags or full or any(signals.values()) else None
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ascend_dialect import parse
 from ascend_dialect.lowering import lower
 from mutation.mutants import KINDS, Tally, judge
-from support import cases
+from support import barriers, cases
 from support.cube_kernels import handing_over, synced
 from support.programs import SCENARIO_AXES
 
@@ -39,6 +39,37 @@ class HandOver:
 
     def lowered(self):
         return synced(self._module)
+
+
+@dataclass
+class Meeting:
+    """A written kernel whose cores pass data through GM. A spare barrier is harmless to remove."""
+
+    form: str
+    blocks: int
+    has_spare: bool
+
+    def __post_init__(self):
+        tiles = self.blocks * (2 if self.form in ("mode 1", "mix") else 1)
+        self.case = SimpleNamespace(arguments=[barriers.data(tiles)])
+
+    def lowered(self):
+        spare, flags = "\nascend.sync_all" * self.has_spare, barriers.SET_AND_WAIT.format
+        match self.form:
+            case "mix":
+                mix = "ascend.sync_all mix"
+                return barriers.cube_to_vectors(mix, mix + spare, self.blocks)
+            case "mode 1":
+                return barriers.swap_halves(flags(1) + spare, self.blocks)
+            case "cubes":
+                return barriers.rotate(flags(0) + spare, self.blocks, "cube")
+            case "one pipe":
+                return barriers.rotate(f"{flags(0)} on MTE2{spare}", self.blocks, chip="950")
+            case _:
+                return barriers.rotate("ascend.sync_all" + spare, self.blocks)
+
+
+MEETINGS = ("sync_all", "mix", "mode 1", "cubes", "one pipe")
 
 
 def _one_of(*values):
@@ -115,6 +146,7 @@ SUBJECTS = {
     "confusion_transpose": _transposes(),
     "quantised": _quantised(),
     "unit_flag": _hand_overs(),
+    "barriers": st.builds(Meeting, _one_of(*MEETINGS), _one_of(3, 2, 5), st.booleans()),
 }
 
 

@@ -7,8 +7,9 @@ import pytest
 
 from ascend_dialect import load
 from ascend_dialect.interface.contract import kernels_of
+from mutation.mutants import Tally, judge
 from mutation.oracle import fault_of
-from mutation.sweep import SUBJECTS, sweep
+from mutation.sweep import MEETINGS, SUBJECTS, Meeting, sweep
 
 SCALE = int(os.environ.get("SWEEP", 1))
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -29,6 +30,16 @@ def test_every_harmful_mutant_is_reported_and_no_other(op, kinds):
     assert not tally.disagreements
     assert set(+tally.harmful) == kinds
     assert tally.reported == tally.harmful
+
+
+@pytest.mark.parametrize("has_spare", [False, True])
+@pytest.mark.parametrize("form", MEETINGS)
+def test_every_harmful_loss_of_a_barrier_is_reported_and_no_other(form, has_spare):
+    subject, tally = Meeting(form, 3, has_spare), Tally()
+    judge(subject.lowered(), subject.case.arguments, tally, {"cross-core", "sync-all"})
+    assert not tally.disagreements
+    assert +tally.harmful and tally.reported == tally.harmful
+    assert (tally.harmful != tally.mutants) == has_spare
 
 
 @pytest.mark.parametrize("op", SUBJECTS)
