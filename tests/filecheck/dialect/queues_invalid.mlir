@@ -40,9 +40,9 @@ func.func @too_many_buffers() attributes {ascend.kernel = "vector"} {
 
 // -----
 
-// CHECK: depth must be 1 to 8, not 0
-func.func @no_depth() attributes {ascend.kernel = "vector"} {
-  %q = ascend.queue VECIN depth 0 : !ascend.queue<memref<16xf16, #ascend.space<ub>>>
+// CHECK: depth must be 0 to 8, not 9
+func.func @too_deep() attributes {ascend.kernel = "vector"} {
+  %q = ascend.queue VECIN depth 9 : !ascend.queue<memref<16xf16, #ascend.space<ub>>>
   func.return
 }
 
