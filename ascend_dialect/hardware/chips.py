@@ -151,6 +151,8 @@ class Family:
     has_load_data_v2: bool
     """LoadData has the two-dimensional form, and the old one ignores its `dst_gap`."""
     transposes_bf16: bool
+    duplicates_any_width: bool
+    """Otherwise Duplicate takes only 16- and 32-bit types."""
     max_ub_gap: int
     max_fixpipe_rows: int
     """With ND output."""
@@ -222,6 +224,7 @@ A2 = Family(
     has_simt=False,
     has_load_data_v2=False,
     transposes_bf16=False,
+    duplicates_any_width=False,
     max_ub_gap=(1 << 32) - 1,
     max_fixpipe_rows=8192,
     fixpipe_strides_in_blocks=True,
@@ -277,6 +280,7 @@ ASCEND_950 = Family(
     has_load_data_v2=True,
     transposes_bf16=True,
     writes_empty_groups=True,
+    duplicates_any_width=True,
     max_ub_gap=65535,
     max_fixpipe_rows=65535,
     fixpipe_strides_in_blocks=False,

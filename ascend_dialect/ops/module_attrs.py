@@ -11,7 +11,7 @@ CHIP = "ascend.chip"
 CORES = "ascend.cores"
 FORMAT = "ascend.format"
 """Set on leaving the `ops` stage, from when the chip is fixed."""
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def chip_of(op: Operation) -> Chip:
@@ -54,6 +54,20 @@ def fix_chip(module: ModuleOp) -> None:
     """Record the chip for good, because what follows depends on it."""
     module.attributes[CHIP] = StringAttr(chip_of(module).name)
     module.attributes[FORMAT] = IntegerAttr(FORMAT_VERSION, i64)
+
+
+def has_first_format(op: Operation) -> bool:
+    """Whether the module that holds `op` has format 1, and so has yet to be migrated."""
+    module = op.get_toplevel_object()
+    version = module.attributes.get(FORMAT) if isinstance(module, ModuleOp) else None
+    return isa(version, IntegerAttr) and version.value.data == 1
+
+
+def require_since_first_format(op: Operation, condition: bool, message: str) -> None:
+    """A rule that format 1 lacked, and that its migration makes a module keep."""
+    if not condition and not has_first_format(op):
+        note = f"a module that is marked `{FORMAT} = 1` has this rewritten where that is possible"
+        raise CompileError(f"{op.name}: {message}", op, [note])
 
 
 def check_format(module: ModuleOp) -> None:

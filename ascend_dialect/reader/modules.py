@@ -4,6 +4,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ascend_dialect.errors import InputError
 from ascend_dialect.reader import verification
+from ascend_dialect.reader.migration import migrate
 from ascend_dialect.reader.roles import make_roles_explicit
 from ascend_dialect.reader.snapshot import locate_built_ops
 
@@ -20,6 +21,7 @@ def verified_copy(module: ModuleOp) -> ModuleOp:
     copy = module.clone()
     locate_built_ops(copy)
     make_roles_explicit(copy)
+    migrate(copy)
     verification.verify(copy)
     return copy
 

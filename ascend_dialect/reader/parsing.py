@@ -30,6 +30,7 @@ from ascend_dialect.interface.functions import NAME, works_on_tensors
 from ascend_dialect.limits import MAX_INTEGER_BITS, MAX_NESTING
 from ascend_dialect.ops.attributes import Shaped, canonical_type
 from ascend_dialect.reader.context import make_context
+from ascend_dialect.reader.migration import migrate
 from ascend_dialect.reader.roles import make_roles_explicit
 from ascend_dialect.reader.source import COMMENT_OR_STRING, Source, read_source
 from ascend_dialect.reader.verification import check_type_limits, verify
@@ -57,6 +58,7 @@ def parse(text: str | bytes, name: str = "<string>") -> ModuleOp:
 def parse_unverified(text: str | bytes, name: str, context: Context | None = None) -> ModuleOp:
     module = _LocatingParser(context or make_context(), Source(text, name)).parse_whole()
     make_roles_explicit(module)
+    migrate(module)
     return module
 
 

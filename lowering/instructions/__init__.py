@@ -13,6 +13,7 @@ from xdsl.rewriter import Rewriter
 
 from ascend_dialect.builder.cleanup import tidy
 from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.builder.legal_forms import legalise_types
 from ascend_dialect.builder.runs import line_axis
 from ascend_dialect.core.index import ceil_div
 from ascend_dialect.errors import CompileError
@@ -56,6 +57,7 @@ class ConvertToInstructionsPass(ModulePass):
                     emit.move_before(tile_op)
                     _convert(emit, tile_op)
                     Rewriter.erase_op(tile_op)
+                legalise_types(function)
                 tidy(function)
             if self.saturate:
                 _saturate(function)

@@ -25,6 +25,7 @@ from ascend_dialect.core.index import (
 )
 from ascend_dialect.core.layout import Layout, View
 from ascend_dialect.hardware.chips import Space
+from ascend_dialect.lowering.instructions.narrow import is_narrow, move_narrow
 from ascend_dialect.lowering.instructions.tiles import Box, Copy, Dim, batches, boxes, within_a_run
 from ascend_dialect.ops.attributes import layout_of
 from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp, Nd2NzOp
@@ -41,10 +42,12 @@ def strided(copy: Copy, in_runs: bool = False, shape: Sequence[Index] | None = N
         others = sorted(
             (dim for dim in box.dims if dim is not line), key=lambda dim: upper_bound(dim.count)
         )
+        length, pieces = 1 if line is None else line.count, others[-1] if others else None
         for start in _corners(copy.emit, others[:-1], replace(box, dims=())):
-            _move_pieces(
-                copy, start, 1 if line is None else line.count, others[-1] if others else None
-            )
+            if is_narrow(copy, box, others):
+                move_narrow(copy, start, length, pieces or Dim(1, length, length), _move_pieces)
+            else:
+                _move_pieces(copy, start, length, pieces)
 
 
 def _with_unbroken_lines(view: View) -> View:
@@ -125,6 +128,7 @@ def into_l1(copy: Copy) -> None:
     copy.require(is_aligned, "lines must start on a 32-byte block")
     if source_columns.block == c0:
         return strided(copy, shape=(rows, round_up(columns, c0)))
+    copy.require(copy.to.element.size < 8, "ND2NZ takes no 64-bit elements")
     emit, stride = copy.emit, source_rows.stride
     fits = at_most(stride, Nd2NzOp.field("src_stride").high)
     for first_row, height in runs(emit, [copy.to.view.axes[0], source_rows], (0, rows)):

@@ -7,24 +7,38 @@ from typing import ClassVar
 
 from xdsl.irdl import irdl_op_definition
 
-from ascend_dialect.core.elements import BLOCK_BYTES
-from ascend_dialect.core.index import INT64_MAX, INT64_MIN, Index, equal, less, round_up, select
+from ascend_dialect.core.elements import BLOCK_BYTES, I8
+from ascend_dialect.core.index import (
+    INT64_MAX,
+    INT64_MIN,
+    Index,
+    equal,
+    is_multiple,
+    less,
+    round_up,
+    select,
+)
 from ascend_dialect.core.layout import Layout
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.hardware.functions import COPY, UNDEFINE
 from ascend_dialect.ops.attributes import layout_of, shape_of
 from ascend_dialect.ops.base import require
-from ascend_dialect.ops.instructions.atomics import ATOMIC_MODES, atomically, verify_atomic
+from ascend_dialect.ops.instructions.atomics import (
+    ATOMIC_MODES,
+    atomic_function,
+    atomically,
+    verify_atomic,
+)
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import U12, U16, U32, Field, FieldKind, Values
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream, move
+from ascend_dialect.ops.module_attrs import require_since_first_format
 from ascend_dialect.ops.shapes import Requirement
 
 GM, L1, UB = Space.GM, Space.L1, Space.UB
 
-BITS = Field("bits", INT64_MAX, 0, INT64_MIN)
-"""An element's bit pattern, as an integer."""
-FILL = Field.element("bits", FieldKind.BITS, 0)
+BITS = Field("bits", INT64_MAX, 0, INT64_MIN, about="The padding's bit pattern, as an integer")
+FILL = Field.element("bits", FieldKind.BITS, 0, "The bit pattern of each element")
 
 
 @irdl_op_definition
@@ -42,10 +56,10 @@ class DataCopyOp(Instruction):
     SPACES: ClassVar = ((UB, GM), (GM, UB), (L1, GM), (GM, L1), (UB, UB), (L1, UB), (UB, L1))
     MODES: ClassVar = tuple(ATOMIC_MODES)
     FIELDS: ClassVar = (
-        Field("count", U12, 1),
-        Field("blocks", U16),
-        Field("src_gap", U16, 0),
-        Field("dst_gap", U16, 0),
+        Field("count", U12, 1, about="How many pieces"),
+        Field("blocks", U16, about="The length of a piece, in blocks"),
+        Field("src_gap", U16, 0, about="Between the pieces of src, in blocks"),
+        Field("dst_gap", U16, 0, about="Between the pieces of dst, in blocks"),
     )
 
     def verify_types(self, chip: Chip) -> None:
@@ -74,12 +88,12 @@ class DataCopyPadOp(Instruction):
     SPACES: ClassVar = ((UB, GM), (GM, UB))
     MODES: ClassVar = ("pad", *ATOMIC_MODES)
     FIELDS: ClassVar = (
-        Field("count", U12, 1),
-        Field("bytes", (1 << 21) - 1),
-        Field("src_gap", U32, 0),
-        Field("dst_gap", U32, 0),
-        Field("left", BLOCK_BYTES, 0),
-        Field("right", BLOCK_BYTES, 0),
+        Field("count", U12, 1, about="How many pieces"),
+        Field("bytes", (1 << 21) - 1, about="The length of a piece, in bytes"),
+        Field("src_gap", U32, 0, about="Between the pieces of src: bytes in GM, blocks in UB"),
+        Field("dst_gap", U32, 0, about="Between the pieces of dst: bytes in GM, blocks in UB"),
+        Field("left", BLOCK_BYTES, 0, about="Elements of padding before each piece"),
+        Field("right", BLOCK_BYTES, 0, about="Elements of padding after each piece"),
         BITS,
     )
 
@@ -102,7 +116,8 @@ class DataCopyPadOp(Instruction):
 
     def rules(self, values: Values, chip: Chip) -> Iterator[Requirement]:
         size = self.elements[0].size
-        for name in ("bytes", self._gap_names()[1]):
+        is_atomic = atomic_function(self) is not None
+        for name in ("bytes", self._gap_names()[1]) if is_atomic else ("bytes",):
             message = f"{name} = {{}} is not a multiple of the element's {size} bytes"
             yield Requirement(equal(values[name] % size, 0), message, (values[name],))
 
@@ -111,15 +126,28 @@ class DataCopyPadOp(Instruction):
         length, padding = values["bytes"] // element.size, left + values["right"]
         room = round_up(length + padding, element.c0)
         ub_gap, gm_gap = (values[name] for name in self._gap_names())
-        in_ub, in_gm = (room + ub_gap * element.c0, 1), (length + gm_gap // element.size, 1)
+        in_ub = room + ub_gap * element.c0, 1
+
+        def pieces(n: Index, at: Index = 0, step: int = 1) -> Step:
+            """`n` elements of each piece, from `at` on in UB and `step` apart in GM."""
+            size, gm = element.size, self.spaces.index(GM)
+            counts, sides = (count, n), [Stream(1 - gm, in_ub, at)]
+            if is_multiple(gm_gap, size) or atomic_function(self) is not None:
+                sides.insert(gm, Stream(gm, (length + gm_gap // size, step)))
+                return Step(counts, sides[0], (sides[1],))
+            # A piece may start inside an element of GM, so both sides are moved as bytes.
+            sides = [Stream(1 - gm, (in_ub[0] * size, size, 1), at * size, element=I8)]
+            sides.insert(gm, Stream(gm, (length * size + gm_gap, step * size, 1), element=I8))
+            return Step((*counts, size), sides[0], (sides[1],))
+
         if self.spaces[0] is GM:
-            return atomically(self, [move((count, length), in_gm, in_ub)])
+            return atomically(self, [pieces(length)])
         is_padded, rest = less(0, padding), room - left - length
         padded: Index = select(less(0, length), count, 0)
         function = COPY if "pad" in self.modes else UNDEFINE
         return [
-            move((count, length), in_ub, in_gm, (left, 0)),
-            move((count, select(is_padded, 0, rest)), in_ub, (in_gm[0], 0), (length, 0)),
+            pieces(length, left),
+            pieces(select(is_padded, 0, rest), length, step=0),
             *(
                 Step((padded, n), Stream(0, in_ub, at), (Scalar(element, "bits"),), function)
                 for at, n in ((0, left), (left + length, select(is_padded, rest, 0)))
@@ -142,18 +170,19 @@ class Nd2NzOp(Instruction):
     name = "ascend.nd2nz"
     SPACES: ClassVar = ((L1, GM),)
     FIELDS: ClassVar = (
-        Field("rows", 16384),
-        Field("columns", U16),
-        Field("src_stride", U16, low=1),
-        Field("dst_c0_stride", 16384, low=1),
-        Field("dst_row_stride", 16384, 1, low=1),
-        Field("matrices", U12, 1),
-        Field("src_matrix_stride", U16, 0),
-        Field("dst_matrix_stride", 16384, 0),
+        Field("rows", 16384, about="The rows of each matrix"),
+        Field("columns", U16, about="The elements of each row"),
+        Field("src_stride", U16, low=1, about="From row to row of src, in elements"),
+        Field("dst_c0_stride", 16384, low=1, about="From block to block of a row, in blocks"),
+        Field("dst_row_stride", 16384, 1, low=1, about="From row to row of dst, in blocks"),
+        Field("matrices", U12, 1, about="How many matrices"),
+        Field("src_matrix_stride", U16, 0, about="From matrix to matrix of src, in elements"),
+        Field("dst_matrix_stride", 16384, 0, about="From matrix to matrix of dst, in elements"),
     )
 
     def verify_types(self, chip: Chip) -> None:
         super().verify_types(chip)
+        require(self.elements[0].size < 8, "ND2NZ takes no 64-bit elements")
         require_fractals(self, 0)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
@@ -170,6 +199,11 @@ class Nd2NzOp(Instruction):
         ]
 
 
+def require_fill_width(op: Instruction) -> None:
+    message = f"this fills with 16 or 32 bits, not with {op.elements[0]}; use an ascend.view"
+    require_since_first_format(op, op.elements[0].size in (2, 4), message)
+
+
 def require_fractals(op: Instruction, buffer: int) -> None:
     """A matrix that the cube reads is in fractals. A flat buffer says nothing, and is trusted."""
     value = op.buffers[buffer]
@@ -183,7 +217,7 @@ def require_fractals(op: Instruction, buffer: int) -> None:
 
 @irdl_op_definition
 class InitConstOp(Instruction):
-    """InitConstValue: fill `blocks` 32-byte blocks of L1 with the bit pattern `bits`.
+    """InitConstValue: fill `blocks` 32-byte blocks of L1 with the 16- or 32-bit pattern `bits`.
 
     ascend.init_const %a_l1 blocks = 2048
     """
@@ -192,7 +226,10 @@ class InitConstOp(Instruction):
     BUFFERS: ClassVar = ("dst",)
     SPACES: ClassVar = ((L1,),)
     PIPE: ClassVar = Pipe.MTE2
-    FIELDS: ClassVar = (Field("blocks", 32767), FILL)
+    FIELDS: ClassVar = (Field("blocks", 32767, about="How many blocks to fill"), FILL)
+
+    def verify_types(self, chip: Chip) -> None:
+        require_fill_width(self)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         count = values["blocks"] * self.elements[0].c0

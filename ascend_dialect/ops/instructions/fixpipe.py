@@ -19,6 +19,7 @@ from ascend_dialect.ops.instructions.atomics import ATOMIC_MODES, atomically, ve
 from ascend_dialect.ops.instructions.cube import UNIT_FLAG, ResultInstruction, require_cube_layout
 from ascend_dialect.ops.instructions.fields import U12, U16, U32, Field, Values
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
+from ascend_dialect.ops.module_attrs import require_since_first_format
 from ascend_dialect.ops.shapes import Requirement
 
 GM, L1, L0C, UB = Space.GM, Space.L1, Space.L0C, Space.UB
@@ -139,6 +140,8 @@ class FixpipeOp(ResultInstruction):
             require(is_nz and size < 4, f"{chip.name} writes L1 only in mode nz, with 8 or 16 bits")
         if "channel_split" in self.modes:
             require(is_nz and size == 4, "channel_split needs mode nz and a 32-bit result")
+            message = f"channel_split is for f32, not {self.elements[0]}"
+            require_since_first_format(self, self.elements[0] == F32, message)
             require(space is GM, f"channel_split writes only GM, not {space.name}")
         offset = self.offsets[0]
         if is_nz and isinstance(offset, int) and isinstance(self.buffers[0], BlockArgument):

@@ -31,7 +31,7 @@ class ThreadCopyOp(Instruction):
     name = "ascend.thread_copy"
     SPACES: ClassVar = ((GM, GM),)
     PIPE: ClassVar = Pipe.V
-    FIELDS: ClassVar = (Field("count", MAX_ELEMENTS),)
+    FIELDS: ClassVar = (Field("count", MAX_ELEMENTS, about="How many elements"),)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         return [move((values["count"],), (1,), (1,))]
@@ -98,7 +98,7 @@ class SetValueOp(ScalarAccess):
 
     name = "ascend.set_value"
     BUFFERS: ClassVar = ("dst",)
-    FIELDS: ClassVar = (Field.element("value", FieldKind.BITS),)
+    FIELDS: ClassVar = (Field.element("value", FieldKind.BITS, about="The element to write"),)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         return [Step((1,), Stream(0, (1,)), (Scalar(self.elements[0], "value"),))]

@@ -137,8 +137,8 @@ func.func @misplaced_setting() attributes {ascend.kernel = "vector", ascend.chip
 
 // -----
 
-// CHECK: error: this file has format 2, but this release reads up to 1
-builtin.module @later_format attributes {ascend.format = 2} {
+// CHECK: error: this file has format 3, but this release reads up to 2
+builtin.module @later_format attributes {ascend.format = 3} {
 }
 
 // -----

@@ -3,7 +3,7 @@
 // RUN: not ascend-opt %s -p 'ascend-bufferize{shape_flag_bit=30}' 2>&1 | filecheck %s --check-prefix=WRONG
 
 // WRONG: error: shape_flag_bit must be 31 or 28, not 30
-// CHECK: builtin.module attributes {ascend.chip = "910B1", ascend.format = 1 : i64}
+// CHECK: builtin.module attributes {ascend.chip = "910B1", ascend.format = 2 : i64}
 
 !v = tensor<1000xf16>
 
