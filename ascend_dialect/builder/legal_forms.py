@@ -1,17 +1,18 @@
 """Instructions on types that the hardware lacks, rewritten to move the same bits as other types.
 
-Duplicate and InitConstValue fill only with 16 or 32 bits, and Fixpipe splits channels only for f32.
+InitConstValue, and Duplicate on A2, fill only with 16 or 32 bits. Fixpipe splits only f32 channels.
 """
 
 from __future__ import annotations
 
 from collections.abc import Generator
 from contextlib import contextmanager
+from typing import TypeGuard
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ascend_dialect.builder.emitter import Emitter
@@ -32,7 +33,7 @@ from ascend_dialect.ops.module_attrs import chip_of
 def legalise_types(function: FuncOp) -> None:
     """An instruction that has no legal equivalent is left for the verifier to refuse."""
     for op in list(function.walk()):
-        if isinstance(op, DuplicateOp | InitConstOp) and op.elements[0].size in (1, 8):
+        if _is_narrow_or_wide_fill(op):
             rewrite = _fill
         elif isinstance(op, FixpipeOp) and "channel_split" in op.modes and op.elements[0] == I32:
             rewrite = _split_channels
@@ -42,6 +43,13 @@ def legalise_types(function: FuncOp) -> None:
         emit.move_before(op)
         if rewrite(emit, op):
             Rewriter.erase_op(op)
+
+
+def _is_narrow_or_wide_fill(op: Operation) -> TypeGuard[Instruction]:
+    if isinstance(op, DuplicateOp):
+        is_lacking = op.is_count_form and not chip_of(op).family.duplicates_any_width
+        return is_lacking and op.elements[0].size in (1, 8)
+    return isinstance(op, InitConstOp) and op.elements[0].size in (1, 8)
 
 
 @contextmanager

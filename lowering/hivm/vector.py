@@ -191,6 +191,8 @@ def _instruction(memory: MemrefBuilder, op: Instruction) -> None:
     # Any other steps only fill up the last block of each piece.
     step = op.steps(fields, chip_of(op))[0]
     assert isinstance(step, Step)
+    if step.streams[0].element is not None:
+        refuse(op, f"{op.name} with a gap that may not be whole elements")
     if step.mask is not None:
         refuse(op, f"{op.name} with block strides and a count that may end inside a block")
     last = len(step.counts) - 1

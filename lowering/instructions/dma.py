@@ -25,7 +25,7 @@ from ascend_dialect.core.index import (
 )
 from ascend_dialect.core.layout import Layout, View
 from ascend_dialect.hardware.chips import Space
-from ascend_dialect.lowering.instructions.narrow import is_narrow, move_narrow
+from ascend_dialect.lowering.instructions.narrow import is_narrow, move_narrow, overruns
 from ascend_dialect.lowering.instructions.tiles import Box, Copy, Dim, batches, boxes, within_a_run
 from ascend_dialect.ops.attributes import layout_of
 from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp, Nd2NzOp
@@ -44,7 +44,7 @@ def strided(copy: Copy, in_runs: bool = False, shape: Sequence[Index] | None = N
         )
         length, pieces = 1 if line is None else line.count, others[-1] if others else None
         for start in _corners(copy.emit, others[:-1], replace(box, dims=())):
-            if is_narrow(copy, box, others):
+            if is_narrow(copy, box, others) or overruns(copy, length):
                 move_narrow(copy, start, length, pieces or Dim(1, length, length), _move_pieces)
             else:
                 _move_pieces(copy, start, length, pieces)

@@ -13,10 +13,12 @@ from dataclasses import replace
 
 from ascend_dialect.builder.legal_forms import drained
 from ascend_dialect.builder.walks import function_of
-from ascend_dialect.core.index import Index, round_up, upper_bound
+from ascend_dialect.core.elements import BLOCK_BYTES
+from ascend_dialect.core.index import Index, is_multiple, round_up, upper_bound
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.contract import IN_ORDER
 from ascend_dialect.lowering.instructions.tiles import Box, Copy, Dim, Tile, batches
+from ascend_dialect.ops.attributes import static_bytes
 from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp
 
 _STAGED_BYTES = 2048
@@ -33,6 +35,14 @@ def is_narrow(copy: Copy, start: Box, steps: list[Dim]) -> bool:
         for pair in distances
         for side, distance in zip((copy.to, copy.source), pair)
     )
+
+
+def overruns(copy: Copy, length: Index) -> bool:
+    """Whether a copy within UB, which moves whole blocks, might pass the end of a buffer."""
+    sides = copy.to, copy.source
+    if any(side.space is not Space.UB for side in sides) or is_multiple(length, copy.to.element.c0):
+        return False
+    return any((static_bytes(side.buffer) or 0) % BLOCK_BYTES for side in sides)
 
 
 def move_narrow(copy: Copy, start: Box, length: Index, lines: Dim, move: MovePieces) -> None:

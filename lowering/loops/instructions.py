@@ -108,8 +108,9 @@ class _InstructionLowering:
         counts = (*self.sweep.counts, *access.counts)
         access = replace(access, stream=self.sweep.stream(access.stream), counts=counts)
         number, ends = access.stream.buffer, (access.stream.offset, access.end)
-        buffer, size = self.buffers[number], self.elements[number].size
-        first, end = (self.offsets[number] + x for x in ends)
+        buffer, size = self.buffers[number], access.stream.element_among(self.elements).size
+        parts = self.elements[number].size // size
+        first, end = (self.offsets[number] * parts + x for x in ends)
         fits = all_of(at_most(0, first), at_most(end, buffer.size // size))
         condition = any_of(negate(is_nonempty), fits)
         if condition == 1 or (number, condition) in self._checked:
@@ -117,12 +118,12 @@ class _InstructionLowering:
         self._checked.add((number, condition))
         name, verb = self.op.name.removeprefix("ascend."), "writes" if access.writes else "reads"
         message = f"{name} {verb} bytes {{}} to {{}} of {buffer.name}, which has {{}}"
-        shown = ((self.sweep.offsets[number] + x) * size for x in ends)
+        shown = ((self.sweep.offsets[number] * parts + x) * size for x in ends)
         self.emit.require(condition, message, *shown, buffer.size)
 
     def pointers(self, step: Step, as_bits: bool = False) -> list[Pointer]:
         """To the first element of each of its streams."""
-        elements = (self.elements[stream.buffer] for stream in step.streams)
+        elements = (stream.element_among(self.elements) for stream in step.streams)
         return [
             self.operand(stream.buffer, element.bits if as_bits else element) + stream.offset
             for stream, element in zip(step.streams, elements)

@@ -168,10 +168,11 @@ class Lookahead:
     def _announce(self, read: Instruction, counters: Counters) -> None:
         """Emit one hint for each contiguous run of bytes that `read` will touch."""
         emit, buffer = self.emit, self.lowering.buffers[read.buffers[1]]
-        size, offset = read.elements[1].size, emit.trace(read.offsets[1])
+        offset = emit.trace(read.offsets[1]) * read.elements[1].size
         fields = {name: substitute(x, counters) for name, x in emit.fields(read).items()}
         step = read.steps(fields, emit.shared.chip)[0]
         assert isinstance(step, Step)
+        size = step.streams[1].element_among(read.elements).size
         axes = [Loop(n, (stride,)) for n, stride in zip(step.counts, step.streams[1].strides)]
         *outer, run = merged(axes) or [Loop(1, (1,))]
         is_short = upper_bound(run.count) * size < CACHE_LINE and read.spaces[0] is not Space.GM
@@ -181,7 +182,7 @@ class Lookahead:
         positions = {v: substitute(emit.trace(op.offsets[0]), counters) for v, op in loads.items()}
         with emit.when(all_of(*(self._can_load(loads[v], at) for v, at in positions.items()))):
             loaded = {v: self._load(loads[v], at) for v, at in positions.items()}
-            start = substitute(buffer.start + offset * size, counters | loaded)
+            start = substitute(buffer.start + offset, counters | loaded)
             memory, length = self.lowering.locate(buffer)[0], emit.index(run.count * size)
             for at in self._runs(outer, start, size):
                 emit.hint(WILL_READ, memory, emit.index(at), length)

@@ -75,7 +75,9 @@ def sweep_of(op: Instruction, tracer: Tracer, chip: Chip) -> Sweep:
         *map(tracer.trace, op.fields.values()),
         *(x for place in places for x in (place.slot, place.byte_offset)),
     ]
-    is_plain = all(s.bits is None and all(x.width is None for x in s.streams) for s in steps)
+    is_plain = all(
+        s.bits is None and all((x.width or x.element) is None for x in s.streams) for s in steps
+    )
     while len(steps) == 1 and is_plain and _is_alone(sweep.top):
         wider = _widened(sweep, tracer)
         if wider is None or not _writes_once(wider.step(steps[0])):

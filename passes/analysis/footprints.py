@@ -64,8 +64,9 @@ def symbolic_accesses(op: Instruction, tracer: Tracer, chip: Chip) -> list[Symbo
         if access.is_nonempty == 0:
             continue
         stream = access.stream
-        place, size = places[stream.buffer], elements[stream.buffer].size
-        base = place.byte_offset + tracer.trace(offsets[stream.buffer]) * size
+        place, size = places[stream.buffer], stream.element_among(elements).size
+        offset = tracer.trace(offsets[stream.buffer])
+        base = place.byte_offset + offset * elements[stream.buffer].size
         axes = (*zip(access.counts, (stride * size for stride in stream.strides)), (size, 1))
         start, end = base + stream.offset * size, base + access.end * size
         root = storage_of(place.root)

@@ -79,23 +79,25 @@ def cost_on_chip(op: Instruction, values: Values, chip: Chip) -> Cost:
 def rows_in_gm(op: Instruction, values: Values, chip: Chip) -> Rows:
     side = op.spaces.index(Space.GM)
     parts = [
-        _rows_of(access)
+        _rows_of(access, access.stream.element_among(op.elements).size)
         for access in op.accesses(values, chip)
-        # An innermost stride of 0 repeats an element that has already been fetched.
-        if access.stream.buffer == side and access.is_nonempty and access.stream.strides[-1] != 0
+        if access.stream.buffer == side and access.is_nonempty and not _repeats(access)
     ]
     if not parts:
         return Rows(0, 0, 0)
     # A ragged end is an access of its own, but lies in the same rows.
     number, _, stride = max(parts)
-    size = op.elements[side].size
-    return Rows(number, sum(p.number * p.length for p in parts) * size / number, stride * size)
+    return Rows(number, sum(p.number * p.length for p in parts) / number, stride)
 
 
-def _rows_of(access: Access) -> Rows:
-    """In elements."""
+def _repeats(access: Access) -> bool:
+    """Whether it only repeats an element that has already been fetched."""
+    return access.stream.strides[-1 if access.stream.element is None else -2] == 0
+
+
+def _rows_of(access: Access, size: int) -> Rows:
     pairs = zip(map(known, access.stream.strides), map(known, access.counts))
     axes = merged(StridedAxis(count, (stride,)) for stride, count in sorted(pairs, reverse=True))
     length = axes.pop().count if axes and axes[-1].strides == (1,) else 1
     stride = next((axis.strides[0] for axis in reversed(axes) if axis.strides[0]), 0)
-    return Rows(prod(axis.count for axis in axes), length, stride)
+    return Rows(prod(axis.count for axis in axes), length * size, stride * size)

@@ -14,7 +14,7 @@ from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.ops.base import require, require_element
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.compound_steps import Ramp
-from ascend_dialect.ops.instructions.dma import FILL
+from ascend_dialect.ops.instructions.dma import FILL, require_fill_width
 from ascend_dialect.ops.instructions.fields import U8, U12, U16, Field, FieldKind, Values
 from ascend_dialect.ops.instructions.masks import ALL_BITS
 from ascend_dialect.ops.instructions.repeats import (
@@ -155,8 +155,9 @@ class BroadcastOp(Instruction):
 @irdl_op_definition
 class DuplicateOp(Instruction):
     """Duplicate: fill lanes with the bit pattern `bits`, under any mask of a vector instruction.
+    A2 chips take only 16- and 32-bit types.
 
-    ascend.duplicate %zeros count = 4096
+        ascend.duplicate %zeros count = 4096
     """
 
     name = "ascend.duplicate"
@@ -177,9 +178,11 @@ class DuplicateOp(Instruction):
             is_whole = all_of(*(equal(values[word.name], ALL_BITS) for word in MASK_FIELDS))
             yield Requirement(is_whole, "8-bit elements take no bitwise mask", ())
 
+    def verify_types(self, chip: Chip) -> None:
+        if not chip.family.duplicates_any_width:
+            require_fill_width(self)
+
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
-        if self.elements[0].size not in (2, 4):
-            return Unspellable("Duplicate takes only 16- and 32-bit elements")
         if self.is_count_form:
             return Call("Duplicate", "{dst}", "{bits}", "{count}")
         if upper_bound(values["count"]) > lanes_in_repeat(self.elements):

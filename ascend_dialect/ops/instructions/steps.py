@@ -32,6 +32,12 @@ class Stream:
     width: int | None = None
     """1 or 4 for packed values of so many bits, which the strides and the offset then count. A
     function sees each as an i8, sign-extended. Any stride but 1 must be whole bytes."""
+    element: Element | None = None
+    """A type to see the buffer as, which the strides and the offset then count. It is no wider."""
+
+    def element_among(self, elements: Sequence[Element]) -> Element:
+        """Its type, given those of the instruction's buffers."""
+        return self.element or elements[self.buffer]
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ class InstructionAction(Action):
             self.is_ordered |= not op.needs_barrier(values, chip)
 
     def _touch(self, access: Access, writes: bool) -> Touch:
-        stream, size = access.stream, self._elements[access.stream.buffer].size
+        stream, size = access.stream, access.stream.element_among(self._elements).size
         counts, strides = list(map(known, access.counts)), [known(s) * size for s in stream.strides]
         footprint = Footprint(known(stream.offset) * size, counts, strides, size)
         special = self._atomic_kind if access.kind is AccessKind.ATOMIC else ""

@@ -53,7 +53,7 @@ class _Elements(NamedTuple):
 
     @staticmethod
     def of(stream: Stream, counts: Ints, elements: Sequence[Element]) -> _Elements:
-        element = elements[stream.buffer]
+        element = stream.element_among(elements)
         strides = tuple(known(stride) * element.size for stride in stream.strides[: len(counts)])
         return _Elements(
             stream.buffer, element, known(stream.offset) * element.size, counts, strides
@@ -175,7 +175,7 @@ class _Formula:
 
     def __init__(self, step: Step, elements: Sequence[Element]) -> None:
         counts = tuple(map(known, step.counts))
-        self._function, self._result = step.function, elements[step.streams[0].buffer]
+        self._function, self._result = step.function, step.streams[0].element_among(elements)
         self._sources = [
             _Elements.of(x, counts, elements) if isinstance(x, Stream) else x for x in step.sources
         ]
