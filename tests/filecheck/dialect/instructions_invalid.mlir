@@ -109,10 +109,10 @@ func.func @data_copy_pad_part_of_element(%x: memref<256xf16>) attributes {ascend
 
 // -----
 
-func.func @data_copy_pad_gap(%x: memref<256xf16>) attributes {ascend.kernel = "vector"} {
+func.func @data_copy_pad_atomic_gap(%x: memref<256xf16>) attributes {ascend.kernel = "vector"} {
   %u = ascend.alloc : memref<256xf16, #ascend.space<ub>>
-  // CHECK: error: ascend.data_copy_pad: src_gap = 1 is not a multiple of the element's 2 bytes
-  ascend.data_copy_pad %u, %x bytes = 2, src_gap = 1
+  // CHECK: error: ascend.data_copy_pad: dst_gap = 1 is not a multiple of the element's 2 bytes
+  ascend.data_copy_pad atomic_add %x, %u bytes = 2, dst_gap = 1
   return
 }
 

@@ -1,10 +1,10 @@
 // RUN: ascend-opt %s --split-input-file --verify-diagnostics -p convert-ascend-to-instructions | filecheck %s
 
-func.func @unaligned_lines(%x: memref<4x9xf16>) attributes {ascend.kernel = "vector"} {
-  %ub = ascend.alloc : memref<4x5xf16, #ascend.space<ub>>
+func.func @unaligned_lines(%x: memref<4x9xf16>) attributes {ascend.kernel = "cube"} {
+  %l1 = ascend.alloc : memref<4x5xf16, #ascend.space<l1>>
   %tile = ascend.slice %x[0 for 4, 0 for 5] : memref<4x5xf16>
-  // CHECK: :3: error: cannot copy this from <ND> in GM to <ND> in UB: each line in UB must start on a 32-byte block
-  ascend.copy %ub, %tile
+  // CHECK: :3: error: cannot copy this from <ND> in GM to <ND> in L1: each line in L1 must start on a 32-byte block
+  ascend.copy %l1, %tile
   return
 }
 
