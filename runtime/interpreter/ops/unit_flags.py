@@ -69,7 +69,8 @@ def record_result(
         last: HandOver | None = core.fractals.get(fractal)
         if (last is not None and last.fills) != bool(unit_flag and not fills):
             event = Event(action, core.place, indices, buffers, starts)
-            raise _misuse(event, unit_flag, _span(buffers[l0c], fractal), last)
+            core.run.faults.report(_misuse(event, unit_flag, _span(buffers[l0c], fractal), last))
+            break
         if last is not None and unit_flag:
             awaited[last.stamp] = last
     if not awaited:
@@ -122,4 +123,4 @@ def check_l0c_emptied(core: Core) -> None:
             span = _span(last.event.buffers[0], fractal)
             message = f"the unit flag of {span} is still full when the kernel ends"
             fix = "fix: take out all that this Mmad wrote, with a Fixpipe whose unit flag is 3"
-            raise _fault("flag", message, last.event, fix)
+            core.run.faults.report(_fault("flag", message, last.event, fix))
