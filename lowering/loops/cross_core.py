@@ -25,18 +25,21 @@ def require_program_order(kernel: FuncOp) -> None:
             message = f"{op.name}: a barrier inside a launch cannot be lowered to loops"
             raise CompileError(message, op, [f"{_INTERPRET}; or end the launch here"])
     for position, wait in enumerate(ops):
-        if isinstance(wait, CrossCoreWaitOp) and not _may_skip_an_iteration(wait):
+        if isinstance(wait, CrossCoreWaitOp):
             sets = [n for n, op in enumerate(ops) if _may_meet(op, wait, tracer)]
-            if sets and sets[0] > position:
+            is_carried = any(_may_be_carried(ops[n], wait) for n in sets)
+            if sets and sets[0] > position and not is_carried:
                 message = (
                     f"{wait.name}: a wait that stands before its set cannot be lowered to loops"
                 )
                 raise CompileError(message, wait, [f"{_INTERPRET}; or write the set first"])
 
 
-def _may_skip_an_iteration(wait: CrossCoreWaitOp) -> bool:
-    """If so, it may be meant for a set further down, in the iteration before."""
-    return any(isinstance(op, scf.IfOp) and loops_around(op) for op in parents(wait))
+def _may_be_carried(signal: CrossCoreOp, wait: CrossCoreWaitOp) -> bool:
+    """Whether the wait may skip an iteration, and so be meant for the set of the one before."""
+    loops = set(loops_around(signal))
+    guards = (op for op in parents(wait) if isinstance(op, scf.IfOp))
+    return any(loops.intersection(loops_around(guard)) for guard in guards)
 
 
 def _may_meet(op: CrossCoreOp, wait: CrossCoreWaitOp, tracer: Tracer) -> bool:

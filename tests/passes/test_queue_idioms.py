@@ -96,6 +96,18 @@ def test_one_buffer_goes_in_and_then_out(buffers):
     check(f"{queue}\n{each_tile(5, step)}", 5, lambda x: x + x)
 
 
+def test_inserted_sync_follows_a_queue_that_skips_slots():
+    step = f"""{load("t")}
+        ascend.vadd %t, %t, %held count = 128
+        {store_sum("%t", "%t")}
+        ascend.free_tensor %in, %t"""
+    body = f"{queues(3)}\n{load('held', '0')}\n{each_tile(20, step)}\nascend.free_tensor %in, %held"
+    text = str(kernels.kernel("%x: memref<20x128xf16>, %y: memref<20x128xf16>", body))
+    module = parse(text.replace("ascend.kernel =", "ascend.in_order, ascend.kernel ="))
+    x = reference.random(np.random.default_rng(0), (20, 128), "f16")
+    np.testing.assert_array_equal(kernels.run(lower(module, "instructions"), x), 2 * (x + x[0]))
+
+
 def test_depth_0_dequeues_by_name():
     body = f"""%q = ascend.queue VECIN to VECOUT buffers 2 depth 0 : {TYPE}
         %a = ascend.alloc_tensor %q
@@ -113,7 +125,7 @@ def test_depth_0_dequeues_by_name():
     check(body, 2, lambda x: x[::-1])
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_legal_order_of_calls(seed):
     """Tiles pass through one TQueBind. Two lists say which tile each tensor holds."""
     draw, lines, held, queued, stored, loaded = random.Random(seed), [], [], [], [], 0

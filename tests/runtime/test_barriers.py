@@ -5,8 +5,11 @@ import pytest
 
 from ascend_dialect import CompileError, InputError, KernelError, parse
 from ascend_dialect.lowering import lower
+from ascend_dialect.lowering.hivm import 
 from ascend_dialect.ops import SyncAllOp
 from ascend_dialect.runtime import Interpreter, Simulator, profile, profile_recording
+from ascend_dialect.runtime.timing.host import instructions_of, walk_call
+from ascend_dialect.runtime.timing.launches import time_launches
 from support.barriers import SET_AND_WAIT, TILE, cube_to_vectors, data, rotate, swap_halves
 from support.kernels import fault_of, kernel, run
 
@@ -118,6 +121,46 @@ def test_a_barrier_makes_every_core_wait_for_the_slowest():
     idle = time()
     side_by_side, in_turn = time(busy(0), busy(2)) - idle, time(busy(0), ALL, busy(2)) - idle
     assert in_turn == pytest.approx(2 * side_by_side, rel=0.15)
+
+
+def test_waits_before_their_sets_are_timed_in_full_where_loops_would_be_sampled():
+    loop = "scf.for %i = %c0 to %c60 step %c1"
+    on_vectors = f"{loop} {{ {WAIT} ascend.cross_core_set V, 2 }}"
+    on_cube = f"{loop} {{ {SET} ascend.cross_core_wait 2 }}"
+    module = cube_to_vectors(on_cube, on_vectors, shift=0)
+    program = instructions_of(module)
+    (walk,) = walk_call(program, "f", {}, detail=20)
+    (launch,) = time_launches([walk], program.chip)
+    assert not walk.is_sampled
+    assert launch.time_us == pytest.approx(times(module, data(6))[1], rel=0.01)
+
+
+def test_a_barrier_in_loops_deeper_than_python_allows():
+    loops = "".join(f"scf.for %i{depth} = %c0 to %c1 step %c1 {{\n" for depth in range(26))
+    module = rotate(f"{loops}{ALL}{'}' * 26}")
+    np.testing.assert_array_equal(run(module, data(3)), np.roll(data(3), -TILE))
+
+
+def test_a_barrier_is_traced_but_not_exported():
+    assert profile(rotate(ALL), "f").trace()["traceEvents"]
+    with pytest.raises(CompileError, match=r":13:9: error: .*ascend\.sync_all"):
+        (rotate(ALL))
+
+
+@pytest.mark.parametrize(
+    ("kind", "chip", "op", "words"),
+    [
+        ("mix", "910B1", f"{SET} mode 3", "the mode must be 0, 1 or 2, not 3"),
+        ("mix", "910B1", f"{SET} mode 1", "mode 1 is for vector cores"),
+        ("vector", "910B1", f"{SET} mode 1", "need a mix kernel"),
+        ("vector", "910B1", MIX, "`mix` needs a mix kernel"),
+        ("vector", "950", f"{WAIT} on FIX", "a vector core has no pipe FIX"),
+        ("simt", "950", ALL, "a SIMT kernel has no flags between cores"),
+    ],
+)
+def test_sync_must_suit_its_kernel(kind, chip, op, words):
+    with pytest.raises(CompileError, match=words):
+        kernel("%x: memref<16xf16>", op, kind, chip)
 
 
 def test_a_scalar_that_the_cube_loads_reaches_the_vector_cores():

@@ -165,6 +165,15 @@ def test_loops_are_compiled_unless_the_interpreter_is_asked_for(run):
     run("gather.mlir", *SHAPES, "--stage", "loops", "--max-steps", 50).failed("50 steps")
 
 
+def test_the_vendors_automatic_sync_is_assumed_only_on_request(run, tmp_path):
+    body = """%a = ascend.alloc at 0 : ub<128xf16>
+        ascend.duplicate %a count = 128
+        ascend.vadd %a, %a, %a count = 128"""
+    (tmp_path / "bare.mlir").write_text(str(kernel("%x: memref<16xf16>", body)))
+    run("bare.mlir").failed("race on %a", "pipe_barrier V")
+    run("bare.mlir", "--auto-sync", "--profile").succeeded()
+
+
 def add_twice(module: ModuleOp):
     for op in list(module.walk()):
         if isinstance(op, MmadOp):
