@@ -103,6 +103,9 @@ class Counters:
         else:
             self.waits[core] = wait
 
+    def holds(self, core: Core) -> bool:
+        return core in self.waits
+
     def check_cleared(self, block: int | None) -> None:
         """At the end of a block, or with None of the launch."""
         for round, sets in list(self._rounds.items()):
@@ -140,7 +143,7 @@ class Counters:
         """Each core, whom it waits for in words, and the first of those."""
         unvisited = {_name(core): core for core in self.waits}
         name: Place | None = _name(first)
-        while name in unvisited:
+        while name is not None and name in unvisited:
             core = unvisited.pop(name)
             id = self.waits[core].id
             name, *others = self._awaited(core, id) or [None]

@@ -188,7 +188,7 @@ class Core:
     @property
     def is_waiting(self) -> bool:
         """Whether its last op still waits for another core. It can run no other until then."""
-        return self in self.counters.waits
+        return self.counters.holds(self)
 
     def finished(self, pipe: int) -> Clock:
         """The clock that a flag set on `pipe` carries: the pipe's own, and all its work so far."""

@@ -5,8 +5,9 @@ import pytest
 
 from ascend_dialect import CompileError, InputError, KernelError, parse
 from ascend_dialect.lowering import lower
-from ascend_dialect.lowering.hivm import 
+from ascend_dialect.lowering.hivm import HivmTarget
 from ascend_dialect.ops import SyncAllOp
+from ascend_dialect.reader.context import make_context
 from ascend_dialect.runtime import Interpreter, Simulator, profile, profile_recording
 from ascend_dialect.runtime.timing.host import instructions_of, walk_call
 from ascend_dialect.runtime.timing.launches import time_launches
@@ -144,7 +145,7 @@ def test_a_barrier_in_loops_deeper_than_python_allows():
 def test_a_barrier_is_traced_but_not_exported():
     assert profile(rotate(ALL), "f").trace()["traceEvents"]
     with pytest.raises(CompileError, match=r":13:9: error: .*ascend\.sync_all"):
-        (rotate(ALL))
+        HivmTarget().export(make_context(), rotate(ALL))
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from ascend_dialect.hardware.chips import Space
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.passes.memory.plan_memory import PlanMemoryPass
+from support.kernels import kernel
 
 NZ = "#ascend.layout<NZ>"
 MATMUL = f"""\

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Self
 
 from xdsl.dialects.builtin import I64, IntegerAttr, MemRefType, StringAttr, i64
@@ -21,8 +20,6 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.errors import unknown_name
-from ascend_dialect.hardware.chips import CoreKind, Pipe, Space
 from ascend_dialect.ops.attributes import check_type, space_of, static_bytes
 from ascend_dialect.ops.base import (
     ValueLike,
@@ -31,7 +28,6 @@ from ascend_dialect.ops.base import (
     constructor,
     parse_attributes,
     parse_value,
-    parse_word,
     print_result_type,
     print_syntax,
     require,
@@ -39,51 +35,7 @@ from ascend_dialect.ops.base import (
 )
 from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.structure.buffers import MAX_COPIES
-
-
-@dataclass(frozen=True)
-class Position:
-    """Where a queue's buffers are, which pipe fills them and which empties them."""
-
-    space: Space
-    producer: Pipe
-    consumer: Pipe
-
-    @property
-    def core(self) -> CoreKind:
-        return CoreKind.VECTOR if self.space is Space.UB else CoreKind.CUBE
-
-
-POSITIONS = {
-    "VECIN": Position(Space.UB, Pipe.MTE2, Pipe.V),
-    "VECOUT": Position(Space.UB, Pipe.V, Pipe.MTE3),
-    "A1": Position(Space.L1, Pipe.MTE2, Pipe.MTE1),
-    "B1": Position(Space.L1, Pipe.MTE2, Pipe.MTE1),
-    "A2": Position(Space.L0A, Pipe.MTE1, Pipe.M),
-    "B2": Position(Space.L0B, Pipe.MTE1, Pipe.M),
-    "C1": Position(Space.L1, Pipe.MTE2, Pipe.MTE1),
-    "C2": Position(Space.BT, Pipe.MTE1, Pipe.M),
-    "CO1": Position(Space.L0C, Pipe.M, Pipe.FIX),
-    "VECIN to VECOUT": Position(Space.UB, Pipe.MTE2, Pipe.MTE3),
-}
-# A TQue is short for a TQueBind of two positions.
-POSITIONS |= {f"GM to {name}": POSITIONS[name] for name in ("VECIN", "A1", "B1", "C1")}
-POSITIONS |= {f"{matrix}1 to {matrix}2": POSITIONS[f"{matrix}2"] for matrix in "ABC"}
-POSITIONS |= {f"{name} to GM": POSITIONS[name] for name in ("VECOUT", "CO1")}
-POSITIONS["VECOUT to VECIN"] = POSITIONS["VECIN to VECOUT"]
-
-
-def _position_named(name: str) -> Position:
-    if name not in POSITIONS:
-        raise VerifyException(unknown_name("position", name, POSITIONS))
-    return POSITIONS[name]
-
-
-def _parse_position(parser: Parser) -> str:
-    name = parse_word(parser, "a position, such as VECIN")
-    if parser.parse_optional_keyword("to"):
-        return f"{name} to {parse_word(parser, 'a position, such as VECOUT')}"
-    return name
+from ascend_dialect.ops.structure.positions import Position, parse_position_name, position_named
 
 
 @irdl_attr_definition
@@ -123,7 +75,7 @@ class QueueOp(IRDLOperation):
     @constructor
     def __init__(self, position: str, type: Attribute, buffers: int = 1, depth: int = 1) -> None:
         """`type` is that of each buffer."""
-        _position_named(str(position))
+        position_named(str(position))
         require(isinstance(type, MemRefType), f"a queue holds memrefs, not {type}")
         properties = {
             "position": StringAttr(position),
@@ -134,7 +86,7 @@ class QueueOp(IRDLOperation):
 
     @property
     def position(self) -> Position:
-        return _position_named(self.position_name.data)
+        return position_named(self.position_name.data)
 
     @property
     def buffer_count(self) -> int:
@@ -157,7 +109,7 @@ class QueueOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        position = _parse_position(parser)
+        position = parse_position_name(parser)
         buffers, depth = (
             parser.parse_integer(allow_boolean=False) if parser.parse_optional_keyword(word) else 1
             for word in ("buffers", "depth")
@@ -207,11 +159,11 @@ class Handover(QueueAccess):
     @property
     def position(self) -> Position:
         name = self.position_name
-        return self.queue.position if name is None else _position_named(name.data)
+        return self.queue.position if name is None else position_named(name.data)
 
     def set_position(self, name: str | None) -> None:
         if name is not None:
-            _position_named(str(name))
+            position_named(str(name))
             self.position_name = StringAttr(name)
 
     def verify_position(self) -> None:
@@ -219,7 +171,9 @@ class Handover(QueueAccess):
         require(ours is theirs, f"that position is in {ours.name}, but the queue in {theirs.name}")
 
     def parse_position(self, parser: Parser) -> Self:
-        self.set_position(_parse_position(parser) if parser.parse_optional_keyword("as") else None)
+        self.set_position(
+            parse_position_name(parser) if parser.parse_optional_keyword("as") else None
+        )
         return parse_attributes(parser, self)
 
     def print(self, printer: Printer) -> None:
