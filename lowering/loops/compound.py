@@ -1,4 +1,4 @@
-"""Loops for the compound steps: folds in groups, ramps, lookups and compactions."""
+"""Loops for the compound steps: folds, permutations, ramps, lookups and compactions."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 from ascend_dialect.builder.emitter import Carried
 from ascend_dialect.core.axes import axes_of
 from ascend_dialect.core.elements import UI8, UI32, Element
-from ascend_dialect.core.index import Index, ceil_div, equal
+from ascend_dialect.core.index import Index, ceil_div, equal, upper_bound
 from ascend_dialect.lowering.loops.builder import Builder, Pointer, clamp
 from ascend_dialect.lowering.loops.elementwise import Argument
 from ascend_dialect.lowering.loops.lanes import VectorLanes
@@ -25,6 +25,7 @@ from ascend_dialect.ops.instructions.compound_steps import (
     CompoundStep,
     Fold,
     Lookup,
+    Permutation,
     Ramp,
     lane_position,
 )
@@ -68,6 +69,8 @@ def lower_compound(step: CompoundStep, operands: Operands, scratch: Scratch) -> 
     match step:
         case Fold():
             emit_fold(operands.emit, step, operands.pointers(step.walk), scratch)
+        case Permutation():
+            _permute(step.walk, operands, scratch)
         case Ramp():
             _ramp(step, operands, scratch)
         case Lookup():
@@ -76,6 +79,15 @@ def lower_compound(step: CompoundStep, operands: Operands, scratch: Scratch) -> 
             assert isinstance(step, Compaction)
             return [operands.emit.index(_compact(step, operands))]
     return []
+
+
+def _permute(step: Step, operands: Operands, scratch: Scratch) -> None:
+    emit, (target, source) = operands.emit, operands.pointers(step, as_bits=True)
+    read = Access(step.streams[1], step.counts, AccessKind.READ)
+    count = upper_bound(read.end - read.stream.offset)
+    staged = scratch("permuted", count * source.element.size, source.element)
+    emit_nest(emit, axes_of([count], [1], [1]), [staged, source])
+    emit_nest(emit, axes_of(step.counts, *(x.strides for x in step.streams)), [target, staged])
 
 
 def _ramp(step: Ramp, operands: Operands, scratch: Scratch) -> None:

@@ -47,7 +47,7 @@ class Printed:
 
     def _table(self) -> str:
         # NumPy lays out the positions, so that only the elements that it shows are spelt.
-        def spell(position: int) -> str:
+        def spell(position: Any) -> str:
             return "?" if self.undefined.flat[position] else str(self.values.flat[position])
 
         positions = np.arange(self.values.size).reshape(self.values.shape)

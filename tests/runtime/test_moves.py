@@ -179,7 +179,7 @@ def test_create_vec_index(element, first):
 
 
 def test_transpose():
-    check([Case("vtranspose", {})], "f16")
+    check([Case("vtranspose", {}, ("dst",)), Case("vtranspose", {})], "f16")
 
 
 @pytest.mark.parametrize("element", ["f16", "i32"])

@@ -41,6 +41,11 @@ class CompoundStep:
         return (access for access in self.walk.accesses() if not access.writes)
 
 
+@dataclass(frozen=True)
+class Permutation(CompoundStep):
+    """A copy that reads all of its source before it writes, so that it can work in place."""
+
+
 class Slot(Enum):
     """One element of a result of a `Fold`."""
 

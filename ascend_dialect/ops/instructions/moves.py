@@ -13,7 +13,7 @@ from ascend_dialect.core.index import all_of, equal, select, upper_bound
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.ops.base import require, require_element
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.compound_steps import Ramp
+from ascend_dialect.ops.instructions.compound_steps import Permutation, Ramp
 from ascend_dialect.ops.instructions.dma import FILL, require_fill_width
 from ascend_dialect.ops.instructions.fields import U8, U12, U16, Field, FieldKind, Values
 from ascend_dialect.ops.instructions.masks import ALL_BITS
@@ -233,7 +233,7 @@ class VectorCopyOp(Instruction):
 
 @irdl_op_definition
 class VectorTransposeOp(Instruction):
-    """Transpose: one contiguous 16 x 16 tile of f16, i16 or u16, which may be in place.
+    """Transpose: one contiguous 16 x 16 tile of f16, i16 or ui16, which may be in place.
 
     ascend.vtranspose %out, %in
     """
@@ -247,8 +247,8 @@ class VectorTransposeOp(Instruction):
         super().verify_types(chip)
         require_element(self.buffers[0], "dst", (F16, I16, UI16))
 
-    def steps(self, values: Values, chip: Chip) -> list[Step]:
-        return [move((1, 16, 16), (0, 16, 1), (0, 1, 16))]
+    def steps(self, values: Values, chip: Chip) -> list[Permutation]:
+        return [Permutation(move((1, 16, 16), (0, 16, 1), (0, 1, 16)))]
 
     def may_work_in_place(self) -> bool:
         return True

@@ -99,6 +99,12 @@ class Reduce(Instruction):
             return super().alignment(buffer, chip)
         return min(self.written_per_repeat * self.elements[0].size, BLOCK_BYTES)
 
+    def may_work_in_place(self) -> bool:
+        return True
+
+    def may_narrow_in_place(self) -> bool:
+        return True
+
     def verify_types(self, chip: Chip) -> None:
         super().verify_types(chip)
         require_element(self.buffers[0], "dst", FLOATS)

@@ -12,6 +12,7 @@ from ascend_dialect.core.index import ceil_div, known
 from ascend_dialect.ops.instructions.compound_steps import (
     CompoundStep,
     Fold,
+    Permutation,
     Ramp,
     Slot,
     lane_position,
@@ -28,6 +29,7 @@ from ascend_dialect.runtime.interpreter.ops.steps import (
     Sources,
     all_undefined,
     bits_dtype,
+    prepare,
     register_value,
 )
 
@@ -36,6 +38,8 @@ def prepare_compound(step: CompoundStep, elements: Sequence[Element]) -> list[Pr
     """Nothing for those whose addresses come from data, which `indirect.py` runs."""
     if not any(access.is_nonempty for access in step.accesses()):
         return []
+    if isinstance(step, Permutation):
+        return prepare(step.walk, elements)
     if isinstance(step, Fold):
         return [_Fold(step, elements[0])]
     return [_Ramp(step)] if isinstance(step, Ramp) else []
@@ -75,7 +79,7 @@ class _Fold(PreparedStep):
         self._sources = positions.reshape(counts[0], -1)[:, np.flatnonzero(is_enabled)]
         """By repeat and enabled lane."""
         self._is_enabled = is_enabled.reshape(-1, fold.group)
-        self._has_lanes = self._is_enabled.any(axis=1)
+        self._has_lanes: Array = np.asarray(self._is_enabled.any(axis=1))
         self._is_written = self._has_lanes | (fold.blank is not None)
         shape = counts[0], len(self._is_enabled), len(fold.slots)
         self._targets = addresses(
@@ -98,10 +102,11 @@ class _Fold(PreparedStep):
         if Slot.INDEX in fold.slots:
             holds_value = ((lanes == values[..., None]) | np.isnan(lanes)) & self._is_enabled
             slots[Slot.INDEX] = holds_value.argmax(axis=-1).astype(bits)
-        written, is_undefined = self._is_written, False
+        written = self._is_written
+        is_undefined: Array | bool = False
         if source.undefined is not None:
             marks = self._gathered(source.undefined, starts[1], bits, 0)
-            is_undefined = marks.any(axis=-1, keepdims=True)[:, written]
+            is_undefined = marks[:, written].max(axis=-1, keepdims=True) != 0
         results = np.stack([slots[slot] for slot in fold.slots], axis=-1)
         _store(memories[0], starts[0], self._targets[:, written], results[:, written], is_undefined)
 
