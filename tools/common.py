@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 import os
 import re
 import signal
@@ -199,6 +200,24 @@ def natural_number(text: str) -> int:
     if not re.fullmatch("[0-9]{1,30}", text):
         raise argparse.ArgumentTypeError(f"expected a number from 0 up, but got '{text[:80]}'")
     return int(text)
+
+
+def fraction(text: str) -> float:
+    try:
+        numerator, _, denominator = text.partition("/")
+        value = float(numerator) / float(denominator or 1)
+    except (ValueError, ZeroDivisionError):
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise argparse.ArgumentTypeError(f"expected 0.01 or 1/256, but got '{text[:80]}'")
+    return value
+
+
+def add_timing_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("modelled time on the chip").add_argument
+    add("--profile", action="store_true", help="print the time, and where it goes")
+    add("--trace", metavar="FILE", help="save a timeline as Chrome trace JSON, for Perfetto")
+    add("--plot", metavar="FILE", help="draw the timeline and the memory map as .png or .svg")
 
 
 def add_chip_options(add: Callable[..., object]) -> None:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import math
 import sys
 from collections.abc import Sequence
 
 from ascend_dialect.interface.stages import Stage
+from ascend_dialect.tools import cpp_run
 from ascend_dialect.tools.common import (
     CommandParser,
     add_chip_options,
     add_shape_option,
+    add_timing_options,
+    fraction,
     natural_number,
     run_command,
     version_text,
@@ -25,6 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _execute(argv: Sequence[str] | None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    if cpp_run.names_ascend_c(argv):
+        return cpp_run.execute(argv)
     parser = argument_parser()
     args = parser.parse_args(argv)
     if args.max_steps is not None and args.engine == "native":
@@ -39,22 +44,12 @@ def _execute(argv: Sequence[str] | None) -> None:
     Runner(args).execute()
 
 
-def _fraction(text: str) -> float:
-    try:
-        numerator, _, denominator = text.partition("/")
-        value = float(numerator) / float(denominator or 1)
-    except (ValueError, ZeroDivisionError):
-        value = math.nan
-    if not 0 <= value < math.inf:
-        raise argparse.ArgumentTypeError(f"expected 0.01 or 1/256, but got '{text[:80]}'")
-    return value
-
-
 def argument_parser() -> argparse.ArgumentParser:
     parser = CommandParser(
         prog="ascend-run",
         usage="%(prog)s FILE [options]",
-        description="Lower Ascend IR, run it on this CPU, and check it against the ops semantics.",
+        description="Lower Ascend IR, run it on this CPU, and check it against the ops semantics. "
+        "Ascend C has other options, which `%(prog)s FILE.cpp --help` lists.",
         epilog="Exit status: 0 success, 1 bad input or a failed check, 2 bad usage.",
     )
     parser.add_argument("file", metavar="FILE", help="IR at any stage, or - for standard input")
@@ -100,13 +95,10 @@ def argument_parser() -> argparse.ArgumentParser:
         help="IR to compare with, such as the ops of an edited kernel",
     )
     reference.add_argument("--no-compare", action="store_true", help="compare with --expect only")
-    add("--rtol", type=_fraction, metavar="X", help="the tolerance, in place of the vendor's")
+    add("--rtol", type=fraction, metavar="X", help="the tolerance, in place of the vendor's")
     add("--each-pass", action="store_true", help="run after every pass, and name the first bad one")
 
-    add = parser.add_argument_group("modelled time on the chip").add_argument
-    add("--profile", action="store_true", help="print the time, and where it goes")
-    add("--trace", metavar="FILE", help="save a timeline as Chrome trace JSON, for Perfetto")
-    add("--plot", metavar="FILE", help="draw the timeline and the memory map as .png or .svg")
+    add_timing_options(parser)
     return parser
 
 

@@ -13,12 +13,13 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["ascend_dialect", "passes", "lowering", "runtime", "tools"]
+LAYERS = ["ascend_dialect", "passes", "lowering", "runtime", "frontends", "tools"]
 ROOMS = {
     "ascend_dialect": "errors limits core hardware ops builder interface reader",
     "passes": "preconditions analysis memory queues sync generalize tiling tensor from_linalg",
     "lowering": "instructions loops pipeline contracts hivm",
     "runtime": "data codegen program engine interpreter native timing tuner validation",
+    "frontends": "ascendc",
 }
 """The folders and loose modules of each layer, in import order."""
 LIBRARIES_BARRED = {"core": {"xdsl"}, "hardware": {"xdsl", "numpy", "ml_dtypes"}}

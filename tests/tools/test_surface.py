@@ -19,6 +19,7 @@ NAMES = {
         AscendError Chip CompileError InputError KernelError TilingField TilingStruct
         decode_shape_out encode_shape_out get_chip load parse transpose_scratch_range
         transpose_tiling verify""",
+    "ascend_dialect.frontends": "AscendC",
     "ascend_dialect.ops": """
         ASCEND AddOp AllocOp AllocTensorOp BlockIdxOp BlockMmadOp BlockNumOp BroadcastOp
         CleanCacheOp

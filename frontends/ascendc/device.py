@@ -1,0 +1,270 @@
+"""The chip's side of a run: launches, the cores' turns, and the instructions that they issue."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
+
+from ascend_dialect.core.elements import ELEMENTS
+from ascend_dialect.errors import AscendError, CompileError, FaultKind, KernelError
+from ascend_dialect.frontends.ascendc.child import malformed, words_of
+from ascend_dialect.frontends.ascendc.kernels import Cores
+from ascend_dialect.frontends.ascendc.memory import NULL, GlobalMemory
+from ascend_dialect.frontends.ascendc.sites import Site
+from ascend_dialect.frontends.ascendc.speller import CppSpeller, name_at
+from ascend_dialect.frontends.ascendc.stacks import Stack
+from ascend_dialect.ops.instructions.sync import CrossCoreWaitOp, SyncAllOp
+from ascend_dialect.runtime.interpreter import Simulator
+from ascend_dialect.runtime.interpreter.blocks import RunningBlock, RunningLaunch
+from ascend_dialect.runtime.interpreter.checks.reports import fault
+from ascend_dialect.runtime.interpreter.machine import Core
+from ascend_dialect.runtime.interpreter.memory import Buffer
+from ascend_dialect.runtime.interpreter.prepared import PreparedOp
+
+
+class Launched(NamedTuple):
+    kernel: str
+    kind: str
+    blocks: int
+
+
+class _NamedBytes(NamedTuple):
+    name: str
+    space: str
+    address: int
+    size: int
+    location: FileLineColLoc
+
+
+def file_location(file: str, line: int, column: int) -> FileLineColLoc:
+    return FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
+
+
+class _Block(dict[int, Buffer]):
+    """A running block, with its on-chip buffers by their numbers."""
+
+    def __init__(self, running: RunningBlock, cores: int, named: Sequence[_NamedBytes]) -> None:
+        self.running, self.cores_left, self._named = running, cores, named
+        self._by_bytes: dict[tuple[str, int, int], Buffer] = {}
+
+    def __missing__(self, number: int) -> Buffer:
+        if not 0 <= number < len(self._named):
+            raise malformed(f"there is no buffer {number}")
+        named = self._named[number]
+        # Tensors that are declared over the very same bytes are views of one buffer.
+        if (key := (named.space, named.address, named.size)) not in self._by_bytes:
+            self._by_bytes[key] = self.running.buffer(*named)
+        self[number] = self._by_bytes[key]
+        return self[number]
+
+
+class _PreparedSite:
+    def __init__(self, site: Site, prepared: PreparedOp) -> None:
+        self.prepared, self.has_result = prepared, bool(prepared.op.results)
+        self.words = 2 * len(site.spaces) + len(site.fields)
+        self.operands = [
+            (2 * n, space == "gm", ELEMENTS[element].size)
+            for n, (space, element) in enumerate(zip(site.spaces, site.elements))
+        ]
+        """For each buffer: its place in a record, whether it is in GM, and its element's size."""
+        given = {name: 2 * len(site.spaces) + n for n, name in enumerate(site.fields)}
+        self.defaults = [value for name, value in prepared.fields.items() if name not in given]
+        absent = iter(range(self.words, self.words + len(self.defaults)))
+        self.places = [given[name] if name in given else next(absent) for name in prepared.fields]
+        """Of the op's fields, in a record that `defaults` has been added to."""
+
+
+class Device:
+    def __init__(
+        self,
+        simulator: Simulator,
+        memory: GlobalMemory,
+        speller: CppSpeller,
+        cores_of: Callable[[str], Cores],
+        key: int,
+    ) -> None:
+        self._simulator, self._memory, self._speller = simulator, memory, speller
+        self._cores_of, self._key = cores_of, key
+        self.launches: list[Launched] = []
+        self.scope = ExitStack()
+        self._sites: list[_PreparedSite] = []
+        self._named: list[_NamedBytes] = []
+        self._launch: RunningLaunch | None = None
+        self._cores = Cores(0, 1)
+        self._blocks: dict[int, _Block] = {}
+        self._turn: tuple[_Block, Core] | None = None
+        self._runs_here: dict[int, bool] = {}
+        """By site, for the kind of core whose turn it is."""
+        self._runs_on: dict[tuple[str, bool], dict[int, bool]] = {}
+        self._keys_tested: dict[int, None] = {}
+
+    def _running(self) -> tuple[_Block, Core]:
+        if self._turn is None:
+            raise malformed("no core is running")
+        return self._turn
+
+    def _launched(self) -> RunningLaunch:
+        if self._launch is None:
+            raise malformed("no kernel is running")
+        return self._launch
+
+    def stack_of(self, site: int) -> Stack:
+        return self._speller.stacks[self._sites[site].prepared.op]
+
+    def issue(self, number: int, words: list[int]) -> Sequence[int] | None:
+        """Execute one record, and give the answer if the child waits for one."""
+        if not 0 <= number < len(self._sites) or len(words) != self._sites[number].words:
+            raise malformed(f"{len(words)} words for site {number}")
+        site = self._sites[number]
+        block, core = self._turn or self._running()
+        if not (self._runs_here.get(number) or self._may_run(number, block, core)):
+            return [0] if site.has_result else None
+        buffers: list[Buffer] = []
+        offsets: list[int] = []
+        for place, is_global, size in site.operands:
+            offset = words[place + 1]
+            if is_global:
+                allocation = self._memory.nearest(offset)
+                if allocation is None or allocation.is_freed:
+                    raise self._stray_address(site, core, offset)
+                buffers.append(allocation.buffer)
+                offset -= allocation.start
+            else:
+                buffers.append(block[words[place]])
+            if offset % size:
+                message = (
+                    f"an element of {size} bytes starts at byte {offset} of {buffers[-1].root.name}"
+                )
+                raise self._fault("alignment", message, site, core)
+            offsets.append(offset // size)
+        words += site.defaults
+        fields = tuple([words[place] for place in site.places])
+        result = site.prepared.run(core, (), buffers, offsets, fields)
+        return _bits_of(result) if site.has_result else None
+
+    def _may_run(self, number: int, block: _Block, core: Core) -> bool:
+        """In a mix kernel, a call that is meant for the other kind of core does nothing."""
+        if number not in self._runs_here:
+            prepared, cores = self._sites[number].prepared, block.running.cores
+            refusals = {each: _refusal(prepared, each) for each in cores}
+            if (refusal := refusals[core]) is not None and all(refusals.values()):
+                raise self.at_stack(refusal, self.stack_of(number))
+            self._runs_here[number] = refusal is None
+        return self._runs_here[number]
+
+    def _fault(self, kind: FaultKind, message: str, site: _PreparedSite, core: Core) -> KernelError:
+        op = site.prepared.op
+        return fault(kind, f"{self._speller.op_name(op)}: {message}", op, core.place, ())
+
+    def _stray_address(self, site: _PreparedSite, core: Core, offset: int) -> KernelError:
+        message = "a GlobalTensor points outside GM, perhaps into the host's memory"
+        if offset == NULL:
+            message = "a GlobalTensor is null; SetGlobalBuffer must give it an address"
+        elif (allocation := self._memory.nearest(offset)) is not None:
+            message = f"{allocation.name} has been freed"
+        return self._fault("bounds", message, site, core)
+
+    def at_stack(self, error: AscendError, stack: Stack) -> AscendError:
+        """Place an error that knows nothing of the source."""
+        frames = self._speller.symbols.frames(stack)
+        if frames and error.location is None:
+            error.location = frames[0].where
+            error.notes += tuple(f"called from {frame.where}" for frame in frames[1:9])
+        return error
+
+    def on_site(
+        self,
+        name: str,
+        modes: list[str],
+        spaces: list[str],
+        elements: list[str],
+        fields: list[str],
+        values: list[int],
+        stack: Stack,
+    ) -> Sequence[int]:
+        if len(spaces) != len(elements) or len(fields) != len(values):
+            raise malformed(f"the operands of {name}")
+        site = Site(name, modes, spaces, elements, fields)
+        op = site.build(self._simulator, values)
+        self._speller.stacks[op] = stack
+        self._sites.append(_PreparedSite(site, self._simulator.prepare(op)))
+        return len(self._sites) - 1, bool(op.results), isinstance(op, CrossCoreWaitOp | SyncAllOp)
+
+    def on_buffer(
+        self, space: str, address: int, size: int, file: str, line: int, copy: int
+    ) -> None:
+        name = name_at(file, line) + (f"[{copy}]" if copy >= 0 else "")
+        self._named.append(_NamedBytes(name, space, address, size, file_location(file, line, 1)))
+
+    def on_launch(self, kernel: str, blocks: int, stack: Stack) -> Sequence[int]:
+        if self._launch is not None:
+            raise CompileError("a kernel cannot launch another")
+        self._cores, self._keys_tested = self._cores_of(kernel), {}
+        launch = self._simulator.launch(kernel, self._cores.kind, blocks, key=self._key)
+        self._launch = self.scope.enter_context(launch)
+        self.launches.append(Launched(kernel, self._cores.kind, blocks))
+        return self._cores
+
+    def on_turn(self, index: int, is_cube: int, sub_block: int) -> None:
+        if index not in self._blocks:
+            self._blocks[index] = _Block(
+                self._launched().block(index), sum(self._cores), self._named
+            )
+        block = self._blocks[index]
+        number = 0 if is_cube else self._cores.cubes + sub_block
+        if not 0 <= number < len(block.running.cores):
+            raise malformed(f"a block has no core {number}")
+        self._turn = block, block.running.cores[number]
+        self._runs_here = self._runs_on.setdefault((self._cores.kind, bool(is_cube)), {})
+
+    def on_is_waiting(self) -> Sequence[int]:
+        return [self._running()[1].is_waiting]
+
+    def on_deadlock(self) -> None:
+        raise self._launched().deadlock()
+
+    def on_end_core(self) -> None:
+        block, self._turn = self._running()[0], None
+        block.cores_left -= 1
+        if block.cores_left == 0:
+            del self._blocks[block.running.index]
+            block.running.end()
+
+    def on_end_launch(self) -> None:
+        self._launched()
+        self.scope.close()
+        self._launch = None
+
+    def on_tiling_key_is(self, key: int) -> Sequence[int]:
+        self._keys_tested[key % 2**64] = None
+        return [key % 2**64 == self._key]
+
+    def on_drain(self) -> None:
+        """Being served is all that it asks."""
+
+    @property
+    def keys_tested(self) -> list[int]:
+        """By the last launch."""
+        return list(self._keys_tested)
+
+    @property
+    def is_launching(self) -> bool:
+        return self._launch is not None
+
+
+def _refusal(prepared: PreparedOp, core: Core) -> CompileError | None:
+    try:
+        prepared.verify_on(core)
+    except CompileError as error:
+        return error
+    return None
+
+
+def _bits_of(result: Any) -> Sequence[int]:
+    if isinstance(result, np.generic):
+        return words_of(result.tobytes())
+    return [(int(result or 0) + 2**63) % 2**64 - 2**63]

@@ -1,0 +1,99 @@
+"""From the compiler's page of errors to the one that matters, at the user's line."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ascend_dialect.errors import CompileError, InputError, Location
+from ascend_dialect.reader.source import decode_source, read_source
+
+_DIAGNOSTIC = re.compile(
+    r"(?m)^(?P<file>.+?):(?P<line>\d+):(?P<column>\d+): +"
+    r"(?:(?:fatal )?(?P<is_error>error): |note: |(?=required from))(?P<text>.*)$"
+)
+_MISSING = re.compile(
+    r"no (?:member|template|type) named '(?P<name>\w+)' in (?:namespace )?'(?P<scope>AscendC[\w:]*)"
+    r"|^'(?P<gcc_name>\w+)' is not a member of '(?P<gcc_scope>AscendC[\w:]*)"
+)
+_UNDECLARED = re.compile(
+    r"(?:undeclared identifier|unknown type name|no template named) '(\w+)'"
+    r"|'(\w+)' was not declared"
+)
+_NO_OVERLOAD = re.compile(r"no matching (?:member )?(?:function|constructor) for .*? '([\w:]+)")
+_NO_HEADER = re.compile(r"'(.+)' file not found|(.+): No such file or directory")
+_LONGEST_MESSAGE = 300
+
+
+class _Diagnostic(NamedTuple):
+    where: Location
+    text: str
+    is_error: bool
+
+
+def source_lines(file: str) -> Sequence[str]:
+    """Empty if the file cannot be read, as one named by a `#line` may not be."""
+    try:
+        return _lines(file, os.stat(file).st_mtime_ns) if os.path.isfile(file) else ()
+    except InputError:
+        return ()
+
+
+@lru_cache(maxsize=256)
+def _lines(file: str, _modified: int) -> Sequence[str]:
+    data = read_source(file)
+    return re.split(r"\r\n?|\n", data.decode() if data.isascii() else decode_source(data))
+
+
+def locate(file: str, line: int, column: int) -> Location:
+    file, lines = os.path.normpath(file), source_lines(file)
+    return Location(file, line, column, lines[line - 1] if 0 < line <= len(lines) else "")
+
+
+def is_inside(file: str, folders: Sequence[Path]) -> bool:
+    return any(Path(file).is_relative_to(folder) for folder in folders)
+
+
+def unsupported(what: str, where: Location | None) -> CompileError:
+    return CompileError(f"{what} is not supported by the simulator", where)
+
+
+def compile_error(output: str, our_folders: Sequence[Path]) -> CompileError:
+    found = [
+        _Diagnostic(
+            locate(each["file"], int(each["line"]), int(each["column"])),
+            each["text"][:_LONGEST_MESSAGE],
+            each["is_error"] is not None,
+        )
+        for each in _DIAGNOSTIC.finditer(output)
+    ]
+    errors = [number for number, each in enumerate(found) if each.is_error]
+    if not errors:
+        first_line = output.strip().partition("\n")[0][:_LONGEST_MESSAGE]
+        return CompileError(f"the C++ compiler failed: {first_line}")
+    # The first error, its notes, and then what GCC prints before an error.
+    end = errors[1] if len(errors) > 1 else len(found)
+    related = [*found[errors[0] : end], *found[: errors[0]]]
+    theirs = [each for each in related if not is_inside(each.where.file, our_folders)]
+    text, where = related[0].text, (theirs or related)[0].where
+
+    if missing := _MISSING.search(text):
+        scope, name = (missing[part] or missing[f"gcc_{part}"] for part in ("scope", "name"))
+        return unsupported(f"{scope}::{name}", where)
+    if undeclared := _UNDECLARED.search(text):
+        name = undeclared[1] or undeclared[2]
+        if re.match("(ORIG_)?DTYPE_|FORMAT_", name):
+            return CompileError(f"{name} is not defined; give it with -D {name}=VALUE", where)
+        message = f"{name} is not declared; if it is Ascend C, the simulator does not support it"
+        return CompileError(message, where)
+    if (call := _NO_OVERLOAD.search(text)) and len(theirs) < len(related):
+        message = f"no form of {call[1]} that the simulator supports takes these arguments"
+        return CompileError(message, where)
+    if header := _NO_HEADER.fullmatch(text):
+        note = "give its folder with -I; if it is one of CANN's, the simulator does not support it"
+        return CompileError(f"cannot find the header {header[1] or header[2]}", where, [note])
+    return CompileError(text, where)

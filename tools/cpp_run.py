@@ -1,0 +1,175 @@
+"""`ascend-run` on Ascend C, which has options of its own."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ascend_dialect.core.elements import ELEMENTS, Element
+from ascend_dialect.errors import unknown_name
+from ascend_dialect.frontends.ascendc import DEFAULT_TIME_LIMIT, SUFFIXES
+from ascend_dialect.tools.common import (
+    CommandParser,
+    add_chip_options,
+    add_timing_options,
+    fraction,
+    natural_number,
+)
+
+_FOR_A_KERNEL = (
+    "blocks",
+    "key",
+    "input",
+    "output",
+    "expect",
+    "save_input",
+    "shape",
+    "tiling",
+    "arg",
+)
+
+
+class TypedShape(NamedTuple):
+    shape: tuple[int, ...]
+    element: Element | None
+
+
+def names_ascend_c(argv: Sequence[str]) -> bool:
+    """Whether a command line is for this module, which its FILE decides."""
+    words = (word for word in _split(argv)[0] if not word.startswith("-"))
+    return any(
+        word.lower().endswith(SUFFIXES) and ("=" not in word or os.path.isfile(word))
+        for word in words
+    )
+
+
+def _split(argv: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """Our arguments, and the program's."""
+    end = argv.index("--") if "--" in argv else len(argv)
+    return argv[:end], argv[end + 1 :]
+
+
+def execute(argv: Sequence[str]) -> None:
+    ours, theirs = _split(argv)
+    args = argument_parser().parse_args(ours)
+    # NumPy loads only now, so that --help and bad usage answer at once.
+    from ascend_dialect.tools.cpp_runner import CppRunner
+
+    given = [name for name in _FOR_A_KERNEL if getattr(args, name) not in (None, [])]
+    CppRunner(args).execute(theirs, [f"--{name.replace('_', '-')}" for name in given])
+
+
+def _typed_shape(text: str) -> tuple[str, TypedShape]:
+    match = re.fullmatch(
+        r"(\w+)=([0-9]{1,15}(?:[xX,][0-9]{1,15})*)(?:[xX]([a-z]\w*))?", text.strip()
+    )
+    if match is None:
+        raise argparse.ArgumentTypeError(f"expected NAME=8x2048xf16, but got '{text[:80]}'")
+    if match[3] is not None and match[3] not in ELEMENTS:
+        raise argparse.ArgumentTypeError(unknown_name("element type", match[3], ELEMENTS))
+    shape = tuple(map(int, re.split("[xX,]", match[2])))
+    return match[1], TypedShape(shape, ELEMENTS.get(match[3]))
+
+
+def _named_numbers(text: str) -> list[tuple[str, float]]:
+    pairs: list[tuple[str, float]] = []
+    for assignment in text.split(","):
+        name, _, value = assignment.strip().partition("=")
+        value = {"true": "1", "false": "0"}.get(value, value)
+        try:
+            is_integer = re.fullmatch(r"[-+]?(\d+|0x[0-9a-fA-F]+)", value)
+            pairs.append(
+                (name, int(value, 16 if "x" in value else 10) if is_integer else float(value))
+            )
+        except ValueError:
+            raise argparse.ArgumentTypeError(
+                f"expected NAME=NUMBER, but got '{text[:80]}'"
+            ) from None
+    return pairs
+
+
+def _definition(text: str) -> tuple[str, str]:
+    name, has_value, value = text.partition("=")
+    return name, value if has_value else "1"
+
+
+def argument_parser() -> argparse.ArgumentParser:
+    parser = CommandParser(
+        prog="ascend-run",
+        usage="%(prog)s FILE.cpp [options] [-- ARGUMENTS]",
+        description="Compile Ascend C for this CPU, run it with your rights, and check it.",
+        epilog="Exit status: 0 success, 1 bad input or a failed check, 2 bad usage.",
+    )
+    parser.add_argument("file", metavar="FILE", help="a program with a main, or a kernel alone")
+
+    add = parser.add_argument_group("compiling").add_argument
+    add(
+        "-I",
+        dest="include_dirs",
+        metavar="DIR",
+        action="append",
+        default=[],
+        help="search it for headers",
+    )
+    add(
+        "-D",
+        dest="defines",
+        metavar="NAME=VALUE",
+        type=_definition,
+        action="append",
+        default=[],
+        help="define a macro",
+    )
+    add("--cxx", metavar="PATH", help="the C++ compiler, in place of the cpp extra's clang")
+    add_chip_options(add)
+    add("--core", choices=["vector", "cube", "mix"], help="for a kernel that does not say which")
+
+    add = parser.add_argument_group("a kernel alone").add_argument
+    add("--entry", metavar="NAME", help="the kernel, with any template arguments")
+    add("--blocks", type=natural_number, metavar="N", help="the blocks to launch (default: 1)")
+    add("--key", type=natural_number, metavar="N", help="the tiling key (default: 0)")
+    for flag, text in (
+        ("--tiling", "a field of the tiling struct"),
+        ("--arg", "a parameter that is a number"),
+    ):
+        add(
+            flag, metavar="NAME=NUMBER", type=_named_numbers, action="extend", default=[], help=text
+        )
+    shape = "a buffer with no file; it holds random data, unless it is a result"
+    add(
+        "--shape",
+        metavar="NAME=8x2048xf16",
+        type=_typed_shape,
+        action="append",
+        default=[],
+        help=shape,
+    )
+    for flag, text in (
+        ("--input", "what a buffer holds, as .npy, .npz or raw .bin"),
+        ("--output", "where to save a result, if every check passes"),
+        ("--expect", "what a result must be"),
+        ("--save-input", "where to save an input, such as a random one"),
+    ):
+        add(flag, metavar="NAME=FILE", action="append", default=[], help=text)
+    add("--seed", type=natural_number, default=0, metavar="N", help="for random inputs")
+    add("--rtol", type=fraction, metavar="X", help="the tolerance, in place of the vendor's")
+
+    add = parser.add_argument_group("checking").add_argument
+    add(
+        "--auto-sync",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="assume the sync that the vendor's compiler adds (default: yes)",
+    )
+    add(
+        "--time-limit",
+        type=fraction,
+        default=DEFAULT_TIME_LIMIT,
+        metavar="SECONDS",
+        help="stop the program after so long (default: %(default)s)",
+    )
+    add_timing_options(parser)
+    return parser

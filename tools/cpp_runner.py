@@ -1,0 +1,136 @@
+"""The steps of `ascend-run` on Ascend C."""
+
+from __future__ import annotations
+
+import argparse
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ascend_dialect import runtime
+from ascend_dialect.errors import AscendError, InputError
+from ascend_dialect.frontends.ascendc.session import Session
+from ascend_dialect.frontends.ascendc.source import AscendC
+from ascend_dialect.hardware.chips import DEFAULT_CHIP, get_chip
+from ascend_dialect.runtime.data import files
+from ascend_dialect.runtime.validation.compare import Tolerance, compare
+from ascend_dialect.tools import report
+from ascend_dialect.tools.common import FilePath, require_writable, write_files
+from ascend_dialect.tools.cpp_data import KernelData
+from ascend_dialect.tools.profiles import require_destinations, show_profile, wants_profile
+from ascend_dialect.tools.report import count, say
+
+_CHECKED = "the checker found no race, deadlock or bad access"
+
+
+class CppRunner:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        require_destinations(args)
+        self.source = AscendC(
+            args.file,
+            dict(args.defines),
+            args.include_dirs,
+            get_chip(args.chip or DEFAULT_CHIP, args.cores),
+            args.auto_sync,
+            core=args.core,
+            cxx=args.cxx,
+            time_limit=args.time_limit,
+        )
+        self.saved: dict[FilePath, bytes] = {}
+
+    def execute(self, arguments: Sequence[str], kernel_flags: Sequence[str]) -> None:
+        args = self.args
+        if self.source.has_main and args.entry is None:
+            if kernel_flags:
+                note = "to launch a kernel alone, name it with --entry"
+                raise InputError(
+                    f"{args.file} has a main, so it takes no {kernel_flags[0]}", notes=[note]
+                )
+            session = self._run_main(arguments)
+        elif arguments:
+            raise InputError("the arguments after -- are for a main, and none is run")
+        else:
+            session = self._run_kernel(args.entry or self._only_kernel())
+        if wants_profile(args) and session.device.launches:
+            self.saved |= show_profile(runtime.profile_recording(session.recording), args)
+        write_files(self.saved)
+
+    def _only_kernel(self) -> str:
+        kernels = self.source.kernels
+        if not kernels:
+            raise InputError(f"{self.args.file} has neither a main nor a __global__ function")
+        if len(kernels) > 1:
+            raise InputError(f"choose a kernel with --entry: {', '.join(kernels[:20])}")
+        return kernels[0]
+
+    def _run_main(self, arguments: Sequence[str]) -> Session:
+        session = self.source.run(*arguments, record=wants_profile(self.args))
+        launches = session.device.launches
+        if not launches:
+            say("", "OK: the program ran, but it launched no kernel")
+            return session
+        _list_launches(session)
+        warnings = f"; see the {count(len(session.warnings), 'warning')}" * bool(session.warnings)
+        say("", f"OK: {_CHECKED} in {len(launches)} launch{'es' * (len(launches) > 1)}{warnings}")
+        return session
+
+    def _run_kernel(self, entry: str) -> Session:
+        args, chip = self.args, self.source.chip
+        data = KernelData(self.source.kernel(entry), args)
+        for path in (*data.destinations, *data.kept_inputs):
+            require_writable(path)
+        say("", f"{entry}, for {chip.name} with {count(chip.cores, 'core')}")
+        self._save(data.kept_inputs, data)
+        before = {name: array.tobytes() for name, array in data.arrays.items()}
+        session = self.source.run_kernel(
+            entry,
+            data.arguments(),
+            1 if args.blocks is None else args.blocks,
+            args.key or 0,
+            outputs=data.outputs,
+            record=wants_profile(args),
+        )
+        results = [
+            name
+            for name, array in data.arrays.items()
+            if name in data.results or array.tobytes() != before[name]
+        ]
+        for name in (name for name in data.arrays if name not in results):
+            say("input", f"{data.describe(name)}, {data.origins[name]}")
+        _list_launches(session)
+        for name in results:
+            say("result", data.describe(name) + self._judge(name, data))
+        compared = "and no result was compared (see --expect)"
+        if data.expected:
+            compared = f"and {', '.join(data.expected)} agree{'s' * (len(data.expected) == 1)}"
+        say("", f"OK: {_CHECKED}, {compared}")
+        self._save(data.destinations, data)
+        return session
+
+    def _judge(self, name: str, data: KernelData) -> str:
+        if name not in data.expected:
+            return ""
+        label, expected = data.expected[name]
+        tolerance = Tolerance.of(data.specs[name].element)
+        if self.args.rtol is not None:
+            tolerance = replace(tolerance, rtol=self.args.rtol)
+        comparison = compare(data.arrays[name], expected, tolerance)
+        if not comparison:
+            summary, *worst = str(comparison).split("\n")
+            raise AscendError(
+                f"{name} differs from {label}: {summary}", notes=map(str.strip, worst)
+            )
+        return f", {report.agreement(comparison, label)}"
+
+    def _save(self, paths: Mapping[str, Sequence[str]], data: KernelData) -> None:
+        for path, names in paths.items():
+            self.saved[path] = files.encode(
+                path, [(data.specs[name], data.arrays[name]) for name in names]
+            )
+
+
+def _list_launches(session: Session) -> None:
+    for launch, times in Counter(session.device.launches).items():
+        repeated = f", {times} times" * (times > 1)
+        say("launch", f"{launch.kernel}: {count(launch.blocks, f'{launch.kind} block')}{repeated}")
