@@ -1,6 +1,12 @@
 """Compile, run, check and time Huawei Ascend NPU kernels on any CPU."""
 
-from ascend_dialect.errors import AscendError, CompileError, InputError, KernelError
+from ascend_dialect.errors import (
+    AscendError,
+    CompileError,
+    InputError,
+    KernelError,
+    KernelFaultsError,
+)
 from ascend_dialect.hardware.abi import (
     TilingField,
     TilingStruct,
@@ -18,6 +24,7 @@ __all__ = [
     "CompileError",
     "InputError",
     "KernelError",
+    "KernelFaultsError",
     "TilingField",
     "TilingStruct",
     "decode_shape_out",

@@ -97,6 +97,23 @@ class KernelError(AscendError):
         return type(self), (self.kind, self.message, self.location, self.notes)
 
 
+class KernelFaultsError(KernelError):
+    """All the distinct `faults` of a run that kept going. Its other fields are the first one's."""
+
+    def __init__(self, faults: Sequence[KernelError], stop: AscendError | None = None) -> None:
+        """`stop` is what ended the run early, if it was not a fault."""
+        first = faults[0]
+        super().__init__(first.kind, first.message, first.location, first.notes)
+        self.faults, self.stop = tuple(faults), stop
+
+    def __str__(self) -> str:
+        count = f"{len(self.faults)} distinct fault{'s' * (len(self.faults) > 1)}"
+        return "\n\n".join(map(str, filter(None, [*self.faults, self.stop, count])))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.faults, self.stop)
+
+
 def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
     """A message for a misspelt name, offering the nearest right one or else a short list."""
     spellings = {option.lower(): option for option in known}

@@ -34,6 +34,8 @@ def _execute(argv: Sequence[str] | None) -> None:
     args = parser.parse_args(argv)
     if args.max_steps is not None and args.engine == "native":
         parser.error("--max-steps counts the interpreter's steps, so it cannot go with native")
+    if args.keep_going and args.engine == "native":
+        parser.error("--keep-going needs the interpreter, so it cannot go with native")
     needs_a_run = {"--output": args.output, "--expect": args.expect, "--each-pass": args.each_pass}
     for flag, value in needs_a_run.items():
         if value and args.no_run:
@@ -72,6 +74,7 @@ def argument_parser() -> argparse.ArgumentParser:
     add("--entry", metavar="NAME", help="the function to run (default: each public one)")
     add("--max-steps", type=natural_number, metavar="N", help="stop the interpreter after N steps")
     add("--auto-sync", action="store_true", help="assume the sync that the vendor's compiler adds")
+    add("--keep-going", action="store_true", help="go on after a fault, and report each once")
     add("--no-run", action="store_true", help="only lower, plan and, if asked, profile")
 
     data = parser.add_argument_group("data, as .npy, .npz or raw .bin, in order or as NAME=FILE")

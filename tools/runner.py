@@ -165,7 +165,10 @@ class Runner:
         if is_native:
             return runtime.NativeEngine(module)
         return runtime.Interpreter(
-            module, max_steps=self.args.max_steps, auto_sync=self.args.auto_sync
+            module,
+            max_steps=self.args.max_steps,
+            auto_sync=self.args.auto_sync,
+            keep_going=self.args.keep_going,
         )
 
     def _check(self, trial: DifferentialRun, lowered: ModuleOp) -> dict[str, Value]:

@@ -21,10 +21,11 @@ from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.attributes import buffer_type
 from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.runtime.interpreter.checks.aliases import Aliases, Neighbours, overlapping
-from ascend_dialect.runtime.interpreter.checks.events import Place
+from ascend_dialect.runtime.interpreter.checks.events import HOST, Place
 from ascend_dialect.runtime.interpreter.checks.joined import JoinedShadow, LaunchLanes
 from ascend_dialect.runtime.interpreter.checks.reports import fault
 from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
+from ascend_dialect.runtime.interpreter.checks.skipped import skipped
 from ascend_dialect.runtime.interpreter.counters import Counters
 from ascend_dialect.runtime.interpreter.machine import (
     PIPE_NUMBERS,
@@ -35,7 +36,7 @@ from ascend_dialect.runtime.interpreter.machine import (
     Run,
     executing,
 )
-from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, space_named
+from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root, space_named
 from ascend_dialect.runtime.interpreter.ops.buffers import Allocation
 from ascend_dialect.runtime.interpreter.ops.flags import check_flags_cleared
 from ascend_dialect.runtime.interpreter.ops.queues import check_tensors_returned
@@ -59,6 +60,8 @@ class RunningLaunch:
     ) -> None:
         self.run, self.record, self.grid, self.neighbours = run, record, grid, neighbours
         self.has_ended = False
+        self.is_whole = True
+        """Whether no block has been abandoned."""
         self.running: dict[RunningBlock, None] = {}
         self.idle: list[OnChip] = []
         """The memories of blocks that have ended, for later blocks to use again."""
@@ -122,6 +125,23 @@ class RunningLaunch:
         first = min(self.counters.waits, key=lambda core: (core.place.block, core.first_lane))
         return self.counters.deadlock(first)
 
+    def abandon(self, error: KernelError, *blocks: RunningBlock) -> None:
+        """With `keep_going`, note a fault that these blocks cannot get past, and give them up.
+
+        What they then leave undone is no further fault. Without `keep_going`, this raises.
+        """
+        if self.is_whole or error.kind != "deadlock":
+            self.run.faults.report(error)
+        self.is_whole, kernel = False, self.record.kernel
+        for block in blocks:
+            self.running.pop(block, None)
+            for core in block.cores:
+                core.has_ended = True
+                self.counters.waits.pop(core, None)
+        root = Root("GM", kernel, 0, 0)
+        unwritten = [Buffer(root, [each], 0, len(each.data), None) for each in self._writable]
+        self.run.log.append(skipped(kernel, HOST, unwritten))
+
     def _join_blocks(self) -> LaunchLanes:
         """The first time, note all accesses to GM again, in shadow memory that orders blocks."""
         if not self.are_blocks_joined:
@@ -151,8 +171,9 @@ class RunningLaunch:
         """End any block that is still open. All that follows comes after all of this launch."""
         for block in list(self.running):
             block.end()
-        if self.run.check:
-            self.counters.check_cleared(None)
+        if self.run.check and self.is_whole:
+            with self.run.faults.caught():
+                self.counters.check_cleared(None)
         for memory in self._writable:
             memory.shadow = None
         for on_chip in self.idle:
@@ -247,17 +268,19 @@ class RunningBlock:
             return
         for core in self.cores:
             if core.is_waiting:
-                raise launch.counters.deadlock(core)
+                return launch.abandon(launch.counters.deadlock(core), self)
         del launch.running[self]
         for core in self.cores:
             core.has_ended = True
             check_flags_cleared(core)
             check_l0c_emptied(core)
-            check_tensors_returned(core)
+            with launch.run.faults.caught():
+                check_tensors_returned(core)
             if core.scalar_cycles:
                 self._stream.append(_scalar_code(launch.record.kernel, core))
         if launch.run.check:
-            launch.counters.check_cleared(self.index)
+            with launch.run.faults.caught():
+                launch.counters.check_cleared(self.index)
         launch.idle.append(self._on_chip)
 
 

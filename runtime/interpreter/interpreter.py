@@ -53,7 +53,8 @@ class Interpreter(Engine):
     and indices. `max_steps` limits each run to about that many ops. With `record`, the module is
     first lowered to instructions, and `recording` keeps the ops of the last run. `on_print`
     receives a `Printed` for each execution of `ascend.print`. `auto_sync` assumes the barriers and
-    flags that the vendor's compiler adds by itself.
+    flags that the vendor's compiler adds by itself. With `keep_going`, a run goes on after a fault,
+    and at its end raises a `KernelFaultsError` that has each distinct one.
     """
 
     def __init__(
@@ -64,13 +65,14 @@ class Interpreter(Engine):
         record: bool = False,
         *,
         auto_sync: bool = False,
+        keep_going: bool = False,
         on_print: PrintHook = print_to_stderr,
     ) -> None:
         super().__init__(_as_instructions(module) if record else module)
         self._check, self._record, self._auto_sync = check, record, auto_sync
         self._max_steps = None if max_steps is None else as_integer(max_steps, "max_steps")
         self._launcher = Launcher(self.program, check, record, counts_steps=max_steps is not None)
-        self._on_print = on_print
+        self._on_print, self._keep_going = on_print, keep_going
         self._recording: Recording | None = None
         self._lowered: dict[FuncOp, Compiler] = {}
         self._log: Sequence[Event] = ()
@@ -109,6 +111,7 @@ class Interpreter(Engine):
             record=self._record,
             max_steps=self._max_steps,
             auto_sync=self._auto_sync,
+            keep_going=self._keep_going,
             on_print=self._on_print,
         )
 
@@ -117,7 +120,7 @@ class Interpreter(Engine):
         run, function, signature = simulator.run, self.program.functions[name], self.signature(name)
         bound, inputs = dict(zip(signature.symbols, sizes)), len(signature.inputs)
         is_input = [all(x is not written for written in buffers[inputs:]) for x in buffers]
-        with executing():
+        with executing(), simulator.run.faults.raised_together():
             if works_on_tensors(function):
                 return run_on_tensors(run, function, buffers, bound)
             if LOWERED in function.attributes:
@@ -128,7 +131,7 @@ class Interpreter(Engine):
             memories = call_memories(signature, buffers, bound, self._check)
             arguments = [simulator.map(x, read_only=flag) for x, flag in zip(memories, is_input)]
             self._launcher.run_host(simulator, function, arguments, sizes)
-        self._finish(run, function, call_results(signature, memories, bound), memories)
+            self._finish(run, function, call_results(signature, memories, bound), memories)
 
     def _run_kernel(
         self, name: str, arguments: list[Array | int], blocks: int, threads: int, key: int
@@ -137,7 +140,7 @@ class Interpreter(Engine):
         contract = self.program.contract(name)
         expected = contract.arguments
         is_input = [contract.is_read_only(position) for position in range(len(expected))]
-        with executing():
+        with executing(), simulator.run.faults.raised_together():
             if LOWERED in kernel.attributes:
                 return self._run_lowered(
                     simulator, kernel, [*arguments, blocks, threads, key], is_input
@@ -148,15 +151,15 @@ class Interpreter(Engine):
                 for n, x in enumerate(arguments)
             ]
             self._launcher.run_kernel(simulator, kernel, values, blocks, threads, key)
-        self._finish(
-            simulator.run, kernel, raw_results(kernel, expected, memories), memories.values()
-        )
+            results = raw_results(kernel, expected, memories)
+            self._finish(simulator.run, kernel, results, memories.values())
 
     def _finish(
         self, run: Run, function: FuncOp, results: list[Result], memories: Iterable[Memory]
     ) -> None:
         for result in results:
-            result.require_defined(run.log, function)
+            with run.faults.caught():
+                result.require_defined(run.log, function)
         for memory in memories:
             memory.release()
         self._log, self._results = run.log, results if self._check else ()

@@ -123,9 +123,17 @@ class Launcher:
             kernel, kind, blocks, threads=threads, key=key, in_order=in_order
         ) as launch:
             if isinstance(code, TurnTakingKernel):
-                return code.run(launch, parameters)
+                try:
+                    code.run(launch, parameters)
+                except KernelError as error:
+                    # The other blocks would only wait for this one.
+                    launch.abandon(error, *launch.running)
+                return
             for block in launch:
-                code(block.core, *parameters)
+                try:
+                    code(block.core, *parameters)
+                except KernelError as error:
+                    launch.abandon(error, block)
 
     def _parameters(
         self, kernel: FuncOp, arguments: Sequence[Buffer | int | None]

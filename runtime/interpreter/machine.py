@@ -176,6 +176,8 @@ class Core:
         """By pipe: what is finished before its next op starts."""
         self.flags: dict[tuple[str, int], Any] = {}
         """Those that are set, by event and id."""
+        self.faulty_events: set[str] = set()
+        """Those whose flags have been out of step, in a run that goes on."""
         self.counters: Counters
         """Those of its launch, which gives them to it."""
         self._auto_sync = run.auto_sync if place.kind == "vector" else None
@@ -266,6 +268,9 @@ class Core:
         faults, ops = self.run.faults, (later.action.op, earlier.action.op)
         if not faults.is_known("race", *ops):
             faults.report(race_error(earlier, later, memory), *ops)
+        # A flag that is set between these pipes has probably lost its wait.
+        event = f"{earlier.action.pipe.name}_{later.action.pipe.name}"
+        self.faulty_events.update(name for name, _ in self.flags if name == event)
         for core in (self, *self.partners):
             if core.place == earlier.place:
                 self.wait(pipe, core.finished(PIPE_NUMBERS[earlier.action.pipe]))

@@ -18,7 +18,7 @@ from xdsl.utils.exceptions import VerifyException
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.core.index import round_up
 from ascend_dialect.core.layout import ND, Layout
-from ascend_dialect.errors import CompileError, InputError, unknown_name
+from ascend_dialect.errors import CompileError, InputError, KernelError, unknown_name
 from ascend_dialect.hardware.chips import DEFAULT_CHIP, Chip, Space, get_chip
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.attributes import buffer_type
@@ -46,7 +46,7 @@ class Simulator:
 
     `check`, `max_steps` and `auto_sync` are those of `Interpreter`. With `record`, `recording`
     keeps the stream of ops for the timing model. `speller` words the reports, and `on_print`
-    receives each print.
+    receives each print. With `keep_going`, faults are kept in `faults` and the run goes on.
     """
 
     def __init__(
@@ -58,11 +58,12 @@ class Simulator:
         max_steps: int | None = None,
         speller: Speller = IR_SPELLER,
         auto_sync: bool = False,
+        keep_going: bool = False,
         on_print: PrintHook = print_to_stderr,
     ) -> None:
         self.chip = get_chip(chip) if isinstance(chip, str) else chip
         recording = Recording("", self.chip) if record else None
-        self.run = Run(self.chip, check, max_steps, speller, recording)
+        self.run = Run(self.chip, check, max_steps, speller, recording, keep_going)
         self.run.on_print = on_print
         if auto_sync and record and not check:
             raise InputError("the checks find where auto_sync applies, so recording it needs them")
@@ -76,6 +77,15 @@ class Simulator:
         self._ops = Block([self._end])
         self._function = FuncOp("ops", ((), ()), Region(self._ops))
         set_chip(ModuleOp([self._function]), self.chip.name, self.chip.cores)
+
+    @property
+    def faults(self) -> tuple[KernelError, ...]:
+        """With `keep_going`, the distinct faults so far.
+
+        One that leaves no way to go on, such as a bad scalar load, is still raised. Pass that to
+        `RunningLaunch.abandon`.
+        """
+        return self.run.faults.found
 
     @property
     def recording(self) -> Recording:
@@ -128,7 +138,8 @@ class Simulator:
         """Raise if an element of a result is undefined, and say where it came from."""
         count, memory = buffer.size // element_size, buffer.memories[0]
         result = Result(buffer.root.name, memory, (count,), ND, element_size, buffer.start)
-        result.require_defined(self.run.log, self._function)
+        with self.run.faults.caught():
+            result.require_defined(self.run.log, self._function)
 
     def operand(self, element: str | None = None, space: Space | str = Space.GM) -> SSAValue:
         """A value to build an op with: a buffer of `element`s, or with no arguments an integer.

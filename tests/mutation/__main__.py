@@ -12,6 +12,7 @@ PROGRAMS = {
     "confusion_transpose": 24,
     "quantised": 6,
     "unit_flag": 8,
+    "memory": 30,
     "barriers": 30,
 }
 

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 
-from xdsl.dialects.builtin import IntegerAttr, i64
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, i64
 from xdsl.rewriter import Rewriter
 
 from ascend_dialect import KernelError
 from ascend_dialect.hardware.chips import CoreKind
 from ascend_dialect.interface.contract import KernelKind, core_of, kernels_of, kind_of
+from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import ResultInstruction
+from ascend_dialect.ops.instructions.scalar import CleanCacheOp
 from ascend_dialect.ops.instructions.sync import (
     CrossCoreSetOp,
     CrossCoreWaitOp,
@@ -23,6 +25,7 @@ from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.runtime import Interpreter
 from mutation.barriers import interleaved
+from mutation.caches import cache_fault
 from mutation.oracle import fault, unroll
 
 KINDS = {
@@ -33,6 +36,9 @@ KINDS = {
     "slot": "A buffer's two slots made one",
     "unit-flag": "One unit flag turned off or changed, or all turned off",
     "cross-core": "Cross-core flags removed: one, one direction, or all",
+    "atomic": "One atomic write made plain, or of another kind",
+    "clean": "Cache cleans removed: one, or all",
+    "bypass": "One bypassing access sent through the cache",
     "sync-all": "SyncAll removed: one, or all",
 }
 SYNC_FAULTS = ("race", "deadlock", "flag")
@@ -66,9 +72,30 @@ def _unit_flag_mutations(kernel):
             yield "unit-flag", partial(_set_unit_flag, value), [op]
 
 
+def _set_modes(modes, op):
+    op.mode_names = ArrayAttr(map(StringAttr, modes))
+
+
+def _memory_mutations(kernel):
+    ops = [op for op in kernel.walk() if isinstance(op, Instruction)]
+    cleans = [op for op in ops if isinstance(op, CleanCacheOp)]
+    for group in [*([op] for op in cleans), cleans] if cleans else ():
+        yield "clean", _remove, group
+    for op in ops:
+        for mode in op.modes:
+            others = [other for other in op.modes if other != mode]
+            if mode == "bypass":
+                yield "bypass", partial(_set_modes, others), [op]
+            elif mode.startswith("atomic"):
+                rival = "atomic_max" if mode == "atomic_add" else "atomic_add"
+                for modes in others, [*others, rival]:
+                    yield "atomic", partial(_set_modes, modes), [op]
+
+
 def mutations(kernel):
     """Each is a kind, a function, and the ops of the kernel to call it on."""
     yield from _unit_flag_mutations(kernel)
+    yield from _memory_mutations(kernel)
     groups, allocs = defaultdict(list), defaultdict(list)
     for op in kernel.walk():
         if isinstance(op, FlagOp):
@@ -122,7 +149,7 @@ def _oracle(kernel, launch):
 def _oracle_of_all_blocks(kernel, launch):
     blocks = [unroll(kernel, block, launch.blocks) for block in range(launch.blocks)]
     events = interleaved(blocks, waits_on_pipes=chip_of(kernel).name == "950")
-    return "unpaired" if events is None else fault(events)
+    return "unpaired" if events is None else fault(events) or cache_fault(events)
 
 
 def _checker(module, arguments):
@@ -146,7 +173,8 @@ def judge(module, arguments, tally, kinds=KINDS):
             continue
         tally.kernels += 1
         cores_meet = any(getattr(op, "is_barrier", False) for op in kernel.walk())
-        oracle = _oracle_of_all_blocks if cores_meet else _oracle
+        shares_gm = any(_memory_mutations(kernel))
+        oracle = _oracle_of_all_blocks if cores_meet or shares_gm else _oracle
         if found := oracle(kernel, launch):
             tally.disagreements.append(f"the oracle found @{launch.kernel} {found} unmutated")
         for kind, mutate, ops in mutations(kernel):

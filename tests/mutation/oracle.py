@@ -22,6 +22,7 @@ from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.structure import buffers, launch
 
 _PIPES = [pipe for pipe in Pipe if pipe is not Pipe.ALL]
+_ATOMICS = ["atomic_add", "atomic_max", "atomic_min"]
 _ARITHMETIC = {
     "addi": operator.add,
     "subi": operator.sub,
@@ -45,7 +46,8 @@ class Bytes:
     root: object
     offset: int
     mask: int
-    writes: bool
+    writes: int
+    """0 or 1, or a greater number for each kind of atomic write."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,11 @@ def unroll(kernel, block=0, blocks=1, key=0, tiling=None):
                 (root, at), size = values[op.buffers[n]], op.elements[n].size
                 at += (get(op.offsets[n]) + access.stream.offset) * size
                 mask = _strided(access.counts, access.stream.strides, size)
-                touched.append(Bytes(root, at, mask, access.writes))
+                atomics = [2 + _ATOMICS.index(mode) for mode in op.modes if mode in _ATOMICS]
+                touched.append(Bytes(root, at, mask, access.writes * max([1, *atomics])))
+        if op.name == "ascend.clean_cache":
+            root, at = values[op.buffers[0]]
+            touched = [Bytes(root, at + get(op.offsets[0]) * op.elements[0].size, 0, 0)]
         is_small = isinstance(op, MmadOp) and bool(op.needs_barrier(fields, chip))
         flag = fields.get("unit_flag", 0)
         events.append(Event(op, core, op.pipe(chip), tuple(touched), 0, is_small, flag))
@@ -166,7 +172,8 @@ def conflicts(events):
 
     def meet(a, b):
         (start, mask, _), (other_start, other_mask, _) = sorted((a, b))
-        return (a[2] or b[2]) and (mask >> other_start - start) & other_mask
+        commute = a[2] == b[2] != 1
+        return not commute and (mask >> other_start - start) & other_mask
 
     users, rivals = defaultdict(int), defaultdict(dict)
     needs_no_barrier, result = defaultdict(int), []

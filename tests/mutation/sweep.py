@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from ascend_dialect import parse
 from ascend_dialect.lowering import lower
+from mutation.caches import ACCESSES, Sharing
 from mutation.mutants import KINDS, Tally, judge
 from support import barriers, cases
 from support.cube_kernels import handing_over, synced
@@ -140,12 +141,19 @@ def _hand_overs(draw):
     return HandOver(size, copies, halves)
 
 
+@st.composite
+def _sharings(draw):
+    script = draw(st.lists(_one_of(*ACCESSES), min_size=3, max_size=6))
+    return Sharing(("store", "copy_out", *script), draw(_one_of(3, 1, 2)), draw(_one_of(2, 1)))
+
+
 SUBJECTS = {
     "block_mmad": _matmuls(),
     "gather": _gathers(),
     "confusion_transpose": _transposes(),
     "quantised": _quantised(),
     "unit_flag": _hand_overs(),
+    "memory": _sharings(),
     "barriers": st.builds(Meeting, _one_of(*MEETINGS), _one_of(3, 2, 5), st.booleans()),
 }
 
@@ -169,6 +177,7 @@ def sweep(op, examples, seed_value=0, kinds=KINDS):
     draw()
     for subject in subjects:
         known = len(tally.disagreements)
-        judge(subject.lowered(), subject.case.arguments, tally, kinds)
+        chosen = set(kinds) & set(getattr(subject, "KINDS", KINDS))
+        judge(subject.lowered(), subject.case.arguments, tally, chosen)
         tally.disagreements[known:] = [f"{d}\nin {subject}" for d in tally.disagreements[known:]]
     return tally

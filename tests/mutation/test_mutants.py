@@ -42,6 +42,13 @@ def test_every_harmful_loss_of_a_barrier_is_reported_and_no_other(form, has_spar
     assert (tally.harmful != tally.mutants) == has_spare
 
 
+def test_every_harmful_loss_of_an_atomic_or_a_clean_is_reported_and_no_other():
+    tally = sweep("memory", 6 * SCALE)
+    assert not tally.disagreements
+    assert set(+tally.harmful) == {"atomic", "clean", "bypass"}
+    assert tally.reported == tally.harmful != tally.mutants
+
+
 @pytest.mark.parametrize("op", SUBJECTS)
 def test_no_unmutated_kernel_is_reported(op):
     tally = sweep(op, 4 * SCALE, seed_value=1, kinds=())

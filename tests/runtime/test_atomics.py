@@ -132,3 +132,43 @@ def test_what_the_hardware_lacks_is_refused(line, element, message):
     body = f"%a = ascend.alloc : ub<64x{element}>\nascend.data_copy {line} blocks = 1"
     with pytest.raises(CompileError, match=message):
         kernel(f"%y: memref<64x{element}>", body)
+
+
+def fixpipe_kernel(modes, source, result):
+    """%y takes the product of %x, which is 16x32 for i8 and else 16x16, with its own transpose."""
+    accumulator, k = ("i32", 32) if source == "i8" else ("f32", 16)
+    body = f"""%l1 = ascend.alloc : l1<{16 * k}x{source}>
+        %a = ascend.alloc : l0a<{16 * k}x{source}>
+        %b = ascend.alloc : l0b<{16 * k}x{source}>
+        %c = ascend.alloc : l0c<256x{accumulator}>
+        ascend.data_copy %l1, %x blocks = 16
+        ascend.load_data %a, %l1 repeat = 1
+        ascend.load_data %b, %l1 repeat = 1
+        ascend.mmad %c, %a, %b m = 16, n = 16, k = {k}
+        ascend.fixpipe {modes} %y[1], %c m = 13, n = 11, src_stride = 16, dst_stride = 20"""
+    arguments = f"%x: memref<{16 * k}x{source}>, %y: memref<320x{result}>"
+    return lower(kernel(arguments, body, "cube", in_order="unit"), "instructions"), k
+
+
+@pytest.mark.parametrize("name", COMBINE)
+@pytest.mark.parametrize(
+    ("modes", "source", "result"),
+    [
+        ("", "i8", "i32"),
+        ("relu", "f16", "f32"),
+        ("F322F16", "f16", "f16"),
+        ("F322BF16", "f16", "bf16"),
+    ],
+)
+def test_fixpipe_converts_and_then_combines(name, modes, source, result):
+    module, k = fixpipe_kernel(f"{modes} atomic_{name}", source, result)
+    rng = np.random.default_rng(4)
+    x = rng.integers(-40, 40, (16, k))
+    y = rng.uniform(-9000, 9000, 320).astype(DTYPES[result])
+    product = np.maximum(x @ x.T, 0) if modes == "relu" else x @ x.T
+    want = y.copy()
+    tile = want[1:301].reshape(15, 20)[:13, :11]
+    for _ in range(2):
+        tile[:] = COMBINE[name](tile, product[:13, :11].astype(np.float32).astype(y.dtype))
+    for engine in ENGINES:
+        assert_same(launched(engine, module, x.astype(DTYPES[source]), y, blocks=2), want)

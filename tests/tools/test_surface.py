@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[2]
 NAMES = {
     "ascend_dialect": """
         AscendError Chip CompileError InputError KernelError TilingField TilingStruct
+        KernelFaultsError
         decode_shape_out encode_shape_out get_chip load parse transpose_scratch_range
         transpose_tiling verify""",
     "ascend_dialect.frontends": "AscendC",
@@ -88,6 +89,7 @@ OPS = """
     cross_core_set cross_core_wait sync_all queue alloc_tensor enque deque free_tensor"""
 FLAGS = {
     "run": """
+        keep-going
         help version stage passes engine chip cores entry max-steps auto-sync
         no-run input output expect
         save-input shape seed reference no-compare rtol each-pass profile trace plot""",

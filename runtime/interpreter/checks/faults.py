@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Generator, Hashable
+from contextlib import contextmanager
 
-from ascend_dialect.errors import FaultKind, KernelError
+from ascend_dialect.errors import AscendError, FaultKind, KernelError, KernelFaultsError
 
 
 class ConsequentError(KernelError):
@@ -32,3 +33,24 @@ class Faults:
         if not isinstance(error, ConsequentError):
             key = error.kind, frozenset(sites or [error.location or error.message])
             self._distinct.setdefault(key, error.with_traceback(None))
+
+    @contextmanager
+    def caught(self) -> Generator[None]:
+        """A fault ends only what is inside, if the run goes on."""
+        try:
+            yield
+        except KernelError as error:
+            self.report(error)
+
+    @contextmanager
+    def raised_together(self) -> Generator[None]:
+        """Around a whole run."""
+        try:
+            with self.caught():
+                yield
+        except AscendError as stop:
+            if not self._distinct:
+                raise
+            raise KernelFaultsError(self.found, stop) from None
+        if self._distinct:
+            raise KernelFaultsError(self.found)

@@ -21,7 +21,9 @@ from xdsl.ir import Operation
 from ascend_dialect.errors import KernelError
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.runtime.interpreter.checks.events import HOST, Event
+from ascend_dialect.runtime.interpreter.checks.faults import ConsequentError
 from ascend_dialect.runtime.interpreter.checks.reports import quoted_event, report, spell_bytes
+from ascend_dialect.runtime.interpreter.checks.skipped import Skipped, might_have_written
 from ascend_dialect.runtime.interpreter.memory import Memory
 
 _MOST_QUOTED = 4
@@ -61,6 +63,8 @@ def _origin(
             # What an earlier block left on chip does not count.
             if read and is_on_chip and stamp <= read.event.place.block_start:
                 return read, None
+            if might_have_written(event, memory, address):
+                return read, event
             if (touch := event.write_to(memory, address)) is None:
                 continue
             del suspects[memory, address]
@@ -91,6 +95,8 @@ def undefined_error(
     `last` is the read that needed the value, if the log has it.
     """
     read, maker = _origin(log, memory, address, last)
+    if maker is not None and isinstance(maker.action, Skipped):
+        return ConsequentError("uninitialized", f"{what} is undefined after an earlier fault", op)
     story: list[str] = []
     place, indices = HOST, ()
     if maker is not None:

@@ -46,6 +46,13 @@ def check_id(op: Operation, id: int, count: int, core: Core, indices: Indices) -
         raise fault("flag", message, op, core.place, indices)
 
 
+def _report(core: Core, event: str, error: KernelError) -> None:
+    """One slip puts an event's later sets and waits out of step, so only its first fault counts."""
+    if event not in core.faulty_events:
+        core.run.faults.report(error)
+        core.faulty_events.add(event)
+
+
 class PreparedFlag:
     def __init__(self, op: FlagOp, chip: Chip) -> None:
         self._op, self._event, self._ids = op, op.event.data, chip.family.event_ids
@@ -66,14 +73,16 @@ class PreparedFlag:
                 f"fix: add `{wait}` between them, or remove one, or change its id",
             )
             message = f"flag {self._event}, {id} is set twice with no wait between"
-            raise report("flag", message, op, notes, core.place, indices)
+            _report(core, self._event, report("flag", message, op, notes, core.place, indices))
+            core.flags[key] = signal
 
     def wait(
         self, core: Core, indices: Indices, _: object, __: object, fields: tuple[int, ...]
     ) -> None:
         (id,) = fields
         if (signal := core.flags.pop((self._event, id), None)) is None:
-            raise self._deadlock(core, indices, id)
+            _report(core, self._event, self._deadlock(core, indices, id))
+            return core.wait(self._destination, core.finished(self._source))
         core.wait(self._destination, signal.clock)
 
     def _deadlock(self, core: Core, indices: Indices, id: int) -> KernelError:
@@ -103,7 +112,7 @@ def check_flags_cleared(core: Core) -> None:
     """At the end of a kernel."""
     speller = core.place.speller
     for (event, id), signal in core.flags.items():
-        raise left_set(f"flag {event}, {id}", speller.wait_flag(event, id), signal)
+        _report(core, event, left_set(f"flag {event}, {id}", speller.wait_flag(event, id), signal))
 
 
 def left_set(name: str, wait: str, signal: Signal, *more: str) -> KernelError:

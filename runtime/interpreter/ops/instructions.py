@@ -18,6 +18,7 @@ from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.instructions.steps import Access, AccessKind, Product
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
 from ascend_dialect.runtime.interpreter.checks.reports import fault, spell_bytes
+from ascend_dialect.runtime.interpreter.checks.skipped import skipped
 from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
@@ -122,12 +123,25 @@ class PreparedInstruction:
         if self._registers:
             registers = {name: fields[position] for name, position in self._registers.items()}
             fields = tuple(fields[position] for position in self._integers)
-        action = self._actions.get(fields) or self._action(core, indices, fields)
-        memories, starts, event = self._begin(action, core, indices, buffers, offsets)
+        try:
+            action = self._actions.get(fields) or self._action(core, indices, fields)
+            memories, starts, event = self._begin(action, core, indices, buffers, offsets)
+        except KernelError as error:
+            if self._op.results:
+                raise
+            return self._skip(error, core, buffers)
         for step in action.steps:
             step.run(memories, starts, registers or action.values)
         if action.mmad is not None:
             action.mmad.run(memories, starts, event)
+
+    def _skip(self, error: KernelError, core: Core, buffers: Sequence[Buffer]) -> None:
+        """If the run goes on, it does so without this execution."""
+        op = self._op
+        core.run.faults.report(error, op)
+        written = op.written_buffers
+        unwritten = [buffer for buffer, value in zip(buffers, op.buffers) if value in written]
+        core.run.log.append(skipped(op, core.place, unwritten))
 
     def _action(self, core: Core, indices: Indices, fields: tuple[int, ...]) -> InstructionAction:
         op = self._op

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ascend_dialect.errors import KernelError
 from ascend_dialect.hardware.chips import Chip, Pipe
 from ascend_dialect.ops.attributes import scalar_type
 from ascend_dialect.ops.instructions.scalar import CleanCacheOp, ScalarAccess
@@ -66,7 +67,10 @@ class PreparedScalar(PreparedInstruction):
         return value.item() if self._dtype.kind == "i" else value[()]
 
     def _set(self, core: Core, indices: Indices, buffer: Buffer, offset: int, value: Any) -> None:
-        memory, start, _ = self._access(core, indices, buffer, offset)
+        try:
+            memory, start, _ = self._access(core, indices, buffer, offset)
+        except KernelError as error:
+            return self._skip(error, core, [buffer])
         size = self._size
         if isinstance(value, int):
             value = np.dtype(f"u{size}").type(value % (1 << 8 * size))
