@@ -4,18 +4,21 @@ The instructions of a test share one kernel. Each has a window of `%dst` to itse
 random bits that must survive wherever nothing is written.
 """
 
+import os
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
+from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import Interpreter, NativeEngine
 from support import moves_reference as reference
 from support.kernels import kernel
 from support.reference import DTYPES
 from support.vector_reference import random_bits
 
+SWEEP = int(os.environ.get("SWEEP", "1"))
 WINDOW = 1024
 ALL = "ascend.pipe_barrier ALL"
 SPARSE = {"mask_low": 0x8000_00FF_0000_F0A6, "mask_high": 0x0001_0000_7000_0000}
@@ -57,6 +60,10 @@ def lines_of(n, case):
         yield text
 
 
+def loops_interpreter(module):
+    return Interpreter(lower(module, vector_width=128))
+
+
 def check(cases, element, chip="910B1", rounds=False, **inputs):
     rng = np.random.default_rng(len(cases))
     inputs = {"dst": random_bits(rng, WINDOW * len(cases), DTYPES[element]), **inputs}
@@ -89,7 +96,7 @@ def check(cases, element, chip="910B1", rounds=False, **inputs):
     lines.append(f"ascend.data_copy %y, %dst blocks = {want.nbytes // 32}")
     arguments.append(f"%y: memref<{types['dst']}>")
     module = kernel(", ".join(arguments), "\n".join(lines), chip=chip)
-    for engine in Interpreter, NativeEngine:
+    for engine in Interpreter, NativeEngine, *[loops_interpreter] * (SWEEP > 1):
         got = engine(module).call("f", *inputs.values())
         is_same = got.view(bits) == want.view(bits)
         if rounds:
