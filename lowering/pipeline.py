@@ -20,6 +20,7 @@ from ascend_dialect.reader.verification import verify
 
 PASSES: dict[str, tuple[Stage, str]] = {
     "convert-linalg-to-ascend": (Stage.OPS, "passes.from_linalg:ConvertLinalgToAscendPass"),
+    "convert-arith-to-ascend": (Stage.OPS, "passes.from_arith:ConvertArithToAscendPass"),
     "ascend-fold-layouts": (Stage.GRID, "passes.tensor.fold_layouts:FoldLayoutsPass"),
     "ascend-fuse-dequant": (Stage.GRID, "passes.tensor.fuse_dequant:FuseDequantPass"),
     "ascend-pad": (Stage.GRID, "passes.tensor.pad:PadPass"),

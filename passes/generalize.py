@@ -16,7 +16,7 @@ from ascend_dialect.ops.operators.rows import NamedRowOperator
 
 @dataclass(frozen=True)
 class GeneralizePass(ModulePass):
-    """Turn each `ascend.add`, `ascend.dequant` and `ascend.softmax` into an `ascend.map`.
+    """Turn each row operator that has a name, such as `ascend.softmax`, into an `ascend.map`.
 
     It works on tensors and on buffers. `ascend-lower` does not need it, as the tiling passes do
     the same: run it to see an operator's region, or before a pass of your own that matches maps.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import IntEnum
 
-from xdsl.dialects.builtin import MemRefType, ModuleOp
+from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType
 from xdsl.dialects.func import FuncOp
 
 from ascend_dialect.errors import CompileError, unknown_name
@@ -48,7 +48,7 @@ def _stage_of(function: FuncOp) -> Stage | None:
     if {KERNEL, IN_ORDER} <= function.attributes.keys() and kind_of(function) is KernelKind.SIMT:
         return Stage.GRID
     for op in function.walk():
-        if op.dialect_name() == "linalg":
+        if op.dialect_name() == "linalg" or any(isinstance(t, TensorType) for t in op.result_types):
             return Stage.OPS
         if isinstance(op, Operator) and not (isinstance(op, ConfusionTransposeOp) and op.is_in_ub):
             return Stage.GRID

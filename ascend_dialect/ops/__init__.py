@@ -66,7 +66,7 @@ from ascend_dialect.ops.operators.map import MapOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.operators.regions import ReduceOp, YieldOp
-from ascend_dialect.ops.operators.rows import AddOp, DequantOp, SoftmaxOp
+from ascend_dialect.ops.operators.rows import AddOp, DequantOp, LayerNormOp, RmsNormOp, SoftmaxOp
 from ascend_dialect.ops.operators.scalars import Scalar
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
@@ -129,6 +129,7 @@ __all__ = [
     "InitConstOp",
     "Instruction",
     "LaunchOp",
+    "LayerNormOp",
     "Layout",
     "LayoutAttr",
     "LoadBiasOp",
@@ -152,6 +153,7 @@ __all__ = [
     "QueueType",
     "ReduceOp",
     "ReshapeOp",
+    "RmsNormOp",
     "Scalar",
     "SetFlagOp",
     "SetValueOp",

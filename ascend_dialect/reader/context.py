@@ -5,6 +5,7 @@ from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect
 
 from ascend_dialect.ops.dialect import ASCEND
+from ascend_dialect.reader.xdsl_internals.arith import ARITH
 
 
 def _linalg() -> Dialect:
@@ -15,7 +16,7 @@ def _linalg() -> Dialect:
 
 def make_context() -> Context:
     context = Context()
-    for name, factory in (get_all_dialects() | {"linalg": _linalg}).items():
+    for name, factory in (get_all_dialects() | {"arith": lambda: ARITH, "linalg": _linalg}).items():
         context.register_dialect(name, factory)
     context.register_dialect(ASCEND.name, lambda: ASCEND)
     return context

@@ -95,7 +95,7 @@ def tolerances_of(function: FuncOp, sizes: Sizes) -> list[Tolerance]:
 
 def _within(bound: ErrorBound, element: Element) -> Tolerance:
     """Two values in f32 that differ by `bound` may then round to neighbours."""
-    if not bound.ulps:
+    if not bound.ulps or not element.is_float:
         return EXACT
     spacing, smallest_normal = _PRECISIONS[element]
     rtol = bound.ulps * _PRECISIONS[F32][0] + spacing

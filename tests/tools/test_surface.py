@@ -22,6 +22,7 @@ NAMES = {
         transpose_tiling verify""",
     "ascend_dialect.frontends": "AscendC",
     "ascend_dialect.ops": """
+        LayerNormOp RmsNormOp
         ASCEND AddOp AllocOp AllocTensorOp BlockIdxOp BlockMmadOp BlockNumOp BroadcastOp
         CleanCacheOp
         CheckIndicesOp ConfusionTransposeOp ConvertLayoutOp CopyOp CrossCoreSetOp
@@ -58,6 +59,7 @@ NAMES = {
 OPTIONS = {
     "ascend-lower": "to chip cores pad_mode shape_flag_bit transpose_scratch saturate vector_width",
     "convert-linalg-to-ascend": "",
+    "convert-arith-to-ascend": "",
     "ascend-fold-layouts": "",
     "ascend-fuse-dequant": "",
     "ascend-generalize": "",
@@ -75,7 +77,7 @@ OPTIONS = {
 }
 OPS = """
     gather confusion_transpose convert_layout reshape add nonzero swap_axes block_mmad dequant
-    map reduce yield softmax
+    map reduce yield softmax rms_norm layer_norm
     clean_cache
     launch check_indices block_idx block_num thread_idx thread_num get_tiling_data tiling_key_is
     on_vector_cores alloc slot view slice copy zero zero_padding data_copy data_copy_pad nd2nz

@@ -16,13 +16,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
-from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import Index
-from ascend_dialect.hardware.functions import Function
 from ascend_dialect.ops.attributes import shape_of
-from ascend_dialect.ops.operators.regions import Computation
+from ascend_dialect.ops.operators.regions import Computation, ReduceOp
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
@@ -79,24 +77,14 @@ def varies_along_rows(
     computation: Computation, alignments: Sequence[Alignment], rank: int
 ) -> list[bool]:
     """For each value that a region yields, whether it can differ within one row."""
-    return computation.evaluate(_Variation(), [rank - 1 in each.varying for each in alignments])
+    return computation.fold(_varies, [rank - 1 in each.varying for each in alignments])
 
 
 def may_vary_along_rows(computation: Computation) -> list[bool]:
     """The same, for operands of any shape."""
     arguments = range(len(computation.region.block.args))
-    return computation.evaluate(_Variation(), [n not in computation.per_row for n in arguments])
+    return computation.fold(_varies, [n not in computation.per_row for n in arguments])
 
 
-class _Variation:
-    def constant(self, value: float, element: Element) -> bool:
-        return False
-
-    def to_float(self, x: bool) -> bool:
-        return x
-
-    def apply(self, function: Function, operands: Sequence[bool]) -> bool:
-        return any(operands)
-
-    def reduce(self, function: Function, x: bool) -> bool:
-        return False
+def _varies(op: Operation, operands: Sequence[bool]) -> bool:
+    return any(operands) and not isinstance(op, ReduceOp)

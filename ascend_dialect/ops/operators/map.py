@@ -12,11 +12,12 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove
 
-from ascend_dialect.core.elements import F32, I32, Element
+from ascend_dialect.core.elements import F32, Element
 from ascend_dialect.core.layout import ND
 from ascend_dialect.errors import CompileError
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
 from ascend_dialect.ops.base import ValueLike, as_value, constructor, require, require_element
+from ascend_dialect.ops.operators.arithmetic import scalar_element
 from ascend_dialect.ops.operators.base import (
     Destination,
     Operator,
@@ -32,7 +33,7 @@ from ascend_dialect.ops.operators.broadcasting import (
     may_vary_along_rows,
     varies_along_rows,
 )
-from ascend_dialect.ops.operators.regions import COMPUTED_AS, SCALAR_TYPES, Computation
+from ascend_dialect.ops.operators.regions import COMPUTED_AS, Computation
 from ascend_dialect.ops.operators.scalars import Formula, trace
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
@@ -109,6 +110,12 @@ class RowOperator(Operator):
     def domain(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
         return broadcast(inputs, self.input_alignments, self.rank, rules)
 
+    @property
+    def static_domain(self) -> tuple[int | None, ...]:
+        """As far as the operands' types tell it."""
+        shapes = [symbolic_shape(value, number) for number, value in enumerate(self.inputs)]
+        return tuple(n if isinstance(n, int) else None for n in self.domain(shapes, ShapeRules()))
+
     def infer_shapes(self, inputs: Sequence[Shape], rules: ShapeRules) -> list[Shape]:
         domain = self.domain(inputs, rules)
         return [
@@ -157,7 +164,7 @@ def result_types_for(
     domain = broadcast(shapes, alignments, rank, ShapeRules())
     return [
         tensor_type(
-            I32 if value.type == SCALAR_TYPES[I32] else element,
+            element if scalar_element(value).is_float else scalar_element(value),
             domain if varies else domain[:-1],
             layout_of(inputs[0]),
         )
@@ -169,9 +176,9 @@ def result_types_for(
 class MapOp(RowOperator):
     """A region of scalar arithmetic, applied at every element of its operands.
 
-    Operands and results are f16, bf16, f32 or i32. In the region every float is an f32, and a
-    result is rounded once, as it is yielded. The region may hold `arith.constant`, `arith.sitofp`,
-    `ascend.reduce`, and each `arith` or `math` op that a vector instruction stands for.
+    Operands and results are f16, bf16, f32, i1, i8, i16, i32 or i64. In the region every float is
+    an f32, and a result is rounded once, as it is yielded. The region may hold `ascend.reduce`, and
+    the `arith` and `math` ops that docs/row-operators.md lists.
 
     Operands broadcast as NumPy's do, except that a `?` is never taken for 1. One whose argument is
     marked `per_row` has a value for each row: it lines up as if it had a last axis of size 1. A

@@ -1,29 +1,19 @@
 """The region of a row operator or of a matmul's epilogue: arithmetic on one element.
 
-A region is straight-line code on f32 and i32 scalars. Whoever needs its meaning gives a
-`Semantics` to `Computation.evaluate`: the interpreter computes with arrays, the tiler with values
-in UB, and the comparison of results with error bounds.
+A region is straight-line code on scalars. Whoever needs its values gives a `Semantics` to
+`Computation.evaluate`: the interpreter computes with arrays, and the tiler with values in UB.
+Analyses, such as that of error bounds, go op by op with `Computation.fold`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self, TypeVar
+from typing import Self, TypeVar
 
-from xdsl.dialects import arith
-from xdsl.dialects.builtin import (
-    DenseArrayBase,
-    FloatAttr,
-    IntegerAttr,
-    IntegerType,
-    StringAttr,
-    f32,
-    i32,
-    i64,
-)
+from xdsl.dialects.builtin import DenseArrayBase, IntegerType, StringAttr, f32, i64
 from xdsl.dialects.utils import AbstractYieldOperation
-from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -37,9 +27,9 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.core.elements import BF16, F16, F32, I32, Element
-from ascend_dialect.errors import CompileError, unknown_name
-from ascend_dialect.hardware.functions import ADD, FUNCTIONS, MAX, MIN, Function, function_for
+from ascend_dialect.core.elements import F32, I32, I64, Element
+from ascend_dialect.errors import unknown_name
+from ascend_dialect.hardware.functions import ADD, MAX, MIN
 from ascend_dialect.ops.base import (
     ValueLike,
     as_value,
@@ -48,26 +38,32 @@ from ascend_dialect.ops.base import (
     parse_word,
     require,
 )
+from ascend_dialect.ops.operators.arithmetic import (
+    SCALAR_TYPES,
+    Formula,
+    formula_of,
+    number_of,
+    scalar_element,
+    verify_arithmetic,
+)
 from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.terms import HELD_AS, Semantics, Term
 
 T = TypeVar("T")
 
-COMPUTED_AS = {F16: F32, BF16: F32, F32: F32, I32: I32}
+COMPUTED_AS = {element: F32 if element.is_float else element for element in HELD_AS}
 """The element types of operands and results, and the type that each has inside a region."""
-SCALAR_TYPES: Mapping[Element, Attribute] = {F32: f32, I32: i32}
-REDUCTIONS = {"sum": ADD, "max": MAX, "min": MIN}
+REDUCTIONS = {"sum": ADD, "mean": ADD, "max": MAX, "min": MIN}
 PER_ROW = "per_row"
 """The property that lists the region's arguments that have one value for each row."""
-
-_ELEMENTS: Mapping[Attribute, Element] = {type: element for element, type in SCALAR_TYPES.items()}
 
 
 @irdl_op_definition
 class ReduceOp(IRDLOperation):
-    """In the region of an `ascend.map`: the `sum`, `max` or `min` of an f32 along the last axis.
+    """In the region of an `ascend.map`: the `sum`, `mean`, `max` or `min` along the last axis.
 
     The region can go on to use the result at every element of the row. The order of a sum is not
-    specified. An empty row gives zero, minus infinity or infinity.
+    specified. An empty row gives zero, NaN, minus infinity or infinity.
 
         %largest = ascend.reduce max %x : f32
     """
@@ -90,7 +86,7 @@ class ReduceOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        op = cls(parse_word(parser, "sum, max or min"), parse_value(parser))
+        op = cls(parse_word(parser, "sum, mean, max or min"), parse_value(parser))
         parse_attributes(parser, op)
         parser.parse_punctuation(":")
         start = parser.pos
@@ -120,18 +116,6 @@ class YieldOp(AbstractYieldOperation[Attribute]):
         require(isinstance(self.parent_op(), Operator), "this op belongs in an ascend.map")
 
 
-class Semantics(Protocol[T]):
-    """What each kind of op in a region does to values of type `T`."""
-
-    def constant(self, value: float, element: Element, /) -> T: ...
-
-    def to_float(self, x: T, /) -> T: ...
-
-    def apply(self, function: Function, operands: Sequence[T], /) -> T: ...
-
-    def reduce(self, function: Function, x: T, /) -> T: ...
-
-
 @dataclass(frozen=True)
 class Computation:
     """A region, and which of its arguments have one value for each row."""
@@ -156,13 +140,34 @@ class Computation:
         assert end is not None
         return end.operands
 
-    def evaluate(self, semantics: Semantics[T], arguments: Sequence[T]) -> list[T]:
-        """The values that the region yields."""
+    @property
+    def body(self) -> list[Operation]:
+        """The ops before the yield."""
+        return list(self.region.ops)[:-1]
+
+    def fold(self, visit: Callable[[Operation, list[T]], T], arguments: Sequence[T]) -> list[T]:
+        """What `visit` makes of the yielded values, given each op and what its operands became."""
         values: dict[SSAValue, T] = dict(zip(self.region.block.args, arguments, strict=True))
-        *body, _ = self.region.ops
-        for op in body:
-            values[op.results[0]] = _evaluate(op, semantics, [values[x] for x in op.operands])
+        for op in self.body:
+            values[op.results[0]] = visit(op, [values[x] for x in op.operands])
         return [values[x] for x in self.yielded]
+
+    def evaluate(self, semantics: Semantics[T], arguments: Sequence[T]) -> list[T]:
+        """The values that the region yields. They and the arguments are as `HELD_AS` says."""
+        needed = set(self.yielded)
+        steps: list[tuple[SSAValue, Formula, Sequence[SSAValue]]] = []
+        for op in reversed(self.body):
+            if op.results[0] in needed:
+                formula, operands = _step(op, semantics)
+                steps.append((op.results[0], formula, operands))
+                needed.update(operands)
+        terms: dict[SSAValue, Term] = {
+            argument: Term(semantics, value, HELD_AS[scalar_element(argument)])
+            for argument, value in zip(self.region.block.args, arguments, strict=True)
+        }
+        for result, formula, operands in reversed(steps):
+            terms[result] = formula(*(terms[x] for x in operands))
+        return [terms[x].value for x in self.yielded]
 
     def verify(self, inputs: Sequence[Element], results: Sequence[Element]) -> None:
         """Check the region against the element types that it is given and must give."""
@@ -177,7 +182,11 @@ class Computation:
         )
         for op in block.ops:
             if not isinstance(op, ReduceOp | YieldOp):
-                _verify_arithmetic(op)
+                verify_arithmetic(op)
+        require(
+            not any(isinstance(x, BlockArgument) and x.type == i64 for x in self.yielded),
+            "an i64 operand can be converted or compared, but not yielded as it is",
+        )
 
     @staticmethod
     def parse(parser: Parser) -> Computation:
@@ -205,18 +214,23 @@ class Computation:
         printer.print_region(self.region, print_entry_block_args=False)
 
 
-def _evaluate(op: Operation, semantics: Semantics[T], operands: Sequence[T]) -> T:
-    match op:
-        case arith.ConstantOp(value=FloatAttr() | IntegerAttr() as number):
-            return semantics.constant(number.value.data, _ELEMENTS[op.result.type])
-        case arith.SIToFPOp():
-            return semantics.to_float(operands[0])
-        case ReduceOp():
-            return semantics.reduce(REDUCTIONS[op.kind.data], operands[0])
-        case _:
-            function = function_for(op.name)
-            assert function is not None
-            return semantics.apply(function, operands)
+def _step(op: Operation, semantics: Semantics[T]) -> tuple[Formula, Sequence[SSAValue]]:
+    def constant() -> Term:
+        number, element = number_of(op.results[0]), HELD_AS[scalar_element(op.results[0])]
+        assert number is not None
+        if element == I64:
+            return Term(semantics, semantics.constant(number, I32), I32).to(I64)
+        return Term(semantics, semantics.constant(number, element), element, number)
+
+    def reduction(x: Term) -> Term:
+        assert isinstance(op, ReduceOp)
+        result = Term(semantics, semantics.reduce(REDUCTIONS[op.kind.data], x.value), F32)
+        is_mean = op.kind.data == "mean"
+        return result / Term(semantics, semantics.row_length(), F32) if is_mean else result
+
+    if isinstance(op, ReduceOp):
+        return reduction, op.operands
+    return formula_of(op) if op.operands else (constant, ())
 
 
 def _verify_scalars(
@@ -234,20 +248,3 @@ def _verify_scalars(
             f"{role} {number} stands for an element of {element}, "
             f"so it must be {wide}, but it is {value.type}",
         )
-
-
-def _verify_arithmetic(op: Operation) -> None:
-    """Errors are located at `op`, not at the operator around it."""
-    function = function_for(op.name)
-    if function is None and not isinstance(op, arith.ConstantOp | arith.SIToFPOp):
-        names = [arith.ConstantOp.name, arith.SIToFPOp.name, ReduceOp.name]
-        names += [name for row in FUNCTIONS.values() for name in row.upstream]
-        note = f"a region may hold {', '.join(sorted(names))}"
-        raise CompileError(f"the vector unit has no instruction for '{op.name}'", op, [note])
-    for value in (*op.operands, *op.results):
-        element = _ELEMENTS.get(value.type)
-        if element is None:
-            message = f"{op.name}: a region computes in f32 or i32, not {value.type}"
-            raise CompileError(message, op)
-        if function is not None and element not in function.types:
-            raise CompileError(f"{op.name}: the vector unit cannot do this on {element}", op)

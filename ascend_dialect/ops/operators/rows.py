@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from math import inf
 from typing import ClassVar
 
-from xdsl.ir import SSAValue
-from xdsl.irdl import irdl_op_definition
+from xdsl.dialects.builtin import FloatAttr, f64
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import irdl_op_definition, prop_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
 
 from ascend_dialect.core.elements import BF16, F16, F32, I32, Element
-from ascend_dialect.ops.attributes import element_of, layout_of
+from ascend_dialect.ops.attributes import element_of, layout_of, shape_of
 from ascend_dialect.ops.base import ValueLike, as_value, constructor, require, require_element
 from ascend_dialect.ops.operators.base import Destination, require_nd, require_rank
 from ascend_dialect.ops.operators.broadcasting import may_vary_along_rows
@@ -111,6 +115,116 @@ class SoftmaxOp(NamedRowOperator):
         require_element(self.output, "the result", [element])
         require_nd(self.inputs[0], "the operand")
         super().verify_types()
+
+
+@cache
+def _traced_norm(formula: Formula, operands: int, eps: float) -> Computation:
+    def with_eps(*scalars: Scalar) -> Scalar | Sequence[Scalar]:
+        return formula(*scalars, eps)
+
+    return trace(with_eps, [F32] * operands)
+
+
+class Norm(NamedRowOperator):
+    """`FORMULA` takes `eps` after the operands."""
+
+    ROLES: ClassVar = ("the operand", "gamma", "beta")
+
+    eps = prop_def(FloatAttr)
+
+    @constructor
+    def __init__(self, *inputs: ValueLike, eps: float, into: Destination | None = None) -> None:
+        values = [as_value(x) for x in inputs]
+        into = values[0].type if into is None else into
+        RowOperator.__init__(self, values, into, {"eps": FloatAttr(float(eps), f64)})
+
+    @property
+    def computation(self) -> Computation:
+        return _traced_norm(type(self).FORMULA, len(self.inputs), self.eps.value.data)
+
+    def verify_types(self) -> None:
+        eps = self.eps.value.data
+        require(0 <= eps < inf, f"eps must be finite and not negative, but it is {eps}")
+        roles = (*zip(self.ROLES, self.inputs), ("the result", self.output))
+        for role, value in roles:
+            require_element(value, role, (F16, BF16, F32))
+            require_nd(value, role)
+        require(shape_of(self.inputs[0]), "the operand needs an axis to work along")
+        for role, value in roles[1:-1]:
+            require_rank(value, role, 1)
+        super().verify_types()
+
+    def domain(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
+        """Unlike the operands of a map, none is repeated along a row."""
+        *rows, length = inputs[0]
+        for role, shape in zip(self.ROLES[1:], inputs[1:]):
+            length = rules.same(length, shape[0], f"a row has {{}} elements, but {role} has {{}}")
+        return (*rows, length)
+
+    @classmethod
+    def parse_clauses(cls, parser: Parser) -> dict[str, Attribute]:
+        parser.parse_keyword("eps", " after the operands")
+        return {"eps": FloatAttr(float(parser.parse_number()), f64)}
+
+    def print_clauses(self, printer: Printer) -> None:
+        # MLIR's floats need a point.
+        digits, e, exponent = repr(self.eps.value.data).partition("e")
+        printer.print_string(f" eps {digits}{'' if '.' in digits else '.0'}{e}{exponent}")
+
+
+def _rms_norm(x: Scalar, gamma: Scalar, eps: float) -> Scalar:
+    return x * ((x * x).reduce_mean() + eps).rsqrt() * gamma
+
+
+@irdl_op_definition
+class RmsNormOp(Norm):
+    """`x / sqrt(mean(x^2) + eps) * gamma` along the last axis, for any rank.
+
+    Each tensor is ND, and f16, bf16 or f32. It is computed in f32, and rounded once.
+
+        %y = ascend.rms_norm %x, %gamma eps 1.0e-6
+            : (tensor<?x768xf16>, tensor<768xf16>) -> tensor<?x768xf16>
+    """
+
+    name = "ascend.rms_norm"
+    INPUTS: ClassVar = (2,)
+    FORMULA: ClassVar[Formula] = staticmethod(_rms_norm)
+
+    def __init__(
+        self, x: ValueLike, gamma: ValueLike, eps: float = 1e-6, *, into: Destination | None = None
+    ) -> None:
+        super().__init__(x, gamma, eps=eps, into=into)
+
+
+def _layer_norm(x: Scalar, gamma: Scalar, beta: Scalar, eps: float) -> Scalar:
+    # The variance as mean(x^2) - mean(x)^2 would cancel where the mean is large.
+    return _rms_norm(x - x.reduce_mean(), gamma, eps) + beta
+
+
+@irdl_op_definition
+class LayerNormOp(Norm):
+    """`(x - mean(x)) / sqrt(variance(x) + eps) * gamma + beta` along the last axis, for any rank.
+
+    Each tensor is ND, and f16, bf16 or f32. It is computed in f32, and rounded once.
+
+        %y = ascend.layer_norm %x, %gamma, %beta eps 1.0e-5
+            : (tensor<?x768xf16>, tensor<768xf16>, tensor<768xf16>) -> tensor<?x768xf16>
+    """
+
+    name = "ascend.layer_norm"
+    INPUTS: ClassVar = (3,)
+    FORMULA: ClassVar[Formula] = staticmethod(_layer_norm)
+
+    def __init__(
+        self,
+        x: ValueLike,
+        gamma: ValueLike,
+        beta: ValueLike,
+        eps: float = 1e-5,
+        *,
+        into: Destination | None = None,
+    ) -> None:
+        super().__init__(x, gamma, beta, eps=eps, into=into)
 
 
 def _dequantise(accumulator: Scalar, scale: Scalar, per_token: Scalar) -> Scalar:

@@ -79,7 +79,7 @@ class _Expansion:
                 yield [(position, 1), *inner]
 
     def _run(self, statements: Sequence[Statement], window: Sequence[Span]) -> None:
-        vectors = VectorEmitter(self.emit, self.piece, window[-2][1], window[-1][1])
+        vectors = VectorEmitter(self.emit, self.piece, window[-2][1], window[-1][1], self.n)
         # Loads go first, so that none waits behind the flags of the arithmetic.
         for statement in sorted(statements, key=lambda each: each.value.kind is not Kind.LOAD):
             value, buffer = statement.value, statement.target

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import prod
+from math import gcd, prod
 
-from ascend_dialect.core.elements import F32
+from ascend_dialect.core.elements import BLOCK_BYTES, F32
 from ascend_dialect.core.index import Index, lower_bound, round_up, upper_bound
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import Space
@@ -54,9 +54,15 @@ class Piece:
             return round_up(rows, BROADCAST_ROWS), F32.c0
         if form is Form.PARTIALS:
             return rows, LANES
-        if Extent.COLUMNS in extent:
-            return (rows, self.pitch) if Extent.ROWS in extent else (self.pitch,)
-        return (round_up(rows, LANES if rows > LANES else buffer.storage.element.c0),)
+        # Compare ignores the mask, so it reads whole vectors.
+        unit = LANES if self.schedule.compares else buffer.storage.element.c0
+        if extent is Extent.MATRIX:
+            shape = round_up(rows, unit // gcd(unit, self.pitch)), self.pitch
+        elif extent is Extent.COLUMNS:
+            shape = (round_up(self.pitch, unit),)
+        else:
+            shape = (round_up(rows, LANES if rows > LANES else unit),)
+        return (round_up(prod(shape) // 8, BLOCK_BYTES),) if form is Form.BITS else shape
 
     @property
     def byte_count(self) -> int:

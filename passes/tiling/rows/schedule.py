@@ -19,7 +19,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from ascend_dialect.core.elements import Element
+from ascend_dialect.core.elements import ELEMENTS, Element
 from ascend_dialect.passes.tiling.rows.values import Extent, Kind, Value
 
 
@@ -29,6 +29,8 @@ class Form(Enum):
     """A block for each row."""
     PARTIALS = auto()
     """A vector for each row, in which a reduction accumulates."""
+    BITS = auto()
+    """A bit for each element."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ class Schedule:
         if kept := [store for store in stores if self._is_kept(store.value)]:
             self.sweeps.append(Sweep(once=kept))
         self._reuse_temporaries()
+        self.compares = any(each.value.kind is Kind.COMPARE for each in self.statements)
 
     @property
     def statements(self) -> list[Statement]:
@@ -165,8 +168,8 @@ class Schedule:
 
 
 def _storage(value: Value) -> Storage:
-    form = Form.BLOCKS if value.kind is Kind.SPREAD else Form.DENSE
-    return Storage(form, value.extent, value.element)
+    form = {Kind.SPREAD: Form.BLOCKS, Kind.COMPARE: Form.BITS}.get(value.kind, Form.DENSE)
+    return Storage(form, value.extent, ELEMENTS["ui8"] if form is Form.BITS else value.element)
 
 
 def _reachable(roots: Sequence[Value], known: dict[Value, Buffer] | None = None) -> Iterator[Value]:

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, Flag, auto
 
-from ascend_dialect.core.elements import F16, F32, Element
-from ascend_dialect.hardware.functions import ADD, CORRECTLY_ROUNDED, MAX, MIN, MUL, Function
+from ascend_dialect.core.elements import F16, F32, I8, I16, I32, I64, Element
+from ascend_dialect.hardware.functions import ADD, CORRECTLY_ROUNDED, MAX, MIN, MUL, SUB, Function
 from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.operators.broadcasting import Alignment
 from ascend_dialect.ops.operators.map import RowOperator
-from ascend_dialect.ops.operators.regions import COMPUTED_AS
+from ascend_dialect.ops.operators.terms import HELD_AS, I1, Predicate, Rounding
 
 _COMMUTATIVE = (ADD, MUL, MAX, MIN)
+_NEXT_CAST = {
+    **dict.fromkeys([(I1, F32), (F32, I1), (I8, F32), (F32, I8), (I8, I32)], F16),
+    **dict.fromkeys([(I16, I32), (F16, I32), (I32, I8)], F32),
+}
+"""The first step from one type to another, where the chip has no Cast between them."""
 
 
 class Extent(Flag):
@@ -45,6 +50,12 @@ class Kind(Enum):
     SPREAD = auto()
     """Each element fills a block of its own, from where it can be broadcast along a row."""
     REDUCE = auto()
+    LENGTH = auto()
+    """That of a row, as an i32."""
+    COMPARE = auto()
+    """A bit for each element. With one operand, it compares that with `number`."""
+    SELECT = auto()
+    """From bits and two choices, of which the second may be `number`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +69,8 @@ class Value:
     """The operand that is loaded, the constant, or the function's scalar."""
     depth: int = 0
     """How many reductions, one after another, must finish before it is known."""
+    mode: str = ""
+    """The rounding of a cast, or the predicate of a comparison."""
 
 
 def staged_alignments(op: RowOperator) -> list[Alignment]:
@@ -81,8 +94,8 @@ def graph_of(op: RowOperator) -> list[Value]:
         Value(Kind.LOAD, extent, element_of(operand), number=number)
         for number, (operand, extent) in enumerate(zip(op.inputs, extents))
     ]
-    builder = _GraphBuilder(Extent.union(extents))
-    arguments = [builder.cast(load, COMPUTED_AS[load.element]) for load in loads]
+    builder = _GraphBuilder(Extent.union(extents), (1, *op.static_domain)[-1])
+    arguments = [builder.cast(load, HELD_AS[load.element]) for load in loads]
     results: list[Value] = []
     yielded = op.computation.evaluate(builder, arguments)
     for value, result, extent in zip(yielded, op.produced, extents[len(loads) :]):
@@ -90,8 +103,7 @@ def graph_of(op: RowOperator) -> list[Value]:
         value = builder.cast(builder.widened(value, extent), element)
         # Each result is computed into a buffer of its own, from which it is stored.
         if value.kind is Kind.LOAD or value in results:
-            wide = builder.cast(value, COMPUTED_AS[element])
-            value = builder.cast(builder.copy(wide, extent), element)
+            value = builder.copy(value, extent)
         results.append(_in_f16(value))
     return results
 
@@ -116,24 +128,49 @@ def _in_f16(result: Value) -> Value:
 class _GraphBuilder:
     """The `Semantics` that builds `Value`s."""
 
-    def __init__(self, domain: Extent) -> None:
-        self.domain = domain
+    def __init__(self, domain: Extent, length: int | None) -> None:
+        self.domain, self.length = domain, length
         self._spread: dict[Value, Value] = {}
+        self._bits: dict[tuple[Predicate, Value, Value, Extent], Value] = {}
 
     def constant(self, value: float, element: Element) -> Value:
         return Value(Kind.CONSTANT, Extent.SCALAR, element, number=value)
 
-    def to_float(self, x: Value) -> Value:
-        return self.cast(x, F32)
+    def row_length(self) -> Value:
+        if isinstance(self.length, int):
+            return self.constant(self.length, F32)
+        return self.cast(Value(Kind.LENGTH, Extent.SCALAR, I32), F32)
+
+    def convert(self, x: Value, element: Element, rounding: Rounding) -> Value:
+        return Value(Kind.CAST, x.extent, element, (x,), depth=x.depth, mode=rounding)
 
     def cast(self, x: Value, element: Element) -> Value:
-        if x.element == element:
-            return x
-        return Value(Kind.CAST, x.extent, element, (x,), depth=x.depth)
+        while x.element != element:
+            x = self.convert(x, _NEXT_CAST.get((x.element, element), element), "rint")
+        return x
+
+    def choose(
+        self, predicate: Predicate, x: Value, y: Value, if_true: Value, if_false: Value
+    ) -> Value:
+        """Select takes the next bits for each vector, so nothing can be broadcast by strides."""
+        extent = Extent.union(each.extent for each in (x, y, if_true, if_false))
+        key = predicate, x, y, extent
+        if key not in self._bits:
+            self._bits[key] = replace(self._dense(Kind.COMPARE, extent, x, y), mode=predicate)
+        return self._dense(Kind.SELECT, extent, self._bits[key], if_true, if_false)
+
+    def _dense(self, kind: Kind, extent: Extent, *operands: Value) -> Value:
+        last = operands[-1]
+        is_scalar = last.kind is Kind.CONSTANT and last.element.is_float
+        sources = tuple(self.widened(x, extent) for x in (operands[:-1] if is_scalar else operands))
+        depth = max(x.depth for x in sources)
+        return Value(kind, extent, last.element, sources, number=last.number, depth=depth)
 
     def apply(self, function: Function, operands: Sequence[Value]) -> Value:
         if function in _COMMUTATIVE and operands[0].kind is Kind.CONSTANT:
             operands = operands[::-1]
+        if function is SUB and operands[1].kind is Kind.CONSTANT and operands[1].element == F32:
+            function, operands = ADD, [operands[0], self.constant(-float(operands[1].number), F32)]
         first, last = operands[0], operands[-1]
         if function.with_scalar and last.kind is Kind.CONSTANT and last.element.is_float:
             return self._applied(function.with_scalar, [first], first.extent, last.number)
@@ -149,7 +186,11 @@ class _GraphBuilder:
         return x if x.extent == extent else self.copy(x, extent)
 
     def copy(self, x: Value, extent: Extent) -> Value:
-        """`max(x, x)`, which changes no number."""
+        """As `max(x, x)`, which changes no number. There is none on i64, but each is a cast."""
+        if x.kind is Kind.CONSTANT:
+            return replace(x, extent=extent)
+        if x.element == I64:
+            return replace(x, extent=extent, operands=(self.widened(x.operands[0], extent),))
         return self._applied(MAX, [x, x], extent)
 
     def _applied(

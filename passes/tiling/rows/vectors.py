@@ -44,16 +44,23 @@ class _Operand:
 
 
 class VectorEmitter:
-    """Emits for a piece that holds `height` rows of `width` elements just now."""
+    """Emits for a piece that holds `height` rows of `width` elements just now, of rows whose
+    whole length is `length`."""
 
-    def __init__(self, emit: Emitter, piece: Piece, height: Index, width: Index) -> None:
+    def __init__(
+        self, emit: Emitter, piece: Piece, height: Index, width: Index, length: Index
+    ) -> None:
+        self.length = length
         self.emit, self.piece, self.height, self.width = emit, piece, height, width
 
     def compute(self, value: Value, target: SSAValue, sources: Sequence[SSAValue]) -> None:
         instruction = self.emit.instruction
         match value.kind:
             case Kind.CONSTANT:
-                self._fill(target, _BLOCK, value.number, value.element)
+                count = self._count(value.extent) if value.extent else _BLOCK
+                self._fill(target, count, value.number, value.element)
+            case Kind.LENGTH:
+                instruction(DuplicateOp, target, count=1, bits=self.length)
             case Kind.CAST:
                 instruction(VectorCastOp, target, *sources, count=self._count(value.extent))
             case Kind.SPREAD:
