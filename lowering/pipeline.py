@@ -23,6 +23,8 @@ PASSES: dict[str, tuple[Stage, str]] = {
     "convert-arith-to-ascend": (Stage.OPS, "passes.from_arith:ConvertArithToAscendPass"),
     "ascend-fold-layouts": (Stage.GRID, "passes.tensor.fold_layouts:FoldLayoutsPass"),
     "ascend-fuse-dequant": (Stage.GRID, "passes.tensor.fuse_dequant:FuseDequantPass"),
+    "ascend-fuse-rows": (Stage.GRID, "passes.tensor.fusion.rows:FuseRowsPass"),
+    "ascend-fuse-epilogues": (Stage.GRID, "passes.tensor.fusion.epilogues:FuseEpiloguesPass"),
     "ascend-pad": (Stage.GRID, "passes.tensor.pad:PadPass"),
     "ascend-bufferize": (Stage.GRID, "passes.memory.bufferize:BufferizePass"),
     "ascend-tile-grid": (Stage.GRID, "passes.tiling.tile_grid:TileGridPass"),
@@ -62,6 +64,7 @@ class LowerPass(ModulePass):
     transpose_scratch: int | None = None
     saturate: bool | None = None
     vector_width: int | None = None
+    fusion: str | None = None
 
     def prepare(self, module: ModuleOp) -> list[ModulePass]:
         """Apply `chip` and `cores`, and list the passes that `module` still needs."""

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from ascend_dialect.interface.stages import Stage
+from ascend_dialect.passes.tensor.fusion import FUSION_MODES
 from ascend_dialect.tools import cpp_run
 from ascend_dialect.tools.common import (
     CommandParser,
@@ -36,6 +37,8 @@ def _execute(argv: Sequence[str] | None) -> None:
         parser.error("--max-steps counts the interpreter's steps, so it cannot go with native")
     if args.keep_going and args.engine == "native":
         parser.error("--keep-going needs the interpreter, so it cannot go with native")
+    if args.fusion is not None and args.passes is not None:
+        parser.error("--fusion cannot go with --passes; give ascend-lower its fusion option")
     needs_a_run = {"--output": args.output, "--expect": args.expect, "--each-pass": args.each_pass}
     for flag, value in needs_a_run.items():
         if value and args.no_run:
@@ -69,6 +72,11 @@ def argument_parser() -> argparse.ArgumentParser:
         "--engine",
         choices=["interpreter", "native"],
         help="the checking interpreter (default), or compiled code (default at the loops stage)",
+    )
+    add(
+        "--fusion",
+        choices=FUSION_MODES,
+        help="on (default); off, for a kernel for each operator; or timed, for the least time",
     )
     add_chip_options(add)
     add("--entry", metavar="NAME", help="the function to run (default: each public one)")

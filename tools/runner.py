@@ -86,7 +86,7 @@ class Runner:
         else:
             goes_on = args.each_pass and args.engine == "native"
             default = Stage.LOOPS if goes_on else max(Stage.INSTRUCTIONS, stage_of(module))
-            passes = [LowerPass(to=args.stage or str(default))]
+            passes = [LowerPass(to=args.stage or str(default), fusion=args.fusion)]
         for given in passes:
             for step in given.prepare(module) if isinstance(given, LowerPass) else [given]:
                 apply_pass(step, context, module)

@@ -17,6 +17,7 @@ from ascend_dialect.ops.operators.map import MapOp, RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.passes.memory.bufferize import BufferizePass
 from ascend_dialect.passes.tensor.fuse_dequant import FuseDequantPass
+from ascend_dialect.passes.tensor.fusion.epilogues import FuseEpiloguesPass
 from ascend_dialect.passes.tensor.rewriting import tensor_programs
 
 
@@ -28,7 +29,7 @@ def lower_to_grid(ctx: Context, module: ModuleOp, lower: LowerPass) -> None:
                 rewrite_once(function, ConvertOperands())
                 rewrite_once(function, SplitResult())
         # An epilogue would only have to be split off again.
-        if not isinstance(step, FuseDequantPass):
+        if not isinstance(step, FuseDequantPass | FuseEpiloguesPass):
             step.apply(ctx, module)
     for op in module.walk():
         if isinstance(op, RowOperator) and op.computation.reduces:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 from dataclasses import dataclass, field
+from functools import reduce
 
 from xdsl.ir import SSAValue
 
@@ -19,9 +20,24 @@ from ascend_dialect.ops.operators.nonzero import NonzeroOp
 class _Region:
     """Bytes shared by tensors with disjoint lifetimes. Sizes may be symbolic, so none is split."""
 
-    size: Index = 0
+    sizes: list[Index] = field(default_factory=list[Index])
+    """Of its tenants, without those that another is known to hold."""
     busy_until: int = -1
     tenants: list[SSAValue] = field(default_factory=list[SSAValue])
+
+    @property
+    def size(self) -> Index:
+        return reduce(maximum, self.sizes, 0)
+
+    def make_room(self, size: Index) -> None:
+        if not any(maximum(room, size) == room for room in self.sizes):
+            self.sizes = [*(room for room in self.sizes if maximum(room, size) != size), size]
+
+    def misfit(self, size: Index) -> tuple[int, int]:
+        """How much it must grow, then how much of it is wasted."""
+        growth = min(upper_bound(size - room) for room in self.sizes)
+        waste = max(upper_bound(room - size) for room in self.sizes)
+        return max(0, growth), max(0, waste)
 
 
 def plan_workspace(
@@ -41,10 +57,11 @@ def plan_workspace(
         capacity = layout_of(value).capacity(program.shapes[value])
         size = round_up(capacity * element_of(value).size, FRACTAL_BYTES)
         free = [region for region in regions if region.busy_until < step]
-        region = min(free, key=lambda r: _misfit(r.size, size), default=None)
+        region = min(free, key=lambda r: r.misfit(size), default=None)
         if region is None:
             regions.append(region := _Region())
-        region.size, region.busy_until = maximum(region.size, size), last_use[value]
+        region.make_room(size)
+        region.busy_until = last_use[value]
         region.tenants.append(value)
     offsets: dict[SSAValue, Index] = {}
     end: Index = 0
@@ -52,8 +69,3 @@ def plan_workspace(
         offsets |= dict.fromkeys(region.tenants, end)
         end = end + region.size
     return offsets, end
-
-
-def _misfit(room: Index, size: Index) -> tuple[int, int]:
-    """How much the room must grow, then how much of it is wasted."""
-    return max(0, upper_bound(size - room)), max(0, upper_bound(room - size))

@@ -13,6 +13,7 @@ from ascend_dialect.builder.patterns import rewrite_greedily
 from ascend_dialect.ops.attributes import shape_of
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.rows import DequantOp
+from ascend_dialect.passes.tensor.fusion import checked_mode
 from ascend_dialect.passes.tensor.rewriting import is_overwritten, tensor_programs
 
 
@@ -20,12 +21,17 @@ from ascend_dialect.passes.tensor.rewriting import is_overwritten, tensor_progra
 class FuseDequantPass(ModulePass):
     """Make each `ascend.dequant` the epilogue of the `ascend.block_mmad` whose only user it is.
 
-    The i32 product then passes through a small workspace, a tile at a time.
+    The i32 product then passes through a small workspace, a tile at a time. `fusion=off` does
+    nothing.
     """
 
     name = "ascend-fuse-dequant"
 
+    fusion: str = "on"
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if checked_mode(self.fusion) == "off":
+            return
         for function, _ in tensor_programs(op):
             rewrite_greedily(function, FuseDequant())
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from ascend_dialect.errors import InputError
 from ascend_dialect.interface.signature import Sizes, evaluate, spell_shape
 from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.shapes import ShapeRules
@@ -60,12 +62,14 @@ EXACT = Tolerance()
 
 def tolerances_of(function: FuncOp, sizes: Sizes) -> list[Tolerance]:
     """For each result of a function on tensors. One is exact unless it comes from a float matmul,
-    a sum along rows, or a function that is not correctly rounded."""
+    a sum along rows, an inexact function, or a rounding that fusion may skip."""
     program = TensorProgram.of(function)
     longest: dict[SSAValue, int] = {}
     """For a value computed from inexact ones, the largest K of a matmul before it."""
     own: dict[SSAValue, Tolerance] = {}
     """What a region adds to that."""
+    skipped: dict[SSAValue, float] = {}
+    """The largest sum, on any path to a value, of the squared spacings of such roundings."""
     for op in program.operators:
         sums = [longest[value] for value in op.inputs if value in longest]
         inherited = [own[value] for value in op.inputs if value in own]
@@ -77,7 +81,12 @@ def tolerances_of(function: FuncOp, sizes: Sizes) -> list[Tolerance]:
             domain = op.domain([program.shapes[value] for value in op.inputs], ShapeRules())
             bounds = error_bounds(op.computation, evaluate((1, *domain)[-1], sizes))
             sums += [0] if inherited else []
+        variance = max(
+            (skipped.get(x, 0) + _skippable_spacing(x, op) ** 2 for x in op.inputs), default=0
+        )
         for result, bound in zip(op.results, bounds):
+            if variance and element_of(result).is_float:
+                skipped[result] = variance
             if sums:
                 longest[result] = max(sums)
             if inherited or bound.ulps:
@@ -87,10 +96,23 @@ def tolerances_of(function: FuncOp, sizes: Sizes) -> list[Tolerance]:
             [
                 Tolerance.of(spec.element, longest[value]) if value in longest else EXACT,
                 own.get(value, EXACT),
+                _after_skipping(skipped.get(value, 0), spec.element),
             ]
         )
         for spec, value in zip(program.signature.results, program.returned)
     ]
+
+
+def _skippable_spacing(value: SSAValue, user: Operator) -> float:
+    """That of the type of `value`, if a fused `user` may see it before it is rounded."""
+    is_link = isinstance(user, RowOperator) and isinstance(value.owner, RowOperator | BlockMmadOp)
+    return _PRECISIONS[element_of(value)][0] if is_link and element_of(value) in (F16, BF16) else 0
+
+
+def _after_skipping(variance: float, element: Element) -> Tolerance:
+    """Roundings are independent, so their errors add in quadrature. Each may be of a term a few
+    times the size of the result."""
+    return Tolerance(3 * sqrt(variance) + _PRECISIONS[element][0]) if variance else EXACT
 
 
 def _within(bound: ErrorBound, element: Element) -> Tolerance:

@@ -57,11 +57,14 @@ NAMES = {
     "ascend_dialect.tools": "",
 }
 OPTIONS = {
-    "ascend-lower": "to chip cores pad_mode shape_flag_bit transpose_scratch saturate vector_width",
+    "ascend-lower": """
+        to chip cores fusion pad_mode shape_flag_bit transpose_scratch saturate vector_width""",
     "convert-linalg-to-ascend": "",
     "convert-arith-to-ascend": "",
     "ascend-fold-layouts": "",
-    "ascend-fuse-dequant": "",
+    "ascend-fuse-dequant": "fusion",
+    "ascend-fuse-rows": "fusion",
+    "ascend-fuse-epilogues": "fusion",
     "ascend-generalize": "",
     "ascend-pad": "pad_mode",
     "ascend-bufferize": "shape_flag_bit",
@@ -92,7 +95,7 @@ OPS = """
 FLAGS = {
     "run": """
         keep-going
-        help version stage passes engine chip cores entry max-steps auto-sync
+        help version fusion stage passes engine chip cores entry max-steps auto-sync
         no-run input output expect
         save-input shape seed reference no-compare rtol each-pass profile trace plot""",
     "tune": "help version output chip cores entry shape candidate budget jobs top refused",
