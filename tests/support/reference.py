@@ -1,5 +1,7 @@
 """What the operators should give, in plain NumPy. Nothing here uses the project's layout code."""
 
+import math
+
 import ml_dtypes
 import numpy as np
 
@@ -77,3 +79,23 @@ def softmax(x):
     wide = x.astype(np.float64)
     powers = np.exp(wide - wide.max(-1, keepdims=True, initial=-np.inf))
     return powers / powers.sum(-1, keepdims=True)
+
+
+def erf(x):
+    """In full precision."""
+    return np.vectorize(math.erf, otypes=[np.float64])(x.astype(np.float64))
+
+
+def gelu(x):
+    return x / 2 * (1 + erf(x / np.sqrt(2)))
+
+
+def rms_norm(x, gamma, eps):
+    """In full precision."""
+    wide = x.astype(np.float64)
+    return wide / np.sqrt((wide**2).mean(-1, keepdims=True) + eps) * gamma.astype(np.float64)
+
+
+def layer_norm(x, gamma, beta, eps):
+    wide = x.astype(np.float64)
+    return rms_norm(wide - wide.mean(-1, keepdims=True), gamma, eps) + beta.astype(np.float64)

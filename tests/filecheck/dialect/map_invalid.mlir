@@ -8,9 +8,9 @@ func.func @no_region(%x0: tensor<4x8xf32>) {
 
 // -----
 
-func.func @element_type(%x0: tensor<4x8xi8>) {
-  // CHECK: error: ascend.map: operand 0 must be f16, bf16, f32 or i32, but it is i8
-  %r = ascend.map %x0 : (tensor<4x8xi8>) -> tensor<4x8xf32> with (%a: f32) {
+func.func @element_type(%x0: tensor<4x8xf64>) {
+  // CHECK: error: ascend.map: operand 0 must be f16, bf16, f32, i1, i8, i16, i32 or i64, but it is f64
+  %r = ascend.map %x0 : (tensor<4x8xf64>) -> tensor<4x8xf32> with (%a: f32) {
     ascend.yield %a : f32
   }
   return
@@ -80,7 +80,7 @@ func.func @no_instruction(%x0: tensor<4x8xf32>) {
 // -----
 
 func.func @other_scalar_type(%x0: tensor<4x8xf32>) {
-  // CHECK: error: arith.constant: a region computes in f32 or i32, not f64
+  // CHECK: error: arith.constant: a region computes in f32, i1, i8, i16, i32 or i64, not f64
   %r = ascend.map %x0 : (tensor<4x8xf32>) -> tensor<4x8xf32> with (%a: f32) {
     %c = arith.constant 1.0 : f64
     ascend.yield %a : f32
@@ -91,9 +91,9 @@ func.func @other_scalar_type(%x0: tensor<4x8xf32>) {
 // -----
 
 func.func @unknown_reduction(%x0: tensor<4x8xf32>) {
-  // CHECK: error: ascend.reduce: unknown reduction 'mean'
+  // CHECK: error: ascend.reduce: unknown reduction 'median'
   %r = ascend.map %x0 : (tensor<4x8xf32>) -> tensor<4x8xf32> with (%a: f32) {
-    %s = ascend.reduce mean %a : f32
+    %s = ascend.reduce median %a : f32
     ascend.yield %s : f32
   }
   return
