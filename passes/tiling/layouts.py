@@ -18,7 +18,14 @@ from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.ops.structure.tiles import ZeroOp, ZeroPaddingOp
 from ascend_dialect.passes.tiling.mover import largest_tile, move_matrix, tile_unit
-from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, leading_axes, shared_tile
+from ascend_dialect.passes.tiling.plan import (
+    GridPlan,
+    Sizes,
+    Variant,
+    grid_position,
+    leading_axes,
+    shared_tile,
+)
 from ascend_dialect.passes.tiling.staging import Span, Staging, stage_bytes
 
 
@@ -41,11 +48,16 @@ def matrix_tile(
 
 class ConvertLayoutPlan(GridPlan[ConvertLayoutOp]):
     def describe(self, shapes: Sequence[Shape]) -> None:
-        self.is_copy = self.layouts[0] == self.layouts[1]
+        is_unpadded = self.layouts[1].padded_shape(shapes[1]) == tuple(shapes[1])
+        self.is_copy = self.layouts[0] == self.layouts[1] and is_unpadded
         if self.is_copy:
             return self.flatten(shapes, 1, "length")
         self.batch = leading_axes(shapes[0])
         self.name_axes(shapes, *[[*self.batch, "rows", "columns"]] * 2)
+
+    @property
+    def spares_padding(self) -> bool:
+        return not self.is_copy
 
     def variants(self, sizes: Sizes) -> list[Variant]:
         element = element_of(self.op.output)
@@ -78,20 +90,20 @@ class ZeroPaddingPlan(GridPlan[ZeroPaddingOp]):
     def variants(self, sizes: Sizes) -> list[Variant]:
         return [Variant({}, each=["matrices"])]
 
-    def tiles(
-        self,
-        emit: Emitter,
-        variant: Variant,
-        sizes: Sizes,
-        buffers: Sequence[SSAValue],
-        task: Index,
-    ) -> list[SSAValue]:
-        buffer, shape = buffers[0], (sizes["rows"], sizes["columns"])
-        matrix_bytes = layout_of(buffer).capacity(shape) * element_of(buffer).size
-        return [emit.reinterpret(buffer, shape, at=task * matrix_bytes, name="matrix")]
+    def emit_tasks(
+        self, emit: Emitter, variant: Variant, sizes: Sizes, buffers: Sequence[SSAValue]
+    ) -> None:
+        share_zero_padding(emit, buffers[0])
 
-    def emit_tile(self, emit: Emitter, variant: Variant, tiles: Sequence[SSAValue]) -> None:
-        emit.insert(ZeroPaddingOp(tiles[0]))
+
+def share_zero_padding(emit: Emitter, buffer: SSAValue) -> None:
+    """The cores take the matrices of `buffer` in turn."""
+    *batch, rows, columns = emit.view(buffer).shape
+    matrix_bytes = layout_of(buffer).capacity((rows, columns)) * element_of(buffer).size
+    block, blocks = grid_position(emit)
+    for task in emit.range(block, emit.name(product(batch), "matrices"), blocks, "task"):
+        matrix = emit.reinterpret(buffer, (rows, columns), at=task * matrix_bytes, name="matrix")
+        emit.insert(ZeroPaddingOp(matrix))
 
 
 def expand_zero_padding(staging: Staging, op: ZeroPaddingOp) -> None:

@@ -108,6 +108,11 @@ class GridPlan(ABC, Generic[Op]):
         return self.KIND
 
     @property
+    def spares_padding(self) -> bool:
+        """Whether no task writes the result's padding, so that any core may zero it meanwhile."""
+        return False
+
+    @property
     def cores(self) -> int:
         return self.chip.vector_cores if self.kind is KernelKind.VECTOR else self.chip.cores
 

@@ -46,6 +46,7 @@ from ascend_dialect.ops.structure.launch import GetTilingDataOp, LaunchOp, Tilin
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 from ascend_dialect.passes.tiling import plan_for
 from ascend_dialect.passes.tiling.gather import SimtGatherPlan
+from ascend_dialect.passes.tiling.layouts import share_zero_padding
 from ascend_dialect.passes.tiling.plan import GridPlan
 
 _RESERVED = tuple(role.value for role in (Role.SHAPE_OUT, Role.WORKSPACE, Role.TILING))
@@ -57,7 +58,7 @@ class TileGridPass(ModulePass):
 
     Each core loops over its tiles, and applies the same operator to each; a row operator becomes
     an `ascend.map`. A matmul's missing clauses are chosen here, and its tiles are checked against
-    the chip.
+    the chip. A kernel that only moves data also zeroes its result's padding.
     """
 
     name = "ascend-tile-grid"
@@ -93,6 +94,8 @@ class _Outliner:
     def outline_all(self, operators: Sequence[Operation]) -> None:
         stem = self.host.sym_name.data
         for op in operators:
+            if op.parent is None:
+                continue
             if op.parent_op() is not self.host:
                 raise CompileError("an operator of a host cannot be in a loop or a branch", op)
             suffix = "kernel" if len(operators) == 1 else op.name.removeprefix("ascend.")
@@ -126,7 +129,8 @@ class _Outliner:
             arguments.append(Argument("workspace", Role.WORKSPACE, byte_count=size))
             arguments.append(Argument("tiling", Role.TILING, byte_count=struct.size))
             kernel = _new_kernel(name, op, plan, arguments, [*map(bytes_type, (size, struct.size))])
-            keys = tuple(range(_emit_variants(_start(kernel), plan, kernel.args)))
+            zeroes = plan.spares_padding and _take_zero_padding(op)
+            keys = tuple(range(_emit_variants(_start(kernel), plan, kernel.args, zeroes)))
             buffers.append(self._kernel_workspace(size))
         updates_in_place = any(spec.in_place is not None for spec in self.signature.results)
         if updates_in_place and isinstance(op, Operator) and op.IS_ELEMENTWISE:
@@ -180,6 +184,18 @@ class _Outliner:
         return self.emit.reinterpret(self.workspace, [size], at=at, name="kernel_workspace")
 
 
+def _take_zero_padding(op: Operation) -> bool:
+    """Erase the `ascend.zero_padding` of what only `op` writes, if there is one."""
+    result = op.operands[-1]
+    users = [use.operation for use in result.uses if use.operation is not op]
+    if any(isinstance(user, Operator) and result in user.outputs for user in users):
+        return False
+    zeroings = [user for user in users if isinstance(user, ZeroPaddingOp)]
+    for zeroing in zeroings:
+        Rewriter.erase_op(zeroing)
+    return bool(zeroings)
+
+
 def _launch_values(plan: GridPlan[Any]) -> tuple[dict[str, Index], int]:
     """What the tiling function returns, and the workspace bytes among that."""
     variants = plan.variants(plan.sizes)
@@ -219,7 +235,9 @@ def _start(kernel: FuncOp) -> Emitter:
     return Emitter.before(end)
 
 
-def _emit_variants(emit: Emitter, plan: GridPlan[Any], arguments: Sequence[SSAValue]) -> int:
+def _emit_variants(
+    emit: Emitter, plan: GridPlan[Any], arguments: Sequence[SSAValue], zeroes_padding: bool
+) -> int:
     """Fill in a kernel's body, and return how many variants it has."""
     *operands, workspace, tiling = arguments
     sizes = {
@@ -238,4 +256,6 @@ def _emit_variants(emit: Emitter, plan: GridPlan[Any], arguments: Sequence[SSAVa
                 for position, (operand, layout) in enumerate(zip(operands, plan.layouts))
             ]
             plan.emit_tasks(emit, variant, own, [*buffers, workspace])
+            if zeroes_padding:
+                share_zero_padding(emit, buffers[-1])
     return len(variants)

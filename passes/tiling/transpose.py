@@ -66,6 +66,10 @@ class TransposePlan(GridPlan[ConfusionTransposeOp]):
         sides = self.op.scenario.source, self.op.scenario.result
         self.name_axes(shapes, *([("N", "D") if a == "H" else a for a in s.axes] for s in sides))
 
+    @property
+    def spares_padding(self) -> bool:
+        return True
+
     def variants(self, sizes: Sizes) -> list[Variant]:
         scenario, element = self.op.scenario, element_of(self.op.output)
         if not scenario.has_heads:

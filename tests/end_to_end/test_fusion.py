@@ -92,7 +92,10 @@ def test_a_matmul_with_bias_and_gelu(chip, dynamic):
 
 def test_an_epilogue_is_extended():
     rng = np.random.default_rng(0)
-    arrays = [*(reference.random(rng, s, "i8") for s in ((20, 64), (64, 40))), *random((40,), (20,))]
+    arrays = [
+        *(reference.random(rng, s, "i8") for s in ((20, 64), (64, 40))),
+        *random((40,), (20,)),
+    ]
     arrays[2] /= 1024
     f = Builder(*arrays)
     product = f.operator("block_mmad", "%a0", "%a1", type=f.type((20, 40), "i32"))
