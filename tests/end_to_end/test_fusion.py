@@ -166,7 +166,7 @@ def test_random_programs(seed):
         b, type = values[y][..., None] if kind == 0 else values[y], f.types[x]
         fits = b.ndim <= a.ndim and all(q in (1, p) for p, q in zip(a.shape[::-1], b.shape[::-1]))
         if kind < 3 and fits:
-            values[f.broadcasting("arith.subf", x, y, per_row=kind == 0)] = a - b
+            values[f.broadcasting("arith.subf", x, y, per_row=bool(kind == 0))] = a - b
         elif kind == 3 and a.ndim:
             top = a.max(-1, keepdims=rng.random() < 0.5)
             values[f.reduce("max", x, f.type(top.shape, "f32"))] = np.asarray(top)
