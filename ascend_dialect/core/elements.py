@@ -123,7 +123,7 @@ ELEMENTS = {
 
 F16, BF16, F32 = ELEMENTS["f16"], ELEMENTS["bf16"], ELEMENTS["f32"]
 I8, I16, I32, I64 = ELEMENTS["i8"], ELEMENTS["i16"], ELEMENTS["i32"], ELEMENTS["i64"]
-UI8, UI16, UI32 = ELEMENTS["ui8"], ELEMENTS["ui16"], ELEMENTS["ui32"]
+UI8, UI16, UI32, UI64 = ELEMENTS["ui8"], ELEMENTS["ui16"], ELEMENTS["ui32"], ELEMENTS["ui64"]
 I4 = Element("i4", 1, "int8", "int4b_t", "DT_INT4", 29, packed_width=4)
 """The first of two is the low nibble. Only instructions take it: arguments hold it as bytes."""
 

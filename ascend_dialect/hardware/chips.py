@@ -25,6 +25,13 @@ class Space(Enum):
     """The bias table."""
     FB = "fb"
     """The Fixpipe buffer, which holds a quantisation word for each column."""
+    CMPMASK = "cmpmask"
+    """The compare-mask register."""
+
+    @property
+    def is_vector(self) -> bool:
+        """Whether each vector core has its own."""
+        return self in (Space.UB, Space.CMPMASK)
 
 
 class Pipe(Enum):
@@ -161,6 +168,10 @@ class Family:
     cube: Cube
     timing: Timing
     l2_bytes_per_second: float = 5.2e12
+    has_more_vector_types: bool = False
+    """Those in the `more_types` of each function."""
+    reserved_ub_bytes: int = 0
+    """At the top of UB, in a kernel with an instruction that has them as its scratch."""
     vector_bytes_per_cycle: int = 256
     writes_empty_groups: bool = False
     """Whether a reduction writes a result for a block or a pair with no enabled lane."""
@@ -196,13 +207,16 @@ _ALIGNMENT = {
     Space.L0C: 64,
     Space.BT: 64,
     Space.FB: 128,
+    Space.CMPMASK: 16,
 }
 _CUBE_BUFFERS = {Space.L1: 512 * KIB, Space.L0A: 64 * KIB, Space.L0B: 64 * KIB}
 
 A2 = Family(
     name="A2",
+    reserved_ub_bytes=8 * KIB,
     capacity=_CUBE_BUFFERS
-    | {Space.L0C: 128 * KIB, Space.UB: 192 * KIB, Space.BT: KIB, Space.FB: 2 * KIB},
+    | {Space.L0C: 128 * KIB, Space.UB: 192 * KIB, Space.BT: KIB, Space.FB: 2 * KIB}
+    | {Space.CMPMASK: 16},
     paths={
         (Space.GM, Space.L1): Path(Pipe.MTE2, 32, 110),
         (Space.GM, Space.UB): Path(Pipe.MTE2, 32, 110),
@@ -255,8 +269,10 @@ A2 = Family(
 
 ASCEND_950 = Family(
     name="950",
+    has_more_vector_types=True,
     capacity=_CUBE_BUFFERS
-    | {Space.L0C: 256 * KIB, Space.UB: 248 * KIB, Space.BT: 4 * KIB, Space.FB: 4 * KIB},
+    | {Space.L0C: 256 * KIB, Space.UB: 248 * KIB, Space.BT: 4 * KIB, Space.FB: 4 * KIB}
+    | {Space.CMPMASK: 16},
     paths={
         (Space.GM, Space.L1): Path(Pipe.MTE2, 31, 100),
         (Space.GM, Space.UB): Path(Pipe.MTE2, 16, 100),

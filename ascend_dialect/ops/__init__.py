@@ -20,6 +20,13 @@ from ascend_dialect.ops.attributes import (
 )
 from ascend_dialect.ops.dialect import ASCEND
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.comparisons import (
+    MoveCmpMaskOp,
+    VectorCompareOp,
+    VectorComparesOp,
+    VectorSelectOp,
+    VectorSelectsOp,
+)
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.dma import DataCopyOp, DataCopyPadOp, InitConstOp, Nd2NzOp
 from ascend_dialect.ops.instructions.fixpipe import FixpipeOp
@@ -58,7 +65,7 @@ from ascend_dialect.ops.instructions.sync import (
     WaitFlagOp,
 )
 from ascend_dialect.ops.instructions.tables import LoadBiasOp, LoadScalesOp
-from ascend_dialect.ops.instructions.vector import VECTOR_OPS, VectorCastOp
+from ascend_dialect.ops.instructions.vector import VECTOR_OPS, VectorCastDequantOp, VectorCastOp
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.gather import GatherOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
@@ -140,6 +147,7 @@ __all__ = [
     "LoadScalesOp",
     "MapOp",
     "MmadOp",
+    "MoveCmpMaskOp",
     "Nd2NzOp",
     "NonzeroOp",
     "OnVectorCoresOp",
@@ -169,9 +177,14 @@ __all__ = [
     "ThreadNumOp",
     "TilingKeyIsOp",
     "TransDataOp",
+    "VectorCastDequantOp",
     "VectorCastOp",
+    "VectorCompareOp",
+    "VectorComparesOp",
     "VectorCopyOp",
     "VectorGatherOp",
+    "VectorSelectOp",
+    "VectorSelectsOp",
     "VectorTransposeOp",
     "ViewOp",
     "WaitFlagOp",

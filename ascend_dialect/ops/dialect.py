@@ -4,6 +4,7 @@ from xdsl.ir import Dialect, Operation
 
 from ascend_dialect.ops.attributes import LayoutAttr, SpaceAttr
 from ascend_dialect.ops.instructions import (
+    comparisons,
     cube,
     dma,
     fixpipe,
@@ -33,7 +34,7 @@ OP_MODULES = (
     *(gather, transpose, layouts, map, regions, rows, nonzero, matmul),
     *(launch, buffers, tiles, debug),
     *(dma, loads, load_3d, tables, cube, fixpipe),
-    *(vector, reductions, moves, gathers, scalar, sync, queues),
+    *(vector, comparisons, reductions, moves, gathers, scalar, sync, queues),
 )
 
 

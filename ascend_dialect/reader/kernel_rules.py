@@ -27,7 +27,7 @@ from ascend_dialect.interface.roles import ROLE, Role
 from ascend_dialect.interface.stages import LOWERED
 from ascend_dialect.ops.attributes import check_type, space_of, static_bytes
 from ascend_dialect.ops.base import require
-from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.base import Instruction, usable_bytes
 from ascend_dialect.ops.instructions.scalar import ScalarInstruction, ThreadCopyOp
 from ascend_dialect.ops.instructions.sync import (
     CrossCoreOp,
@@ -156,7 +156,7 @@ def verify_on_core(op: Operation, kind: KernelKind, core: CoreKind) -> None:
         )
     elif isinstance(op, PrintOp):
         for space in {space_of(buffer) for buffer in op.buffers} - {Space.GM}:
-            is_own = (space is Space.UB) == (core is CoreKind.VECTOR)
+            is_own = space.is_vector == (core is CoreKind.VECTOR)
             require(is_own, f"{where} has no {space.name}")
     elif isinstance(op, FlagOp):
         require(op.pipes in EVENTS[core], f"{where} has no event {op.event.data}")
@@ -185,7 +185,7 @@ def _verify_cross_core(op: CrossCoreOp, kind: KernelKind, core: CoreKind) -> Non
 
 
 def _verify_memory(space: Space, kind: KernelKind) -> None:
-    owner = KernelKind.VECTOR if space is Space.UB else KernelKind.CUBE
+    owner = KernelKind.VECTOR if space.is_vector else KernelKind.CUBE
     require(kind in (owner, KernelKind.MIX), f"a {kind.value} kernel has no {space.name}")
 
 
@@ -199,6 +199,10 @@ def _verify_alloc(op: AllocOp, kind: KernelKind) -> None:
         end = op.address + op.copy_bytes * (op.copy_count - 1) + (static_bytes(op.result) or 0)
         span = f"bytes {op.address} to {end}"
         require(end <= capacity, f"{span} do not fit in {chip.name}'s {capacity} B of {space.name}")
+        if end > capacity - chip.family.reserved_ub_bytes:
+            usable = usable_bytes(op, space)
+            message = f"a Select or AddDeqRelu here has UB from byte {usable} on as its scratch"
+            require(end <= usable, f"{span} cannot be used: {message}")
 
 
 def _verify_tiling_read(op: GetTilingDataOp, kernel: FuncOp) -> None:

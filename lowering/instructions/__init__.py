@@ -102,5 +102,5 @@ def _saturate(function: FuncOp) -> None:
     for op in function.walk():
         if not isinstance(op, FixpipeOp | VectorCastOp) or "saturate" in op.modes:
             continue
-        if op.elements[0].size == 2:
+        if op.elements[0].size == 2 and op.elements[0].is_float:
             op.mode_names = ArrayAttr(map(StringAttr, (*op.modes, "saturate")))

@@ -73,7 +73,11 @@ class KernelLowering(FunctionLowering):
         """Size each memory's `alloca`. The scratch that instructions need is known only now."""
         for key, memory in self.memories.items():
             cores = self.shared.chip.family.vector_cores_per_core
-            copies = cores if key is Space.UB and self.kind is KernelKind.MIX else 1
+            copies = (
+                cores
+                if isinstance(key, Space) and key.is_vector and self.kind is KernelKind.MIX
+                else 1
+            )
             Rewriter.replace_value_with_new_type(
                 memory, MemRefType(i8, [self.extents[key] * copies])
             )
@@ -129,9 +133,7 @@ class KernelLowering(FunctionLowering):
         block: Block | None = self.emit.point.block
         while block is not None and block not in self.vector_cores:
             block = block.parent_block()
-        core = (
-            0 if block is None or buffer.memory is not Space.UB else self.emit.trace(block.args[0])
-        )
+        core = 0 if block is None or not buffer.memory.is_vector else self.emit.trace(block.args[0])
         return self._memory(buffer.memory), buffer.start + core * self.extents[buffer.memory]
 
     def _lower_vector_cores(self, op: launch.OnVectorCoresOp) -> None:

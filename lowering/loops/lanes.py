@@ -73,6 +73,8 @@ class VectorLanes(Lanes):
         return self._result(kinds[primitive](self.value, other.value))
 
     def compare(self, comparison: Comparison, other: Self) -> VectorLanes:
+        if self.element.is_float and other is self and comparison == "equal":
+            return self._is_number()
         if self.element.is_float:
             holds = self._ordered_bits().compare(comparison, other._ordered_bits())
             return holds & self._is_number() & other._is_number()

@@ -29,7 +29,7 @@ from ascend_dialect.errors import CompileError, format_bytes
 from ascend_dialect.hardware.chips import CoreKind, Pipe, Space
 from ascend_dialect.interface.contract import IN_ORDER, core_of
 from ascend_dialect.ops.attributes import element_of, shape_of
-from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.base import Instruction, usable_bytes
 from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.structure.buffers import AllocOp
@@ -128,7 +128,7 @@ class _Buffer:
 
     @property
     def _owner(self) -> CoreKind:
-        return CoreKind.VECTOR if self.alloc.space is Space.UB else CoreKind.CUBE
+        return CoreKind.VECTOR if self.alloc.space.is_vector else CoreKind.CUBE
 
     def runs_with(self, other: _Buffer) -> bool:
         """The strict interference relation: one launch may use both."""
@@ -154,7 +154,7 @@ _Interference = Callable[[_Buffer, _Buffer], bool]
 def _plan(buffers: list[_Buffer], space: Space, kernel: FuncOp) -> None:
     """Try orders and relations, from the least sharing to the most, until one fits."""
     chip = chip_of(kernel)
-    capacity, alignment = chip.capacity(space), chip.family.buffer_alignment(space)
+    capacity, alignment = usable_bytes(kernel, space), chip.family.buffer_alignment(space)
     may_share = IN_ORDER in kernel.attributes or not any(
         isinstance(op, FlagOp) or (isinstance(op, PipeBarrierOp) and op.pipe is Pipe.ALL)
         for op in kernel.walk()
@@ -177,7 +177,7 @@ def _plan(buffers: list[_Buffer], space: Space, kernel: FuncOp) -> None:
             for buffer, address in addresses.items():
                 buffer.alloc.at = IntegerAttr(address, i64)
             return
-    raise _overflow(buffers, space, may_share)
+    raise _overflow(buffers, space, capacity, may_share)
 
 
 def _first_fit(
@@ -205,7 +205,7 @@ def _first_fit(
     return placed
 
 
-def _overflow(buffers: list[_Buffer], space: Space, may_share: bool) -> CompileError:
+def _overflow(buffers: list[_Buffer], space: Space, capacity: int, may_share: bool) -> CompileError:
     """The error for the variant that needs the most, with the buffers that are live at its peak."""
 
     def total(group: Sequence[_Buffer]) -> int:
@@ -224,10 +224,11 @@ def _overflow(buffers: list[_Buffer], space: Space, may_share: bool) -> CompileE
     needed = at_peak(variant) if may_share else variant
     culprit = max(needed, key=lambda buffer: buffer.size).alloc
     chip = chip_of(culprit)
-    capacity = chip.capacity(space)
     need, room = format_bytes(total(needed)), format_bytes(capacity)
     message = f"the buffers need {need} of {space.name} at once, but {chip.name} has {room}"
     notes = [f"{b}{'' if b in needed else ', not live at the peak'}" for b in variant]
+    if reserved := chip.capacity(space) - capacity:
+        notes.append(f"another {format_bytes(reserved)} are the scratch of a Select or AddDeqRelu")
     if total(needed) <= capacity:
         message = (
             f"the buffers need {need} of {space.name} at once, "

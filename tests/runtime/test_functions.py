@@ -19,7 +19,8 @@ from ascend_dialect.runtime.interpreter.lanes import evaluate
 from support import vector_reference as vector
 from support.vector_kernels import ALL, SIZE, assert_equal, in_ub, inputs, run
 
-ROWS = [(row.name, element.name) for row in FUNCTIONS.values() for element in row.types]
+# The other rows are in test_fused_functions.py.
+ROWS = [(name, element.name) for name in vector.FUNCTIONS for element in FUNCTIONS[name].types]
 
 
 @pytest.mark.parametrize(("name", "element"), ROWS)
@@ -31,7 +32,7 @@ def test_each_row_on_each_of_its_types(name, element):
     assert str(parse(str(module))) == str(module)
     dst, a, b = inputs(element)
     got = run(module, dst, a, b)
-    given = {"lhs": a, "src": a, "rhs": b, "scalar": np.full(SIZE, -3, a.dtype)}
+    given = {"lhs": a, "src": a, "rhs": b, "scalar": np.full(SIZE, -3).astype(a.dtype)}
     exact = vector.exactly(name, *(given[parameter][:count] for parameter in parameters))
     assert got[count:].tobytes() == dst[count:].tobytes()
     if name in vector.APPROXIMATE:

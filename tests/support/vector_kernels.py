@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ascend_dialect import parse
 from ascend_dialect.lowering import lower
-from ascend_dialect.runtime import Interpreter, NativeEngine
+from ascend_dialect.runtime import Interpreter, NativeEngine, profile
 from support import vector_reference as vector
 from support.kernels import kernel
 from support.reference import DTYPES
@@ -45,3 +46,59 @@ def run(module, *arrays):
 def assert_equal(got, want):
     with np.errstate(invalid="ignore"):
         np.testing.assert_array_equal(got.astype(np.float64), want.astype(np.float64))
+
+
+class Batch:
+    """Many instructions in one kernel, on views of one buffer. All its other bytes must survive."""
+
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+        self.bytes, self.lines, self.wanted = b"", [], []
+
+    def random(self, element, count):
+        return vector.random_bits(self.rng, count, DTYPES[element])
+
+    def buffer(self, element, values, want=None):
+        """A view that starts as `values`, and must end as `want`. An i4 is given as its bytes."""
+        start, count = len(self.bytes), len(values) * (2 if element == "i4" else 1)
+        self.bytes += values.tobytes() + self.rng.bytes(32 + -values.nbytes % 32)
+        self.lines.append(f"%v{start} = ascend.view %all at {start} : ub<{count}x{element}>")
+        if want is not None:
+            self.wanted.append((start, len(self.lines), np.asarray(want, values.dtype)))
+        return f"%v{start}"
+
+    def add(self, line):
+        self.lines += [line, ALL]
+
+    def module(self, **options):
+        size = len(self.bytes)
+        lines = [
+            "%block = ascend.block_idx",
+            "%n = arith.addi %block, %c37 : index",
+            f"%all = ascend.alloc : ub<{size}xi8>",
+            f"ascend.data_copy %all, %x blocks = {size // 32}",
+            *(ALL, *self.lines, ALL),
+            f"ascend.data_copy %y, %all blocks = {size // 32}",
+        ]
+        module = kernel(
+            f"%x: memref<{size}xi8>, %y: memref<{size}xi8>", "\n".join(lines), **options
+        )
+        assert str(parse(str(module))) == str(module)
+        return module
+
+    def check(self, **options):
+        module, given = self.module(**options), np.frombuffer(self.bytes, np.int8)
+        loops = lower(module)
+        for engine in Interpreter(module), NativeEngine(loops), Interpreter(loops):
+            got = engine.call("f", given).copy()
+            for start, line, want in self.wanted:
+                span = slice(start, start + want.nbytes)
+                values, bits = got[span].view(want.dtype), f"u{want.itemsize}"
+                with np.errstate(invalid="ignore"):
+                    is_nan = (values != values) & (want != want)
+                wrong = np.flatnonzero((values.view(bits) != want.view(bits)) & ~is_nan)
+                culprit = next(text for text in self.lines[line:] if "ascend.view" not in text)
+                assert not len(wrong), (engine, culprit, wrong, values[wrong], want[wrong])
+                got[span] = given[span]
+            np.testing.assert_array_equal(got, given)
+        assert profile(module, "f").time_us > 0

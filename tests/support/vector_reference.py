@@ -1,5 +1,9 @@
 """What the vector unit should give, a lane at a time. Nothing here uses the project's code."""
 
+import math
+from fractions import Fraction
+
+import ml_dtypes
 import numpy as np
 
 FUNCTIONS = {
@@ -18,8 +22,14 @@ FUNCTIONS = {
     "sqrt": np.sqrt,
     "exp": np.exp,
     "ln": np.log,
+    "reciprocal": lambda x: 1 / x,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "leaky_relu": lambda x, slope: np.where(x >= 0, x, x * slope),
+    "not": np.invert,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
 }
-APPROXIMATE = ("exp", "ln")
+APPROXIMATE = ("exp", "ln", "rsqrt")
 
 
 def random_bits(rng, count, dtype):
@@ -33,7 +43,7 @@ def random_bits(rng, count, dtype):
 
 def exactly(name, *operands):
     """In f64 or i64, which is exact or rounds far below any narrower type."""
-    wide = np.int64 if operands[0].dtype.kind == "i" else np.float64
+    wide = np.int64 if operands[0].dtype.kind in "iu" else np.float64
     with np.errstate(all="ignore"):
         return FUNCTIONS[name](*(x.astype(wide) for x in operands))
 
@@ -72,3 +82,50 @@ def units_off(got, exact):
     with np.errstate(all="ignore"):
         unit = np.spacing(abs(nearest[is_finite])).astype(np.float64)
     return (abs(got[is_finite] - exact[is_finite]) / unit).max(initial=0)
+
+
+def _whole(x, mode):
+    lower = math.floor(abs(x))
+    size = {
+        "rint": round(abs(x)),
+        "round": math.floor(abs(x) + Fraction(1, 2)),
+        "trunc": lower,
+        "floor": abs(math.floor(x)),
+        "ceil": abs(math.ceil(x)),
+        "odd": lower | (lower != abs(x)),
+    }[mode]
+    return -size if x < 0 else size
+
+
+def cast_number(x, dtype, mode, is_whole=False):
+    """One Python number, in exact arithmetic. `dtype` may be ml_dtypes.int4."""
+    if "int" in np.dtype(dtype).name:
+        limits = ml_dtypes.iinfo(dtype)
+        return 0 if x != x else _whole(Fraction(min(max(x, limits.min), limits.max)), mode)
+    if not math.isfinite(x) or x == 0:
+        return x + 0.0 if is_whole else x
+    if is_whole:
+        return float(_whole(Fraction(x), mode))
+    info = ml_dtypes.finfo(dtype)
+    exponent = abs(x).bit_length() if isinstance(x, int) else math.frexp(x)[1]
+    unit = Fraction(2) ** (max(exponent - 1, info.minexp) - info.nmant)
+    size = float(abs(_whole(Fraction(x) / unit, mode) * unit))
+    if size > float(info.max):
+        goes_away = mode in ("rint", "round", "ceil" if x > 0 else "floor")
+        size = math.inf if goes_away else float(info.max)
+    return math.copysign(size, x)
+
+
+def numbers(array):
+    with np.errstate(invalid="ignore"):
+        return array.astype(np.float64).tolist() if "float" in array.dtype.name else array.tolist()
+
+
+def saturated(exact, dtype):
+    limits = (ml_dtypes.finfo if "float" in np.dtype(dtype).name else np.iinfo)(dtype)
+    return np.clip(np.nan_to_num(exact), float(limits.min), float(limits.max)).astype(dtype)
+
+
+def packed_nibbles(values):
+    values = np.asarray(values).astype(np.uint8)
+    return values[::2] & 15 | values[1::2] << 4

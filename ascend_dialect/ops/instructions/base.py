@@ -20,7 +20,8 @@ from xdsl.dialects.builtin import (
     i1,
     i64,
 )
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import opt_prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -108,7 +109,10 @@ class Instruction(MixedOp):
             raise ValueError(unknown_name("field", name, names))
         if missing := [f.name for f in cls.FIELDS if f.default is None and f.name not in given]:
             raise ValueError(f"it also needs {', '.join(missing)}")
-        return [f.stored(given.get(f.name, f.default or 0), buffers[-1]) for f in cls.FIELDS]
+        return [
+            f.stored(given[f.name], buffers[-1]) if f.name in given else f.default or 0
+            for f in cls.FIELDS
+        ]
 
     @classmethod
     def field(cls, name: str) -> Field:
@@ -186,7 +190,7 @@ class Instruction(MixedOp):
 
     @property
     def core(self) -> CoreKind:
-        on_cube = set(self.spaces) - {Space.GM, Space.UB}
+        on_cube = {space for space in self.spaces if not space.is_vector} - {Space.GM}
         reads_ub = self.path is not None and self.path[0] is Space.UB
         return CoreKind.CUBE if on_cube and not reads_ub else CoreKind.VECTOR
 
@@ -240,8 +244,17 @@ class Instruction(MixedOp):
         """How many times as long it takes as a plain move of the same bytes."""
         return 1
 
+    @property
+    def uses_reserved_ub(self) -> bool:
+        """Whether it has the top of UB as its scratch, on a chip that keeps that there."""
+        return False
+
     def may_work_in_place(self) -> bool:
-        """Whether a source may be exactly the destination. Other overlap is always a fault."""
+        """Whether a repeat may write exactly what it reads, or what an earlier repeat read."""
+        return False
+
+    def may_narrow_in_place(self) -> bool:
+        """Whether a narrower destination may start where its source does."""
         return False
 
     def may_accumulate(self, buffer: int) -> bool:
@@ -261,14 +274,14 @@ class Instruction(MixedOp):
         for position, buffer in enumerate(self.buffers):
             require_buffer(buffer, f"operand {position}")
         element = self.elements[-1]
-        takes_element = any(field.kind is not FieldKind.INTEGER for field in self.FIELDS)
-        scalars = [scalar_type(element)] if takes_element else []
+        holders = (field for field in self.FIELDS if field.kind is not FieldKind.INTEGER)
+        scalars = [scalar_type(field.type or element) for field in holders]
         self.verify_integers(len(self.buffers) + len(self.FIELDS), scalars)
         for offset in self.offsets:
             is_index = isinstance(offset, int) or offset.type in (IndexType(), i1)
             require(is_index, "the offset must be an index")
         for field, value in zip(self.FIELDS, self.fields.values()):
-            field.verify(value, element)
+            field.verify(value, field.type or element)
 
     def verify_(self) -> None:
         self._verify_operands()
@@ -355,3 +368,13 @@ class Instruction(MixedOp):
                 field.print(printer, value, self.buffers[-1])
                 separator = ", "
         printer.print_op_attributes(self.attributes)
+
+
+def usable_bytes(within: Operation, space: Space) -> int:
+    """How much of a memory buffers may take, in this kernel or the one around this op."""
+    kernel, chip = within, chip_of(within)
+    while not isinstance(kernel, FuncOp) and (parent := kernel.parent_op()) is not None:
+        kernel = parent
+    users = (op for op in kernel.walk() if isinstance(op, Instruction) and op.uses_reserved_ub)
+    is_reserved = space is Space.UB and next(users, None) is not None
+    return chip.capacity(space) - is_reserved * chip.family.reserved_ub_bytes

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import SupportsIndex
 
@@ -44,7 +44,7 @@ class FieldKind(Enum):
 
 @dataclass(frozen=True)
 class Field:
-    """If it holds an element, that has the type of the instruction's last buffer."""
+    """If it holds an element, that has its own `type`, or that of the instruction's last buffer."""
 
     name: str
     high: int
@@ -55,6 +55,7 @@ class Field:
     """What it means and what it counts, for the reference."""
     is_word: bool = False
     """Whether it is 64 bits, which are written in hex and held as a signed number."""
+    type: Element | None = None
 
     @staticmethod
     def element(name: str, kind: FieldKind, default: int | None = None, about: str = "") -> Field:
@@ -64,8 +65,16 @@ class Field:
     def word(name: str, default: int | None, about: str) -> Field:
         return Field(name, INT64_MAX, default, INT64_MIN, about=about, is_word=True)
 
+    @staticmethod
+    def number(name: str, type: Element, default: float, about: str) -> Field:
+        bits = type.encode(default) if type.is_float else int(default)
+        return replace(Field.element(name, FieldKind.NUMBER, bits, about), type=type)
+
+    def element_for(self, buffer: SSAValue) -> Element:
+        return self.type or element_of(buffer)
+
     def _is_float(self, buffer: SSAValue) -> bool:
-        return self.kind is FieldKind.NUMBER and element_of(buffer).is_float
+        return self.kind is FieldKind.NUMBER and self.element_for(buffer).is_float
 
     def stored(self, given: MixedLike | float, buffer: SSAValue) -> Mixed:
         """A value as the op holds it."""
@@ -75,7 +84,7 @@ class Field:
             return int(I64.decode(word))
         value = given if isinstance(given, float) else as_mixed(given)
         if isinstance(value, int | float) and self._is_float(buffer):
-            return element_of(buffer).encode(value)
+            return self.element_for(buffer).encode(value)
         if isinstance(value, float):
             raise ValueError(f"{self.name} must be an integer, but it is {value}")
         return value
@@ -102,7 +111,7 @@ class Field:
 
     def print(self, printer: Printer, value: Mixed, buffer: SSAValue) -> None:
         if isinstance(value, int) and self._is_float(buffer):
-            element = element_of(buffer)
+            element = self.element_for(buffer)
             printer.print_string(spell_float(element.decode(value), element))
         elif isinstance(value, int) and self.is_word:
             printer.print_string(f"0x{I64.encode(value):X}")

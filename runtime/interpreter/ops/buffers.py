@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, Operation
 from ascend_dialect.core.index import known, round_up
 from ascend_dialect.core.layout import View
 from ascend_dialect.errors import CompileError, format_bytes
-from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.interface.signature import spell_shape
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, space_of, static_bytes
 from ascend_dialect.ops.structure.buffers import SliceOp, ViewOp
@@ -65,7 +65,7 @@ class Allocation:
                 (space, self._capacity) if is_placed else (self, self._stride * self._count)
             )
             memories = [
-                on_chip.memory((home, half if space is Space.UB else 0), space, size)
+                on_chip.memory((home, half if space.is_vector else 0), space, size)
                 for half in range(self._halves)
             ]
             roots = map(self._root, range(self._count))

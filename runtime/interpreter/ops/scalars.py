@@ -58,7 +58,7 @@ class PreparedScalar(PreparedInstruction):
     def _get(self, core: Core, indices: Indices, buffer: Buffer, offset: int) -> Any:
         memory, start, event = self._access(core, indices, buffer, offset)
         if event is not None and memory.undefined is not None:
-            byte = memory.undefined[start : start + self._size].tobytes().find(1)
+            byte = (memory.undefined[start : start + self._size] != 0).tobytes().find(1)
             if byte >= 0:
                 # A scalar may become an address or a condition, so it counts as a result.
                 log, read = core.run.log, Read(event, 0, start + byte)

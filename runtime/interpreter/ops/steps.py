@@ -18,7 +18,7 @@ from ascend_dialect.core.axes import axes_of, merged
 from ascend_dialect.core.elements import I8, Element
 from ascend_dialect.core.index import known
 from ascend_dialect.core.packing import pack, spread, spread_type
-from ascend_dialect.hardware.functions import COPY, UNDEFINE
+from ascend_dialect.hardware.functions import COPY, SELECT, UNDEFINE
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.footprints import Ints, addresses
@@ -198,9 +198,13 @@ class _Formula:
 
     def is_undefined(self, memories: Sequence[Memory], starts: Sequence[int]) -> Array | bool:
         result: Any = self._function is UNDEFINE
-        for stream in self._streams:
+        for number, stream in enumerate(self._streams):
             if (marks := stream.marks(memories, starts)) is not None and np.count_nonzero(marks):
-                result = result | (marks != 0)
+                is_undefined = marks != 0
+                if self._function is SELECT and number:
+                    takes_first = self._streams[0].values(memories, starts) != 0
+                    is_undefined &= takes_first == (number == 1)
+                result = result | is_undefined
         return result
 
     def bytes_at(self, position: Ints) -> Sources:
@@ -256,6 +260,20 @@ class _Together(PreparedStep):
         return next((sources for sources in found if sources is not None), None)
 
 
+def _spread_marks(marks: Array, width: int) -> Array:
+    """A packed byte's mark is one more than the number of its first values that are defined.
+
+    So comparing whole repeats defines the bits of a ragged row, though its padding is undefined.
+    """
+    first = marks[:, None]
+    return ((first != 0) & (np.arange(1, 8 // width + 1) >= first)).view(np.uint8).reshape(-1)
+
+
+def _packed_marks(marks: Array, width: int) -> Array:
+    values = marks.reshape(-1, 8 // width)
+    return (values.argmax(axis=1) + 1) * values.any(axis=1)
+
+
 class _Packed(PreparedStep):
     """Runs on copies of its packed buffers, which have a byte for each value."""
 
@@ -280,7 +298,9 @@ class _Packed(PreparedStep):
         for number, width in self._widths.items():
             memory, span = memories[number], spans[number]
             data = spread(ArrayLanes(memory.data[span].view(np.int8), I8), width).array
-            marks = None if memory.undefined is None else memory.undefined[span].repeat(8 // width)
+            marks = (
+                None if memory.undefined is None else _spread_marks(memory.undefined[span], width)
+            )
             copies[number], copy_starts[number] = Memory(memory.space, data.view("u1"), marks), 0
         for step in self._steps:
             step.run(copies, copy_starts, registers)
@@ -289,7 +309,7 @@ class _Packed(PreparedStep):
             wide = ArrayLanes(copy.data, I8).bitcast(spread_type(width))
             memory.data[span] = pack(wide, width).array.view("u1")
             if memory.undefined is not None and copy.undefined is not None:
-                memory.undefined[span] = copy.undefined.reshape(-1, 8 // width).max(axis=1)
+                memory.undefined[span] = _packed_marks(copy.undefined, width)
 
     def sources_of(self, byte: int) -> Sources | None:
         per_byte = {number: 8 // width for number, width in self._widths.items()}

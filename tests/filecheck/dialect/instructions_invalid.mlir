@@ -469,8 +469,8 @@ func.func @vmul_broadcast_part_of_block() attributes {ascend.kernel = "vector"} 
 
 func.func @vcast_source_type() attributes {ascend.kernel = "vector"} {
   %w = ascend.alloc : memref<64xf32, #ascend.space<ub>>
-  %u = ascend.alloc : memref<64xi8, #ascend.space<ub>>
-  // CHECK: error: ascend.vcast: src must be f16, bf16, f32 or i32, but it is i8
+  %u = ascend.alloc : memref<64xui16, #ascend.space<ub>>
+  // CHECK: error: ascend.vcast: src must be f16, bf16, f32, i4, i8, ui8, i16, i32 or i64, but it is ui16
   ascend.vcast %w, %u count = 64
   return
 }
@@ -480,7 +480,7 @@ func.func @vcast_source_type() attributes {ascend.kernel = "vector"} {
 func.func @vcast_between_halves() attributes {ascend.kernel = "vector"} {
   %w = ascend.alloc : memref<256xbf16, #ascend.space<ub>>
   %u = ascend.alloc : memref<256xf16, #ascend.space<ub>>
-  // CHECK: error: ascend.vcast: dst must be f32, but it is bf16
+  // CHECK: error: ascend.vcast: dst must be f32, i4, i8, ui8, i16 or i32, but it is bf16
   ascend.vcast %w, %u count = 64
   return
 }
