@@ -18,7 +18,7 @@ _LN2_HIGH = round(math.log(2) * 2**15) / 2**15
 _LN2_LOW = math.log(2) - _LN2_HIGH
 
 
-def _polynomial(x: Lanes, coefficients: Sequence[float]) -> Lanes:
+def polynomial(x: Lanes, coefficients: Sequence[float]) -> Lanes:
     """By Horner's rule. The constant term comes first."""
     *lower, second, first = coefficients
     total = x * first + second
@@ -34,7 +34,7 @@ def exp(x: Lanes) -> Lanes:
     rounded = x * math.log2(math.e) + ROUNDER
     n = rounded - ROUNDER
     r = x - n * _LN2_HIGH - n * _LN2_LOW
-    tail = _polynomial(r, [1 / math.factorial(power) for power in range(2, 8)])
+    tail = polynomial(r, [1 / math.factorial(power) for power in range(2, 8)])
     # 2^n may not be an f32, so it is applied in two halves.
     exponent = rounded.bits - F32.encode(ROUNDER)
     half = exponent >> 1
@@ -51,7 +51,7 @@ def ln(x: Lanes) -> Lanes:
     # ln(1 + f) = 2 atanh(s) = 2s + 2s^3/3 + ..., and 2s = f - sf keeps the leading term exact.
     s = f / (f + 2)
     square = s * s
-    tail = square * _polynomial(square, [2 / power for power in (3, 5, 7, 9)])
+    tail = square * polynomial(square, [2 / power for power in (3, 5, 7, 9)])
     result = n * _LN2_HIGH + (f - (s * (f - tail) - n * _LN2_LOW))
     # The square root has the same special values, except at zero.
     special = x.equal(0).select(x.constant(-math.inf), x.sqrt())

@@ -28,8 +28,10 @@ import numpy as np
 from xdsl.dialects import arith
 from xdsl.ir import Operation
 
+from ascend_dialect.hardware import scalar_math
+from ascend_dialect.runtime.codegen.lanes import ArrayLanes
 from ascend_dialect.runtime.codegen.values import find_dtype
-from ascend_dialect.runtime.data.arrays import Array
+from ascend_dialect.runtime.data.arrays import Array, element_for
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -190,8 +192,16 @@ def lanewise(op: Operation) -> Function | None:
 def lanewise_named(name: str, dtype: np.dtype[Any]) -> Function | None:
     """For an op whose operands and result are all of `dtype`."""
     if not _is_integer(dtype):
+        if name in scalar_math.FORMULAS and scalar_math.has_formula(name, element_for(dtype)):
+            return partial(_by_formula, name)
         return FLOAT_OPS.get(name)
     return _compiled(INTEGER_OPS[name], dtype, dtype) if name in INTEGER_OPS else None
+
+
+def _by_formula(name: str, *operands: Any) -> Any:
+    lanes = [ArrayLanes(np.asarray(x), element_for(x.dtype)) for x in operands]
+    with np.errstate(all="ignore"):
+        return np.asarray(scalar_math.compute(name, lanes).array)[()]
 
 
 def _is_integer(dtype: np.dtype[Any]) -> bool:

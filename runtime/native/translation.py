@@ -31,7 +31,7 @@ from ascend_dialect.interface.loops_stage import (
     hint_function,
 )
 from ascend_dialect.limits import MAX_NESTING
-from ascend_dialect.runtime.native import arithmetic, atomics, memory
+from ascend_dialect.runtime.native import arithmetic, atomics, formulas, memory
 from ascend_dialect.runtime.native.control import ControlFlow
 from ascend_dialect.runtime.native.cpu import Cpu
 from ascend_dialect.runtime.native.scope import MemrefValue, Unit
@@ -50,7 +50,7 @@ from ascend_dialect.runtime.native.writer import (
 )
 
 ENTRY = "entry"
-_HANDLER_MODULES = (arithmetic, atomics, memory)
+_HANDLER_MODULES = (arithmetic, atomics, formulas, memory)
 _HINTS = {name: hint_function(name) for name in HINTS}
 _PREAMBLE = f"""
 declare i1 @{POLL}(ptr) cold

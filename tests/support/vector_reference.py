@@ -107,7 +107,9 @@ def cast_number(x, dtype, mode, is_whole=False):
     if is_whole:
         return float(_whole(Fraction(x), mode))
     info = ml_dtypes.finfo(dtype)
-    exponent = abs(x).bit_length() if isinstance(x, int) else math.frexp(x)[1]
+    # Every denominator here is a power of two.
+    numerator, denominator = abs(x).as_integer_ratio()
+    exponent = numerator.bit_length() - denominator.bit_length() + 1
     unit = Fraction(2) ** (max(exponent - 1, info.minexp) - info.nmant)
     size = float(abs(_whole(Fraction(x) / unit, mode) * unit))
     if size > float(info.max):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from ascend_dialect.core.elements import F16, FRACTAL_ROWS, Element
 from ascend_dialect.core.index import ceil_div, known, round_up
 from ascend_dialect.core.layout import View
 from ascend_dialect.ops.instructions.steps import Product
+from ascend_dialect.runtime.codegen.lanes import widened_halves
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.memory import Memory
@@ -20,12 +20,6 @@ from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dty
 _EXACT_F32_DEPTH = 1 << 10
 """This many products of two i8 always sum to an integer that f32 holds."""
 _C, _A, _B, _BIAS = range(4)
-
-
-@cache
-def _widened_halves() -> Array:
-    """Looking an f16 up takes less than half as long as NumPy's conversion."""
-    return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 class _Operand:
@@ -80,7 +74,7 @@ class PreparedMmad:
     def _widened(self, operand: _Operand, memory: Memory, start: int) -> Array:
         blocks = operand.blocks(memory.data, start, self._stored)
         if self._is_half:
-            return operand.matrix(_widened_halves().take(blocks, mode="wrap"))
+            return operand.matrix(widened_halves().take(blocks, mode="wrap"))
         if self._nibbles is not None:
             pairs = operand.matrix(blocks)
             values = np.hstack([pairs << 4 >> 4, pairs >> 4])

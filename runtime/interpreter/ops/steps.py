@@ -20,9 +20,10 @@ from ascend_dialect.core.index import known
 from ascend_dialect.core.packing import pack, spread, spread_type
 from ascend_dialect.hardware.functions import COPY, SELECT, UNDEFINE
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
+from ascend_dialect.runtime.codegen.lanes import ArrayLanes
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.footprints import Ints, addresses
-from ascend_dialect.runtime.interpreter.lanes import ArrayLanes, reduced
+from ascend_dialect.runtime.interpreter.lanes import reduced
 from ascend_dialect.runtime.interpreter.memory import Memory
 
 Registers = Mapping[str, Any]

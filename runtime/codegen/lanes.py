@@ -1,0 +1,89 @@
+"""`Lanes` as NumPy arrays: how the interpreter computes a formula."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self, final
+
+import numpy as np
+
+from ascend_dialect.core.elements import F16, F32, Element
+from ascend_dialect.core.lanes import Comparison, Lanes, Primitive
+from ascend_dialect.runtime.data.arrays import Array, dtype_of
+
+
+def _extreme(pick: np.ufunc, merge_bits: np.ufunc) -> Callable[[Array, Array], Array]:
+    """NumPy may give either of two zeros, where IEEE 754 orders them by sign."""
+
+    def extreme(x: Array, y: Array) -> Array:
+        result: Array = pick(x, y)
+        if x.dtype.kind != "f" or result.all():
+            return result
+        bits = f"u{x.itemsize}"
+        zero: Array = merge_bits(x.view(bits), y.view(bits))
+        return np.where(np.equal(x, y), zero.view(x.dtype), result)
+
+    return extreme
+
+
+_PRIMITIVES: dict[Primitive, Callable[[Array, Array], Array]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "max": _extreme(np.maximum, np.bitwise_and),
+    "min": _extreme(np.minimum, np.bitwise_or),
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "shl": np.left_shift,
+    "shr": np.right_shift,
+}
+
+
+@cache
+def widened_halves() -> Array:
+    """Looking an f16 up takes less than half as long as NumPy's conversion."""
+    return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
+
+@final
+@dataclass(slots=True)
+class ArrayLanes(Lanes):
+    """Operands broadcast, so a constant is one element."""
+
+    array: Array
+    element: Element
+
+    @staticmethod
+    def of_bits(bits: int, element: Element) -> ArrayLanes:
+        unsigned = np.array(bits % (1 << 8 * element.size), f"u{element.size}")
+        return ArrayLanes(unsigned.view(dtype_of(element)), element)
+
+    def constant(self, value: float) -> ArrayLanes:
+        return self.of_bits(self.element.encode(value), self.element)
+
+    def combine(self, primitive: Primitive, other: Self) -> ArrayLanes:
+        return ArrayLanes(_PRIMITIVES[primitive](self.array, other.array), self.element)
+
+    def compare(self, comparison: Comparison, other: Self) -> ArrayLanes:
+        holds: Any = self.array < other.array if comparison == "less" else self.array == other.array
+        return ArrayLanes(-holds.astype(dtype_of(self.element.bits)), self.element.bits)
+
+    def choose(self, if_true: Self, if_false: Self) -> ArrayLanes:
+        return ArrayLanes(np.where(self.array, if_true.array, if_false.array), if_true.element)
+
+    def sqrt(self) -> ArrayLanes:
+        return ArrayLanes(np.sqrt(self.array), self.element)
+
+    def bitcast(self, element: Element) -> ArrayLanes:
+        return ArrayLanes(self.array.view(dtype_of(element)), element)
+
+    def to(self, element: Element) -> ArrayLanes:
+        if element is self.element:
+            return self
+        if self.element == F16 and element == F32:
+            return ArrayLanes(widened_halves().take(self.array.view(np.uint16), mode="wrap"), F32)
+        return ArrayLanes(self.array.astype(dtype_of(element)), element)
