@@ -7,8 +7,8 @@ reachability which pairs are ordered. It holds no data: `get_value` always gives
 
 import operator
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, reduce
 from itertools import combinations
 
 from xdsl.dialects import arith, scf
@@ -18,6 +18,7 @@ from ascend_dialect.hardware.chips import Pipe
 from ascend_dialect.ops.instructions import sync
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
+from ascend_dialect.ops.instructions.vector import Elementwise
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.structure import buffers, launch
 
@@ -61,6 +62,7 @@ class Event:
     is_small_mmad: bool = False
     unit_flag: int = 0
     block: int = 0
+    fields: dict | None = field(default=None, compare=False)
     partners: list | None = None
     """Of a flag between cores, unless they are those of mode 2 in a block on its own."""
 
@@ -97,7 +99,9 @@ def unroll(kernel, block=0, blocks=1, key=0, tiling=None):
             touched = [Bytes(root, at + get(op.offsets[0]) * op.elements[0].size, 0, 0)]
         is_small = isinstance(op, MmadOp) and bool(op.needs_barrier(fields, chip))
         flag = fields.get("unit_flag", 0)
-        events.append(Event(op, core, op.pipe(chip), tuple(touched), 0, is_small, flag))
+        events.append(
+            Event(op, core, op.pipe(chip), tuple(touched), 0, is_small, flag, fields=fields)
+        )
 
     def run(body, arguments, core):
         values.update(zip(body.args, arguments))
@@ -157,6 +161,53 @@ def unroll(kernel, block=0, blocks=1, key=0, tiling=None):
     return events
 
 
+def _may_overlap(event, distance, source_mask):
+    """Whether each repeat of an elementwise op reads only what it or a later one writes."""
+    op = event.op
+    if not isinstance(op, Elementwise) or not op.may_work_in_place():
+        return False
+    if distance == 0 and op.may_narrow_in_place():
+        return True
+    (_, writes), *sources = _repeats(op, event.fields)
+    for buffer, reads in sources:
+        if reduce(operator.or_, reads) != source_mask:
+            continue
+        has_one_place = len(set(writes)) == 1 or len(set(reads)) == 1
+        earlier = 0
+        for written, read in zip(writes, reads):
+            written, read = written << max(-distance, 0), read << max(distance, 0)
+            needs_earlier = read & earlier and not (op.may_accumulate(buffer) and has_one_place)
+            if needs_earlier or (read & written and read != written):
+                return False
+            earlier |= written
+    return True
+
+
+def _repeats(op, fields):
+    """For each buffer of an elementwise op without a bitwise mask, the bytes of each repeat."""
+    lanes = 256 // max(element.size for element in op.elements)
+    count = fields["count"]
+    is_counted = "counter" in op.modes or count > lanes
+    counts = [min(lanes, count - n) for n in range(0, count, lanes)]
+    for buffer, (role, element) in enumerate(zip(op.roles, op.elements)):
+        stride, gap = 32 * fields[f"{role}_stride"], 32 * fields[f"{role}_block_stride"]
+        if count > lanes and "counter" not in op.modes:
+            stride = lanes // element.c0 * gap
+        yield (
+            buffer,
+            [
+                _blocks(n * element.size, gap) << repeat * stride
+                for repeat, n in enumerate(counts if is_counted else counts * fields["repeat"])
+            ],
+        )
+
+
+@cache
+def _blocks(size, gap):
+    pieces = (((1 << min(32, size - at)) - 1) << at // 32 * gap for at in range(0, size, 32))
+    return reduce(operator.or_, pieces)
+
+
 def conflicts(events):
     """For each event, the earlier ones that must finish first, as bits.
 
@@ -194,7 +245,9 @@ def conflicts(events):
         for (memory, a), (other_memory, b) in combinations(regions, 2):
             is_in_place = a[:2] == b[:2] and event.op.may_work_in_place()
             if memory == other_memory and a[2] != b[2] and meet(a, b) and not is_in_place:
-                before |= 1 << number
+                written, read = (a, b) if a[2] else (b, a)
+                if not _may_overlap(event, read[0] - written[0], read[1]):
+                    before |= 1 << number
         result.append(before & ~needs_no_barrier[event.core, event.pipe])
         for region in regions:
             users[region] |= 1 << number

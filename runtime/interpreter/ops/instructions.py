@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -15,16 +16,17 @@ from ascend_dialect.ops.instructions.compound_steps import CompoundStep
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.fields import FieldKind
 from ascend_dialect.ops.instructions.scalar import GetValueOp
-from ascend_dialect.ops.instructions.steps import Access, AccessKind, Product
+from ascend_dialect.ops.instructions.steps import Access, AccessKind, Product, Step
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
+from ascend_dialect.runtime.interpreter.checks.overlap import OverlapRules
 from ascend_dialect.runtime.interpreter.checks.reports import fault, spell_bytes
 from ascend_dialect.runtime.interpreter.checks.skipped import skipped
-from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of
+from ascend_dialect.runtime.interpreter.footprints import Footprint
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
 from ascend_dialect.runtime.interpreter.ops.compound import prepare_compound
 from ascend_dialect.runtime.interpreter.ops.mmad import PreparedMmad
-from ascend_dialect.runtime.interpreter.ops.steps import PreparedStep, prepare
+from ascend_dialect.runtime.interpreter.ops.steps import PreparedStep, in_turn, prepare
 from ascend_dialect.runtime.interpreter.ops.unit_flags import record_result
 
 _REMEMBERED_SIZES = 4096
@@ -63,12 +65,17 @@ class InstructionAction(Action):
             if x.writes or y.writes
         ]
         """The pairs of a destination and a source that might overlap."""
-        self.is_checked_alone = False
+        steps = op.steps(values, chip) if self.touches else ()
+        self.overlap = OverlapRules(op, values, steps, self.touches)
+        self._described = steps
+        rereads = (n for n in range(1, len(spaces)) if self.overlap.accumulates(n))
+        self._reread = next(rereads, None) if values.get("dst_stride") else None
+        """A source that every repeat reads, and that one of them may write."""
         self.unit_flag = values.get("unit_flag")
         self.is_ordered = pipe is Pipe.S
         self.mmad: PreparedMmad | None = None
         self.steps: list[PreparedStep] = []
-        for step in op.steps(values, chip) if self.touches else ():
+        for step in steps:
             if isinstance(step, Product):
                 self.mmad = PreparedMmad(step, self._elements)
             elif isinstance(step, CompoundStep):
@@ -84,6 +91,19 @@ class InstructionAction(Action):
         footprint = Footprint(known(stream.offset) * size, counts, strides, size)
         special = self._atomic_kind if access.kind is AccessKind.ATOMIC else ""
         return Touch(stream.buffer, footprint, writes, special)
+
+    def steps_at(self, memories: Sequence[Memory], starts: Sequence[int]) -> list[PreparedStep]:
+        source = self._reread
+        if source is None or memories[0] is not memories[source] or not self.touches:
+            return self.steps
+        ends = {number: starts[number] + end for number, end, _ in self.extents}
+        is_apart = ends[0] <= starts[source] or ends[source] <= starts[0]
+        return self.steps if is_apart else self._repeat_by_repeat
+
+    @cached_property
+    def _repeat_by_repeat(self) -> list[PreparedStep]:
+        steps = (x for step in self._described if isinstance(step, Step) for x in in_turn(step))
+        return [prepared for step in steps for prepared in prepare(step, self._elements)]
 
     def element_size(self, buffer: int) -> int:
         return self._elements[buffer].size
@@ -130,7 +150,7 @@ class PreparedInstruction:
             if self._op.results:
                 raise
             return self._skip(error, core, buffers)
-        for step in action.steps:
+        for step in action.steps_at(memories, starts):
             step.run(memories, starts, registers or action.values)
         if action.mmad is not None:
             action.mmad.run(memories, starts, event)
@@ -179,11 +199,8 @@ class PreparedInstruction:
             run.spend(action.cost)
         if not run.check or not action.touches:
             return memories, starts, None
-        if not action.is_checked_alone and not self._accumulates(action, memories, starts):
-            self._check_alone(action, core, indices)
-        for x, y in action.rivals:
-            if memories[x.buffer] is memories[y.buffer]:
-                self._check_apart(x, y, buffers, starts, core, indices)
+        if action.rivals or action.overlap.writes_twice:
+            self._check_overlap(action, core, indices, buffers, starts)
         if action.unit_flag is not None and (action.unit_flag or core.fractals):
             event = record_result(core, action, action.unit_flag, indices, buffers, starts)
             return memories, starts, event
@@ -220,40 +237,24 @@ class PreparedInstruction:
         )
         return self._fault("alignment", message, core, indices)
 
-    def _accumulates(
-        self, action: InstructionAction, memories: Sequence[Memory], starts: Sequence[int]
-    ) -> bool:
-        """Whether its repeats fold into one place, through the one source that allows that."""
-        pairs = [
-            (x, y)
-            for x, y in action.rivals
-            if memories[x.buffer] is memories[y.buffer] and starts[x.buffer] == starts[y.buffer]
-        ]
-        return bool(pairs) and all(self._op.may_accumulate(source.buffer) for _, source in pairs)
-
-    def _check_alone(self, action: InstructionAction, core: Core, indices: Indices) -> None:
-        written = [touch.footprint for touch in action.touches if touch.writes]
-        if any(footprint.repeats_a_byte() for footprint in written) or any(
-            overlap_of(x, 0, y, 0) for x, y in combinations(written, 2)
-        ):
-            note = "fix: make the destination's strides at least as long as its pieces"
-            raise self._fault("race", "this writes some bytes twice", core, indices, note)
-        action.is_checked_alone = True
-
-    def _check_apart(
+    def _check_overlap(
         self,
-        x: Touch,
-        y: Touch,
-        buffers: Sequence[Buffer],
-        starts: Sequence[int],
+        action: InstructionAction,
         core: Core,
         indices: Indices,
+        buffers: Sequence[Buffer],
+        starts: Sequence[int],
     ) -> None:
-        x_start, y_start = starts[x.buffer], starts[y.buffer]
-        is_in_place = x_start + x.footprint.offset == y_start + y.footprint.offset
-        if is_in_place and x.footprint.is_same(y.footprint) and self._op.may_work_in_place():
-            return
-        if shared := overlap_of(x.footprint, x_start, y.footprint, y_start):
+        rules, memories = action.overlap, [buffer.memories[core.half] for buffer in buffers]
+        rivals = [(x, y) for x, y in action.rivals if memories[x.buffer] is memories[y.buffer]]
+        if rules.writes_twice:
+            reread = [y.buffer for x, y in rivals if starts[x.buffer] == starts[y.buffer]]
+            if not reread or not all(map(rules.accumulates, reread)):
+                note = "fix: make the destination's strides at least as long as its pieces"
+                raise self._fault("race", "this writes some bytes twice", core, indices, note)
+        for x, y in rivals:
+            if (shared := rules.forbidden(x, y, starts)) is None:
+                continue
             roles = " and ".join(self._role(core, n) for n in sorted((x.buffer, y.buffer)))
             span = spell_bytes(buffers[y.buffer], shared.first, shared.end)
             exception = ", or make them the very same" if self._op.may_work_in_place() else ""

@@ -119,11 +119,14 @@ def prepare(step: Step, elements: Sequence[Element]) -> list[PreparedStep]:
 
 def _in_order(step: Step) -> list[Step]:
     """NumPy computes all positions at once, so repeats that write one place are taken apart."""
-    if step.streams[0].strides[0] != 0:
-        return [step]
+    return [step] if step.streams[0].strides[0] != 0 else in_turn(step)
+
+
+def in_turn(step: Step) -> list[Step]:
+    """A step for each repeat."""
     inner = tuple((0, count) for count in step.counts[1:])
-    repeats = tuple(((repeat, 1), *inner) for repeat in range(known(step.counts[0])))
-    return replace(step, mask=repeats).parts()
+    repeats = (step.within(((repeat, 1), *inner)) for repeat in range(known(step.counts[0])))
+    return [replace(repeat, mask=step.mask) for repeat in repeats]
 
 
 def _simplified(step: Step) -> Step:

@@ -74,3 +74,23 @@ builtin.module attributes {ascend.chip = "950"} {
     return
   }
 }
+
+// -----
+
+func.func @comparisons() attributes {ascend.kernel = "vector"} {
+  %u = ascend.alloc : memref<256xf16, #ascend.space<ub>>
+  %bits = ascend.alloc : memref<32xui8, #ascend.space<ub>>
+  %register = ascend.alloc : memref<16xui8, #ascend.space<cmpmask>>
+  // CHECK: ascend.vcompare le %register, %u, %u[128] count = 128{{$}}
+  ascend.vcompare le %register, %u, %u[128] count = 128
+  // CHECK: ascend.move_cmp_mask %bits, %register{{$}}
+  ascend.move_cmp_mask %bits, %register
+  // CHECK: ascend.vcompares ne %bits, %u count = 256, scalar = 0.5{{$}}
+  ascend.vcompares ne %bits, %u count = 256, scalar = 0.5
+  // The second word is the sentinel that stands for an operand.
+  // CHECK: ascend.vselect first_bits %u, %register, %u, %u count = 128, mask_low = 0xFF, mask_high = 0x8000000000000000{{$}}
+  ascend.vselect first_bits %u, %register, %u, %u count = 128, mask_low = 255, mask_high = 0x8000000000000000
+  // CHECK: ascend.vselects counter %u, %bits, %u count = 100, scalar = -inf{{$}}
+  ascend.vselects counter %u, %bits, %u count = 100, scalar = -inf
+  return
+}
