@@ -97,14 +97,13 @@ class Counters:
             self.wait(core, self.waits.pop(core))
 
     def wait(self, core: Core, wait: Wait) -> None:
-        if counter := self._raised[core][wait.id]:
+        counter = self._raised[core][wait.id]
+        core.is_waiting = not counter
+        if counter:
             core.wait(wait.pipe, counter.popleft().clock)
             wait.then()
         else:
             self.waits[core] = wait
-
-    def holds(self, core: Core) -> bool:
-        return core in self.waits
 
     def check_cleared(self, block: int | None) -> None:
         """At the end of a block, or with None of the launch."""

@@ -180,17 +180,14 @@ class Core:
         """Those whose flags have been out of step, in a run that goes on."""
         self.counters: Counters
         """Those of its launch, which gives them to it."""
+        self.is_waiting = False
+        """Whether its last op still waits for another core. It can run no other until then."""
         self._auto_sync = run.auto_sync if place.kind == "vector" else None
         self.fractals: dict[int, Any] = {}
         """For those of L0C, by number, the last hand-over of their unit flag."""
         self.queues: dict[Hashable, Any] = {}
         self.partners: Sequence[Core] = ()
         """In a mix kernel, a cube core's vector cores or a vector core's cube core."""
-
-    @property
-    def is_waiting(self) -> bool:
-        """Whether its last op still waits for another core. It can run no other until then."""
-        return self.counters.holds(self)
 
     def finished(self, pipe: int) -> Clock:
         """The clock that a flag set on `pipe` carries: the pipe's own, and all its work so far."""
