@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TypeGuard
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IndexType, IntegerType
+from xdsl.dialects.builtin import IndexType, i8
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
@@ -103,7 +103,7 @@ def _fill(emit: Emitter, op: Instruction) -> bool:
 
 
 def _low_byte(emit: Emitter, bits: int | SSAValue) -> Index:
-    if not isinstance(bits, int) and isinstance(bits.type, IntegerType) and bits.type.bitwidth > 1:
+    if not isinstance(bits, int) and bits.type == i8:
         bits = emit.value(arith.IndexCastOp(bits, IndexType()))
     return emit.trace(bits) % 0x100
 

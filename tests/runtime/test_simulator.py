@@ -120,13 +120,14 @@ def test_blocks_race_exactly_if_they_conflict_however_they_take_turns():
             (int(rng.integers(3)), int(rng.integers(5)), rng.random() < 0.3) for _ in range(7)
         ]
         sim = Simulator()
-        cells = sim.gm("cells", np.zeros(5, np.float16))
+        # Each cell has a cache line of its own.
+        cells = sim.gm("cells", np.zeros((5, 32), np.float16))
         launch, blocks, found = sim.launch("f", "vector", 3), {}, False
         try:
             for turn, (index, cell, writes) in enumerate(accesses):
                 block = blocks[index] = blocks.get(index) or launch.block(index)
                 fields = {"value": 0} if writes else {}
-                (m.put if writes else m.get)(block.core, cells, offsets=[cell], **fields)
+                (m.put if writes else m.get)(block.core, cells, offsets=[32 * cell], **fields)
                 if all(later[0] != index for later in accesses[turn + 1 :]):
                     block.end()
         except KernelError as error:
