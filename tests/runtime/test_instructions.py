@@ -18,10 +18,11 @@ def in_ub(instruction, x, result=None, count=None):
     element = {np.dtype(t): name for name, t in reference.DTYPES.items()}[x.dtype]
     result, count = result or element, count or x.size
     result_bytes = count * np.dtype(reference.DTYPES[result]).itemsize
+    halves = 512 * np.dtype(reference.DTYPES[result]).itemsize
     body = f"""
         %src = ascend.alloc : ub<1024x{element}>
         %dst = ascend.alloc : ub<1024x{result}>
-        ascend.duplicate %dst count = 1024
+        %halves = ascend.view %dst : ub<{halves}xi16> ascend.duplicate %halves count = {halves}
         ascend.data_copy_pad %src, %x bytes = {x.nbytes} {ALL}
         {instruction} {ALL}
         ascend.data_copy_pad %y, %dst bytes = {result_bytes}"""

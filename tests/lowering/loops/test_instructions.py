@@ -18,12 +18,13 @@ ALL = "ascend.pipe_barrier ALL"
 def in_ub(instructions, element, result=None):
     """%dst starts as zeros, %src as the input, and %n is 37 but only known at run time."""
     result = result or element
+    halves = 512 * np.dtype(reference.DTYPES[result]).itemsize
     body = f"""
         %src = ascend.alloc : ub<1024x{element}>
         %dst = ascend.alloc : ub<1024x{result}>
         %block = ascend.block_idx
         %n = arith.addi %block, %c37 : index
-        ascend.duplicate %dst count = 1024
+        %halves = ascend.view %dst : ub<{halves}xi16> ascend.duplicate %halves count = {halves}
         ascend.data_copy %src, %x blocks = {32 * np.dtype(reference.DTYPES[element]).itemsize} {ALL}
         {instructions} {ALL}
         ascend.data_copy %y, %dst blocks = {32 * np.dtype(reference.DTYPES[result]).itemsize}"""
