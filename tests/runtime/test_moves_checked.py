@@ -100,6 +100,23 @@ def test_compaction_works_in_place(engine):
     np.testing.assert_array_equal(engine(program(body)).call("f", X, words()), X[113::2])
 
 
+@pytest.mark.parametrize("engine", [Interpreter, NativeEngine])
+def test_reductions_work_in_place(engine):
+    body = f"""ascend.pair_reduce_sum %src, %src count = 64, repeat = 2, src_stride = 8
+        {ALL}
+        ascend.whole_reduce_sum %src, %src count = 8, repeat = 8, src_stride = 1
+        {ALL}
+        ascend.vcopy %dst, %src count = 8"""
+    got = engine(program(body)).call("f", X, words())
+    np.testing.assert_array_equal(got, X.reshape(8, 16).sum(axis=1))
+
+
+def test_a_reduction_may_not_overwrite_what_a_later_repeat_reads():
+    fields = "count = 8, repeat = 4, src_stride = 1, dst_stride = 16"
+    module = program(f"ascend.whole_reduce_sum %src, %src {fields}")
+    assert "dst and src" in fault_of(module, X, words(), kind="race")
+
+
 def test_a_fold_is_undefined_only_where_its_own_lanes_are():
     body = "ascend.duplicate %dst count = 8\n{}\nascend.block_reduce_max %dst, %src count = {}"
     assert run(program(body.format(ALL, 24), defined=3), X, words())[:4].tolist() == [7, 15, 23, 0]

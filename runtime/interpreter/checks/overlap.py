@@ -21,6 +21,7 @@ import numpy as np
 
 from ascend_dialect.core.index import known
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.compound_steps import CompoundStep
 from ascend_dialect.ops.instructions.fields import Values
 from ascend_dialect.ops.instructions.repeats import lanes_in_repeat
 from ascend_dialect.ops.instructions.steps import Step
@@ -40,6 +41,7 @@ class OverlapRules:
         self._steps = [x for x in steps if isinstance(x, Step) and x.reduction is None]
         self._has_repeats = "repeat" in values and len(self._steps) == len(steps)
         """Whether it maps lanes to lanes, a repeat at a time."""
+        self._walks = [x.walk if isinstance(x, CompoundStep) else x for x in steps]
         self._verdicts: dict[tuple[int, int], bool] = {}
 
     @cached_property
@@ -63,11 +65,19 @@ class OverlapRules:
         if shared is None or not self._op.may_work_in_place():
             return shared
         if not self._has_repeats:
-            return None if x_start == y_start and self._op.may_narrow_in_place() else shared
+            narrows = x_start == y_start and self._op.may_narrow_in_place()
+            return None if narrows and self._results_trail() else shared
         key = y.buffer, y_start - x_start
         if key not in self._verdicts:
             self._verdicts[key] = self._is_legal(*key)
         return None if self._verdicts[key] else shared
+
+    def _results_trail(self) -> bool:
+        """Whether a reduction in place keeps its results behind what it has yet to read."""
+        walks = [walk for walk in self._walks if isinstance(walk, Step)]
+        strides = ([known(stream.strides[0]) for stream in walk.streams] for walk in walks)
+        is_lone = sum(known(walk.counts[0]) for walk in walks) <= 1
+        return is_lone or all(written <= read for written, read in strides)
 
     def _is_legal(self, source: int, distance: int) -> bool:
         may_share_part = distance == 0 and self._op.may_narrow_in_place()
