@@ -9,9 +9,11 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ascend_dialect.core.elements import F32, Element
-from ascend_dialect.hardware.functions import CONVERT, Function
+from ascend_dialect.hardware.casts import cast_function
+from ascend_dialect.hardware.functions import Function
+from ascend_dialect.hardware.rounding import Rounding
 from ascend_dialect.ops.operators.regions import Computation, ReduceOp
-from ascend_dialect.ops.operators.terms import HELD_AS, Predicate, Rounding
+from ascend_dialect.ops.operators.terms import HELD_AS, Predicate
 from ascend_dialect.runtime.data.arrays import Array, dtype_of, element_for
 from ascend_dialect.runtime.interpreter import lanes
 
@@ -76,7 +78,11 @@ class _Values:
         return np.array(value, dtype_of(element))
 
     def convert(self, x: Array, element: Element, rounding: Rounding) -> Array:
-        return lanes.evaluate(CONVERT, x, result=element)
+        function = cast_function(element_for(x.dtype), element, rounding, False)
+        return lanes.evaluate(function, x, result=element)
+
+    def low_word(self, x: Array) -> Array:
+        return x.astype(np.int32)
 
     def choose(
         self, predicate: Predicate, x: Array, y: Array, if_true: Array, if_false: Array

@@ -13,6 +13,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ascend_dialect.core.elements import F32, I8, I16, I32, I64, Element
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.functions import FUNCTIONS, function_for
+from ascend_dialect.hardware.rounding import Rounding
 from ascend_dialect.ops.attributes import element_type
 from ascend_dialect.ops.operators.compositions import COMPOSITIONS
 from ascend_dialect.ops.operators.terms import HELD_AS, I1, Predicate, Term
@@ -187,7 +188,7 @@ def _from_unsigned(x: Term, source: Element, result: Element) -> Term:
 
 
 def _truncated(x: Term, source: Element, result: Element) -> Term:
-    x = _held_as(x, I32)
+    x = x.low_word() if source == I64 else x
     return ~(x * -(2**31)).equal(0) if result == I1 else _wrapped(x, result)
 
 
@@ -197,7 +198,7 @@ def _to_integer(x: Term, source: Element, result: Element) -> Term:
         return abs(x).compare("ge", 1)
     if result in (I8, I16):
         x = x.apply("max", -result.largest - 1).apply("min", result.largest)
-    return x.to(HELD_AS[result], "trunc")
+    return x.to(HELD_AS[result], Rounding.TRUNC)
 
 
 def _to_float(x: Term, source: Element, result: Element) -> Term:

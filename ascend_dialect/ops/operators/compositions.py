@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from ascend_dialect.core.elements import F32
 from ascend_dialect.hardware.functions import CORRECTLY_ROUNDED
+from ascend_dialect.hardware.rounding import Rounding
 from ascend_dialect.ops.operators.terms import Term
 
 _LONGEST_PRODUCT = 16
@@ -96,7 +97,7 @@ def _power(x: Term, y: Term) -> Term:
         return (y * math.log(x.number)).exp()
     size = (abs(x).equal(1) | y.equal(0)).select(1, (y * abs(x).ln()).exp())
     half = y * 0.5
-    is_whole, is_even = (z.to(F32, "floor").equal(z) for z in (y, half))
+    is_whole, is_even = (z.to(F32, Rounding.FLOOR).equal(z) for z in (y, half))
     signed = (_is_negative(x) & is_whole & ~is_even).select(-size, size)
     return ((x < 0) & (x > -math.inf) & ~is_whole).select(math.nan, signed)
 
@@ -115,11 +116,11 @@ COMPOSITIONS = {
     "arith.maxnumf": Composition(_ignoring_nan("max")),
     "arith.minnumf": Composition(_ignoring_nan("min")),
     "math.copysign": Composition(lambda x, y: _is_negative(y).select(-abs(x), abs(x))),
-    "math.floor": Composition(lambda x: x.to(F32, "floor")),
-    "math.ceil": Composition(lambda x: x.to(F32, "ceil")),
-    "math.trunc": Composition(lambda x: x.to(F32, "trunc")),
-    "math.round": Composition(lambda x: x.to(F32, "round")),
-    "math.roundeven": Composition(lambda x: x.to(F32, "rint")),
+    "math.floor": Composition(lambda x: x.to(F32, Rounding.FLOOR)),
+    "math.ceil": Composition(lambda x: x.to(F32, Rounding.CEIL)),
+    "math.trunc": Composition(lambda x: x.to(F32, Rounding.TRUNC)),
+    "math.round": Composition(lambda x: x.to(F32, Rounding.ROUND)),
+    "math.roundeven": Composition(lambda x: x.to(F32, Rounding.RINT)),
     "math.fma": Composition(lambda x, y, z: x * y + z, 2 * CORRECTLY_ROUNDED),
     # The chip's own Rsqrt misses the vendor's bar for accuracy.
     "math.rsqrt": Composition(lambda x: 1 / x.apply("sqrt"), 1.5),

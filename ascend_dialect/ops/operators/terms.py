@@ -13,6 +13,7 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from ascend_dialect.core.elements import BF16, ELEMENTS, F16, F32, I8, I16, I32, I64, Element
 from ascend_dialect.hardware.functions import FUNCTIONS, Function
+from ascend_dialect.hardware.rounding import Rounding
 
 T = TypeVar("T")
 
@@ -21,7 +22,6 @@ HELD_AS = {F16: F32, BF16: F32, F32: F32, I1: F32, I8: I32, I16: I32, I32: I32, 
 
 Predicate = Literal["lt", "le", "gt", "ge", "eq"]
 """Each is false if either side is NaN. On i32 there is only `eq`."""
-Rounding = Literal["rint", "floor", "ceil", "round", "trunc"]
 
 
 class Semantics(Protocol[T]):
@@ -31,6 +31,10 @@ class Semantics(Protocol[T]):
 
     def convert(self, x: T, element: Element, rounding: Rounding, /) -> T:
         """As the chip's Cast: integers saturate, and f32 to f32 rounds to a whole number."""
+        ...
+
+    def low_word(self, x: T, /) -> T:
+        """Of an i64, as an i32."""
         ...
 
     def apply(self, function: Function, operands: Sequence[T], /) -> T: ...
@@ -69,8 +73,11 @@ class Term:
         operands = [self.value, *(self.like(x).value for x in others)]
         return Term(self.semantics, self.semantics.apply(FUNCTIONS[name], operands), self.element)
 
-    def to(self, element: Element, rounding: Rounding = "rint") -> Term:
+    def to(self, element: Element, rounding: Rounding = Rounding.RINT) -> Term:
         return Term(self.semantics, self.semantics.convert(self.value, element, rounding), element)
+
+    def low_word(self) -> Term:
+        return Term(self.semantics, self.semantics.low_word(self.value), I32)
 
     def compare(self, predicate: Predicate, other: Term | float, outcome: bool = True) -> Term:
         other = self.like(other)

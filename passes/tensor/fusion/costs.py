@@ -10,8 +10,9 @@ from ascend_dialect.core.elements import F32, Element
 from ascend_dialect.core.index import Index, ceil_div
 from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.hardware.functions import Function
+from ascend_dialect.hardware.rounding import Rounding
 from ascend_dialect.ops.operators.regions import Computation
-from ascend_dialect.ops.operators.terms import Predicate, Rounding
+from ascend_dialect.ops.operators.terms import Predicate
 
 _TYPICAL_SIZE = 1024
 """What a `?` is taken for."""
@@ -46,6 +47,9 @@ class Effort:
 
     def convert(self, x: None, element: Element, rounding: Rounding) -> None:
         self._count(1, 1)
+
+    def low_word(self, x: None) -> None:
+        self._count(1, 4)
 
     def apply(self, function: Function, operands: Sequence[None]) -> None:
         self._count(1, function.cycles[1])

@@ -8,7 +8,7 @@ from dataclasses import replace
 from xdsl.ir import SSAValue
 
 from ascend_dialect.builder.emitter import Emitter
-from ascend_dialect.core.elements import FRACTAL_BYTES
+from ascend_dialect.core.elements import FRACTAL_BYTES, I32
 from ascend_dialect.core.index import (
     Index,
     all_of,
@@ -22,7 +22,7 @@ from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.operators.broadcasting import Alignment
 from ascend_dialect.ops.operators.map import MapOp, RowOperator
 from ascend_dialect.ops.operators.regions import Computation
-from ascend_dialect.ops.shapes import Shape, ShapeRules
+from ascend_dialect.ops.shapes import Requirement, Shape, ShapeRules
 from ascend_dialect.passes.tiling.plan import (
     AxisName,
     GridPlan,
@@ -81,7 +81,7 @@ class RowPlan(GridPlan[RowOperator]):
         if "length" in sizes:
             most = self.chooser.choose(1, sizes["length"]).pitch
             unit = FRACTAL_BYTES // element_of(self.op.output).size
-            most = max(most, ceil_div(most, unit) * unit)
+            most = max(most // unit, 1) * unit
             return [Variant({"length": shared_tile(sizes["length"], most, unit, self.cores)})]
         general, n = self._variant(sizes), sizes["n"]
         if isinstance(n, int) or not self.chooser.needs_whole_rows:
@@ -108,6 +108,13 @@ class RowPlan(GridPlan[RowOperator]):
         if "m" in sizes:
             tile = {"m": shared_tile(m, piece.rows, 1, self.cores, tasks), **tile}
         return Variant(tile, each=self.batch)
+
+    def requirements(self) -> list[Requirement]:
+        n = self.sizes.get("n", 0)
+        if isinstance(n, int) or not self.chooser.needs_row_length:
+            return []
+        message = "a mean takes rows of under 2^31 elements, but these have {}"
+        return [Requirement(at_most(n, int(I32.largest)), message, (n,))]
 
     def has_work(self, variant: Variant, sizes: Sizes) -> Index:
         """Even an empty row has a sum."""

@@ -16,7 +16,7 @@ from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.passes.tiling.plan import PING_PONG
 from ascend_dialect.passes.tiling.rows.schedule import Buffer, Form, Schedule
-from ascend_dialect.passes.tiling.rows.values import Extent, graph_of
+from ascend_dialect.passes.tiling.rows.values import Extent, Kind, graph_of
 from ascend_dialect.passes.tiling.staging import stage_bytes
 
 LANES = 64
@@ -72,6 +72,11 @@ class Piece:
         )
 
 
+def _smaller(size: int) -> int:
+    """In small steps, since every instruction's start is paid once for each piece."""
+    return size * 7 // 8
+
+
 def copies_of(buffer: Buffer) -> int:
     return 1 if buffer.operand is None else PING_PONG
 
@@ -84,6 +89,9 @@ class PieceChooser:
         self.needs_whole_rows = op.needs_whole_rows
         self._results = graph_of(op)
         self._resident = Schedule(self._results, len(op.inputs), is_streamed=False)
+        self.needs_row_length = any(s.value.kind is Kind.LENGTH for s in self._resident.statements)
+        reserved = self.chip.family.reserved_ub_bytes * self._resident.compares
+        self._capacity = self.chip.capacity(Space.UB) - reserved
         elements = [element_of(value) for value in (*op.inputs, *op.produced)]
         self._unit = max(element.c0 for element in elements)
         self._elements = stage_bytes(self.chip) // F32.size
@@ -105,13 +113,13 @@ class PieceChooser:
     def longest_resident_row(self) -> int:
         """The longest row that can stay in UB from its load to its store."""
         two, three = (Piece(self._resident, 1, count * LANES).byte_count for count in (2, 3))
-        vectors = 2 + (self.chip.capacity(Space.UB) - two) // max(three - two, 1)
+        vectors = 2 + (self._capacity - two) // max(three - two, 1)
         return min(vectors * LANES, _MOST_COLUMNS)
 
     def _largest(self, schedule: Schedule, most_rows: int, columns: int) -> Piece:
         for rows, pitch in self._candidates(most_rows, columns):
             piece = Piece(schedule, rows, pitch)
-            if piece.byte_count <= self.chip.capacity(Space.UB):
+            if piece.byte_count <= self._capacity:
                 return piece
         message = f"{self.op.name} has too many operands and live values to fit in UB"
         raise CompileError(message, self.op, ["split it into several operators"])
@@ -121,10 +129,10 @@ class PieceChooser:
         rows = max(1, min(most_rows, self._elements // self._pitch(columns)))
         while rows > 1:
             yield rows, self._pitch(columns)
-            rows //= 2
+            rows = _smaller(rows)
         while columns > self._unit:
             yield 1, self._pitch(columns)
-            columns //= 2
+            columns = _smaller(columns)
         yield 1, self._unit
 
     def _pitch(self, columns: int) -> int:

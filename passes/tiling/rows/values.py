@@ -8,10 +8,11 @@ from enum import Enum, Flag, auto
 
 from ascend_dialect.core.elements import F16, F32, I8, I16, I32, I64, Element
 from ascend_dialect.hardware.functions import ADD, CORRECTLY_ROUNDED, MAX, MIN, MUL, SUB, Function
+from ascend_dialect.hardware.rounding import Rounding
 from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.operators.broadcasting import Alignment
 from ascend_dialect.ops.operators.map import RowOperator
-from ascend_dialect.ops.operators.terms import HELD_AS, I1, Predicate, Rounding
+from ascend_dialect.ops.operators.terms import HELD_AS, I1, Predicate
 
 _COMMUTATIVE = (ADD, MUL, MAX, MIN)
 _NEXT_CAST = {
@@ -46,6 +47,7 @@ class Kind(Enum):
     LOAD = auto()
     CONSTANT = auto()
     CAST = auto()
+    LOW_WORD = auto()
     APPLY = auto()
     SPREAD = auto()
     """Each element fills a block of its own, from where it can be broadcast along a row."""
@@ -142,11 +144,14 @@ class _GraphBuilder:
         return self.cast(Value(Kind.LENGTH, Extent.SCALAR, I32), F32)
 
     def convert(self, x: Value, element: Element, rounding: Rounding) -> Value:
-        return Value(Kind.CAST, x.extent, element, (x,), depth=x.depth, mode=rounding)
+        return Value(Kind.CAST, x.extent, element, (x,), depth=x.depth, mode=rounding.value)
+
+    def low_word(self, x: Value) -> Value:
+        return Value(Kind.LOW_WORD, x.extent, I32, (x,), depth=x.depth)
 
     def cast(self, x: Value, element: Element) -> Value:
         while x.element != element:
-            x = self.convert(x, _NEXT_CAST.get((x.element, element), element), "rint")
+            x = self.convert(x, _NEXT_CAST.get((x.element, element), element), Rounding.RINT)
         return x
 
     def choose(

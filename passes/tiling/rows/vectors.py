@@ -16,18 +16,31 @@ from typing import Any
 from xdsl.ir import SSAValue
 
 from ascend_dialect.builder.emitter import Emitter
-from ascend_dialect.core.elements import F32, Element
-from ascend_dialect.core.index import Index, ceil_div, less, minimum, round_up
+from ascend_dialect.core.elements import F32, I8, I32, Element
+from ascend_dialect.core.index import Index, ceil_div, less, minimum, product, round_up
 from ascend_dialect.hardware.functions import Function
+from ascend_dialect.hardware.rounding import Rounding
+from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.comparisons import (
+    VectorCompareOp,
+    VectorComparesOp,
+    VectorSelectOp,
+    VectorSelectsOp,
+)
 from ascend_dialect.ops.instructions.fields import U8
+from ascend_dialect.ops.instructions.gathers import GatherMaskOp
 from ascend_dialect.ops.instructions.moves import BroadcastOp, DuplicateOp
 from ascend_dialect.ops.instructions.reductions import whole_reduce_op
 from ascend_dialect.ops.instructions.vector import VectorCastOp, vector_op
+from ascend_dialect.ops.operators.terms import I1
 from ascend_dialect.passes.tiling.rows.pieces import BROADCAST_ROWS, LANES, Piece
 from ascend_dialect.passes.tiling.rows.values import Extent, Kind, Value
 
 _BLOCK = F32.c0
 _BLOCKS_PER_VECTOR = LANES // _BLOCK
+_EVEN_LANES = 1
+"""A pattern of GatherMask."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +75,49 @@ class VectorEmitter:
             case Kind.LENGTH:
                 instruction(DuplicateOp, target, count=1, bits=self.length)
             case Kind.CAST:
-                instruction(VectorCastOp, target, *sources, count=self._count(value.extent))
+                self._cast(value, target, *sources)
+            case Kind.LOW_WORD:
+                words, count = self._viewed(sources[0], I32), 2 * self._count(value.extent)
+                instruction(GatherMaskOp, target, words, count=count, pattern=_EVEN_LANES)
+            case Kind.COMPARE:
+                count = round_up(self._count(value.extent), LANES)
+                kinds = VectorComparesOp, VectorCompareOp
+                self._on_bits(kinds, value, target, *sources, count=count)
+            case Kind.SELECT:
+                # Select takes only floats, but moves their bits as they are.
+                target, *choices = (self._viewed(x, F32) for x in (target, *sources[1:]))
+                kinds = VectorSelectsOp, VectorSelectOp
+                count = self._count(value.extent)
+                self._on_bits(kinds, value, target, sources[0], *choices, count=count)
             case Kind.SPREAD:
                 repeat = ceil_div(self._rows(value), BROADCAST_ROWS)
                 instruction(BroadcastOp, target, *sources, repeat=repeat)
             case _:
                 self._apply(value, target, sources)
+
+    def _viewed(self, buffer: SSAValue, element: Element) -> SSAValue:
+        if (own := element_of(buffer)) == element:
+            return buffer
+        count = product(self.emit.view(buffer).shape) * own.size // element.size
+        return self.emit.reinterpret(buffer, [count], element=element)
+
+    def _cast(self, value: Value, *buffers: SSAValue) -> None:
+        """An i1 is a byte."""
+        to, source = (self._viewed(x, I8) if element_of(x) == I1 else x for x in buffers)
+        is_default = value.mode == Rounding.RINT.value and element_of(to) != element_of(source)
+        modes = [] if is_default else [value.mode]
+        self.emit.instruction(
+            VectorCastOp, to, source, modes=modes, count=self._count(value.extent)
+        )
+
+    def _on_bits(
+        self, kinds: Sequence[type[Instruction]], value: Value, *buffers: SSAValue, count: Index
+    ) -> None:
+        """`kinds` are the form that ends in a scalar, and the form that does not."""
+        has_scalar = len(buffers) == len(kinds[0].BUFFERS)
+        fields: dict[str, Any] = {"scalar": float(value.number)} if has_scalar else {}
+        modes = [value.mode] if value.mode else []
+        self.emit.instruction(kinds[not has_scalar], *buffers, modes=modes, count=count, **fields)
 
     def _rows(self, value: Value) -> Index:
         return self.height if Extent.ROWS in value.extent else 1
@@ -85,7 +135,9 @@ class VectorEmitter:
     def _apply(self, value: Value, target: SSAValue, sources: Sequence[SSAValue]) -> None:
         function, extent = value.function, value.extent
         assert function is not None
-        fields: dict[str, Any] = {"scalar": value.number} if "scalar" in function.parameters else {}
+        fields: dict[str, Any] = (
+            {"scalar": float(value.number)} if "scalar" in function.parameters else {}
+        )
         if all(x.extent == extent and x.kind is not Kind.SPREAD for x in value.operands):
             fields["count"] = self._count(extent)
             self.emit.instruction(vector_op(function), target, *sources, **fields)
