@@ -7,11 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ascend_dialect.frontends.ascendc.child import ProgramError
     from ascend_dialect.frontends.ascendc.source import AscendC
 
-__all__ = ["AscendC"]
+__all__ = ["AscendC", "ProgramError"]
 
-_HOMES = {"AscendC": "ascendc.source"}
+_HOMES = {"AscendC": "ascendc.source", "ProgramError": "ascendc.child"}
 
 
 def __getattr__(name: str) -> Any:

@@ -171,5 +171,6 @@ def argument_parser() -> argparse.ArgumentParser:
         metavar="SECONDS",
         help="stop the program after so long (default: %(default)s)",
     )
+    add("--keep-going", action="store_true", help="go on after a fault, and report each once")
     add_timing_options(parser)
     return parser

@@ -36,6 +36,7 @@ class CppRunner:
             core=args.core,
             cxx=args.cxx,
             time_limit=args.time_limit,
+            keep_going=args.keep_going,
         )
         self.saved: dict[FilePath, bytes] = {}
 

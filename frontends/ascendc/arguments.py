@@ -89,12 +89,17 @@ class Arguments:
             raise InputError(f"{name} has {len(data)} bytes, but its struct needs {size}")
         return data[:size]
 
-    def finish(self, simulator: Simulator) -> None:
-        written = [pair for pair in self._placed if pair[0].flags.writeable]
-        for array, allocation in written:
+    @property
+    def _writable(self) -> list[tuple[Array, Allocation]]:
+        return [pair for pair in self._placed if pair[0].flags.writeable]
+
+    def require_defined(self, simulator: Simulator) -> None:
+        for array, allocation in self._writable:
             if not WORKSPACE.fullmatch(allocation.name):
                 simulator.require_defined(allocation.buffer, array.itemsize)
-        for array, allocation in written:
+
+    def copy_back(self) -> None:
+        for array, allocation in self._writable:
             bytes_of(array)[:] = allocation.data
 
 

@@ -14,13 +14,18 @@ from ascend_dialect.frontends.ascendc.cache import cached, digest
 from ascend_dialect.frontends.ascendc.diagnostics import is_inside
 from ascend_dialect.frontends.ascendc.kernels import CORES, MARKERS, Cores, Kernel, find_kernels
 from ascend_dialect.frontends.ascendc.syntax import code_only, to_plain_cpp
-from ascend_dialect.frontends.ascendc.toolchain import Toolchain
+from ascend_dialect.frontends.ascendc.toolchain import HOST_HEADERS, Toolchain
 from ascend_dialect.hardware.chips import Chip, CoreKind
 from ascend_dialect.reader.source import read_source
 
 _ARCHITECTURES = {"A2": (2201, 220, "C220"), "950": (3510, 310, "C310")}
 """By family: `__NPU_ARCH__`, `__CCE_AICORE__`, and its part of `__DAV_C220_VEC__`."""
 _MAIN = re.compile(r"\bint(?:32_t)?\s+main\s*\(")
+_HOST_INCLUDE = re.compile(rf"(?m)^#include <(?:{'|'.join(HOST_HEADERS)})>".encode())
+_NEEDS_CXX_LIBRARY = re.compile(
+    r"\b(?:namespace\W.*\bstd|new|throw|try|virtual|typeid|atexit)\b"
+    r"|\bstd::(?:c(?:out|err|in)|[io]?fstream|m(?:in|ax)|string|vector)\b"
+)
 _ASKS_WHICH_CORE = re.compile(rb"g_coreType|ASCEND_IS_|__DAV_\w*(?:CUBE|VEC)")
 _LINE_MARKER = re.compile(r'(?m)^# \d+ "(.*)"(?: [12])?$')
 """Of a file that is not a system header."""
@@ -66,11 +71,9 @@ class Unit:
             *(_define(name, value) for name, value in defines.items()),
             *(f"-I{_not_an_option(folder)}" for folder in include_dirs),
         ]
-        self._is_hosted = _MAIN.search(read_source(path).decode("latin-1")) is not None
+        self._is_hosted = _HOST_INCLUDE.search(read_source(path)) is not None
         text = self._preprocess(CoreKind.VECTOR)
-        if not self._is_hosted and (
-            _MAIN.search(text) or re.search(r"\bnamespace\W.*\bstd\b", text)
-        ):
+        if not self._is_hosted and _NEEDS_CXX_LIBRARY.search(code_only(text)):
             self._is_hosted = True
             text = self._preprocess(CoreKind.VECTOR)
         self._texts = [text]

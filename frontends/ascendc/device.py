@@ -10,14 +10,14 @@ import numpy as np
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 
 from ascend_dialect.core.elements import ELEMENTS
-from ascend_dialect.errors import AscendError, CompileError, FaultKind, KernelError
+from ascend_dialect.errors import AscendError, CompileError, FaultKind, InputError, KernelError
 from ascend_dialect.frontends.ascendc.child import malformed, words_of
-from ascend_dialect.frontends.ascendc.kernels import Cores
+from ascend_dialect.frontends.ascendc.kernels import CORES, Cores
 from ascend_dialect.frontends.ascendc.memory import NULL, GlobalMemory
 from ascend_dialect.frontends.ascendc.sites import Site
 from ascend_dialect.frontends.ascendc.speller import CppSpeller, name_at
 from ascend_dialect.frontends.ascendc.stacks import Stack
-from ascend_dialect.ops.instructions.sync import CrossCoreWaitOp, SyncAllOp
+from ascend_dialect.ops.instructions.sync import CrossCoreOp, CrossCoreWaitOp, SyncAllOp
 from ascend_dialect.runtime.interpreter import Simulator
 from ascend_dialect.runtime.interpreter.blocks import RunningBlock, RunningLaunch
 from ascend_dialect.runtime.interpreter.checks.reports import fault
@@ -65,6 +65,7 @@ class _Block(dict[int, Buffer]):
 class _PreparedSite:
     def __init__(self, site: Site, prepared: PreparedOp) -> None:
         self.prepared, self.has_result = prepared, bool(prepared.op.results)
+        self.is_cross_core = isinstance(prepared.op, CrossCoreOp)
         self.words = 2 * len(site.spaces) + len(site.fields)
         self.operands = [
             (2 * n, space == "gm", ELEMENTS[element].size)
@@ -97,6 +98,7 @@ class Device:
         self._cores = Cores(0, 1)
         self._blocks: dict[int, _Block] = {}
         self._turn: tuple[_Block, Core] | None = None
+        self._is_for_two = False
         self._runs_here: dict[int, bool] = {}
         """By site, for the kind of core whose turn it is."""
         self._runs_on: dict[tuple[str, bool], dict[int, bool]] = {}
@@ -144,6 +146,9 @@ class Device:
         words += site.defaults
         fields = tuple([words[place] for place in site.places])
         result = site.prepared.run(core, (), buffers, offsets, fields)
+        if site.is_cross_core and self._is_for_two:
+            # In a 1:1 kernel the second vector core runs nothing, and nobody may wait for it.
+            site.prepared.run(block.running.cores[2], (), buffers, offsets, fields)
         return _bits_of(result) if site.has_result else None
 
     def _may_run(self, number: int, block: _Block, core: Core) -> bool:
@@ -204,6 +209,10 @@ class Device:
         if self._launch is not None:
             raise CompileError("a kernel cannot launch another")
         self._cores, self._keys_tested = self._cores_of(kernel), {}
+        if self._cores not in (*CORES.values(), Cores(1, 1)):
+            raise CompileError(
+                f"no block has {self._cores.cubes} cube and {self._cores.vectors} vector cores"
+            )
         launch = self._simulator.launch(kernel, self._cores.kind, blocks, key=self._key)
         self._launch = self.scope.enter_context(launch)
         self.launches.append(Launched(kernel, self._cores.kind, blocks))
@@ -219,6 +228,7 @@ class Device:
         if not 0 <= number < len(block.running.cores):
             raise malformed(f"a block has no core {number}")
         self._turn = block, block.running.cores[number]
+        self._is_for_two = self._cores == Cores(1, 1) and not is_cube
         self._runs_here = self._runs_on.setdefault((self._cores.kind, bool(is_cube)), {})
 
     def on_is_waiting(self) -> Sequence[int]:
@@ -246,10 +256,10 @@ class Device:
     def on_drain(self) -> None:
         """Being served is all that it asks."""
 
-    @property
-    def keys_tested(self) -> list[int]:
-        """By the last launch."""
-        return list(self._keys_tested)
+    def require_known_key(self) -> None:
+        if self._keys_tested and self._key not in self._keys_tested:
+            kernel, keys = self.launches[-1].kernel, ", ".join(map(str, self._keys_tested))
+            raise InputError(f"{kernel} has no tiling key {self._key}; its keys are {keys}")
 
     @property
     def is_launching(self) -> bool:

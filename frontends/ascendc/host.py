@@ -16,6 +16,7 @@ from ascend_dialect.frontends.ascendc.memory import Allocation, GlobalMemory
 from ascend_dialect.frontends.ascendc.speller import name_at
 from ascend_dialect.frontends.ascendc.stacks import Stack
 from ascend_dialect.runtime.interpreter import Simulator
+from ascend_dialect.runtime.interpreter.checks.faults import ConsequentError
 
 _CRASHES: dict[int, str] = {
     signal.SIGSEGV: "it used a bad pointer, or overflowed its stack",
@@ -59,10 +60,9 @@ class Host:
         """Only the host knows which bytes it will look at, so undefined ones are a warning."""
         written, read = (self._holding(offset, size, "this copy") for offset in (to, source))
         if read is not None and read.start not in self._warned:
-            try:
-                part = read.buffer.part(read.name, source - read.start, size)
-                self._simulator.require_defined(part)
-            except KernelError as error:
+            part = read.buffer.part(read.name, source - read.start, size)
+            error = self._simulator.find_undefined(part)
+            if error is not None and not isinstance(error, ConsequentError):
                 self._warned.add(read.start)
                 self._on_warning(error)
         if written is not None:

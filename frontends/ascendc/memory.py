@@ -19,7 +19,9 @@ from ascend_dialect.runtime.interpreter.memory import Buffer
 NULL, HOST = 0, -1
 """The offsets that stand for a null pointer, and for one into the host's memory."""
 
-_SIZE = 1 << 40
+_SIZE = 1 << 42
+_WINDOW = 1 << 32
+"""This process maps so much at a time, since a mapping lasts until its garbage is collected."""
 _GAP = 1 << 26
 """Between allocations, so that a stray address is still nearest to the one that it strayed from."""
 
@@ -42,7 +44,8 @@ class GlobalMemory:
         # Only the pages that are touched take room.
         self.file = os.memfd_create("gm")
         os.ftruncate(self.file, _SIZE)
-        self._bytes = np.frombuffer(mmap.mmap(self.file, _SIZE), np.uint8)
+        self._window: Array = np.empty(0, np.uint8)
+        self._window_start = 0
         self.allocations: list[Allocation] = []
         self._borders: list[int] = []
         self._end = 0
@@ -58,7 +61,10 @@ class GlobalMemory:
             raise InputError(f"GM has no room for the {format_bytes(size % 2**64)} of {name}")
         require_memory(size, name)
         self._end = start + size
-        data = self._bytes[start : self._end]
+        if self._end > self._window_start + len(self._window):
+            mapping = mmap.mmap(self.file, min(size + _WINDOW, _SIZE - start), offset=start)
+            self._window, self._window_start = np.frombuffer(mapping, np.uint8), start
+        data = self._window[start - self._window_start :][:size]
         buffer = self._simulator.gm(name, data, read_only=read_only, defined=defined)
         self.allocations.append(Allocation(start, buffer, data))
         self._borders.append(start - _GAP // 2)

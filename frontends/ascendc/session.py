@@ -9,6 +9,7 @@ import sys
 import time
 from array import array
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, cast, get_args, get_origin, get_type_hints
@@ -36,6 +37,8 @@ from ascend_dialect.runtime.interpreter import Simulator
 from ascend_dialect.runtime.interpreter.recording import Recording
 
 _LAST_WORDS_SECONDS = 5
+_LONGEST_SILENCE_SECONDS = 15
+"""A kernel that sends nothing for so long, or for a twentieth of the time limit, is stopped."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Settings:
     """The kind of every kernel, in place of what its source says or implies."""
     time_limit: float = DEFAULT_TIME_LIMIT
     """In seconds."""
+    keep_going: bool = False
 
 
 class Session:
@@ -58,10 +62,14 @@ class Session:
         key: int = 0,
         record: bool = False,
     ) -> None:
-        self._program, self._settings = program, settings
+        self._program, self._settings, self._arguments = program, settings, arguments
         self._speller = CppSpeller(Symbols(program))
         self.simulator = Simulator(
-            settings.chip, record=record, speller=self._speller, auto_sync=settings.auto_sync
+            settings.chip,
+            record=record,
+            speller=self._speller,
+            auto_sync=settings.auto_sync,
+            keep_going=settings.keep_going,
         )
         self.memory = GlobalMemory(self.simulator)
         self.device = Device(self.simulator, self.memory, self._speller, self._cores_of, key)
@@ -69,7 +77,7 @@ class Session:
         self.warnings: list[KernelError] = []
         self._last_stack: Stack = ()
         self._last_site: int | None = None
-        self._is_out_of_time = False
+        self._start, self._is_out_of_time = 0.0, False
 
     def _cores_of(self, kernel: str) -> Cores:
         core = self._settings.core
@@ -77,6 +85,7 @@ class Session:
 
     def _warn(self, error: KernelError) -> None:
         self.warnings.append(error)
+        self.device.at_stack(error, self._last_stack)
         print(str(error).replace("error: ", "warning: ", 1), file=sys.stderr)
 
     @property
@@ -88,14 +97,16 @@ class Session:
         return self.simulator.recording
 
     def run(self, argv: Sequence[str]) -> None:
-        deadline = time.monotonic() + self._settings.time_limit
-        try:
+        self._start = time.monotonic()
+        deadline = self._start + self._settings.time_limit
+        with closing(self.memory), self.simulator.run.faults.raised_together():
             with Child(self._program, self.memory.file, argv) as child, self.device.scope:
                 self._serve(child, deadline)
                 status = child.exit_status(max(deadline - time.monotonic(), _LAST_WORDS_SECONDS))
                 self._check_end(status)
-        finally:
-            self.memory.close()
+            if self._arguments is not None:
+                self.device.require_known_key()
+                self._arguments.require_defined(self.simulator)
 
     def _check_end(self, status: int | None) -> None:
         if status is None:
@@ -110,13 +121,16 @@ class Session:
             raise ProgramError(f"the program exited with status {status}")
 
     def _out_of_time(self) -> ProgramError:
-        message = f"the program was stopped after {self._settings.time_limit:g} s"
+        message = f"the program was stopped after {time.monotonic() - self._start:.0f} s"
         return ProgramError(message, notes=["a loop may not end; otherwise raise the time limit"])
 
     def _serve(self, child: Child, deadline: float) -> None:
         unread = b""
+        patience = max(self._settings.time_limit / 20, _LONGEST_SILENCE_SECONDS)
         while (remaining := deadline - time.monotonic()) > 0:
-            data = child.receive(remaining)
+            data = child.receive(
+                min(remaining, patience) if self.device.is_launching else remaining
+            )
             if data is None:
                 return self._stop(child, unread)
             if not data:

@@ -32,7 +32,7 @@ class AscendC:
     `defines` and `include_dirs` are the compiler's `-D` and `-I`. `auto_sync` assumes the flags and
     barriers that the vendor's compiler adds. `core` is "vector", "cube" or "mix", for a kernel that
     does not say. `cxx` is a compiler to use in place of the `cpp` extra's. A run is stopped after
-    `time_limit` seconds.
+    `time_limit` seconds. `keep_going` is that of `Interpreter`.
     """
 
     def __init__(
@@ -46,6 +46,7 @@ class AscendC:
         core: str | None = None,
         cxx: FilePath | None = None,
         time_limit: float = DEFAULT_TIME_LIMIT,
+        keep_going: bool = False,
     ) -> None:
         if core is not None and core not in CORES:
             raise InputError(unknown_name("kind of core", core, CORES))
@@ -54,7 +55,7 @@ class AscendC:
         if not 0 < time_limit <= 1e9:
             raise InputError(f"the time limit must be a number of seconds, but it is {time_limit}")
         self.chip = get_chip(chip) if isinstance(chip, str) else chip
-        self._settings = Settings(self.chip, auto_sync, core, time_limit)
+        self._settings = Settings(self.chip, auto_sync, core, time_limit, keep_going)
         folders = list(map(os.fspath, include_dirs))
         self._unit = Unit(os.fspath(path), defines or {}, folders, self.chip, Toolchain(cxx))
 
@@ -110,7 +111,8 @@ class AscendC:
     ) -> Session:
         """As `launch`. Every byte of the parameters named in `outputs` must be written."""
         kernel, key = self.kernel(name), as_integer(key, "the tiling key")
-        arguments = Arguments(kernel, values := list(values), blocks, outputs)
+        values = list(values)
+        arguments = Arguments(kernel, values, blocks, outputs)
         for position, value in enumerate(values):
             if isinstance(value, Mapping):
                 fields = cast(Mapping[str, float], value)
@@ -118,11 +120,7 @@ class AscendC:
         program = self._unit.build(_entry_point(kernel, name, values))
         session = Session(program, self._settings, arguments, key=key, record=record)
         session.run([self._unit.path])
-        keys = session.device.keys_tested
-        if keys and key not in keys:
-            listed = ", ".join(map(str, keys))
-            raise InputError(f"{kernel.name} has no tiling key {key}; its keys are {listed}")
-        arguments.finish(session.simulator)
+        arguments.copy_back()
         return session
 
 

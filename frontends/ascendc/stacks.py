@@ -56,7 +56,7 @@ class _Image:
     def location(self, offset: int) -> Location | None:
         place = bisect(self._rows, offset, key=lambda row: row[0])
         _, file, line, column = self._rows[place - 1] if place else (0, "", 0, 0)
-        return locate(file, line, column) if file else None
+        return locate(file, line, column or 1) if file else None
 
     def function(self, offset: int) -> str:
         place = bisect(self._functions, offset, key=lambda function: function[0])
@@ -75,16 +75,19 @@ class Symbols:
         """Those in the user's code and its libraries, as far out as the kernel or `main`."""
         frames: list[Frame] = []
         for number, offset in stack:
-            # A return address is just past its call.
             image = self._images[number]
-            where, function = image.location(offset - 1), image.function(offset - 1)
+            where, function = image.location(offset), image.function(offset)
             if function.startswith(_LAUNCH_GLUE) and frames:
                 # The frame before it is the lambda of a launch, or there is none.
                 is_lambda = self._images[number].function(frames[-1].address[1]).startswith("_ZZ")
                 return frames[:-1] if is_lambda and len(frames) > 1 else frames
             if where is None or where.file == "<launch>" or _STANDARD_LIBRARY.match(function):
                 continue
-            if not is_inside(where.file, self._program.header_folders):
+            is_recursion = any(
+                frame.where.line == where.line and frame.where.file == where.file
+                for frame in frames
+            )
+            if not is_recursion and not is_inside(where.file, self._program.header_folders):
                 frames.append(Frame((number, offset), where))
         return frames
 
@@ -95,7 +98,7 @@ class Symbols:
         if depth == 0:
             return None
         number, offset = stack[depth - 1]
-        symbol = self._images[number].function(offset - 1)
+        symbol = self._images[number].function(offset)
         for name in _CALLED.findall(frames[0].where.text):
             if f"{len(name)}{name}" in symbol:
                 return name

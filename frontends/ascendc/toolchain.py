@@ -30,7 +30,7 @@ _LINES = ("-gdwarf-4", "-g1")
 _LENIENT = ("-w", "-Wno-narrowing")
 _LENIENT_CLANG = ("-Wno-c++11-narrowing", "-fdelayed-template-parsing")
 _WITHOUT_CXX_LIBRARY = ("-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
-_HOST_HEADERS = ("algorithm", "fstream", "iomanip", "iostream", "iterator", "string", "vector")
+HOST_HEADERS = ("algorithm", "fstream", "iomanip", "iostream", "iterator", "string", "vector")
 _PATIENCE_SECONDS = 5
 
 
@@ -38,7 +38,7 @@ class Toolchain:
     """Clang from the `cpp` extra, or the compiler `cxx`.
 
     A *hosted* program is linked with the C++ library. Zig builds that library when it first needs
-    it, which takes minutes, so a kernel alone goes without.
+    it, which takes minutes, so a program that can do without it does.
     """
 
     def __init__(self, cxx: str | os.PathLike[str] | None = None) -> None:
@@ -114,7 +114,7 @@ class Toolchain:
 
         def build(folder: Path) -> None:
             header, flags = folder / "prelude.h", self.flags(is_hosted)
-            names = [*(_HOST_HEADERS if is_hosted else ()), "kernel_operator.h"]
+            names = [*(HOST_HEADERS if is_hosted else ()), "kernel_operator.h"]
             header.write_text("".join(f"#include <{name}>\n" for name in names))
             self.run(*flags, "-x", "c++-header", header, "-o", folder / "prelude.pch")
             (folder / "prelude.pch").replace(folder / "prelude.h.gch")

@@ -136,10 +136,18 @@ class Simulator:
 
     def require_defined(self, buffer: Buffer, element_size: int = 1) -> None:
         """Raise if an element of a result is undefined, and say where it came from."""
+        if (error := self.find_undefined(buffer, element_size)) is not None:
+            self.run.faults.report(error)
+
+    def find_undefined(self, buffer: Buffer, element_size: int = 1) -> KernelError | None:
+        """What `require_defined` would raise."""
         count, memory = buffer.size // element_size, buffer.memories[0]
         result = Result(buffer.root.name, memory, (count,), ND, element_size, buffer.start)
-        with self.run.faults.caught():
+        try:
             result.require_defined(self.run.log, self._function)
+        except KernelError as error:
+            return error
+        return None
 
     def operand(self, element: str | None = None, space: Space | str = Space.GM) -> SSAValue:
         """A value to build an op with: a buffer of `element`s, or with no arguments an integer.

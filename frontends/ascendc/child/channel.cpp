@@ -138,7 +138,10 @@ Request& Request::AddStack() {
     int64_t found[2 * deepestStack];
     size_t count = 0;
     for (int i = 0; i < depth; ++i) {
-        if (FindInProgram(frames[i], &found[count], &found[count + 1])) {
+        // A return address lies just past its call. The frame that a signal stopped has none.
+        bool isStopped = i > 0 && frames[i - 1] == signalReturn;
+        if (FindInProgram(static_cast<const char*>(frames[i]) - !isStopped, &found[count],
+                          &found[count + 1])) {
             count += 2;
         }
     }

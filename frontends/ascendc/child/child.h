@@ -25,6 +25,8 @@ void BeginCubeBodies();
 // process.cpp
 // Sets `image` to 0 or 1, for the file compiled for vector or for cube cores.
 bool FindInProgram(const void* code, int64_t* image, int64_t* offset);
+// Where a signal handler returns to, once one has run.
+extern const void* signalReturn;
 // Signals then come to this thread, and are handled on a stack of their own.
 void TakeSignals(void* stack, size_t size);
 void LeaveSignals();

@@ -8,6 +8,7 @@ namespace AscendC::sim {
 namespace {
 
 constexpr size_t mostValues = 64;
+constexpr int64_t readsBeforeYielding = 256;
 
 class Hash {
 public:
@@ -129,6 +130,17 @@ Entry SiteOf(const char* op, Span<Operand> buffers, Span<Field> fields, Span<con
     return site;
 }
 
+// A core that reads one address over and over may be waiting for another core to write it.
+void YieldIfPolling(int64_t site, int64_t offset) {
+    static thread_local int64_t lastSite = -1, lastOffset = 0, repeats = 0;
+    repeats = site == lastSite && offset == lastOffset ? repeats + 1 : 0;
+    lastSite = site;
+    lastOffset = offset;
+    if (repeats % readsBeforeYielding == readsBeforeYielding - 1) {
+        Yield();
+    }
+}
+
 }  // namespace
 
 int64_t Issue(const char* op, Span<Operand> buffers, Span<Field> fields, Span<const char*> modes) {
@@ -156,7 +168,12 @@ int64_t Issue(const char* op, Span<Operand> buffers, Span<Field> fields, Span<co
         }
         NoteProgress();
     }
-    return site.hasResult ? Receive()[0] : 0;
+    if (!site.hasResult) {
+        return 0;
+    }
+    int64_t result = Receive()[0];
+    YieldIfPolling(site.number, count > 1 ? words[1] : 0);
+    return result;
 }
 
 int64_t NameBuffer(const char* space, int64_t address, int64_t size, Caller caller, int copy) {

@@ -32,6 +32,7 @@ const char* images[2] = {"", ""};
 }
 
 void OnSignal(int signal) {
+    signalReturn = __builtin_return_address(0);
     Request("signal").Add(signal).AddStack().Ask();
     _exit(EXIT_FAILURE);
 }
@@ -95,6 +96,8 @@ void* Load(const char* path) {
 
 }  // namespace
 
+const void* signalReturn = nullptr;
+
 void TakeSignals(void* stack, size_t size) {
     if (stack != nullptr) {
         stack_t alternate = {};
@@ -137,7 +140,7 @@ void Fail(const char* kind, const char* format, ...) {
     Report(kind, message);
 }
 
-[[noreturn]] void FailAssertion(const char* condition, const char* format, ...) {
+[[noreturn]] void ReportAssertion(const char* condition, const char* format, ...) {
     char note[longestMessage];
     va_list values;
     va_start(values, format);

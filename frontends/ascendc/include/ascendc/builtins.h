@@ -44,7 +44,12 @@
 #define ASCEND_IS_NOT_AIV constexpr(g_coreType != ::AscendC::AIV)
 
 using half = _Float16;
+#if defined(__clang__) || __GNUC__ >= 13
 using bfloat16_t = __bf16;
+#else
+// Tensors can hold it, but scalar code cannot compute with it.
+enum class bfloat16_t : uint16_t {};
+#endif
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
 enum event_t : int32_t {

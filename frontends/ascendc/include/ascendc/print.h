@@ -24,7 +24,12 @@ auto Printable(ElementReference<T> element) {
 // Prints once all that came before has run and been checked.
 void Print(const char* format, ...);
 
-[[noreturn]] void FailAssertion(const char* condition, const char* format = "", ...);
+[[noreturn]] void ReportAssertion(const char* condition, const char* format, ...);
+
+template <typename... Values>
+[[noreturn]] void FailAssertion(const char* condition, const char* format = "", Values... values) {
+    ReportAssertion(condition, format, Printable(values)...);
+}
 
 }  // namespace sim
 
