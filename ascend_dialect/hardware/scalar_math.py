@@ -127,7 +127,7 @@ def _copysign(x: Lanes, y: Lanes) -> Lanes:
 
 
 _ON_ANY_FLOAT: dict[str, Formula] = {
-    "math.absf": abs,
+    "math.absf": FUNCTIONS["abs"].meaning,
     "math.copysign": _copysign,
     "math.floor": partial(whole, mode=Rounding.FLOOR),
     "math.ceil": partial(whole, mode=Rounding.CEIL),

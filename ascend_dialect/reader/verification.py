@@ -19,7 +19,7 @@ from xdsl.utils.exceptions import VerifyException
 from ascend_dialect.core.elements import I4
 from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.limits import MAX_BLOCKS, MAX_ELEMENTS, MAX_RANK
-from ascend_dialect.ops.attributes import Shaped, element_type, shaped
+from ascend_dialect.ops.attributes import Shaped, element_type
 from ascend_dialect.ops.base import require
 from ascend_dialect.ops.module_attrs import check_format, chip_of
 from ascend_dialect.ops.names import value_name
@@ -79,7 +79,7 @@ def _verify_packed(op: Operation) -> None:
 
     def packed(values: Iterable[SSAValue]) -> list[Shaped]:
         types = (value.type for value in values)
-        arrays = (shaped(type) for type in types if isinstance(type, TensorType | MemRefType))
+        arrays = (cast(Shaped, type) for type in types if isinstance(type, TensorType | MemRefType))
         return [type for type in arrays if type.element_type == element_type(I4)]
 
     defined = packed(_values_defined_by(op))
