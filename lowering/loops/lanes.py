@@ -4,6 +4,9 @@ xDSL's comparisons, `select` and integer conversions take only scalars, so here 
 integer arithmetic and shuffles.
 """
 
+# A back end combines only with its own kind, which `Self` in the base class cannot say.
+# pyright: reportIncompatibleMethodOverride=false
+
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
@@ -111,7 +114,7 @@ class VectorLanes(Lanes):
             return VectorLanes(self.emit, self.value, element)
         return self._result(vector.BitcastOp(self.value, type), element)
 
-    def shuffled(self, picks: Sequence[int], other: Self | None = None) -> VectorLanes:
+    def shuffled(self, picks: Sequence[int], other: VectorLanes | None = None) -> VectorLanes:
         """The lanes of `other` are numbered after these."""
         value = self.emit.shuffle(self.value, (other or self).value, picks)
         return VectorLanes(self.emit, value, self.element)

@@ -1,5 +1,8 @@
 """`Lanes` as NumPy arrays: how the interpreter computes a formula."""
 
+# A back end combines only with its own kind, which `Self` in the base class cannot say.
+# pyright: reportIncompatibleMethodOverride=false
+
 from __future__ import annotations
 
 from collections.abc import Callable

@@ -1,5 +1,8 @@
 """`math` ops, from the formulas that the interpreter uses, so that both give the same bits."""
 
+# A back end combines only with its own kind, which `Self` in the base class cannot say.
+# pyright: reportIncompatibleMethodOverride=false
+
 from __future__ import annotations
 
 from dataclasses import dataclass

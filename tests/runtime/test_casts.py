@@ -1,5 +1,7 @@
 """Every Cast in every rounding mode, and CastDequant, against exact arithmetic."""
 
+import os
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from support.kernels import kernel
 from support.reference import DTYPES
 from support.vector_kernels import Batch
 
+SWEEP = int(os.environ.get("SWEEP", "1"))
 FIVE = ["rint", "floor", "ceil", "round", "trunc"]
 CASTS = {
     "f16": {"f32": [""], **dict.fromkeys(["i4", "i8", "ui8", "i16", "i32"], FIVE)},
@@ -40,20 +43,22 @@ def hard_values(batch, element):
     return values
 
 
+@pytest.mark.parametrize("compiles", [False, True])
 @pytest.mark.parametrize("source", CASTS)
-def test_each_pair_in_each_mode(source):
+def test_each_pair_in_each_mode(source, compiles):
+    """Compiling is slow, so outside a sweep each pair compiles in one mode, and they take turns."""
     batch = Batch()
     values = hard_values(batch, source)
     src = batch.buffer(source, values)
-    for result, modes in CASTS[source].items():
+    for turn, (result, modes) in enumerate(CASTS[source].items(), 1):
         dtype = ml_dtypes.int4 if result == "i4" else DTYPES[result]
-        for mode in modes:
+        for mode in [modes[turn % len(modes)]] if compiles and SWEEP == 1 else modes:
             numbers = vector.numbers(values)
             want = [vector.cast_number(x, dtype, mode or "rint", source == result) for x in numbers]
             want = vector.packed_nibbles(want) if result == "i4" else np.array(want, dtype)
             old = vector.random_bits(batch.rng, len(want), want.dtype)
             batch.add(f"ascend.vcast {mode} {batch.buffer(result, old, want)}, {src} count = 384")
-    batch.check()
+    batch.check(compiles)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -1,11 +1,14 @@
 """Compare and Select in each mode, the compare-mask register, and Select's scratch."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
 from ascend_dialect import CompileError, KernelError
 from ascend_dialect.lowering import lower
-from ascend_dialect.runtime import Interpreter
+from ascend_dialect.ops import DuplicateOp, VectorSelectsOp
+from ascend_dialect.runtime import Interpreter, Simulator
 from support import vector_reference as vector
 from support.kernels import kernel
 from support.vector_kernels import ALL, Batch, in_ub, inputs
@@ -140,3 +143,33 @@ def test_what_is_refused(line, element, message):
         %register = ascend.alloc : memref<16xui8, #ascend.space<cmpmask>>"""
     with pytest.raises(CompileError, match=message):
         in_ub(f"{allocs}\nascend.{line}", element)
+
+
+@pytest.mark.parametrize(("address", "is_legal"), [(188416 - 256, True), (188416, False)])
+def test_a_simulator_finds_data_in_the_scratch(address, is_legal):
+    sim = Simulator()
+    floats, bits = sim.operand("f32", "ub"), sim.operand("ui8", "ub")
+    fill = sim.prepare(DuplicateOp(floats, count=64))
+    select = sim.prepare(VectorSelectsOp(floats, bits, floats, count=64, scalar=0))
+    outcome = nullcontext() if is_legal else pytest.raises(KernelError, match="as its scratch")
+    with outcome, sim.launch("k", "vector", 1) as launch:
+        block = launch.block(0)
+        x, mask = block.buffer("x", "ub", 0, 256), block.buffer("mask", "ub", 256, 32)
+        fill(block.core, block.buffer("top", "ub", address, 256))
+        select(block.core, x, mask, x)
+
+
+def test_the_register_is_planned_and_synchronised():
+    module = kernel("%x: memref<64xf32>, %y: memref<64xf32>", """
+        %a = ascend.alloc : ub<64xf32>
+        %b = ascend.alloc : ub<64xf32>
+        %register = ascend.alloc : memref<16xui8, #ascend.space<cmpmask>>
+        ascend.data_copy %a, %x blocks = 8
+        ascend.vmuls %b, %a count = 64, scalar = 3
+        ascend.vcompare lt %register, %a, %b count = 64
+        ascend.vselect first_bits %a, %register, %a, %b count = 64
+        ascend.data_copy %y, %a blocks = 8""", in_order="unit")  # fmt: skip
+    x = np.random.default_rng(0).normal(size=64).astype(np.float32)
+    synchronised = lower(module, to="instructions")
+    assert str(synchronised).count("pipe_barrier V") == 2
+    np.testing.assert_array_equal(Interpreter(synchronised).call("f", x), np.minimum(x, x * 3))

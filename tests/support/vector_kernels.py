@@ -86,10 +86,13 @@ class Batch:
         assert str(parse(str(module))) == str(module)
         return module
 
-    def check(self, **options):
+    def check(self, compiles=True, **options):
         module, given = self.module(**options), np.frombuffer(self.bytes, np.int8)
-        loops = lower(module)
-        for engine in Interpreter(module), NativeEngine(loops), Interpreter(loops):
+        engines = [Interpreter(module)]
+        if compiles:
+            loops = lower(module)
+            engines += [NativeEngine(loops), Interpreter(loops)]
+        for engine in engines:
             got = engine.call("f", given).copy()
             for start, line, want in self.wanted:
                 span = slice(start, start + want.nbytes)

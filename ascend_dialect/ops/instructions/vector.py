@@ -29,7 +29,7 @@ from typing import ClassVar, cast
 
 from xdsl.irdl import irdl_op_definition
 
-from ascend_dialect.core.elements import F16, F32, I4, I8, I16, I64, UI8, UI64
+from ascend_dialect.core.elements import F16, F32, I4, I8, I16, I64, UI8, UI64, Element
 from ascend_dialect.core.index import all_of, equal
 from ascend_dialect.hardware.casts import CASTS, SCALED_CAST, cast_function, dequant_function
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
@@ -296,6 +296,10 @@ class VectorCastDequantOp(Instruction):
         *stride_fields(("dst", "src"), U16),
         *MASK_FIELDS,
     )
+
+    @property
+    def lane_elements(self) -> tuple[Element, ...]:
+        return self.elements[:2]
 
     def verify_types(self, chip: Chip) -> None:
         for role, buffer, types in zip(self.roles, self.buffers, ([I8, UI8], [I16], [UI64, I64])):

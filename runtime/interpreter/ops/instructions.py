@@ -9,7 +9,7 @@ from typing import Any
 
 from ascend_dialect.core.index import known
 from ascend_dialect.errors import FaultKind, KernelError
-from ascend_dialect.hardware.chips import Chip, Pipe
+from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.ops.instructions.atomics import atomic_kind
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.compound_steps import CompoundStep
@@ -124,6 +124,8 @@ class PreparedInstruction:
         self._op, self._chip = op, chip
         self._pipe = Pipe.S if is_in_order else op.pipe(chip)
         self._pipe_number = PIPE_NUMBERS[self._pipe]
+        reserved = chip.family.reserved_ub_bytes if op.uses_reserved_ub else 0
+        self._scratch_start = chip.capacity(Space.UB) - reserved if reserved else None
         self._sizes = [element.size for element in op.elements]
         self._actions: dict[tuple[int, ...], InstructionAction] = {}
         kinds = list(enumerate(field.kind is FieldKind.INTEGER for field in op.FIELDS))
@@ -199,6 +201,8 @@ class PreparedInstruction:
             run.spend(action.cost)
         if not run.check or not action.touches:
             return memories, starts, None
+        if self._scratch_start is not None:
+            self._check_scratch(action, core, indices, memories, starts)
         if action.rivals or action.overlap.writes_twice:
             self._check_overlap(action, core, indices, buffers, starts)
         if action.unit_flag is not None and (action.unit_flag or core.fractals):
@@ -236,6 +240,22 @@ class PreparedInstruction:
             f"which is not a multiple of {alignment}"
         )
         return self._fault("alignment", message, core, indices)
+
+    def _check_scratch(
+        self,
+        action: InstructionAction,
+        core: Core,
+        indices: Indices,
+        memories: Sequence[Memory],
+        starts: Sequence[int],
+    ) -> None:
+        """The verifier has seen to this in IR, but a simulator's buffers come at run time."""
+        start, marks = self._scratch_start, memories[0].undefined
+        assert start is not None
+        is_reached = any(starts[number] + end > start for number, end, _ in action.extents)
+        if is_reached or (marks is not None and not marks[start:].all()):
+            message = f"this has UB from byte {start} on as its scratch, but the kernel uses that"
+            raise self._fault("bounds", message, core, indices)
 
     def _check_overlap(
         self,

@@ -158,3 +158,47 @@ func.func @reduction(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
   %y = ascend.softmax %x : (tensor<4x8xf32>) -> tensor<4x8xf32>
   return %y : tensor<4x8xf32>
 }
+
+// -----
+
+func.func @bitwise_mask() attributes {ascend.kernel = "vector"} {
+  %u = ascend.alloc : memref<256xf16, #ascend.space<ub>>
+  %bytes = ascend.alloc : memref<256xi8, #ascend.space<ub>>
+  // CHECK: error: the HIVM export does not take ascend.vabs with a bitwise mask
+  // CHECK: | {{.*}}ascend.vabs
+  ascend.vabs %u, %u count = 128, mask_low = 0x1
+  return
+}
+
+// -----
+
+func.func @counter() attributes {ascend.kernel = "vector"} {
+  %u = ascend.alloc : memref<256xf16, #ascend.space<ub>>
+  %bytes = ascend.alloc : memref<256xi8, #ascend.space<ub>>
+  // CHECK: error: the HIVM export does not take ascend.vabs in mode counter
+  // CHECK: | {{.*}}ascend.vabs
+  ascend.vabs counter %u, %u count = 200
+  return
+}
+
+// -----
+
+func.func @rounding() attributes {ascend.kernel = "vector"} {
+  %u = ascend.alloc : memref<256xf16, #ascend.space<ub>>
+  %bytes = ascend.alloc : memref<256xi8, #ascend.space<ub>>
+  // CHECK: error: the HIVM export does not take ascend.vcast
+  // CHECK: | {{.*}}ascend.vcast
+  ascend.vcast floor %bytes, %u count = 256
+  return
+}
+
+// -----
+
+func.func @comparison() attributes {ascend.kernel = "vector"} {
+  %u = ascend.alloc : memref<256xf16, #ascend.space<ub>>
+  %bytes = ascend.alloc : memref<256xi8, #ascend.space<ub>>
+  // CHECK: error: the HIVM export does not take ascend.vcompare
+  // CHECK: | {{.*}}ascend.vcompare
+  ascend.vcompare lt %bytes, %u, %u count = 256
+  return
+}
