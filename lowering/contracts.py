@@ -128,7 +128,7 @@ def _argument(argument: Argument) -> Json:
         return entries
     # CANN has formats for row-major layouts alone; the others are their transposes.
     is_transposed = not layout.order.is_row_major
-    format = _format(layout.transposed() if is_transposed else layout, element)
+    format = cann_format(layout.transposed() if is_transposed else layout, element)
     suffix = re.sub(r"\W", "_", argument.name, flags=re.ASCII).upper()
     return entries | {
         "type": element.name,
@@ -144,7 +144,7 @@ def _argument(argument: Argument) -> Json:
     }
 
 
-def _format(layout: Layout, element: Element) -> str | None:
+def cann_format(layout: Layout, element: Element) -> str | None:
     """None for a block that CANN has no name for."""
     if layout == ND:
         return "FORMAT_ND"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -35,6 +36,8 @@ from ascend_dialect.tools.universe import UNIVERSE
 __all__ = ["main"]
 
 _SEPARATOR = "// -----"
+_BARE_PATH = re.compile(r'(?<=[{ ]project=)[^\s"{}\\]+(?=[\s}])')
+"""xDSL reads a path as the value of an option only in quotes."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -46,6 +49,7 @@ class AscendOpt(OptDriver):
 
     def __init__(self, argv: Sequence[str] | None = None) -> None:
         super().__init__(argv)
+        self.args.target = _BARE_PATH.sub(r'"\g<0>"', self.args.target)
         self.pipeline = PassPipeline(
             tuple(configure("pass", self.args.passes, self.available_passes))
         )

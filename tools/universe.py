@@ -44,6 +44,12 @@ def _abi() -> type[Target]:
     return AbiTarget
 
 
+def _ascendc() -> type[Target]:
+    from ascend_dialect.lowering.ascendc import AscendCTarget
+
+    return AscendCTarget
+
+
 def _hivm() -> type[Target]:
     from ascend_dialect.lowering.hivm import HivmTarget
 
@@ -57,5 +63,5 @@ UNIVERSE = Universe(
         **{name: partial(_standalone, name) for name in PASSES},
         "ascend-generalize": _generalize,
     },
-    all_targets={"abi": _abi, "hivm": _hivm},
+    all_targets={"abi": _abi, "ascendc": _ascendc, "hivm": _hivm},
 )

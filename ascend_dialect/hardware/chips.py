@@ -166,6 +166,12 @@ class Family:
     fixpipe_strides_in_blocks: bool
     """With NZ output; otherwise the stride counts elements."""
     cube: Cube
+    npu_arch: int
+    """As in `__NPU_ARCH__`."""
+    soc_name: str
+    """As an operator's definition names it."""
+    has_saturation_flag: bool
+    """Ascend C has SetSaturationFlag; otherwise a kernel sets the control register itself."""
     timing: Timing
     l2_bytes_per_second: float = 5.2e12
     has_more_vector_types: bool = False
@@ -251,6 +257,9 @@ A2 = Family(
         matrix_stride_unit=256,
         max_matrix_strides=(512, 65535),
     ),
+    npu_arch=2201,
+    soc_name="ascend910b",
+    has_saturation_flag=True,
     timing=Timing(
         launch_us=2.67,
         gm_efficiency=0.766,
@@ -309,6 +318,9 @@ ASCEND_950 = Family(
         matrix_stride_unit=16,
         max_matrix_strides=(65535, (1 << 32) - 1),
     ),
+    npu_arch=3510,
+    soc_name="ascend950",
+    has_saturation_flag=False,
     timing=Timing(
         launch_us=1.48,
         gm_efficiency=1.01,

@@ -36,28 +36,28 @@ def describe_hosts(module: ModuleOp) -> Attribute:
     )
 
 
+def trace_sizes(tracer: Tracer, function: FuncOp) -> None:
+    """Trace all of a function's arithmetic, divisions included.
+
+    The tracer does not divide a value that may have overflowed, such as a product of sizes.
+    Here that is safe, because a call with a tensor that large is refused.
+    """
+    for op in function.walk():
+        if isinstance(op, _DIVISIONS) and (y := tracer.trace(op.rhs)) != 0:
+            x = tracer.trace(op.lhs)
+            tracer.remember(op.result, x % y if isinstance(op, arith.RemUIOp) else x // y)
+        for result in op.results:
+            tracer.trace(result)
+
+
 class _Host:
     def __init__(self, host: FuncOp, functions: dict[str, FuncOp]) -> None:
         self.host, self.functions, self.tracer = host, functions, Tracer()
         self.signature = Signature.recorded(host)
-        self._read(host)
+        trace_sizes(self.tracer, host)
         count = len(host.args) - len(self.signature.symbols)
         self.buffers = dict[SSAValue, str](zip(host.args[:count], argument_names(host)))
         self.symbols = {size: size_symbol(number) for number, size in enumerate(host.args[count:])}
-
-    def _read(self, function: FuncOp) -> None:
-        """Trace all of a function's arithmetic, divisions included.
-
-        The tracer does not divide a value that may have overflowed, such as a product of sizes.
-        Here that is safe, because a call with a tensor that large is refused.
-        """
-        tracer = self.tracer
-        for op in function.walk():
-            if isinstance(op, _DIVISIONS) and (y := tracer.trace(op.rhs)) != 0:
-                x = tracer.trace(op.lhs)
-                tracer.remember(op.result, x % y if isinstance(op, arith.RemUIOp) else x // y)
-            for result in op.results:
-                tracer.trace(result)
 
     def describe(self) -> dict[str, object]:
         return {
@@ -71,7 +71,7 @@ class _Host:
             refuse(op, "a launch in a loop or a branch")
         kernel, trace = self.functions[op.kernel_name], self.tracer.trace
         tiling = self.functions[Contract.recorded(kernel).tiling_function or ""]
-        self._read(tiling)
+        trace_sizes(self.tracer, tiling)
         sizes = dict(zip(tiling.args, map(trace, op.sizes)))
         end = tiling.body.blocks[-1].last_op
         assert end is not None

@@ -17,7 +17,7 @@ LAYERS = ["ascend_dialect", "passes", "lowering", "runtime", "frontends", "tools
 ROOMS = {
     "ascend_dialect": "errors limits core hardware ops builder interface reader",
     "passes": "preconditions analysis memory queues sync generalize tiling tensor from_linalg",
-    "lowering": "instructions loops pipeline contracts hivm",
+    "lowering": "instructions loops pipeline contracts hivm ascendc",
     "runtime": "data codegen program engine interpreter native timing tuner validation",
     "frontends": "ascendc",
 }
@@ -123,7 +123,9 @@ def test_contributing_lists_the_folders_in_that_order(layer):
     assert re.findall(r"(?m)^\| &emsp;`(\w+)", rows) == ROOMS[layer].split()
 
 
-@pytest.mark.parametrize("flags", [["-p", "ascend-lower"], ["-t", "abi"], ["-t", "hivm"]])
+@pytest.mark.parametrize(
+    "flags", [["-p", "ascend-lower"], ["-t", "abi"], ["-t", "hivm"], ["-t", "ascendc"]]
+)
 def test_ascend_opt_loads_neither_numpy_nor_llvmlite(flags):
     script = """
 import sys

@@ -76,6 +76,7 @@ OPTIONS = {
     "ascend-insert-sync": "only_in_order",
     "convert-ascend-to-loops": "vector_width",
     "abi": "chip cores",
+    "ascendc": "chip cores pad_mode entry project",
     "hivm": "chip cores pad_mode",
 }
 OPS = """

@@ -49,13 +49,14 @@ from ascend_dialect.ops.base import (
 )
 from ascend_dialect.ops.instructions.compound_steps import CompoundStep
 from ascend_dialect.ops.instructions.fields import Field, FieldKind, Values
+from ascend_dialect.ops.instructions.spelling import Spelled
 from ascend_dialect.ops.instructions.steps import Access, Product, Step
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.shapes import Requirement
 from ascend_dialect.ops.structure.buffers import require_whole
 
 
-class Instruction(MixedOp):
+class Instruction(MixedOp, Spelled):
     """Written `ascend.name MODE... %dst[offset], %src[offset] field = value, ...`.
 
     Offsets count elements of the physical buffer. A field with a default may be left out.

@@ -16,7 +16,7 @@ from typing import ClassVar
 from xdsl.irdl import irdl_op_definition
 
 from ascend_dialect.core.elements import BF16, F16, F32, I8, I16, I32, UI8, UI16, UI32, Element
-from ascend_dialect.core.index import all_of, at_most, equal, less, select
+from ascend_dialect.core.index import all_of, at_most, equal, is_multiple, less, select, upper_bound
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.hardware.functions import COMPARISONS, FLOATS, SELECT
 from ascend_dialect.ops.base import either, require, require_element
@@ -34,8 +34,16 @@ from ascend_dialect.ops.instructions.repeats import (
     repeats_of,
     stride_fields,
 )
+from ascend_dialect.ops.instructions.spelling import (
+    ByMode,
+    Call,
+    Spelling,
+    State,
+    counter_mask,
+)
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream, move
 from ascend_dialect.ops.instructions.vector import SCALAR
+from ascend_dialect.ops.instructions.vector_calls import VectorCall, by_repeats, mask_words
 from ascend_dialect.ops.shapes import Requirement
 
 UB, CMPMASK = Space.UB, Space.CMPMASK
@@ -99,6 +107,30 @@ class Comparison(OnBits):
             is_one = all_of(at_most(values["repeat"], 1), at_most(values["count"], self.lanes))
             yield Requirement(is_one, "the compare-mask register holds one repeat", ())
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        sources = self.roles[1:]
+        is_binary, is_held = len(sources) == 2, self.spaces[0] is CMPMASK
+        operands = ("{lhs}", "{rhs}") if is_binary else ("{src}", "{scalar}")
+        mode = ByMode(**{name: f"AscendC::CMPMODE::{name.upper()}" for name in COMPARISONS})
+        form = VectorCall(
+            "Compare" if is_binary else "Compares",
+            [None if is_held else "{dst:uint8_t}", *operands, mode],
+            dict.fromkeys(sources, self.element.c0),
+            None,
+            names=("src0", "src1") if is_binary else ("src",),
+            implies=("dst",),
+        )
+        if is_held:
+            return form.call(self.lanes, form.strides(values))
+        whole = f"{{count}} / {self.lanes}"
+        if not form.is_contiguous(values):
+            lone = form.call(self.lanes, whole, form.strides(values, runs_on=True))
+        elif is_multiple(values["count"], self.lanes):
+            lone = form.call("{count}")
+        else:
+            lone = form.call(f"{whole} * {self.lanes}")
+        return by_repeats(values, lone, form.call(self.lanes, "{repeat}", form.strides(values)))
+
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         repeat, lanes = values["repeat"], self.lanes
         count = select(equal(repeat, 1), values["count"] // lanes * lanes, lanes)
@@ -149,6 +181,37 @@ class Selection(OnBits):
         super().verify_types(chip)
         is_legal = self.spaces[self.BITS] is UB or FIRST_BITS in self.modes
         require(is_legal, f"the compare-mask register holds one repeat, so use mode {FIRST_BITS}")
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        strided = [role for role in self.roles if role != "bits"]
+        is_binary = len(strided) == 3
+        operands = ("{lhs}", "{rhs}") if is_binary else ("{src}", "{scalar}")
+        first_bits = "AscendC::SELMODE::VSEL_CMPMASK_SPR"
+        usual = f"AscendC::SELMODE::VSEL_TENSOR_{'TENSOR' if is_binary else 'SCALAR'}_MODE"
+        form = VectorCall(
+            "Select",
+            ["{dst}", "{bits:uint8_t}", *operands, ByMode(usual, first_bits=first_bits)],
+            dict.fromkeys(strided, self.element.c0),
+            None,
+            names=("dst", "src0", "src1"),
+        )
+        if self.spaces[self.BITS] is UB:
+            return form.simplest(values, self.modes)
+        # The form that reads the register takes the core's mask as it stands.
+        is_long = upper_bound(values["count"]) > self.lanes and values["repeat"] == 1
+        words = mask_words(values, self.lanes)
+        if COUNTER in self.modes or is_long:
+            mask = counter_mask("{dst_type}", "{count}")
+        else:
+            given = ["{count}"] if words is None else reversed(words)
+            mask = State([Call("SetVectorMask<{dst_type}>", *given)], [Call("ResetMask")])
+        strides = form.strides(values, runs_on=is_long and COUNTER not in self.modes)
+        return Call(
+            f"Select<{{dst_type}}, {first_bits}>",
+            *("{dst}", *operands, "{repeat}", strides),
+            needs=[mask],
+            implies=("bits", FIRST_BITS, *form.covered),
+        )
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         stride = 0 if FIRST_BITS in self.modes else self.lanes
@@ -215,6 +278,11 @@ class MoveCmpMaskOp(Instruction):
     name = "ascend.move_cmp_mask"
     SPACES: ClassVar = ((UB, CMPMASK), (CMPMASK, UB))
     PIPE: ClassVar = Pipe.V
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        if self.spaces[0] is CMPMASK:
+            return Call("SetCmpMask", "{src}", implies=("dst",))
+        return Call("GetCmpMask", "{dst}", implies=("src",))
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         return [move((chip.capacity(CMPMASK) // self.elements[0].size,), (1,), (1,))]

@@ -25,6 +25,13 @@ from ascend_dialect.ops.attributes import layout_of, shape_of
 from ascend_dialect.ops.base import require, require_element
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import U12, Field, Values
+from ascend_dialect.ops.instructions.spelling import (
+    ByMode,
+    Call,
+    Either,
+    Params,
+    Spelling,
+)
 from ascend_dialect.ops.instructions.steps import Matrix, Product
 from ascend_dialect.ops.shapes import Requirement
 from ascend_dialect.ops.structure.buffers import SlotOp
@@ -147,6 +154,25 @@ class MmadOp(ResultInstruction):
         """Whether the next Mmad into the same L0C must wait at a barrier for this one."""
         fractals = (values["m"] // ROWS) * (values["n"] // ROWS)
         return less(fractals, chip.family.small_mmad_fractals)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        def call(starts_from_zero: str, bias: str | None = None) -> Call:
+            params = Params(
+                "MmadParams",
+                m="{m}",
+                n="{n}",
+                k="{k}",
+                cmatrixInitVal=starts_from_zero,
+                unitFlag=None if values["unit_flag"] == 0 else "{unit_flag}",
+                kDirectionAlign=ByMode(k_align="true"),
+                disableGemv=ByMode(disable_gemv="true"),
+            )
+            return Call("Mmad", "{c}", "{a}", "{b}", bias, params, implies=("init", "bias"))
+
+        if self.buffer("bias") is None or values["init"] == 0:
+            return call("{init}")
+        biased = call("false", "{bias}")
+        return biased if values["init"] == 1 else Either("{init}", biased, call("false"))
 
     def steps(self, values: Values, chip: Chip) -> list[Product]:
         views, c0 = self.matrices(values, chip), self.elements[1].c0

@@ -31,6 +31,13 @@ from ascend_dialect.ops.instructions.atomics import (
 )
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import U12, U16, U32, Field, FieldKind, Values
+from ascend_dialect.ops.instructions.spelling import (
+    ByMode,
+    Call,
+    Params,
+    Spelling,
+    atomic_states,
+)
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream, move
 from ascend_dialect.ops.module_attrs import require_since_first_format
 from ascend_dialect.ops.shapes import Requirement
@@ -65,6 +72,11 @@ class DataCopyOp(Instruction):
     def verify_types(self, chip: Chip) -> None:
         super().verify_types(chip)
         verify_atomic(self)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        gaps = {"srcStride": "{src_gap}", "dstStride": "{dst_gap}"}
+        params = Params("DataCopyParams", blockCount="{count}", blockLen="{blocks}", **gaps)
+        return Call("DataCopy", "{dst}", "{src}", params, needs=atomic_states())
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         c0, blocks = self.elements[0].c0, values["blocks"]
@@ -120,6 +132,27 @@ class DataCopyPadOp(Instruction):
         for name in ("bytes", self._gap_names()[1]) if is_atomic else ("bytes",):
             message = f"{name} = {{}} is not a multiple of the element's {size} bytes"
             yield Requirement(equal(values[name] % size, 0), message, (values[name],))
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        gaps = {"srcStride": "{src_gap}", "dstStride": "{dst_gap}"}
+        params = Params("DataCopyExtParams", blockCount="{count}", blockLen="{bytes}", **gaps)
+        if self.spaces[0] is GM:
+            return Call(
+                "DataCopyPad",
+                "{dst}",
+                "{src}",
+                params,
+                needs=atomic_states(),
+                implies=("pad", "bits"),
+            )
+        padding = Params(
+            "DataCopyPadExtParams<{dst_type}>",
+            isPad=ByMode("false", pad="true"),
+            leftPadding="{left}",
+            rightPadding="{right}",
+            paddingValue=ByMode(pad="{bits:element}"),
+        )
+        return Call("DataCopyPad", "{dst}", "{src}", params, padding, implies=("bits",))
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         element, count, left = self.elements[0], values["count"], values["left"]
@@ -185,6 +218,20 @@ class Nd2NzOp(Instruction):
         require(self.elements[0].size < 8, "ND2NZ takes no 64-bit elements")
         require_fractals(self, 0)
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        params = Params(
+            "Nd2NzParams",
+            ndNum="{matrices}",
+            nValue="{rows}",
+            dValue="{columns}",
+            srcNdMatrixStride="{src_matrix_stride}",
+            srcDValue="{src_stride}",
+            dstNzC0Stride="{dst_c0_stride}",
+            dstNzNStride="{dst_row_stride}",
+            dstNzMatrixStride="{dst_matrix_stride}",
+        )
+        return Call("DataCopy", "{dst}", "{src}", params)
+
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         c0, columns = self.elements[0].c0, values["columns"]
         outer, strip = (values["matrices"], values["rows"]), values["dst_c0_stride"] * c0
@@ -230,6 +277,12 @@ class InitConstOp(Instruction):
 
     def verify_types(self, chip: Chip) -> None:
         require_fill_width(self)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        word = f"uint{8 * self.elements[0].size}_t"
+        type = f"InitConstValueParams<{word}>"
+        params = Params(type, repeatTimes=1, blockNum="{blocks}", dstGap=0, initValue="{bits:bits}")
+        return Call("Fill", f"{{dst:{word}}}", params)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         count = values["blocks"] * self.elements[0].c0

@@ -18,6 +18,17 @@ from ascend_dialect.ops.base import require, require_element
 from ascend_dialect.ops.instructions.atomics import ATOMIC_MODES, atomically, verify_atomic
 from ascend_dialect.ops.instructions.cube import UNIT_FLAG, ResultInstruction, require_cube_layout
 from ascend_dialect.ops.instructions.fields import U12, U16, U32, Field, Values
+from ascend_dialect.ops.instructions.spelling import (
+    Argument,
+    ByMode,
+    Call,
+    Params,
+    Spelling,
+    State,
+    Unspellable,
+    atomic_states,
+    saturation,
+)
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
 from ascend_dialect.ops.module_attrs import require_since_first_format
 from ascend_dialect.ops.shapes import Requirement
@@ -206,6 +217,50 @@ class FixpipeOp(ResultInstruction):
             )
             for part in range(parts)
         ]
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        if self.spaces[0] is UB:
+            return Unspellable("it does not say which vector core's UB it writes")
+        is_nz, is_950 = "nz" in self.modes, chip.family.has_load_data_v2
+        needs, implies = [saturation(chip), *atomic_states()], ("nz", *_MATRIX_STRIDES)
+        fields: dict[str, Argument] = {
+            "nSize": "{n}",
+            "mSize": "{m}",
+            "srcStride": "{src_stride}",
+            "dstStride": "{dst_stride}",
+            "quantPre": ByMode(**{mode: f"QuantMode_t::{mode}" for mode in CONVERSIONS}),
+            "unitFlag": None if values["unit_flag"] == 0 else "{unit_flag}",
+        }
+        relu, split = ByMode(relu="true"), ByMode(channel_split="true")
+        matrices = "{matrices}", "{src_matrix_stride}", "{dst_matrix_stride}"
+        if self.spaces[-1] is Space.FB:
+            # Only the DataCopy form reads words that are already in the Fixpipe buffer.
+            settings = [Call("SetFixPipeConfig", "{scales:uint64_t}")]
+            if not is_nz:
+                single = values["matrices"] == 1
+                settings.append(Call("SetFixpipeNz2ndFlag", *((1, 1, 1) if single else matrices)))
+            fields |= {"reluPre": relu, "channelSplit": split, "nz2ndEn": str(not is_nz).lower()}
+            params, needs = Params("DataCopyCO12DstParams", **fields), [*needs, State(settings)]
+            return Call("DataCopy", "{dst}", "{src}", params, needs=needs, implies=implies)
+        fields |= {"reluEn": relu, "isChannelSplit": split}
+        if self.conversion.is_scaled and not self.conversion.is_per_column:
+            fields["deqScalar"] = "{scale:word}"
+        if values["matrices"] != 1:
+            names = (
+                f"params.{x}" if is_950 else x for x in ("ndNum", "srcNdStride", "dstNdStride")
+            )
+            fields |= zip(names, matrices)
+        order = "NZ" if is_nz else "ROW_MAJOR"
+        type = (
+            f"FixpipeParamsArch3510<AscendC::CO2Layout::{order}>" if is_950 else "FixpipeParamsV220"
+        )
+        return Call(
+            f"Fixpipe<{{dst_type}}, {{src_type}}, AscendC::CFG_{order}>",
+            *("{dst}", "{src}", "{scales:uint64_t}" if "scales" in self.roles else None),
+            Params(type, **fields),
+            needs=needs,
+            implies=implies,
+        )
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         parts = self._nz_parts if "nz" in self.modes else self._nd_parts

@@ -35,6 +35,7 @@ from ascend_dialect.ops.instructions.repeats import (
 )
 from ascend_dialect.ops.instructions.spelling import Call, Params, Spelling
 from ascend_dialect.ops.instructions.steps import Step, Stream
+from ascend_dialect.ops.instructions.vector_calls import MASK, by_repeats, mask_words, masked_call
 from ascend_dialect.ops.shapes import Requirement
 
 UB = Space.UB
@@ -90,7 +91,15 @@ class VectorGatherOp(OffsetGather):
         Field("dst_stride", fields.U16, 8, about="Blocks from one repeat of `dst` to the next"),
         *MASK_FIELDS,
     )
-    ASCENDC: ClassVar = Call("Gather", "{dst}", "{src}", "{offsets:uint32_t}", "{base}", "{count}")
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        start = "{dst}", "{src}", "{offsets:uint32_t}", "{base}"
+        lanes = lanes_in_repeat(self.elements[:1])
+        repeated = masked_call("Gather", (*start, MASK, "{repeat}", "{dst_stride}"), values, lanes)
+        if mask_words(values, lanes) is not None:
+            return repeated
+        lone = Call("Gather", *start, "{count}", implies=("dst_stride", "mask_high"))
+        return by_repeats(values, lone, repeated)
 
     def rules(self, values: Values, chip: Chip) -> Iterator[Requirement]:
         yield from repeat_rules(values, self.elements[:1])

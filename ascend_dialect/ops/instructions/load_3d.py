@@ -15,6 +15,12 @@ from ascend_dialect.hardware.functions import UNDEFINE
 from ascend_dialect.ops.base import require
 from ascend_dialect.ops.instructions.fields import U8, U16, Field, Values
 from ascend_dialect.ops.instructions.loads import LoadInstruction
+from ascend_dialect.ops.instructions.spelling import (
+    ByMode,
+    Call,
+    Params,
+    Spelling,
+)
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream, move
 from ascend_dialect.ops.shapes import Requirement
 
@@ -108,6 +114,20 @@ class LoadData3DOp(LoadInstruction):
             message = f"{axis}_start + {axis} = {{}} is more than the source's {{}} {what}"
             fits = any_of(equal(rows * channels, 0), at_most(end, size))
             yield Requirement(fits, message, (end, size))
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        params = Params(
+            "LoadData3DParamsV2<{dst_type}>",
+            l1H="{height}",
+            l1W="{width}",
+            channelSize="{channels}",
+            mExtension="{m}",
+            kExtension="{k}",
+            mStartPt="{m_start}",
+            kStartPt="{k_start}",
+            enTranspose=ByMode(transpose="true"),
+        )
+        return Call("LoadData", "{dst}", "{src}", params)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         element, fractal = self.elements[0], self.fractal

@@ -18,6 +18,12 @@ from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import require_cube_element, require_cube_layout
 from ascend_dialect.ops.instructions.dma import require_fractals
 from ascend_dialect.ops.instructions.fields import U8, U16, Field, Values
+from ascend_dialect.ops.instructions.spelling import (
+    ByMode,
+    Call,
+    Params,
+    Spelling,
+)
 from ascend_dialect.ops.instructions.steps import Step, Stream, move
 from ascend_dialect.ops.shapes import Requirement
 
@@ -96,6 +102,16 @@ class LoadDataOp(LoadInstruction):
         require(element != I4 or self.spaces[1] is L1, "i4 needs its source in L1, not GM")
         require(not self.modes or self.spaces[1] is L1, "transpose needs its source in L1, not GM")
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        params = Params(
+            "LoadData2DParams",
+            repeatTimes="{repeat}",
+            srcStride="{src_stride}",
+            dstGap="{dst_gap}",
+            ifTranspose=ByMode(transpose="true"),
+        )
+        return Call("LoadData", "{dst}", "{src}", params)
+
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         repeat, to, source = values["repeat"], 1 + values["dst_gap"], values["src_stride"]
         if self.modes:
@@ -126,6 +142,16 @@ class LoadDataTransposeOp(LoadInstruction):
         require(self.elements[0] != I4 or self.spaces[0] is L0B, "i4 can be transposed only to L0B")
         is_lacking = chip.family.has_load_data_v2 and self.spaces[0] is L0A
         require(not is_lacking, f"on {chip.name} this cannot write L0A; use ascend.load_data_v2")
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        params = Params(
+            "LoadData2dTransposeParams",
+            repeatTimes="{repeat}",
+            srcStride="{src_stride}",
+            dstGap="{dst_gap}",
+            dstFracGap="{dst_fractal_gap}",
+        )
+        return Call("LoadDataWithTranspose", "{dst}", "{src}", params)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         if self.elements[0] == I4:
@@ -171,6 +197,17 @@ class LoadDataV2Op(LoadInstruction):
         if self.modes and name:
             message = f"{name} = {{}} must be even to transpose {self.elements[0]}"
             yield Requirement(equal(values[name] % 2, 0), message, (values[name],))
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        params = Params(
+            "LoadData2DParamsV2",
+            mStep="{m_step}",
+            kStep="{k_step}",
+            srcStride="{src_stride}",
+            dstStride="{dst_stride}",
+            ifTranspose=ByMode(transpose="true"),
+        )
+        return Call("LoadData", "{dst}", "{src}", params)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         m, k, source, to = (values[field.name] for field in self.FIELDS)

@@ -37,6 +37,7 @@ from ascend_dialect.ops.instructions.spelling import (
     Unspellable,
 )
 from ascend_dialect.ops.instructions.steps import Scalar, Step, move
+from ascend_dialect.ops.instructions.vector_calls import MASK, by_repeats, mask_words, masked_call
 from ascend_dialect.ops.shapes import Requirement
 
 UB = Space.UB
@@ -185,10 +186,16 @@ class DuplicateOp(Instruction):
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
         if self.is_count_form:
             return Call("Duplicate", "{dst}", "{bits}", "{count}")
-        if upper_bound(values["count"]) > lanes_in_repeat(self.elements):
-            return Unspellable("with repeats or strides, count must be known to fit one repeat")
-        strides = "{dst_block_stride}", "{dst_stride}"
-        return Call("Duplicate", "{dst}", "{bits}", "{count}", "{repeat}", *strides)
+        lanes = lanes_in_repeat(self.elements)
+
+        def call(stride: str, is_counted: bool) -> Call:
+            arguments = "{dst}", "{bits}", MASK, "{repeat}", "{dst_block_stride}", stride
+            return masked_call("Duplicate", arguments, values, lanes, is_counted)
+
+        repeated = call("{dst_stride}", COUNTER in self.modes)
+        if self.modes or upper_bound(values["count"]) <= lanes:
+            return repeated
+        return by_repeats(values, call("8 * {dst_block_stride}", True), repeated)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         element = self.elements[0]
@@ -221,6 +228,19 @@ class VectorCopyOp(Instruction):
 
     def rules(self, values: Values, chip: Chip) -> Iterator[Requirement]:
         return repeat_rules({**values, "repeat": 1}, self.elements)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        params = Params(
+            "CopyRepeatParams",
+            dstStride="{dst_block_stride}",
+            srcStride="{src_block_stride}",
+            dstRepeatSize="{dst_stride}",
+            srcRepeatSize="{src_stride}",
+        )
+        arguments = "{dst}", "{src}", MASK, "{repeat}", params
+        lanes = lanes_in_repeat(self.elements)
+        is_long = upper_bound(values["count"]) > lanes and mask_words(values, lanes) is None
+        return masked_call("Copy", arguments, values, lanes, is_counted=is_long)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         operands = [Operand.named(x, n, self.elements[n], values) for n, x in enumerate(self.roles)]
@@ -274,13 +294,23 @@ class CreateVecIndexOp(Instruction):
         REPEAT,
         *stride_fields(["dst"], U16),
     )
-    ASCENDC: ClassVar = Call("CreateVecIndex", "{dst}", "{first}", "{count}")
 
     def verify_types(self, chip: Chip) -> None:
         require_element(self.buffers[0], "dst", (F16, F32, I16, I32))
 
     def rules(self, values: Values, chip: Chip) -> Iterator[Requirement]:
         return repeat_rules(values, self.elements)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        start, lanes = ("{dst}", "{first}"), lanes_in_repeat(self.elements)
+        strided = (*start, MASK, "{repeat}", "{dst_block_stride}", "{dst_stride}")
+        repeated = masked_call("CreateVecIndex", strided, values, lanes)
+        if values["dst_block_stride"] == 1:
+            lone = Call("CreateVecIndex", *start, "{count}", implies=("dst_stride",))
+            return by_repeats(values, lone, repeated)
+        if upper_bound(values["count"]) > lanes:
+            return Unspellable("with a block stride, count must be known to fit one repeat")
+        return repeated
 
     def steps(self, values: Values, chip: Chip) -> list[Ramp]:
         target, count = Operand.named("dst", 0, self.elements[0], values), values["count"]

@@ -33,8 +33,9 @@ from ascend_dialect.ops.instructions.repeats import (
     repeat_rules,
     repeats_of,
 )
-from ascend_dialect.ops.instructions.spelling import ByMode, Call, Spelling
+from ascend_dialect.ops.instructions.spelling import Argument, ByMode, Call, Spelling
 from ascend_dialect.ops.instructions.steps import Reduction, Step, Stream
+from ascend_dialect.ops.instructions.vector_calls import MASK, masked_call
 from ascend_dialect.ops.shapes import Requirement
 
 _SLOW_CYCLES = 7
@@ -64,9 +65,10 @@ class Reduce(Instruction):
         *MASK_FIELDS,
     )
 
-    @property
-    def function_name(self) -> str:
-        return "Sum" if self.FUNCTION is ADD else self.FUNCTION.ascendc
+    def call(self, kind: str, values: Values, *rest: Argument) -> Call:
+        name = kind + ("Sum" if self.FUNCTION is ADD else self.FUNCTION.ascendc)
+        arguments, is_counted = ("{dst}", "{src}", *rest), COUNTER in self.modes
+        return masked_call(name, arguments, values, self.lanes, is_counted, _CONTINUOUS_MASK)
 
     @property
     def lanes(self) -> int:
@@ -135,11 +137,8 @@ class WholeReduce(Reduce):
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
         orders = {mode: f"AscendC::ReduceOrder::ORDER_{mode.upper()}" for mode in _ORDERS}
         is_sum = self.FUNCTION is ADD
-        return Call(
-            f"WholeReduce{self.function_name}",
-            *("{dst}", "{src}", _CONTINUOUS_MASK, "{repeat}", *_STRIDES),
-            None if is_sum else ByMode("AscendC::ReduceOrder::ORDER_ONLY_VALUE", **orders),
-        )
+        order = None if is_sum else ByMode("AscendC::ReduceOrder::ORDER_ONLY_VALUE", **orders)
+        return self.call("WholeReduce", values, MASK, "{repeat}", *_STRIDES, order)
 
 
 class WholeExtremum(WholeReduce):
@@ -166,8 +165,7 @@ class BlockReduce(Reduce):
         return _SLOW_CYCLES if self.elements[0].size == 2 else 1
 
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
-        name = f"BlockReduce{self.function_name}"
-        return Call(name, "{dst}", "{src}", "{repeat}", _CONTINUOUS_MASK, *_STRIDES)
+        return self.call("BlockReduce", values, "{repeat}", MASK, *_STRIDES)
 
 
 @irdl_op_definition
@@ -248,9 +246,9 @@ class PairReduceSumOp(Reduce):
 
     name = "ascend.pair_reduce_sum"
     FUNCTION: ClassVar = ADD
-    ASCENDC: ClassVar = Call(
-        "PairReduceSum", "{dst}", "{src}", "{repeat}", _CONTINUOUS_MASK, *_STRIDES
-    )
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        return self.call("PairReduce", values, "{repeat}", MASK, *_STRIDES)
 
     @property
     def group(self) -> int:

@@ -14,6 +14,10 @@ from ascend_dialect.ops.attributes import element_of, scalar_type
 from ascend_dialect.ops.base import require
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import Field, FieldKind, Values
+from ascend_dialect.ops.instructions.spelling import (
+    Call,
+    Spelling,
+)
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream, move
 
 GM, UB = Space.GM, Space.UB
@@ -43,6 +47,10 @@ class ScalarInstruction(Instruction):
 
     def alignment(self, buffer: int, chip: Chip) -> int:
         return self.elements[0].size
+
+
+def _address(role: str) -> str:
+    return f"{{{role}_tensor}}.GetPhyAddr({{{role}_offset}})"
 
 
 class ScalarAccess(ScalarInstruction):
@@ -81,6 +89,11 @@ class GetValueOp(ScalarAccess):
         expected = scalar_type(self.elements[0])
         require(self.result.type == expected, f"the result must be {expected}")
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        if "bypass" in self.modes:
+            return Call("ReadGmByPassDCache", _address("src"), implies=("bypass",))
+        return Call("{src_tensor}.GetValue", "{src_offset}")
+
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         return [Step((1,), Scalar(self.elements[0]), (Stream(0, (1,)),))]
 
@@ -100,6 +113,11 @@ class SetValueOp(ScalarAccess):
     BUFFERS: ClassVar = ("dst",)
     FIELDS: ClassVar = (Field.element("value", FieldKind.BITS, about="The element to write"),)
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        if "bypass" in self.modes:
+            return Call("WriteGmByPassDCache", _address("dst"), "{value}", implies=("bypass",))
+        return Call("{dst_tensor}.SetValue", "{dst_offset}", "{value}")
+
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         return [Step((1,), Stream(0, (1,)), (Scalar(self.elements[0], "value"),))]
 
@@ -116,3 +134,8 @@ class CleanCacheOp(ScalarInstruction):
     BUFFERS: ClassVar = ("dst",)
     SPACES: ClassVar = ((GM,),)
     MODES: ClassVar = ("all",)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        lines = "ENTIRE_DATA_CACHE" if "all" in self.modes else "SINGLE_CACHE_LINE"
+        template = f"{{dst_type}}, AscendC::CacheLine::{lines}, AscendC::DcciDst::CACHELINE_OUT"
+        return Call(f"DataCacheCleanAndInvalid<{template}>", "{dst}", implies=("all",))

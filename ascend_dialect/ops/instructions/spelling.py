@@ -14,6 +14,7 @@ Text is C++ with placeholders:
 | `{dst_tensor}`, `{dst_offset}`, `{dst_type}` | The buffer alone, its offset and its C type |
 | `{count}` | That field. One that holds an element has the element's type |
 | `{value:bits}`, `{bits:element}` | An element as its bit pattern, and a pattern as an element |
+| `{mask_low:word}` | A field of 64 bits, as a `uint64_t` |
 
 An op is refused if its call leaves out a buffer, a mode, or a field that is not at its default. So
 a new field cannot be dropped in silence.
@@ -21,13 +22,12 @@ a new field cannot be dropped in silence.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
 from xdsl.ir import SSAValue
 
-from ascend_dialect.core.index import lower_bound, upper_bound
 from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.ops.instructions.fields import Values
 
@@ -116,59 +116,27 @@ class Spelled:
         return self.ASCENDC
 
 
+def saturation(chip: Chip) -> State:
+    """For mode `saturate`. Bit 48 of the control register is 0 while floats saturate."""
+    if chip.family.has_saturation_flag:
+        function = "SetSaturationFlag<AscendC::SaturationMode::FLOAT>"
+        return State([Call(function, "true")], [Call(function, "false")], "saturate")
+    return State([Call("SetCtrlSpr<48, 48>", 0)], [Call("SetCtrlSpr<48, 48>", 1)], "saturate")
+
+
 def counter_mask(element: str, count: str) -> State:
     """For a call with `isSetMask = false`, which then covers `count` elements in all."""
     set_mask = Call(f"SetVectorMask<{element}, AscendC::MaskMode::COUNTER>", count)
     return State([Call("SetMaskCount"), set_mask], [Call("SetMaskNorm"), Call("ResetMask")])
 
 
-_OPERAND_NAMES = {1: ("dst",), 2: ("dst", "src"), 3: ("dst", "src0", "src1")}
-
-
-def lanewise_call(
-    function: str,
-    types: str,
-    arguments: Sequence[Argument],
-    lanes: Mapping[str, int],
-    values: Values,
-    needs: Sequence[State] = (),
-    implies: Sequence[str] = (),
-) -> Spelling:
-    """The simplest of a vector call's three forms that can do the op's work.
-
-    `types` are its template arguments before `isSetMask`, and `arguments` those before the count.
-    `lanes` gives the elements in a block of each buffer that has strides, by name.
-    """
-    finest = min(lanes.values())
-    names = dict(zip(_OPERAND_NAMES[len(lanes)], lanes))
-    struct = "BinaryRepeatParams" if len(lanes) == 3 else "UnaryRepeatParams"
-
-    def field(name: str) -> str:
-        return str(values[name]) if isinstance(values[name], int) else f"{{{name}}}"
-
-    blocks = {f"{name}BlkStride": field(f"{role}_block_stride") for name, role in names.items()}
-    strides = {f"{name}RepStride": field(f"{role}_stride") for name, role in names.items()}
-    implies = (*implies, "repeat", *(f"{r}{s}_stride" for r in lanes for s in ("", "_block")))
-    params = Params(struct, **blocks, **strides)
-    masked = Call(function, *arguments, "{count}", "{repeat}", params, needs=needs, implies=implies)
-
-    if set(blocks.values()) == {"1"}:
-        lone = Call(function, *arguments, "{count}", needs=needs, implies=implies)
-    elif upper_bound(values["count"]) <= 8 * finest:
-        return masked
-    else:
-        onward = {
-            f"{name}RepStride": f"{8 * finest // lanes[role]} * {blocks[f'{name}BlkStride']}"
-            for name, role in names.items()
-        }
-        lone = Call(
-            f"{function}<{types}, false>",
-            *(*arguments, "AscendC::MASK_PLACEHOLDER", 1, Params(struct, **blocks, **onward)),
-            needs=(*needs, counter_mask("{dst_type}", "{count}")),
-            implies=implies,
+def atomic_states() -> list[State]:
+    """For the modes `atomic_add`, `atomic_max` and `atomic_min`."""
+    return [
+        State(
+            [Call(f"SetAtomic{x.capitalize()}<{{dst_type}}>")],
+            [Call("DisableDmaAtomic")],
+            f"atomic_{x}",
         )
-    if values["repeat"] == 1:
-        return lone
-    if upper_bound(values["count"]) <= 8 * finest or lower_bound(values["repeat"]) > 1:
-        return masked
-    return Either("{repeat} == 1", lone, masked)
+        for x in ("add", "max", "min")
+    ]

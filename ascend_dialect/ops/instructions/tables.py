@@ -15,6 +15,11 @@ from ascend_dialect.ops.base import require_element
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import U12, U16, Field, Values
 from ascend_dialect.ops.instructions.fixpipe import WORDS
+from ascend_dialect.ops.instructions.spelling import (
+    Call,
+    Params,
+    Spelling,
+)
 from ascend_dialect.ops.instructions.steps import Step, move
 from ascend_dialect.ops.shapes import Requirement
 
@@ -48,6 +53,11 @@ class LoadBiasOp(Instruction):
         is_whole = equal(length * unit % chip.family.alignment(Space.BT), 0)
         yield Requirement(is_whole, f"length = {{}} must be even on {chip.name}", (length,))
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        apart = {"srcStride": "{src_gap}", "dstStride": "{dst_gap}"}
+        params = Params("DataCopyParams", blockCount="{count}", blockLen="{length}", **apart)
+        return Call("DataCopy", "{dst}", "{src}", params)
+
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         (wide, element), unit = self.elements, chip.family.cube.table_units[Space.BT]
         length = values["length"] * (unit // element.size)
@@ -79,6 +89,11 @@ class LoadScalesOp(Instruction):
     def verify_types(self, chip: Chip) -> None:
         super().verify_types(chip)
         require_element(self.buffers[1], "src", WORDS)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        apart = {"srcStride": "{src_stride}", "dstStride": "{dst_stride}"}
+        params = Params("DataCopyParams", blockCount="{count}", blockLen="{length}", **apart)
+        return Call("DataCopy", "{dst:uint64_t}", "{src:uint64_t}", params)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         element, family = self.elements[0], chip.family

@@ -54,7 +54,16 @@ from ascend_dialect.ops.instructions.repeats import (
     repeats_of,
     stride_fields,
 )
+from ascend_dialect.ops.instructions.spelling import (
+    ByMode,
+    Call,
+    Spelling,
+    State,
+    Unspellable,
+    saturation,
+)
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
+from ascend_dialect.ops.instructions.vector_calls import VectorCall
 from ascend_dialect.ops.shapes import Requirement
 
 SCALAR = Field.element("scalar", FieldKind.NUMBER, about="A number of the sources' type")
@@ -63,6 +72,11 @@ _SCALE = Field.number("scale", F16, 1, "SetDeqScale's f16 factor, from i32 to f1
 _PARAMETER_FIELDS = {field.name: field for field in (SCALAR, _SHIFT, _SCALE)}
 """The parameters of a function that are not buffers."""
 _SATURATE = "saturate"
+_DEQ_SCALE = State([Call("SetDeqScale", "{scale}")])
+
+
+def _blocks(op: Instruction) -> dict[str, int]:
+    return {role: element.per_block for role, element in zip(op.roles, op.elements)}
 
 
 class Elementwise(Instruction):
@@ -141,6 +155,24 @@ class Arithmetic(Elementwise):
     def may_accumulate(self, buffer: int) -> bool:
         is_rhs = self.roles[buffer] == "rhs"
         return is_rhs and self.FUNCTION.accumulates and self.elements[0] != I16
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        row, last = self.FUNCTION, self.roles[-1]
+        if _SATURATE in self.modes and not self.elements[0].is_float:
+            return Unspellable("the documented switch for saturation covers only floats")
+        written = {_SHIFT.name: "static_cast<{src_type}>({shift})", "dst": None, _SCALE.name: None}
+        sources = (written.get(name, f"{{{name}}}") for name in row.parameters)
+        if "broadcast" in self.modes:
+            values = {**values, "rhs_block_stride": 0}
+        return VectorCall(
+            row.ascendc,
+            ["{dst}", *sources],
+            _blocks(self),
+            f"{{dst_type}}, {{{last}_type}}" if row.mixed else "{dst_type}",
+            trailing=["true" for mode in row.variants if mode in self.modes],
+            needs=[saturation(chip), *([_DEQ_SCALE] if _SCALE.name in row.parameters else [])],
+            implies=("broadcast", *row.variants),
+        ).simplest(values, self.modes)
 
 
 @cache
@@ -271,6 +303,18 @@ class VectorCastOp(Elementwise):
         is_scaled = self.fields[_SCALE.name] != _SCALE.default
         require(not is_scaled or (source, result) == SCALED_CAST, "only i32 to f16 takes a scale")
 
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        result, source = self.elements
+        named = {mode.value: f"AscendC::RoundMode::CAST_{mode.name}" for mode in Rounding}
+        unnamed = named["rint"] if CASTS[source][result] else "AscendC::RoundMode::CAST_NONE"
+        return VectorCall(
+            "Cast",
+            ["{dst}", "{src}", ByMode(unnamed, **named)],
+            _blocks(self),
+            "{dst_type}, {src_type}",
+            needs=[saturation(chip), *([_DEQ_SCALE] if (source, result) == SCALED_CAST else [])],
+        ).simplest(values, self.modes)
+
 
 @irdl_op_definition
 class VectorCastDequantOp(Instruction):
@@ -309,6 +353,20 @@ class VectorCastDequantOp(Instruction):
 
     def rules(self, values: Values, chip: Chip) -> Iterator[Requirement]:
         yield from repeat_rules(values, [I16], self.modes)
+
+    def ascendc(self, values: Values, chip: Chip) -> Spelling:
+        if self.buffer("words") is not None:
+            return Unspellable("SetDeqScale builds the words itself, and cannot be given them")
+        is_signed = str(self.elements[0] == I8).lower()
+        return VectorCall(
+            "CastDequant",
+            ["{dst}", "{src}"],
+            dict.fromkeys(self.roles, I16.c0),
+            "{dst_type}, {src_type}",
+            switches=f"false, {str('second_half' in self.modes).lower()}",
+            needs=[State([Call("SetDeqScale", "{scale}", "{offset}", is_signed)])],
+            implies=("second_half",),
+        ).simplest(values, self.modes)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
         result, has_words = self.elements[0], self.buffer("words") is not None

@@ -1,0 +1,207 @@
+"""What one core, or one SIMT thread, runs of a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from xdsl.dialects import cf, scf
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from ascend_dialect.hardware.chips import CoreKind
+from ascend_dialect.interface.contract import KernelKind, core_of, kind_of
+from ascend_dialect.lowering.ascendc.analysis import Liveness
+from ascend_dialect.lowering.ascendc.body import BodyWriter
+from ascend_dialect.lowering.ascendc.buffers import Buffers
+from ascend_dialect.lowering.ascendc.calls import CallWriter, element_code
+from ascend_dialect.lowering.ascendc.cpp import (
+    Code,
+    Names,
+    Source,
+    binary,
+    integer,
+    plus,
+    subscript,
+    unary,
+)
+from ascend_dialect.lowering.ascendc.helpers import Helpers
+from ascend_dialect.lowering.ascendc.printing import write_print
+from ascend_dialect.lowering.ascendc.refusal import refuse
+from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp, ThreadCopyOp
+from ascend_dialect.ops.instructions.spelling import Spelled
+from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.debug import PrintOp
+from ascend_dialect.ops.structure.launch import (
+    BlockIdxOp,
+    BlockNumOp,
+    GetTilingDataOp,
+    GridQuery,
+    OnVectorCoresOp,
+    ThreadIdxOp,
+    ThreadNumOp,
+    TilingKeyIsOp,
+)
+
+STRUCTURE_OPS = (
+    *(AllocOp, SlotOp, ViewOp, SliceOp, GridQuery, GetTilingDataOp, TilingKeyIsOp),
+    *(OnVectorCoresOp, PrintOp, ThreadCopyOp),
+)
+"""The ops of a kernel that are no call of Ascend C, and so have no spelling of their own."""
+
+_CORE_QUERIES: dict[type[GridQuery], str] = {
+    BlockIdxOp: "AscendC::GetBlockIdx()",
+    BlockNumOp: "AscendC::GetBlockNum()",
+}
+_THREAD_QUERIES: dict[type[GridQuery], str] = {
+    BlockIdxOp: "blockIdx.x",
+    BlockNumOp: "gridDim.x",
+    ThreadIdxOp: "threadIdx.x",
+    ThreadNumOp: "blockDim.x",
+}
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """How a kernel learns its tiling, which differs between an operator and a direct launch."""
+
+    fields: Mapping[str, str]
+    """The expression for each scalar of the struct, by its path."""
+    key_test: Callable[[int], str]
+
+
+class KernelBody(BodyWriter):
+    def __init__(
+        self,
+        kernel: FuncOp,
+        core: CoreKind,
+        out: Source,
+        names: Names,
+        helpers: Helpers,
+        tiling: Tiling,
+        pointer_space: str | None = None,
+    ) -> None:
+        live = Liveness(kernel, lambda op: core_of(op) is core)
+        super().__init__(kernel, live, out, names, helpers)
+        self.core, self.kind, self.tiling = core, kind_of(kernel), tiling
+        self.buffers = Buffers(self, pointer_space)
+        self._structs: dict[object, str] = {}
+        """The parameter structs in scope, by their contents."""
+        self._before_loop: Source | None = None
+        """Where constant structs go while a loop is being written."""
+        self._hoisted: dict[object, str] = {}
+
+    @contextmanager
+    def scope(self, head: str) -> Generator[None]:
+        outer = dict(self._structs)
+        with super().scope(head):
+            yield
+        self._structs = outer
+
+    def write_op(self, op: Operation) -> None:
+        match op:
+            case scf.ForOp() | scf.WhileOp() if self._before_loop is None:
+                self._outermost_loop(op)
+            case AllocOp():
+                self.buffers.alloc(op)
+            case SlotOp():
+                self.buffers.slot(op)
+            case ViewOp():
+                self.buffers.view(op)
+            case SliceOp():
+                refuse(op, "a slice", "DumpTensor prints only a whole buffer")
+            case GridQuery():
+                self.bind(op.result, self._query(op))
+            case GetTilingDataOp():
+                self.bind(op.result, Code(self.tiling.fields[op.field.data]))
+            case TilingKeyIsOp():
+                self._key_test(op)
+            case OnVectorCoresOp():
+                self.codes[op.body.block.args[0]] = Code("AscendC::GetSubBlockIdx()")
+                self.write_block(op.body.block)
+            case PrintOp():
+                write_print(self, op, is_thread=self.kind is KernelKind.SIMT)
+            case cf.AssertOp():
+                with self.scope(f"if ({unary('!', self.code(op.arg))})"):
+                    self.out.comment(op.msg.data)
+                    self.out.line(
+                        "__trap();" if self.kind is KernelKind.SIMT else "AscendC::Trap();"
+                    )
+            case ThreadCopyOp() | Spelled() if self.kind is KernelKind.SIMT:
+                self._thread_access(op)
+            case Spelled():
+                CallWriter(self, op, self._declare_struct).write()
+            case _:
+                super().write_op(op)
+
+    def _outermost_loop(self, op: Operation) -> None:
+        """Write it, with the parameter structs that never change set once, before it."""
+        self.out.blank()
+        start, before = len(self.out.lines), Source(self.out.depth)
+        self._before_loop = before
+        super().write_op(op)
+        self._before_loop = None
+        before.blank()
+        self.out.lines[start:start] = before.lines
+        self.out.blank()
+        self.names.pinned.clear()
+        self._structs |= self._hoisted
+        self._hoisted = {}
+
+    def _declare_struct(self, hint: str, type: str, fields: dict[str, str], is_fixed: bool) -> str:
+        contents = (type, *fields.items())
+        if is_fixed and (name := (self._structs | self._hoisted).get(contents)):
+            return name
+        name, out = self.names.fresh(hint), self.out
+        if is_fixed and self._before_loop is not None:
+            self._hoisted[contents], out = name, self._before_loop
+            self.names.pinned.add(name)
+        elif is_fixed:
+            self._structs[contents] = name
+        out.line(f"{type} {name};")
+        for field, value in fields.items():
+            out.line(f"{name}.{field} = {value};")
+        return name
+
+    def _query(self, op: GridQuery) -> Code:
+        code = Code((_THREAD_QUERIES if self.kind is KernelKind.SIMT else _CORE_QUERIES)[type(op)])
+        is_numbered_apart = self.kind is KernelKind.MIX and self.core is CoreKind.VECTOR
+        if isinstance(op, BlockIdxOp) and is_numbered_apart:
+            return binary(code, "/", integer(chip_of(op).family.vector_cores_per_core))
+        return code
+
+    def _key_test(self, op: TilingKeyIsOp) -> None:
+        """TILING_KEY_IS may only be the condition of an `if` that has no `else`."""
+        if self.kind is KernelKind.SIMT:
+            refuse(op, "a tiling key in a SIMT kernel")
+        key, users = op.key.value.data, self.live.users[op.result]
+        test = self.tiling.key_test(key)
+        if all(isinstance(user, scf.IfOp) and not self.has_else(user) for user in users):
+            self.codes[op.result] = Code(test, precedence=0)
+            return
+        name = self.names.fresh(op.result.name_hint or f"is_key_{key}")
+        self.out.line(f"bool {name} = false;")
+        with self.scope(f"if ({test})"):
+            self.out.line(f"{name} = true;")
+        self.codes[op.result] = Code(name, is_narrow=True)
+
+    def _thread_access(self, op: Operation) -> None:
+        """A thread has no instructions: it reads and writes GM through pointers."""
+        if not isinstance(op, GetValueOp | SetValueOp | ThreadCopyOp):
+            refuse(op, f"{op.name} in a SIMT kernel")
+
+        def element(buffer: int, position: Code) -> Code:
+            start = self.code(op.offsets[buffer])
+            return subscript(self.code(op.buffers[buffer]), plus(start, position))
+
+        if isinstance(op, ThreadCopyOp):
+            with self.names.scope():
+                i, count = Code(self.names.fresh("column")), self.code(op.fields["count"])
+                with self.scope(f"for (int64_t {i} = 0; {binary(i, '<', count)}; ++{i})"):
+                    self.out.line(f"{element(0, i)} = {element(1, i)};")
+        elif isinstance(op, SetValueOp):
+            self.out.line(f"{element(0, integer(0))} = {element_code(self, op, 'value')};")
+        elif self.is_live(op.result):
+            self.bind(op.result, element(0, integer(0)))
