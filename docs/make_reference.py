@@ -20,6 +20,7 @@ from ascend_dialect.hardware.chips import CHIPS
 from ascend_dialect.lowering.pipeline import PASSES
 from ascend_dialect.ops.dialect import ASCEND
 from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.dma import InitConstOp
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.regions import ReduceOp, YieldOp
 from ascend_dialect.reader.settings import SETTINGS
@@ -175,8 +176,10 @@ def _instruction(op: type[Instruction]) -> Iterator[str]:
 def _pipes(op: type[Instruction]) -> str:
     if op.PIPE is not None:
         return op.PIPE.name
+    if op is InitConstOp:
+        return ", ".join(f"{pipe.name} in {space.name}" for space, pipe in op.PIPES.items())
     paths = {ends: path for chip in CHIPS.values() for ends, path in chip.family.paths.items()}
-    used = [(spaces[1], spaces[0]) for spaces in op.SPACES]
+    used = dict.fromkeys((spaces[1], spaces[0]) for spaces in op.SPACES)
     return ", ".join(f"{paths[a, b].pipe.name} from {a.name} to {b.name}" for a, b in used)
 
 

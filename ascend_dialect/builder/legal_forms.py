@@ -92,7 +92,7 @@ def _fill(emit: Emitter, op: Instruction) -> bool:
         return isinstance(op, DuplicateOp)
     to = _retyped(emit, op, 0, wide)
     if isinstance(op, InitConstOp):
-        emit.instruction(InitConstOp, to, blocks=op.fields["blocks"], bits=pattern)
+        emit.instruction(InitConstOp, to, modes=(), **{**op.fields, "bits": pattern})
         return True
     count = emit.trace(op.fields["count"])
     emit.instruction(DuplicateOp, to, count=count // 2 if is_narrow else count * 2, bits=pattern)

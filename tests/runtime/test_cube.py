@@ -317,3 +317,21 @@ def test_quantising_any_bits_with_a_word_that_is_read_at_run_time(mode, source, 
         want = converted([np.where(values == values, values, 0)], word, result)[0]
     want = want.clip(-65504, 65504) if "saturate" in mode else want
     assert_equal(run(module, *arrays, values, word.view(np.int64)), want)
+
+
+def test_filling_fractals_of_l0a_and_l0b():
+    a, b = whole_numbers(RNG, (32, 48), "f16"), whole_numbers(RNG, (48, 32), "f16")
+    arguments, steps, arrays = operands(a, b, "f16")
+    module = cube(
+        f"{arguments}, %y: memref<32x32xf32>",
+        *steps,
+        """%sums = ascend.alloc : l0c<1024xf32>
+        ascend.init_const %a[256] blocks = 1, repeat = 2, dst_gap = 2, bits = 0x4200
+        ascend.init_const %b[1024] blocks = 2, bits = 0xC000
+        ascend.set_flag MTE1_M, 0
+        ascend.wait_flag MTE1_M, 0
+        ascend.mmad %sums, %a, %b m = 32, n = 32, k = 48""",
+        "ascend.fixpipe %y, %sums m = 32, n = 32, src_stride = 32, dst_stride = 32",
+    )
+    a[:, 16:32], b[32:] = 3, -2
+    assert_equal(run(module, *arrays), exact(a, b))

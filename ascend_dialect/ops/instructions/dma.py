@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from xdsl.irdl import irdl_op_definition
 
-from ascend_dialect.core.elements import BLOCK_BYTES, I8
+from ascend_dialect.core.elements import BLOCK_BYTES, FRACTAL_ROWS, I8
 from ascend_dialect.core.index import (
     INT64_MAX,
     INT64_MIN,
@@ -264,19 +264,30 @@ def require_fractals(op: Instruction, buffer: int) -> None:
 
 @irdl_op_definition
 class InitConstOp(Instruction):
-    """InitConstValue: fill `blocks` 32-byte blocks of L1 with the 16- or 32-bit pattern `bits`.
+    """InitConstValue: fill `repeat` runs of `blocks` blocks with the 16- or 32-bit pattern `bits`.
 
-    ascend.init_const %a_l1 blocks = 2048
+    A block is 32 bytes in L1. A2 chips can also fill L0A and L0B, where it is a whole fractal.
+
+        ascend.init_const %a_l1 blocks = 2048
     """
 
     name = "ascend.init_const"
     BUFFERS: ClassVar = ("dst",)
-    SPACES: ClassVar = ((L1,),)
-    PIPE: ClassVar = Pipe.MTE2
-    FIELDS: ClassVar = (Field("blocks", 32767, about="How many blocks to fill"), FILL)
+    PIPES: ClassVar = {L1: Pipe.MTE2, Space.L0A: Pipe.MTE1, Space.L0B: Pipe.MTE1}
+    SPACES: ClassVar = tuple((space,) for space in PIPES)
+    FIELDS: ClassVar = (
+        Field("blocks", 32767, about="The blocks in each run"),
+        FILL,
+        Field("repeat", 32767, 1, about="How many runs"),
+        Field("dst_gap", 32767, 0, about="The blocks skipped after each run"),
+    )
+
+    def pipe(self, chip: Chip) -> Pipe:
+        return self.PIPES[self.spaces[0]]
 
     def verify_types(self, chip: Chip) -> None:
         require_fill_width(self)
+        require(self.spaces[0] is L1 or chip.family.cube.fills_l0, f"{chip.name} fills only L1")
 
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
         word = f"uint{8 * self.elements[0].size}_t"
@@ -285,5 +296,8 @@ class InitConstOp(Instruction):
         return Call("Fill", f"{{dst:{word}}}", params)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
-        count = values["blocks"] * self.elements[0].c0
-        return [Step((count,), Stream(0, (1,)), (Scalar(self.elements[0], "bits"),))]
+        element = self.elements[0]
+        block = element.c0 * (1 if self.spaces[0] is L1 else FRACTAL_ROWS)
+        runs = Stream(0, ((values["blocks"] + values["dst_gap"]) * block, 1))
+        counts = values["repeat"], values["blocks"] * block
+        return [Step(counts, runs, (Scalar(element, "bits"),))]

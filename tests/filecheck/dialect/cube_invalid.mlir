@@ -345,3 +345,14 @@ func.func @plain_nz(%y: memref<256xf32>) attributes {ascend.kernel = "cube"} {
   ascend.fixpipe %y, %c m = 16, n = 16, src_stride = 16, dst_stride = 16
   func.return
 }
+
+// -----
+
+module attributes {ascend.chip = "950"} {
+func.func @fill_l0() attributes {ascend.kernel = "cube"} {
+  %a = ascend.alloc : memref<4096xf16, #ascend.space<l0a>>
+  // CHECK: error: ascend.init_const: 950PR_9589 fills only L1
+  ascend.init_const %a blocks = 1
+  func.return
+}
+}
