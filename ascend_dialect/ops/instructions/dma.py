@@ -292,7 +292,13 @@ class InitConstOp(Instruction):
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
         word = f"uint{8 * self.elements[0].size}_t"
         type = f"InitConstValueParams<{word}>"
-        params = Params(type, repeatTimes=1, blockNum="{blocks}", dstGap=0, initValue="{bits:bits}")
+        params = Params(
+            type,
+            repeatTimes="{repeat}",
+            blockNum="{blocks}",
+            dstGap="{dst_gap}",
+            initValue="{bits:bits}",
+        )
         return Call("Fill", f"{{dst:{word}}}", params)
 
     def steps(self, values: Values, chip: Chip) -> list[Step]:
