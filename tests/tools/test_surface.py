@@ -34,6 +34,8 @@ NAMES = {
         Nd2NzOp NonzeroOp OnVectorCoresOp Operator Order Pipe PipeBarrierOp QueueOp QueueType
         ReduceOp ReshapeOp Scalar SetFlagOp SetValueOp SliceOp SlotOp SoftmaxOp Space SpaceAttr
         SwapAxesOp ThreadCopyOp ThreadIdxOp ThreadNumOp TilingKeyIsOp TransDataOp VectorAbsOp
+        MoveCmpMaskOp VectorCastDequantOp VectorCompareOp VectorComparesOp VectorSelectOp
+        VectorSelectsOp
         VectorAddOp VectorAddsOp VectorCastOp VectorDivOp VectorExpOp VectorLnOp VectorMaxOp
         VectorMaxsOp VectorMinOp VectorMinsOp VectorMulOp VectorMulsOp VectorReluOp VectorSqrtOp
         VectorSubOp ViewOp WaitFlagOp WholeReduceMaxOp WholeReduceMinOp WholeReduceSumOp YieldOp
@@ -88,6 +90,9 @@ OPS = """
     load_bias load_data_3d load_scales
     init_const load_data load_data_transpose load_data_v2 mmad fixpipe trans_data_to_5hd vadd vsub
     vmul vmax vmin vrelu vadds vmuls vmaxs vmins vdiv vabs vsqrt vexp vln
+    vreciprocal vrsqrt vleaky_relu vnot vand vor vshift_left vshift_right vaxpy vmul_add_dst
+    vfused_mul_add vmul_add_relu vadd_relu vsub_relu vadd_relu_cast vsub_relu_cast vmul_cast
+    vadd_deq_relu vcast_dequant vcompare vcompares vselect vselects move_cmp_mask
     whole_reduce_sum whole_reduce_max whole_reduce_min
     vcast brcb duplicate thread_copy get_value set_value set_flag wait_flag pipe_barrier
     print block_reduce_sum block_reduce_max block_reduce_min pair_reduce_sum
