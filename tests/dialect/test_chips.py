@@ -28,6 +28,7 @@ def test_figures(name):
     assert (chip.cores, chip.vector_cores, chip.mhz, *memories) == FIGURES[name]
     assert {space.name: chip.capacity(space) for space in Space if space is not Space.GM} == {
         "UB": 253952 if is_950 else 196608,
+        "CMPMASK": 16,
         "L1": 524288,
         "L0A": 65536,
         "L0B": 65536,
