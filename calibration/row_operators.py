@@ -11,6 +11,7 @@ from statistics import geometric_mean
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import SSAValue
 
 from ascend_dialect.ops import MapOp, Operator, RmsNormOp, Scalar, SoftmaxOp, tensor_type
 from ascend_dialect.runtime import profile
@@ -45,15 +46,22 @@ def _swiglu(gate: Scalar, value: Scalar) -> Scalar:
     return gate.silu() * value
 
 
+def _mapping(formula: Callable[..., Scalar]) -> Callable[..., Operator]:
+    def build(*inputs: SSAValue) -> Operator:
+        return MapOp(inputs, formula)
+
+    return build
+
+
 def _operator(name: str, shape: Shape) -> tuple[list[Shape], Callable[..., Operator]]:
     """The shapes of its operands, and how to build it from them."""
     *rows, length = shape
     operators: dict[str, tuple[list[Shape], Callable[..., Operator]]] = {
         "softmax": ([shape], SoftmaxOp),
         "rms_norm": ([shape, (length,)], RmsNormOp),
-        "gelu": ([shape], lambda x: MapOp([x], Scalar.gelu)),
-        "gelu_tanh": ([shape], lambda x: MapOp([x], Scalar.gelu_tanh)),
-        "swiglu": ([(*rows, length // 2)] * 2, lambda *halves: MapOp(halves, _swiglu)),
+        "gelu": ([shape], _mapping(Scalar.gelu)),
+        "gelu_tanh": ([shape], _mapping(Scalar.gelu_tanh)),
+        "swiglu": ([(*rows, length // 2)] * 2, _mapping(_swiglu)),
     }
     return operators[name]
 

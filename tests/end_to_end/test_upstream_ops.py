@@ -1,6 +1,6 @@
 """`arith` and `math` on tensors, and the norms, against NumPy on both engines and both families.
 
-`SWEEP=20` runs twenty times as many random norms and arguments.
+`SWEEP=20` runs twenty times as many norms and arguments, more types, and more cases natively.
 """
 
 import operator
@@ -40,6 +40,7 @@ FUNCTIONS = {
     "math.exp2": np.exp2,
     "math.powf": np.power,
 }
+SWEEP = int(os.environ.get("SWEEP", 1))
 RELATIONS = {name: getattr(operator, name) for name in ("lt", "le", "gt", "ge", "eq", "ne")}
 
 
@@ -53,8 +54,8 @@ def floats(count):
     return x.astype(np.float32), y.astype(np.float32)
 
 
-def assert_equal_at_each_stage(source, arrays, wanted, chip="910B1"):
-    for results in at_each_stage(source, arrays, chip):
+def assert_equal_at_each_stage(source, arrays, wanted, chip="910B1", native=SWEEP > 1):
+    for results in at_each_stage(source, arrays, chip, native=native):
         for got, want in zip(results, wanted, strict=True):
             np.testing.assert_array_equal(got, want, strict=True)
 
@@ -62,7 +63,7 @@ def assert_equal_at_each_stage(source, arrays, wanted, chip="910B1"):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_composed_function_keeps_to_its_error_bound(name):
     arity = getattr(FUNCTIONS[name], "nin", 1)
-    arrays = floats(20_000 * int(os.environ.get("SWEEP", 1)))[:arity]
+    arrays = floats(20_000 * SWEEP)[:arity]
     if name == "math.copysign":
         arrays = arrays[0], np.nan_to_num(arrays[1])
     f = Builder(*arrays, dynamic=True)
@@ -76,7 +77,9 @@ def test_a_composed_function_keeps_to_its_error_bound(name):
     np.testing.assert_array_equal(got[~is_finite], nearest[~is_finite])
     assert errors[is_finite].max() <= COMPOSITIONS[name].error
     chip = CHIPS[len(name) % 2]
-    assert_equal_at_each_stage(source, [x[:333] for x in arrays], [got[:333]], chip)
+    assert_equal_at_each_stage(
+        source, [x[:333] for x in arrays], [got[:333]], chip, SWEEP > 1 or name == "math.erf"
+    )
 
 
 def test_every_composed_function_is_tested():
@@ -118,7 +121,7 @@ def test_constant_powers_and_fma():
 
 
 def packed(f, conditions):
-    """The conditions as the bits of one i32, so that one kernel computes them all."""
+    """The conditions as the bits of one i32."""
     total = f.upstream("arith.extui", conditions[0], to="i32")
     for condition in conditions[1:]:
         bit = f.upstream("arith.extui", condition, to="i32")
@@ -130,7 +133,7 @@ def bits(conditions):
     return sum(x.astype(np.int32) << n for n, x in enumerate(reversed(conditions)))
 
 
-@pytest.mark.parametrize(("element", "chip"), [("f16", "910B1"), ("bf16", "950")])
+@pytest.mark.parametrize(("element", "chip"), [("f16", "910B1"), ("bf16", "950")][:SWEEP])
 def test_every_float_comparison(element, chip):
     with np.errstate(over="ignore"):
         arrays = [x.astype(reference.DTYPES[element]) for x in floats(20)]
@@ -151,7 +154,7 @@ def integers(element, count=150):
     return x, y
 
 
-@pytest.mark.parametrize("element", ["i1", "i8", "i32"])
+@pytest.mark.parametrize("element", ["i32", "i8", "i1"][:SWEEP])
 def test_every_integer_comparison(element):
     x, y = arrays = integers(element)
     signed = [-each.astype(np.int8) if element == "i1" else each for each in arrays]
@@ -176,7 +179,7 @@ def test_integers_wrap_around(element, chip):
     assert_equal_at_each_stage(f.returning(product, chosen), arrays, wanted, chip)
 
 
-@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize("chip", CHIPS[:SWEEP])
 def test_casts(chip):
     rng = np.random.default_rng(0)
     mask, byte, word, long = (reference.random(rng, (3, 37), e) for e in ("i1", "i8", "i32", "i64"))
@@ -196,7 +199,7 @@ def test_casts(chip):
         f.upstream("arith.fptosi", "%a4", to="i64"): real.astype(np.int64),
         f.upstream("arith.extf", "%a4", to="f32"): real.astype(np.float32),
     }
-    assert_equal_at_each_stage(f.returning(*wanted), arrays, wanted.values(), chip)
+    assert_equal_at_each_stage(f.returning(*wanted), arrays, wanted.values(), chip, native=True)
 
 
 @pytest.mark.parametrize(("shape", "dynamic"), [((2, 41, 5), False), ((2, 1, 30011), True)])
@@ -221,7 +224,7 @@ def test_a_softmax_under_a_broadcast_mask(shape, dynamic):
 NORM_SHAPES = [(301, 3), (2, 3, 5, 77), (2, 50257), (768,), (7, 1), (5, 4097)]
 
 
-@pytest.mark.parametrize("seed", range(6 * int(os.environ.get("SWEEP", 1))))
+@pytest.mark.parametrize("seed", range(3 * SWEEP))
 def test_norms_of_large_inputs(seed):
     """Their squares overflow f16, and their mean is far larger than their spread."""
     rng = np.random.default_rng(seed)

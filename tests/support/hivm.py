@@ -136,8 +136,9 @@ def broadcast(source, to):
 def elementwise(function):
     def run(*buffers):
         *inputs, to = buffers
+        arrays = (x.lines().array if isinstance(x, Buffer) else x for x in inputs)
         with np.errstate(all="ignore"):
-            to.lines().array[...] = function(*(x.lines().array for x in inputs))
+            to.lines().array[...] = function(*arrays)
 
     return run
 
@@ -180,9 +181,14 @@ ROUTINES = [
     ("copy", "copy_ubuf_to_ubuf", 2, copy),
     ("vtranspose", "transpose_2d_with_last_axis", 2, transpose),
     ("vbrc", ("broadcast_", "set_l1_2d"), 2, broadcast),
-    ("vadd", "vadd_", 3, elementwise(operator.add)),
+    ("vdiv", "vdiv_", 3, elementwise(operator.truediv)),
+    ("vmax", ("vmax_", "vmaxs_"), 3, elementwise(np.maximum)),
+    ("vexp", "vexp_", 2, elementwise(np.exp)),
+    ("vln", "vln_", 2, elementwise(np.log)),
+    ("vsqrt", "vsqrt_", 2, elementwise(np.sqrt)),
+    ("vadd", ("vadd_", "vadds_"), 3, elementwise(operator.add)),
     ("vsub", "vsub_", 3, elementwise(operator.sub)),
-    ("vmul", "vmul_", 3, elementwise(operator.mul)),
+    ("vmul", ("vmul_", "vmuls_"), 3, elementwise(operator.mul)),
     ("vcast", "vcast_", 2, elementwise(np.asarray)),
     ("nd2nz", "nd2nz_", 2, nd2nz),
 ]

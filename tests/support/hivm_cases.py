@@ -1,7 +1,10 @@
 """Programs that between them use every operator, type and layout that the HIVM export takes."""
 
-from support import cases
+import numpy as np
+
+from support import cases, reference
 from support.programs import SCENARIO_AXES
+from support.row_programs import Builder
 
 SMALL_TILES = "l1 [32, 64, 32]"
 PLAIN = ("ND", "DN")
@@ -45,7 +48,16 @@ def gathers():
     yield cases.gather(20, 33, 131, "i1", dynamic=(0, 1, 2))
 
 
+def gelu():
+    x = reference.random(np.random.default_rng(0), (37, 131), "f16")
+    f = Builder(x)
+    gate = f.upstream("arith.addf", f.upstream("math.erf", "%a0"), 1.0)
+    source = f.returning(f.upstream("arith.mulf", gate, "%a0"))
+    return cases.Case(source, [x], x * (1 + reference.erf(x)), rtol=2**-10)
+
+
 def others():
+    yield gelu()
     for element in ("f16", "bf16", "f32", "i32"):
         yield cases.add((37, 131), element)
     yield cases.add((17, 33), "f16", "NZ", dynamic=(0, 1))

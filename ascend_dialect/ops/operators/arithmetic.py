@@ -107,7 +107,8 @@ def _formula(op: Operation, source: Element, result: Element) -> Formula | None:
 
 
 def _predicate(op: Operation, names: Sequence[str]) -> str:
-    return names[cast(Any, op).predicate.value.data]
+    number: int = cast(Any, op).predicate.value.data
+    return names[number]
 
 
 def _from_the_table(name: str, element: Element, x: Term, *others: Term) -> Term:

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType, f32, i1
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.utils.hints import isa
 
 from ascend_dialect.core.elements import ELEMENTS, F32, Element
 from ascend_dialect.errors import CompileError, unknown_name
@@ -188,7 +189,7 @@ class Scalar:
         if isinstance(x, Scalar):
             return x
         type = type or self.value.type
-        if isinstance(type, IntegerType) and not isinstance(x, int):
+        if type != f32 and not isinstance(x, int):
             raise CompileError(f"{x!r} is not an {type}; call to_float() on the other operand")
         return self._added(scalar_constant(x, type))
 
@@ -199,7 +200,7 @@ class Scalar:
 
 def scalar_constant(number: float, type: Attribute) -> arith.ConstantOp:
     """An integer of this type, or else an f32."""
-    if isinstance(type, IntegerType):
+    if isa(type, IntegerType):
         return arith.ConstantOp(IntegerAttr(int(number), type))
     return arith.ConstantOp(FloatAttr(F32.decode(F32.encode(number)), f32))
 
