@@ -29,7 +29,7 @@ from ascend_dialect.lowering.ascendc.operators import operators_of
 from ascend_dialect.lowering.ascendc.program import write_program
 from ascend_dialect.lowering.ascendc.project import project_files
 from ascend_dialect.lowering.ascendc.refusal import refuse
-from ascend_dialect.lowering.pipeline import LowerPass
+from ascend_dialect.lowering.pipeline import lower
 
 __all__ = ["AscendCTarget"]
 
@@ -52,7 +52,7 @@ class AscendCTarget(Target):
     project: str | None = None
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
-        module = self._lowered(ctx, module)
+        module = self._lowered(module)
         hosts = {name: f for name, f in functions_of(module).items() if SIGNATURE in f.attributes}
         if self.entry is not None and self.entry not in hosts:
             raise CompileError(unknown_name("function", self.entry, hosts), module)
@@ -70,11 +70,11 @@ class AscendCTarget(Target):
         write_folder(folder, files)
         output.writelines(f"{folder / name}\n" for name in files)
 
-    def _lowered(self, ctx: Context, module: ModuleOp) -> ModuleOp:
+    def _lowered(self, module: ModuleOp) -> ModuleOp:
         if stage_of(module) is Stage.LOOPS:
             refuse(module, "the loops stage", "write it from an earlier stage instead")
-        module = module.clone()
-        LowerPass(str(Stage.INSTRUCTIONS), self.chip, self.cores, self.pad_mode).apply(ctx, module)
+        chip = None if self.chip is None else str(self.chip)
+        module = lower(module, str(Stage.INSTRUCTIONS), chip, self.cores, pad_mode=self.pad_mode)
         complete_handwritten(module)
         functions = functions_of(module)
         if not kernels_of(module) and not any(

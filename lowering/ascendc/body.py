@@ -131,7 +131,7 @@ class BodyWriter:
         is_merged = isinstance(owner, scf.ForOp | scf.IfOp) or (
             isinstance(owner, Block) and isinstance(owner.parent_op(), scf.ForOp)
         )
-        if code.reads != {code.text} or not is_merged or block is not loop.parent_block():
+        if code.text not in code.reads or not is_merged or block is not loop.parent_block():
             return False
         readers = (value for value, other in self.codes.items() if code.text in other.reads)
         uses = (use for value in readers for use in value.uses)

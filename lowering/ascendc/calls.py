@@ -69,8 +69,8 @@ class CallWriter:
 
     def write(self) -> None:
         op = self.op
-        assert isinstance(op, Spelled)
-        spelling = op.ascendc(self._known_fields(), chip_of(op))
+        fields, chip = self._known_fields(), chip_of(op)
+        spelling = op.ascendc(fields, chip) if isinstance(op, Spelled) else None
         if spelling is None:
             refuse(op, op.name)
         self._spell(spelling)
@@ -102,7 +102,7 @@ class CallWriter:
                 self._call(spelling)
 
     def _call(self, call: Call, is_main: bool = True) -> None:
-        writer, results = self.writer, self.op.results if is_main else ()
+        writer, results = self.writer, list(self.op.results) if is_main else []
         self._covered |= {*call.implies, *(state.mode for state in call.needs if state.mode)}
         states = [state for state in call.needs if state.mode in (None, *self.modes)]
         if "{result}" in call.arguments:
@@ -110,7 +110,7 @@ class CallWriter:
             writer.out.line(f"uint64_t {name} = 0;")
             writer.codes[results[0]] = cast(scalar_type_of(results[0]), Code(name))
             arguments = [name if x == "{result}" else x for x in call.arguments]
-            call, results = Call(call.function, *arguments), ()
+            call, results = Call(call.function, *arguments), []
         given = [text for x in call.arguments if (text := self._argument(x)) is not None]
         prefix = "" if call.function.startswith("{") else "AscendC::"
         code = Code(f"{prefix}{self._text(call.function)}({', '.join(given)})")

@@ -14,58 +14,63 @@ from ascend_dialect.lowering.ascendc.helpers import Helpers
 from ascend_dialect.lowering.ascendc.sizes import Sizes
 
 _FILES = """
-static Bytes ReadFile(const std::string &path, size_t size)
-{
-    std::ifstream file(path, std::ios::binary | std::ios::ate);
-    Require(file.good(), "cannot read " + path);
-    const size_t found = file.tellg();
-    Require(found == size, path + " must have " + std::to_string(size) + " bytes");
-    Bytes bytes(size);
-    file.seekg(0).read(reinterpret_cast<char *>(bytes.data()), size);
-    Require(file.good(), "cannot read " + path);
-    return bytes;
-}
-
-template <typename T>
-static std::vector<T> Download(const DeviceBuffer &buffer, size_t size)
-{
-    Require(size <= buffer.size, "a result is larger than its buffer");
-    std::vector<T> values(size / sizeof(T));
-    if (size > 0) {
-        CHECK_ACL(aclrtMemcpy(values.data(), size, buffer.data, size, ACL_MEMCPY_DEVICE_TO_HOST));
+// A file's bytes, or a copy of the start of a buffer on the device.
+class HostBuffer {
+public:
+    HostBuffer(const char *path, size_t size) : HostBuffer(size)
+    {
+        std::FILE *file = std::fopen(path, "rb");
+        Require(file != nullptr, "cannot read %s", path);
+        const bool fits = std::fread(data, 1, size, file) == size && std::fgetc(file) == EOF;
+        Require(fits, "%s must have %zu bytes", path, size);
+        std::fclose(file);
     }
-    return values;
-}
+    HostBuffer(const DeviceBuffer &source, size_t size) : HostBuffer(size)
+    {
+        Require(size <= source.size, "%zu bytes are more than the result's buffer has", size);
+        if (size > 0) {
+            CHECK_ACL(aclrtMemcpy(data, size, source.data, size, ACL_MEMCPY_DEVICE_TO_HOST));
+        }
+    }
+    HostBuffer(const HostBuffer &) = delete;
+    ~HostBuffer() { std::free(data); }
 
-static void WriteFile(const std::string &path, const DeviceBuffer &buffer, size_t size)
-{
-    const std::vector<char> bytes = Download<char>(buffer, size);
-    std::ofstream file(path, std::ios::binary);
-    Require(file.write(bytes.data(), size).flush().good(), "cannot write " + path);
-}
+    void Save(const char *path) const
+    {
+        std::FILE *file = std::fopen(path, "wb");
+        const bool is_written = file != nullptr && std::fwrite(data, 1, size, file) == size;
+        Require(is_written && std::fclose(file) == 0, "cannot write %s", path);
+    }
+
+    void *const data;
+    const size_t size;
+
+private:
+    explicit HostBuffer(size_t size) : data(std::malloc(size + 1)), size(size)
+    {
+        Require(data != nullptr, "cannot allocate %zu bytes", size);
+    }
+};
 """
 _PARSE_SIZE = f"""
-static int64_t ParseSize(const std::string &text)
+static int64_t ParseSize(const char *text)
 {{
     char *end = nullptr;
-    const long long size = std::strtoll(text.c_str(), &end, 10);
-    const bool is_number = !text.empty() && *end == '\\0';
-    Require(is_number && size >= 0 && size <= {MAX_ELEMENTS}, "'" + text + "' is not a size");
+    const long long size = std::strtoll(text, &end, 10);
+    const bool is_number = end != text && *end == '\\0';
+    Require(is_number && size >= 0 && size <= {MAX_ELEMENTS}, "'%s' is not a size", text);
     return size;
 }}
 """
 _CHECK_INDICES = """
 // The kernel trusts its indices.
 template <typename T>
-static Bytes CheckIndices(Bytes bytes, uint64_t limit)
+static void CheckIndices(const HostBuffer &indices, uint64_t limit)
 {
-    const T *indices = reinterpret_cast<const T *>(bytes.data());
-    for (size_t i = 0; i < bytes.size() / sizeof(T); ++i) {
-        if (static_cast<uint64_t>(indices[i]) >= limit) {
-            Require(false, "index " + std::to_string(indices[i]) + " is out of range");
-        }
+    for (size_t i = 0; i < indices.size / sizeof(T); ++i) {
+        const uint64_t index = static_cast<const T *>(indices.data)[i];
+        Require(index < limit, "the index at position %zu is out of range", i);
     }
-    return bytes;
 }
 """
 
@@ -79,7 +84,7 @@ def _path(folder: str, spec: TensorSpec) -> str:
 class Driver:
     def __init__(self, host: FuncOp, launcher: str, out: Source, helpers: Helpers) -> None:
         self.signature, self.launcher, self.out = Signature.recorded(host), launcher, out
-        self.names = Names(["argc", "argv", "stream", "shapes", "mkdir"])
+        self.names = Names(["argc", "argv", "stream", "shapes", "words"])
         symbols = self.signature.symbols
         hints = argument_names(host)[len(host.args) - len(symbols) :]
         self.sizes = Sizes(dict(zip(symbols, map(self.names.fresh, hints))), helpers)
@@ -112,10 +117,7 @@ class Driver:
 
     def _read_sizes(self) -> None:
         out, sizes = self.out, self.sizes
-        usage = (
-            f'std::string("usage: ") + argv[0]{f" + {string(self.usage)}" if self.usage else ""}'
-        )
-        out.line(f"Require(argc == {len(sizes.names) + 1}, {usage});")
+        out.line(f'Require(argc == {len(sizes.names) + 1}, "usage: %s{self.usage}", argv[0]);')
         for position, name in enumerate(sizes.names.values(), 1):
             out.line(f"const int64_t {name} = ParseSize(argv[{position}]);")
         for requirement in self.signature.requirements:
@@ -133,11 +135,12 @@ class Driver:
         return self._buffer(hint, self.sizes.code(size).text)
 
     def _read(self, spec: TensorSpec) -> str:
-        contents = f"ReadFile({_path('input', spec)}, {self.sizes.code(spec.byte_count)})"
+        file, size = self.names.fresh(f"{spec.name}_file"), self.sizes.code(spec.byte_count)
+        self.out.line(f"const HostBuffer {file}({_path('input', spec)}, {size});")
         if spec.index_limit is not None:
             limit = self.sizes.code(spec.index_limit)
-            contents = f"CheckIndices<{spec.element.c_type}>({contents}, {limit})"
-        return self._buffer(spec.name, contents)
+            self.out.line(f"CheckIndices<{spec.element.c_type}>({file}, {limit});")
+        return self._buffer(spec.name, f"{file}.size, {file}.data")
 
     def _run(self) -> None:
         signature, out = self.signature, self.out
@@ -156,9 +159,8 @@ class Driver:
             f"{self.launcher}({', '.join(['stream', *addresses, *self.sizes.names.values()])});"
         )
         for name in shape_out:
-            out.line(
-                f"const std::vector<uint64_t> shapes = Download<uint64_t>({name}, {name}.size);"
-            )
+            out.line(f"const HostBuffer words({name}, {name}.size);")
+            out.line("const uint64_t *shapes = static_cast<const uint64_t *>(words.data);")
         out.line('::mkdir("output", 0777);')
         for spec, name in zip(signature.results, results):
             size = f"{name}.size"
@@ -166,4 +168,4 @@ class Driver:
                 first = SHAPE_OUT_WORDS * signature.data_dependent.index(spec) + 1
                 extents = (f"shapes[{first + axis}]" for axis in range(len(spec.shape)))
                 size = " * ".join([*extents, str(spec.element.size)])
-            out.line(f"WriteFile({_path('output', spec)}, {name}, {size});")
+            out.line(f"HostBuffer({name}, {size}).Save({_path('output', spec)});")

@@ -6,6 +6,7 @@ import math
 
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import OpResult, SSAValue
+from xdsl.utils.hints import isa
 
 from ascend_dialect.core.elements import BF16, F16, F32, Element
 from ascend_dialect.lowering.ascendc.cpp import Code, cast, integer, unary
@@ -22,7 +23,7 @@ def width_of(value: SSAValue) -> int | None:
     """In bits, or None if it is no integer."""
     if isinstance(value.type, IndexType):
         return 64
-    return value.type.bitwidth if isinstance(value.type, IntegerType) else None
+    return value.type.bitwidth if isa(value.type, IntegerType) else None
 
 
 def scalar_type_of(value: SSAValue) -> str:

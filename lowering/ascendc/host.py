@@ -21,14 +21,14 @@ from ascend_dialect.ops.structure.buffers import ViewOp
 from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
 
 SUPPORT = """
-#define CHECK_ACL(call) Require((call) == ACL_SUCCESS, #call " failed")
+#define CHECK_ACL(call) Require((call) == ACL_SUCCESS, "%s failed", #call)
 
-using Bytes = std::vector<uint8_t>;
-
-static void Require(bool condition, const std::string &complaint)
+template <typename... Values>
+static void Require(bool condition, const char *complaint, Values... values)
 {
     if (!condition) {
-        std::fprintf(stderr, "%s\\n", complaint.c_str());
+        std::fprintf(stderr, complaint, values...);
+        std::fputc('\\n', stderr);
         std::exit(1);
     }
 }
@@ -45,7 +45,6 @@ public:
             CHECK_ACL(aclrtMemcpy(data, size, bytes, size, ACL_MEMCPY_HOST_TO_DEVICE));
         }
     }
-    explicit DeviceBuffer(const Bytes &bytes) : DeviceBuffer(bytes.size(), bytes.data()) {}
     DeviceBuffer(const DeviceBuffer &) = delete;
     ~DeviceBuffer() { aclrtFree(data); }
 

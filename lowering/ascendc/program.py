@@ -18,7 +18,7 @@ from ascend_dialect.lowering.ascendc.kernels import Kernel, KernelWriter
 from ascend_dialect.lowering.ascendc.tiling import Member, define_structs
 from ascend_dialect.ops.module_attrs import chip_of
 
-_HOST_HEADERS = ("cstdio", "cstdlib", "fstream", "string", "sys/stat.h", "vector")
+_HOST_HEADERS = ("cstdio", "cstdlib", "sys/stat.h")
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:

@@ -30,7 +30,6 @@ from ascend_dialect.lowering.ascendc.helpers import Helpers
 from ascend_dialect.lowering.ascendc.printing import write_print
 from ascend_dialect.lowering.ascendc.refusal import refuse
 from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp, ThreadCopyOp
-from ascend_dialect.ops.instructions.spelling import Spelled
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
 from ascend_dialect.ops.structure.debug import PrintOp
@@ -129,12 +128,12 @@ class KernelBody(BodyWriter):
                     self.out.line(
                         "__trap();" if self.kind is KernelKind.SIMT else "AscendC::Trap();"
                     )
-            case ThreadCopyOp() | Spelled() if self.kind is KernelKind.SIMT:
-                self._thread_access(op)
-            case Spelled():
-                CallWriter(self, op, self._declare_struct).write()
-            case _:
+            case _ if op.dialect_name() != "ascend":
                 super().write_op(op)
+            case _ if self.kind is KernelKind.SIMT:
+                self._thread_access(op)
+            case _:
+                CallWriter(self, op, self._declare_struct).write()
 
     def _outermost_loop(self, op: Operation) -> None:
         """Write it, with the parameter structs that never change set once, before it."""

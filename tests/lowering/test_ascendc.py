@@ -73,6 +73,17 @@ def test_the_loops_stage_is_refused():
         emit(lower(parse(ADD)))
 
 
+def test_a_kernel_is_held_to_the_chip_that_it_is_written_for():
+    source = """func.func @k(%x: memref<256xf16>) attributes {ascend.kernel = "cube"} {
+      %a = ascend.alloc at 0 : memref<256xf16, #ascend.space<l0a>>
+      ascend.load_data %a, %x repeat = 1
+      return
+    }"""
+    assert "AscendC::LoadData(a, x_gm" in emit(source)
+    with pytest.raises(CompileError, match="no path from GM to L0A"):
+        emit(source, chip="950")
+
+
 def test_entry_chooses_what_main_runs():
     source = ADD + ADD.replace("@add", "@second")
     assert "LaunchSecond(stream," in emit(source, entry="second")

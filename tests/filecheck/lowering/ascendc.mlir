@@ -80,8 +80,8 @@ func.func @scalars(%x: memref<8xi64>) attributes {ascend.kernel = "vector"} {
 // CHECK:      // The program runs a_#error x_ on input/*.bin
 // CHECK:      void a_error_x_kernel(GM_ADDR class_id, GM_ADDR v1_q)
 // CHECK:      AscendC::printf("100%% \"?\?/\n: %ld\n", static_cast<int64_t>(half_id));
-// CHECK:      ReadFile("input/class.bin", 32)
-// CHECK:      WriteFile("output/v1_q.bin", v1_q, v1_q.size);
+// CHECK:      class_file("input/class.bin", 32)
+// CHECK:      HostBuffer(v1_q, v1_q.size).Save("output/v1_q.bin");
 func.func @"a\0A#error x\5C"(%class: memref<8xi32>, %y: memref<8xi32> {ascend.name = "../1 \22Q"})
     attributes {ascend.kernel = "vector"} {
   %half = ascend.get_value %class
