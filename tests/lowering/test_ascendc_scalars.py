@@ -43,7 +43,8 @@ def kernel(type, width):
     stored = f"i{width}"
     reading = "%{0} = ascend.get_value %{0}s[%i]"
     if type == "index":
-        reading = "%{0}_bits = ascend.get_value %{0}s[%i]\n%{0} = arith.index_cast %{0}_bits : i64 to index"
+        reading = """%{0}_bits = ascend.get_value %{0}s[%i]
+        %{0} = arith.index_cast %{0}_bits : i64 to index"""
     work = "\n".join(
         f"""%{3 * n} = arith.{name} %x, %y : {type}
         %{3 * n + 1} = arith.constant {n * PAIRS} : index
