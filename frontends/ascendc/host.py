@@ -86,6 +86,21 @@ class Host:
             return [0]
         return [max(0, allocation.start + len(allocation.data) - offset)]
 
+    def on_chip_figure(self, name: str) -> Sequence[int]:
+        chip = self._simulator.chip
+        figures = {space.value: size for space, size in chip.family.capacity.items()}
+        figures |= {"gm": chip.gm_bytes, "l2": chip.l2_bytes, "npu_arch": chip.family.npu_arch}
+        figures |= {"cube_cores": chip.cores, "vector_cores": chip.vector_cores}
+        if name not in figures:
+            raise malformed(f"a chip has no figure called {name}")
+        return [figures[name]]
+
+    def on_tiling_field(self, owner: str, name: str, element: str, type: str, count: int) -> None:
+        """Only a project has a use for it."""
+
+    def on_tiling_struct(self, user: str, name: str) -> None:
+        """Only a project has a use for it."""
+
     def _given(self, position: int | None = None) -> Arguments:
         arguments = self._arguments
         if arguments is None or not (position is None or 0 <= position < len(arguments)):

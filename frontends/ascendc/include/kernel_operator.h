@@ -15,6 +15,7 @@
 #include "ascendc/tensor.h"
 #include "ascendc/tiling.h"
 #include "ascendc/types.h"
+#include "ascendc/workspace.h"
 #include "generated/vector_calls.h"
 #include "sim/launch.h"
 

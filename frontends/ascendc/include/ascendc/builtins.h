@@ -37,6 +37,7 @@
 #define __cube__
 #define __mix__(...)
 #define KERNEL_TASK_TYPE_DEFAULT(type)
+#define KERNEL_TASK_TYPE(key, type)
 
 #define ASCEND_IS_AIC constexpr(g_coreType == ::AscendC::AIC)
 #define ASCEND_IS_AIV constexpr(g_coreType == ::AscendC::AIV)
