@@ -8,6 +8,7 @@ FUZZ_SEED ?= 1
 
 BIN := $(VENV)/bin
 RUN := $(BIN)/ascend-run
+CPP_FILES = $(shell find frontends examples -name '*.h' -o -name '*.cpp')
 
 # The outside checkers: upstream MLIR, and the vendor's compiler, which has a venv of its own.
 MLIR_PACKAGE := mlir-22-tools
@@ -18,7 +19,7 @@ CHECKERS = $(MLIR_BIN):$$PATH:$$(echo "$(abspath $(VENDOR_VENV))"/lib/*/site-pac
 
 .PHONY: demo install test test-external lint format docs fuzz bench clean
 
-demo: $(VENV)/.core
+demo: $(VENV)/.cpp
 	$(RUN) examples/gather.mlir
 	$(RUN) examples/gather.mlir --engine native
 	$(RUN) examples/confusion_transpose.mlir
@@ -27,6 +28,8 @@ demo: $(VENV)/.core
 	$(RUN) examples/matmul.mlir --engine native
 	$(RUN) examples/softmax.mlir
 	$(RUN) examples/softmax.mlir --engine native
+	@echo "The next kernel has a race, which the checker must find."
+	$(RUN) examples/race.cpp --shape x=1024 --shape y=1024 2>&1 | grep -A 9 "error: race"
 
 install: $(VENV)/.plot
 
@@ -45,11 +48,13 @@ test-external: $(VENV)/.dev
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/basedpyright --pythonpath $(BIN)/python
 
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CPP_FILES)
 
 docs: $(VENV)/.core
 	$(BIN)/python docs/make_reference.py docs/reference.md
@@ -72,6 +77,6 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e .
 	@touch $@
 
-$(VENV)/.plot $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.plot $(VENV)/.cpp $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[$*]'
 	@touch $@ $(VENV)/.core

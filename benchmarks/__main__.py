@@ -13,6 +13,7 @@ GROUPS = (
     "compiler",
     "scaling",
     "checker",
+    "ascendc",
     "timing",
 )
 _HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")

@@ -4,26 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 
-from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.errors import AscendError, CompileError, FaultKind, InputError, KernelError
 from ascend_dialect.frontends.ascendc.child import malformed, words_of
 from ascend_dialect.frontends.ascendc.kernels import CORES, Cores
 from ascend_dialect.frontends.ascendc.memory import NULL, GlobalMemory
-from ascend_dialect.frontends.ascendc.sites import Site
+from ascend_dialect.frontends.ascendc.sites import PreparedSite, Record, Site
 from ascend_dialect.frontends.ascendc.speller import CppSpeller, name_at
 from ascend_dialect.frontends.ascendc.stacks import Stack
-from ascend_dialect.ops.instructions.sync import CrossCoreOp, CrossCoreWaitOp, SyncAllOp
+from ascend_dialect.ops.instructions.sync import CrossCoreWaitOp, SyncAllOp
 from ascend_dialect.runtime.interpreter import Simulator
 from ascend_dialect.runtime.interpreter.blocks import RunningBlock, RunningLaunch
 from ascend_dialect.runtime.interpreter.checks.reports import fault
 from ascend_dialect.runtime.interpreter.machine import Core
 from ascend_dialect.runtime.interpreter.memory import Buffer
 from ascend_dialect.runtime.interpreter.prepared import PreparedOp
+
+_MOST_REPEATS = 1 << 14
 
 
 class Launched(NamedTuple):
@@ -62,23 +64,6 @@ class _Block(dict[int, Buffer]):
         return self[number]
 
 
-class _PreparedSite:
-    def __init__(self, site: Site, prepared: PreparedOp) -> None:
-        self.prepared, self.has_result = prepared, bool(prepared.op.results)
-        self.is_cross_core = isinstance(prepared.op, CrossCoreOp)
-        self.words = 2 * len(site.spaces) + len(site.fields)
-        self.operands = [
-            (2 * n, space == "gm", ELEMENTS[element].size)
-            for n, (space, element) in enumerate(zip(site.spaces, site.elements))
-        ]
-        """For each buffer: its place in a record, whether it is in GM, and its element's size."""
-        given = {name: 2 * len(site.spaces) + n for n, name in enumerate(site.fields)}
-        self.defaults = [value for name, value in prepared.fields.items() if name not in given]
-        absent = iter(range(self.words, self.words + len(self.defaults)))
-        self.places = [given[name] if name in given else next(absent) for name in prepared.fields]
-        """Of the op's fields, in a record that `defaults` has been added to."""
-
-
 class Device:
     def __init__(
         self,
@@ -92,12 +77,14 @@ class Device:
         self._cores_of, self._key = cores_of, key
         self.launches: list[Launched] = []
         self.scope = ExitStack()
-        self._sites: list[_PreparedSite] = []
+        self._sites: list[PreparedSite] = []
         self._named: list[_NamedBytes] = []
         self._launch: RunningLaunch | None = None
         self._cores = Cores(0, 1)
         self._blocks: dict[int, _Block] = {}
         self._turn: tuple[_Block, Core] | None = None
+        self.repeats: dict[Record, Callable[[], object]] = {}
+        """Records of this turn, decoded. A loop sends the same flags and on-chip ops many times."""
         self._is_for_two = False
         self._runs_here: dict[int, bool] = {}
         """By site, for the kind of core whose turn it is."""
@@ -117,8 +104,9 @@ class Device:
     def stack_of(self, site: int) -> Stack:
         return self._speller.stacks[self._sites[site].prepared.op]
 
-    def issue(self, number: int, words: list[int]) -> Sequence[int] | None:
+    def issue(self, words: Record) -> Sequence[int] | None:
         """Execute one record, and give the answer if the child waits for one."""
+        number = words[0]
         if not 0 <= number < len(self._sites) or len(words) != self._sites[number].words:
             raise malformed(f"{len(words)} words for site {number}")
         site = self._sites[number]
@@ -143,10 +131,11 @@ class Device:
                 )
                 raise self._fault("alignment", message, site, core)
             offsets.append(offset // size)
-        words += site.defaults
-        fields = tuple([words[place] for place in site.places])
+        fields = site.fields_of(words + site.defaults)
         result = site.prepared.run(core, (), buffers, offsets, fields)
-        if site.is_cross_core and self._is_for_two:
+        if site.may_repeat and len(self.repeats) < _MOST_REPEATS:
+            self.repeats[words] = partial(site.prepared.run, core, (), buffers, offsets, fields)
+        elif site.is_cross_core and self._is_for_two:
             # In a 1:1 kernel the second vector core runs nothing, and nobody may wait for it.
             site.prepared.run(block.running.cores[2], (), buffers, offsets, fields)
         return _bits_of(result) if site.has_result else None
@@ -161,11 +150,11 @@ class Device:
             self._runs_here[number] = refusal is None
         return self._runs_here[number]
 
-    def _fault(self, kind: FaultKind, message: str, site: _PreparedSite, core: Core) -> KernelError:
+    def _fault(self, kind: FaultKind, message: str, site: PreparedSite, core: Core) -> KernelError:
         op = site.prepared.op
         return fault(kind, f"{self._speller.op_name(op)}: {message}", op, core.place, ())
 
-    def _stray_address(self, site: _PreparedSite, core: Core, offset: int) -> KernelError:
+    def _stray_address(self, site: PreparedSite, core: Core, offset: int) -> KernelError:
         message = "a GlobalTensor points outside GM, perhaps into the host's memory"
         if offset == NULL:
             message = "a GlobalTensor is null; SetGlobalBuffer must give it an address"
@@ -196,7 +185,7 @@ class Device:
         site = Site(name, modes, spaces, elements, fields)
         op = site.build(self._simulator, values)
         self._speller.stacks[op] = stack
-        self._sites.append(_PreparedSite(site, self._simulator.prepare(op)))
+        self._sites.append(PreparedSite(site, self._simulator.prepare(op)))
         return len(self._sites) - 1, bool(op.results), isinstance(op, CrossCoreWaitOp | SyncAllOp)
 
     def on_buffer(
@@ -228,6 +217,7 @@ class Device:
         if not 0 <= number < len(block.running.cores):
             raise malformed(f"a block has no core {number}")
         self._turn = block, block.running.cores[number]
+        self.repeats.clear()
         self._is_for_two = self._cores == Cores(1, 1) and not is_cube
         self._runs_here = self._runs_on.setdefault((self._cores.kind, bool(is_cube)), {})
 
@@ -239,6 +229,7 @@ class Device:
 
     def on_end_core(self) -> None:
         block, self._turn = self._running()[0], None
+        self.repeats.clear()
         block.cores_left -= 1
         if block.cores_left == 0:
             del self._blocks[block.running.index]

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import os
 import signal
+import struct
 import sys
 import time
-from array import array
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -152,20 +152,25 @@ class Session:
     def _execute(self, child: Child, data: bytes) -> bytes:
         """Serve each whole record, and give back what is left."""
         count = len(data) // WORD
-        words = array("q", data[: count * WORD]).tolist()
-        issue, at, site = self.device.issue, 0, self._last_site
+        words = struct.unpack_from(f"{count}q", data)
+        repeats, at, site = self.device.repeats, 0, self._last_site
         while at + 2 <= count:
             tag, length = words[at], words[at + 1]
             if not 0 <= length <= LONGEST_RECORD:
                 raise malformed(f"it is {length} words long")
             if (end := at + 2 + length) > count:
                 break
-            if tag == REQUEST:
-                answer = self._request(data[(at + 2) * WORD : end * WORD])
+            record = words[at:end]
+            if (repeat := repeats.get(record)) is not None:
+                repeat()
+                site = tag
             else:
-                answer, site = issue(tag, words[at + 2 : end]), tag
-            if answer is not None:
-                child.answer(answer)
+                if tag == REQUEST:
+                    answer = self._request(data[(at + 2) * WORD : end * WORD])
+                else:
+                    answer, site = self.device.issue(record), tag
+                if answer is not None:
+                    child.answer(answer)
             at = end
         self._last_site = site
         return data[at * WORD :]

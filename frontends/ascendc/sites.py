@@ -6,15 +6,21 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, cast
+from operator import itemgetter
+from typing import Any, TypeAlias, cast
 
 from xdsl.ir import Operation
 
+from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.ops.dialect import ASCEND
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import FieldKind
-from ascend_dialect.runtime.interpreter import Simulator
+from ascend_dialect.ops.instructions.sync import CrossCoreOp
+from ascend_dialect.runtime.interpreter import PreparedOp, Simulator
+
+Record: TypeAlias = tuple[int, ...]
+"""A site's number, a length, a buffer and an offset for each operand, and then the fields."""
 
 
 @cache
@@ -50,3 +56,26 @@ class Site:
             given["id"] = simulator.operand()
         others = [name for name in inspect.signature(kind).parameters if name not in given]
         return make(**given, **dict(zip(others, modes)))
+
+
+class PreparedSite:
+    def __init__(self, site: Site, prepared: PreparedOp) -> None:
+        self.prepared, self.has_result = prepared, bool(prepared.op.results)
+        self.is_cross_core = isinstance(prepared.op, CrossCoreOp)
+        self.may_repeat = not (self.has_result or self.is_cross_core or "gm" in site.spaces)
+        first_field = 2 + 2 * len(site.spaces)
+        self.words = first_field + len(site.fields)
+        self.operands = [
+            (2 + 2 * n, space == "gm", ELEMENTS[element].size)
+            for n, (space, element) in enumerate(zip(site.spaces, site.elements))
+        ]
+        """For each buffer: its place in a record, whether it is in GM, and its element's size."""
+        absent = [name for name in prepared.fields if name not in site.fields]
+        self.defaults = cast(Record, tuple(prepared.fields[name] for name in absent))
+        places = [first_field + [*site.fields, *absent].index(name) for name in prepared.fields]
+        # For fewer than two places, itemgetter gives no tuple.
+        few = slice(places[0], places[0] + 1) if places else slice(0)
+        self.fields_of = cast(
+            Callable[[Record], Record], itemgetter(*places) if len(places) > 1 else itemgetter(few)
+        )
+        """In the op's order, from a record that `defaults` has been added to."""

@@ -56,7 +56,7 @@ class AscendC:
             raise InputError(f"the time limit must be a number of seconds, but it is {time_limit}")
         self.chip = get_chip(chip) if isinstance(chip, str) else chip
         self._settings = Settings(self.chip, auto_sync, core, time_limit, keep_going)
-        folders = list(map(os.fspath, include_dirs))
+        folders = [os.fspath(folder) for folder in include_dirs]
         self._unit = Unit(os.fspath(path), defines or {}, folders, self.chip, Toolchain(cxx))
 
     @property

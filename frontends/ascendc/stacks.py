@@ -44,11 +44,13 @@ class _Image:
             self._read_lines(dwarf.line_program_for_CU(next(dwarf.iter_CUs())))
 
     def _read_lines(self, table: Any) -> None:
-        folders = [b"", *table["include_directory"]]
-        files = [os.path.join(folders[each.dir_index], each.name) for each in table["file_entry"]]
-        names = ["", *map(os.fsdecode, files)]
+        folders: list[bytes] = [b"", *table["include_directory"]]
+        files: list[tuple[int, bytes]] = [
+            (each.dir_index, each.name) for each in table["file_entry"]
+        ]
+        names = ["", *(os.fsdecode(os.path.join(folders[n], name)) for n, name in files)]
         for state in (entry.state for entry in table.get_entries() if entry.state is not None):
-            name = "" if state.end_sequence or not state.line else names[state.file]
+            name = "" if state.end_sequence or not state.line else names[int(state.file)]
             self._rows.append((state.address, name, state.line, state.column))
         # Where one function's end is the next one's start, the start counts.
         self._rows.sort(key=lambda row: (row[0], bool(row[1])))
