@@ -116,6 +116,12 @@ def require_writable(path: FilePath) -> None:
         raise InputError(f"cannot write {os.fspath(path)}: {problem}")
 
 
+def keep(saved: dict[FilePath, bytes], path: str, content: bytes) -> None:
+    """Add a file to those that `write_files` will be given."""
+    if saved.setdefault(path, content) is not content:
+        raise InputError(f"{path} is named for two different files")
+
+
 def write_atomically(path: FilePath, data: bytes) -> None:
     """Replace the file at `path`, or leave it as it was. `-` is standard output."""
     write_files({path: data})

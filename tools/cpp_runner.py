@@ -15,7 +15,7 @@ from ascend_dialect.hardware.chips import DEFAULT_CHIP, get_chip
 from ascend_dialect.runtime.data import files
 from ascend_dialect.runtime.validation.compare import Tolerance, compare
 from ascend_dialect.tools import report
-from ascend_dialect.tools.common import FilePath, require_writable, write_files
+from ascend_dialect.tools.common import FilePath, keep, require_writable, write_files
 from ascend_dialect.tools.cpp_data import KernelData
 from ascend_dialect.tools.profiles import require_destinations, show_profile, wants_profile
 from ascend_dialect.tools.report import count, say
@@ -54,7 +54,7 @@ class CppRunner:
         else:
             session = self._run_kernel(args.entry or self._only_kernel())
         if wants_profile(args) and session.device.launches:
-            self.saved |= show_profile(runtime.profile_recording(session.recording), args)
+            show_profile(runtime.profile_recording(session.recording), args, self.saved)
         write_files(self.saved)
 
     def _only_kernel(self) -> str:
@@ -126,9 +126,8 @@ class CppRunner:
 
     def _save(self, paths: Mapping[str, Sequence[str]], data: KernelData) -> None:
         for path, names in paths.items():
-            self.saved[path] = files.encode(
-                path, [(data.specs[name], data.arrays[name]) for name in names]
-            )
+            tensors = [(data.specs[name], data.arrays[name]) for name in names]
+            keep(self.saved, path, files.encode(path, tensors))
 
 
 def _list_launches(session: Session) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ascend_dialect.errors import InputError
-from ascend_dialect.tools.common import FilePath, require_writable
+from ascend_dialect.tools.common import FilePath, keep, require_writable
 from ascend_dialect.tools.report import say
 
 if TYPE_CHECKING:
@@ -29,16 +29,14 @@ def require_destinations(args: argparse.Namespace) -> None:
         require_writable(path)
 
 
-def show_profile(profile: Profile, args: argparse.Namespace) -> dict[FilePath, bytes]:
-    """Print the table if it is wanted, and give the files to write."""
-    contents: dict[FilePath, bytes] = {}
+def show_profile(profile: Profile, args: argparse.Namespace, saved: dict[FilePath, bytes]) -> None:
+    """Print the table, and add the trace and the plot to `saved`, as far as each is wanted."""
     if args.profile:
         say("", f"\n{profile.table()}")
     if args.trace is not None:
-        contents[args.trace] = json.dumps(profile.trace()).encode()
+        keep(saved, args.trace, json.dumps(profile.trace()).encode())
     if args.plot is not None:
         with tempfile.TemporaryDirectory() as folder:
             picture = Path(folder, f"plot{Path(args.plot).suffix.lower()}")
             profile.plot(picture)
-            contents[args.plot] = picture.read_bytes()
-    return contents
+            keep(saved, args.plot, picture.read_bytes())

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import json
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
@@ -27,12 +24,12 @@ from ascend_dialect.runtime.interpreter.interpreter import CHECKED_BYTES
 from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.validation.differential import DifferentialRun, Expectation
 from ascend_dialect.tools import report
-from ascend_dialect.tools.common import FilePath, load_program, require_writable, write_files
+from ascend_dialect.tools.common import FilePath, keep, load_program, require_writable, write_files
 from ascend_dialect.tools.pipelines import apply_pass, configure, verify_after
+from ascend_dialect.tools.profiles import require_destinations, show_profile, wants_profile
 from ascend_dialect.tools.report import say
 
 _FOR_ONE_FUNCTION = ("input", "output", "expect", "save_input", "shape", "trace", "plot")
-_PICTURES = (".png", ".svg")
 
 
 class Runner:
@@ -50,10 +47,7 @@ class Runner:
 
     def execute(self) -> None:
         args, entries = self.args, self._entries()
-        if args.plot is not None and Path(args.plot).suffix.lower() not in _PICTURES:
-            raise InputError(f"cannot write {args.plot}: its name must end in .png or .svg")
-        for path in filter(None, (args.trace, args.plot)):
-            require_writable(path)
+        require_destinations(args)
         lowered = self.source
         for _, module in self._steps():
             lowered = module
@@ -121,7 +115,7 @@ class Runner:
                 self.program, entry, values, expected, args.rtol, self._reference(entry)
             )
             self._save(outputs, signature.results, self._check(trial, lowered))
-        if args.profile or args.trace is not None or args.plot is not None:
+        if wants_profile(args):
             self._profile(entry, lowered, shapes)
 
     def _require_memory(
@@ -208,25 +202,13 @@ class Runner:
     ) -> None:
         tensors = {spec.name: (spec, value) for spec, value in zip(specs, values.values())}
         for path, names in paths.items():
-            self._keep(path, files.encode(path, [tensors[name] for name in names]))
-
-    def _keep(self, path: str, content: bytes) -> None:
-        if self.saved.setdefault(path, content) is not content:
-            raise InputError(f"{path} is named for two different files")
+            keep(self.saved, path, files.encode(path, [tensors[name] for name in names]))
 
     def _profile(self, entry: str, lowered: ModuleOp, shapes: files.Shapes) -> None:
         args = self.args
         module = self.source if stage_of(lowered) is Stage.LOOPS else lowered
         profile = runtime.profile(module, entry, shapes=shapes, auto_sync=args.auto_sync)
-        if args.profile:
-            say("", f"\n{profile.table()}")
-        if args.trace is not None:
-            self._keep(args.trace, json.dumps(profile.trace()).encode())
-        if args.plot is not None:
-            with tempfile.TemporaryDirectory() as folder:
-                picture = Path(folder, f"plot{Path(args.plot).suffix.lower()}")
-                profile.plot(picture)
-                self._keep(args.plot, picture.read_bytes())
+        show_profile(profile, args, self.saved)
 
 
 def _names(specs: Sequence[TensorSpec]) -> list[str]:

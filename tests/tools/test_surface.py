@@ -104,6 +104,9 @@ FLAGS = {
         help version fusion stage passes engine chip cores entry max-steps auto-sync
         no-run input output expect
         save-input shape seed reference no-compare rtol each-pass profile trace plot""",
+    "run kernel.cpp": """
+        help cxx chip cores core entry blocks key tiling arg shape input output expect save-input
+        seed rtol auto-sync time-limit keep-going profile trace plot""",
     "tune": "help version output chip cores entry shape candidate budget jobs top refused",
 }
 
@@ -137,8 +140,9 @@ def test_every_op_and_attribute_is_exported():
 
 @pytest.mark.parametrize("command", FLAGS)
 def test_flags_and_that_the_manual_has_them(command, capsys):
+    module, *file = command.split()
     with pytest.raises(SystemExit):
-        import_module(f"ascend_dialect.tools.{command}").main(["--help"])
+        import_module(f"ascend_dialect.tools.{module}").main([*file, "--help"])
     flags = set(re.findall(r"(?m)^  (?:-\w(?: \S+)?, )?--([\w-]+)", capsys.readouterr().out))
     assert flags == set(FLAGS[command].split())
     manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
