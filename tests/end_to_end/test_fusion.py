@@ -182,7 +182,7 @@ def test_random_programs(seed):
         np.testing.assert_array_equal(got, values[name], strict=True)
 
 
-@pytest.mark.parametrize(("flags", "count"), [([], 3), (["--fusion", "off"], 10)])
+@pytest.mark.parametrize(("flags", "count"), [([], 3), (["--fusion", "off"], 11)])
 def test_the_mlp_example(flags, count, capsys):
     assert run.main([str(MLP), "--cores", "1", "--stage", "grid", *flags]) == 0
     assert capsys.readouterr().out.count("  launch ") == count

@@ -95,7 +95,7 @@ def doublings(count, type):
 @pytest.mark.parametrize("length", [1000, None])
 def test_a_chain_needs_two_temporaries_however_long(length):
     source = doublings(6, tensor([length], "i32"))
-    assert plan(source, shapes={"t0": [1000]}).workspace_bytes == 2 * 4096
+    assert plan(source, shapes={"t0": [1000]}, fusion="off").workspace_bytes == 2 * 4096
     x = random(1000, element="i32")
     for got in results(parse(source), x):
         np.testing.assert_array_equal(got, x * 64)
