@@ -16,7 +16,9 @@ ROOT = Path(__file__).parents[2]
 LAYERS = ["ascend_dialect", "passes", "lowering", "runtime", "frontends", "tools"]
 ROOMS = {
     "ascend_dialect": "errors limits core hardware ops builder interface reader",
-    "passes": "preconditions analysis memory queues sync generalize tiling tensor from_linalg",
+    "passes": """
+        preconditions analysis memory queues sync generalize tiling tensor
+        from_arith from_linalg""",
     "lowering": "instructions loops pipeline contracts hivm ascendc",
     "runtime": "data codegen program engine interpreter native timing tuner validation",
     "frontends": "ascendc",
