@@ -13,6 +13,7 @@ _OPAQUE = re.compile(
 )
 _CORE_ATTRIBUTE = re.compile(r"(?<![\w\]])\[\s*(?:host\s*,\s*)?aicore\s*\]")
 _LAUNCH = re.compile(r"<<<(?P<grid>[^;]*?)>>>(?=\s*\()")
+_NULL = re.compile(r"\b__null\b")
 _REVERSED_NAME = re.compile(r"\s*(?P<last>\w+)(?:\s*::\s*\w+)*(?:::)?")
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _LONGEST_NAME = 1000
@@ -57,6 +58,9 @@ def to_plain_cpp(text: str) -> str:
             (launch.start(), launch.start("grid"), "(ascendArguments...); }, "),
             (launch.end("grid"), launch.end(), ")"),
         ]
+        # Passed on through a template, NULL would be an integer.
+        end = closing(code, code.index("(", launch.end()))
+        edits += [(*null.span(), "nullptr") for null in _NULL.finditer(code, launch.end(), end)]
     pieces: list[str] = []
     done = 0
     for start, end, replacement in sorted(edits):

@@ -1,5 +1,6 @@
 // Records to the parent, and its answers.
 #include <execinfo.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -37,7 +38,12 @@ void TransferAll(Transfer transfer, void* data, size_t size) {
 
 }  // namespace
 
-void OpenChannel(int socket) { channel = socket; }
+void OpenChannel(int socket) {
+    channel = socket;
+    // The parent takes the channel's end for the program's, so no command that it starts may hold
+    // it.
+    fcntl(channel, F_SETFD, FD_CLOEXEC);
+}
 
 void Flush() {
     TransferAll(write, queued, queuedCount * sizeof(int64_t));

@@ -19,7 +19,7 @@ TILING = ["--blocks", "2", "--tiling", "totalLength=1024", "--tiling", "tileLeng
 PROGRAM = f"""{HEAD}#include "acl/acl.h"
 namespace ops {{
 template <typename T, int N>
-__global__ __vector__ void scale(__gm__ T* x, __gm__ T* y, T factor) {{
+__global__ __vector__ void scale(__gm__ T* x, __gm__ T* y, T factor, GM_ADDR unused) {{
     GlobalTensor<T> xGm, yGm;
     xGm.SetGlobalBuffer(x + N * block_idx);
     yGm.SetGlobalBuffer(y + N * block_idx);
@@ -42,7 +42,7 @@ int main(int argc, char** argv) {{
     int evaluations = 0;
     ops::scale<float, (32 >> 1)>
         <<<mistake == 'u' ? 1 : 2, nullptr, nullptr>>>(mistake == 'h' ? host : xDevice, yDevice,
-                                                       atof(argv[1]) + evaluations++);
+                                                       atof(argv[1]) + evaluations++, NULL);
     aclrtMemcpy(host, 256, yDevice, mistake == 'c' ? 256 : 128, ACL_MEMCPY_DEVICE_TO_HOST);
     std::printf("<<<%g, %d>>>(\\n", host[31], evaluations);
     return mistake == 'e' ? 3 : 0;
@@ -133,6 +133,7 @@ def test_a_kernel_alone_on_files(run):
                 "x=8xf32",
                 "--shape",
                 "y=8xf32",
+                "--shape=unused=1xi8",
             ],
             "--arg factor=NUMBER",
         ),
