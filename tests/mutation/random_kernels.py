@@ -147,7 +147,7 @@ class _Writer:
             f"ascend.load_data {a}, {l1} repeat = 2",
             f"ascend.load_data {b}, {random.choice([l1, l1, x])} repeat = 1",
             f"ascend.mmad {c}, {a}, {b} m = {m}, n = 16, k = 16, init = {random.randint(0, 1)}",
-            f"ascend.fixpipe F322F16 {random.choice([y, y, l1])}, {c} "
+            f"ascend.fixpipe F322F16 {random.choice([y, y, f'nz {l1}'])}, {c} "
             "m = 16, n = 16, src_stride = 16, dst_stride = 16",
             f"ascend.data_copy {y}, {l1} {blocks}",
             *scalars,

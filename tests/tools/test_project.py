@@ -19,7 +19,7 @@ ROOMS = {
     "passes": """
         preconditions analysis memory queues sync generalize tiling tensor
         from_arith from_linalg""",
-    "lowering": "instructions loops pipeline contracts hivm ascendc",
+    "lowering": "prints instructions loops pipeline contracts hivm ascendc",
     "runtime": "data codegen program engine interpreter native timing tuner validation",
     "frontends": "ascendc",
 }

@@ -118,8 +118,8 @@ func.func @alloc_foreign_memory() attributes {ascend.kernel = "vector"} {
 // -----
 
 func.func @alloc_element() attributes {ascend.kernel = "vector"} {
-  // CHECK: error: element type i4 is not one of f16, bf16, f32, f64, f8E5M2, f8E4M3FN, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
-  %a = ascend.alloc : memref<16xi4, #ascend.space<ub>>
+  // CHECK: error: element type i7 is not one of f16, bf16, f32, f64, f8E5M2, f8E4M3FN, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
+  %a = ascend.alloc : memref<16xi7, #ascend.space<ub>>
   return
 }
 
@@ -135,8 +135,8 @@ func.func @view_of_scalar() attributes {ascend.kernel = "vector"} {
 // -----
 
 func.func @view_element(%x: memref<4x8xf16>) attributes {ascend.kernel = "vector"} {
-  // CHECK: error: ascend.view: element type i4 is not one of f16, bf16, f32, f64, f8E5M2, f8E4M3FN, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
-  %v = ascend.view %x : memref<4xi4>
+  // CHECK: error: ascend.view: element type i7 is not one of f16, bf16, f32, f64, f8E5M2, f8E4M3FN, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
+  %v = ascend.view %x : memref<4xi7>
   return
 }
 

@@ -94,3 +94,35 @@ func.func @comparisons() attributes {ascend.kernel = "vector"} {
   ascend.vselects counter %u, %bits, %u count = 100, scalar = -inf
   return
 }
+
+func.func @moves(%x: memref<64xf32>) attributes {ascend.kernel = "vector"} {
+  %to = ascend.alloc : memref<1024xf16, #ascend.space<ub>>
+  %from = ascend.alloc : memref<1024xf16, #ascend.space<ub>>
+  %offsets = ascend.alloc : memref<256xui32, #ascend.space<ub>>
+  %words = ascend.alloc : memref<1024xui16, #ascend.space<ub>>
+  // CHECK: ascend.block_reduce_sum %to, %from count = 64, repeat = 4, src_stride = 8{{$}}
+  ascend.block_reduce_sum %to, %from count = 64, repeat = 4, src_stride = 8
+  // CHECK: ascend.block_reduce_max %to, %from count = 64, repeat = 4, src_stride = 8{{$}}
+  ascend.block_reduce_max %to, %from count = 64, repeat = 4, src_stride = 8
+  // CHECK: ascend.block_reduce_min %to, %from count = 64, repeat = 4, src_stride = 8{{$}}
+  ascend.block_reduce_min %to, %from count = 64, repeat = 4, src_stride = 8
+  // CHECK: ascend.pair_reduce_sum %to, %from count = 64, repeat = 4, src_stride = 8{{$}}
+  ascend.pair_reduce_sum %to, %from count = 64, repeat = 4, src_stride = 8
+  // CHECK: ascend.vcopy %to, %from count = 40, repeat = 4, dst_stride = 5, src_stride = 8{{$}}
+  ascend.vcopy %to, %from count = 40, repeat = 4, dst_stride = 5, src_stride = 8
+  // CHECK: ascend.vtranspose %to, %from{{$}}
+  ascend.vtranspose %to, %from
+  // CHECK: ascend.create_vec_index %to count = 100, first = 0.5{{$}}
+  ascend.create_vec_index %to count = 100, first = 0.5
+  // CHECK: ascend.vgather %to, %from, %offsets count = 200{{$}}
+  ascend.vgather %to, %from, %offsets count = 200
+  // CHECK: ascend.vgatherb %words, %words[512], %offsets repeat = 4{{$}}
+  ascend.vgatherb %words, %words[512], %offsets repeat = 4
+  // CHECK: %kept = ascend.gather_mask %to, %from, %words count = 1000{{$}}
+  %kept = ascend.gather_mask %to, %from, %words count = 1000
+  // CHECK: ascend.print "kept" %to{{$}}
+  ascend.print "kept" %to
+  // CHECK: ascend.clean_cache %x[16]{{$}}
+  ascend.clean_cache %x[16]
+  return
+}

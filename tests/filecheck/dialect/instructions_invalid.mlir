@@ -177,7 +177,7 @@ func.func @nd2nz_stride(%x: memref<256xf16>) attributes {ascend.kernel = "cube"}
 func.func @load_data_type() attributes {ascend.kernel = "cube"} {
   %l1 = ascend.alloc : memref<256xi16, #ascend.space<l1>>
   %a = ascend.alloc : memref<256xi16, #ascend.space<l0a>>
-  // CHECK: error: ascend.load_data: dst must be f16, bf16, f32 or i8, but it is i16
+  // CHECK: error: ascend.load_data: dst must be f16, bf16, f32, i8 or i4, but it is i16
   ascend.load_data %a, %l1 repeat = 1
   return
 }
@@ -286,7 +286,7 @@ func.func @mmad_operand_type() attributes {ascend.kernel = "cube"} {
   %a = ascend.alloc : memref<256xi16, #ascend.space<l0a>>
   %b = ascend.alloc : memref<256xi16, #ascend.space<l0b>>
   %c = ascend.alloc : memref<256xf32, #ascend.space<l0c>>
-  // CHECK: error: ascend.mmad: a must be f16, bf16, f32 or i8, but it is i16
+  // CHECK: error: ascend.mmad: a must be f16, bf16, f32, i8 or i4, but it is i16
   ascend.mmad %c, %a, %b m = 16, n = 16, k = 16
   return
 }

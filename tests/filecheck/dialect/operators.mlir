@@ -57,3 +57,11 @@ func.func @on_buffers(%x: memref<4xf32>, %y: memref<4x1xui64>, %words: memref<9x
   ascend.nonzero %x into %y, %words flag_bit 28 : (memref<4xf32>) -> (memref<4x1xui64>, memref<9xui64>)
   return
 }
+
+func.func @norms(%x: tensor<?x768xf16>, %gamma: tensor<768xf16>, %beta: tensor<768xf16>) {
+  // CHECK: %y = ascend.rms_norm %x, %gamma eps 1.0e-06 : (tensor<?x768xf16>, tensor<768xf16>) -> tensor<?x768xf16>{{$}}
+  %y = ascend.rms_norm %x, %gamma eps 1.0e-06 : (tensor<?x768xf16>, tensor<768xf16>) -> tensor<?x768xf16>
+  // CHECK: %z = ascend.layer_norm %x, %gamma, %beta eps 1.0e-05 : (tensor<?x768xf16>, tensor<768xf16>, tensor<768xf16>) -> tensor<?x768xf16>{{$}}
+  %z = ascend.layer_norm %x, %gamma, %beta eps 1.0e-05 : (tensor<?x768xf16>, tensor<768xf16>, tensor<768xf16>) -> tensor<?x768xf16>
+  return
+}

@@ -49,8 +49,8 @@ func.func @unknown_memory(%a: memref<4xf16, #ascend.space<l2>>) {
 
 // -----
 
-// CHECK: error: element type i4 is not one of f16, bf16, f32, f64, f8E5M2, f8E4M3FN, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
-func.func @layout_of_foreign_element(%a: tensor<4x4xi4, #ascend.layout<NZ>>) {
+// CHECK: error: element type i7 is not one of f16, bf16, f32, f64, f8E5M2, f8E4M3FN, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
+func.func @layout_of_foreign_element(%a: tensor<4x4xi7, #ascend.layout<NZ>>) {
   return
 }
 
@@ -70,9 +70,9 @@ func.func @element_limit(%a: tensor<1048576x1048577xf16>) {
 
 // -----
 
-func.func @foreign_element(%a: tensor<4xi4>) {
-  // CHECK: error: ascend.convert_layout: element type i4 is not one of f16, bf16, f32, f64, f8E5M2, f8E4M3FN, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
-  %r = ascend.convert_layout %a : (tensor<4xi4>) -> tensor<4xi4>
+func.func @foreign_element(%a: tensor<4xi7>) {
+  // CHECK: error: ascend.convert_layout: element type i7 is not one of f16, bf16, f32, f64, f8E5M2, f8E4M3FN, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
+  %r = ascend.convert_layout %a : (tensor<4xi7>) -> tensor<4xi7>
   return
 }
 
