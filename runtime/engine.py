@@ -178,12 +178,10 @@ def _scalar(argument: Argument, value: Any) -> int:
     return number
 
 
-def _bytes_of(argument: Argument, value: Any) -> Array:
-    name = argument.name
+def contiguous_array(value: Any, name: str) -> Array:
+    """An array over the very bytes of a raw launch's argument."""
     if isinstance(value, PackedArray):
         value = value.data
-    if value is None:
-        return np.empty(0, np.uint8)
     try:
         has_dlpack = hasattr(value, "__dlpack__")
         array = as_array(value, name) if has_dlpack else np.asarray(memoryview(value))
@@ -191,6 +189,14 @@ def _bytes_of(argument: Argument, value: Any) -> Array:
         raise InputError(f"{name} must be bytes or an array, not {type(value).__name__}") from None
     if not array.flags.c_contiguous or array.dtype.hasobject:
         raise InputError(f"{name} must be one contiguous range of bytes")
+    return array
+
+
+def _bytes_of(argument: Argument, value: Any) -> Array:
+    name = argument.name
+    if value is None:
+        return np.empty(0, np.uint8)
+    array = contiguous_array(value, name)
     if argument.role in WRITTEN_ROLES and array.size and not array.flags.writeable:
         note = "pass a bytearray or a writable array"
         raise InputError(f"{name} is read-only, but the kernel writes it", notes=[note])

@@ -7,17 +7,15 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import numpy as np
-
 from ascend_dialect.core.elements import Element
 from ascend_dialect.errors import InputError
 from ascend_dialect.frontends.ascendc.child import malformed
 from ascend_dialect.frontends.ascendc.kernels import Kernel
 from ascend_dialect.frontends.ascendc.memory import NULL, Allocation, GlobalMemory
 from ascend_dialect.frontends.ascendc.tiling import TilingValues
-from ascend_dialect.runtime.data.arrays import Array, PackedArray, as_array, bytes_of
+from ascend_dialect.runtime.data.arrays import Array, bytes_of
 from ascend_dialect.runtime.data.binding import overlaps
-from ascend_dialect.runtime.engine import as_integer
+from ascend_dialect.runtime.engine import as_integer, contiguous_array
 from ascend_dialect.runtime.interpreter import Simulator
 
 WORKSPACE = re.compile(r"(?i).*work_?space.*")
@@ -61,7 +59,7 @@ class Arguments:
         name, value = self._names[position], self._values[position]
         if value is None:
             return NULL
-        array = _contiguous(value, name)
+        array = contiguous_array(value, name)
         data = bytes_of(array)
         for other, allocation in self._placed:
             if data.size and (data.ctypes.data, data.size) == (other.ctypes.data, other.nbytes):
@@ -84,7 +82,7 @@ class Arguments:
             return (int(value) % 2 ** (8 * size)).to_bytes(size, "little")
         if element is not None:
             return encode(value, element, name)
-        data = bytes_of(_contiguous(value, name)).tobytes()
+        data = bytes_of(contiguous_array(value, name)).tobytes()
         if len(data) < size:
             raise InputError(f"{name} has {len(data)} bytes, but its struct needs {size}")
         return data[:size]
@@ -112,16 +110,3 @@ def encode(value: Any, element: Element, name: str) -> bytes:
     if element.decode(element.encode(number)) != number:
         raise InputError(f"{name} is {element.c_type}, and cannot hold {number}")
     return element.encode(number).to_bytes(element.size, "little")
-
-
-def _contiguous(value: Any, name: str) -> Array:
-    if isinstance(value, PackedArray):
-        value = value.data
-    try:
-        has_dlpack = hasattr(value, "__dlpack__")
-        array = as_array(value, name) if has_dlpack else np.asarray(memoryview(value))
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be bytes or an array, not {type(value).__name__}") from None
-    if not array.flags.c_contiguous or array.dtype.hasobject:
-        raise InputError(f"{name} must be one contiguous range of bytes")
-    return array

@@ -7,8 +7,8 @@ from ascend_dialect.hardware.chips import EVENTS
 from ascend_dialect.hardware.functions import FUNCTIONS, Function
 from ascend_dialect.ops.instructions.vector import vector_op
 
-_C_TYPES = {"half", "bfloat16_t", "float", "double", "bool"}
-_C_TYPES |= {f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+_C_INTEGERS = {f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+_C_TYPES = {"half", "bfloat16_t", "float", "double", "bool", *_C_INTEGERS}
 """Those that `ascendc/builtins.h` declares."""
 
 
