@@ -126,6 +126,7 @@ I8, I16, I32, I64 = ELEMENTS["i8"], ELEMENTS["i16"], ELEMENTS["i32"], ELEMENTS["
 UI8, UI16, UI32, UI64 = ELEMENTS["ui8"], ELEMENTS["ui16"], ELEMENTS["ui32"], ELEMENTS["ui64"]
 I4 = Element("i4", 1, "int8", "int4b_t", "DT_INT4", 29, packed_width=4)
 """The first of two is the low nibble. Only instructions take it: arguments hold it as bytes."""
+OPERAND_ELEMENTS = {**ELEMENTS, I4.name: I4}
 
 ACCUMULATORS = {F16: F32, BF16: F32, F32: F32, I8: I32}
 """The types that the cube multiplies, and the type that it sums each in."""

@@ -10,15 +10,16 @@ from ascend_dialect.ops.instructions.vector import vector_op
 _C_INTEGERS = {f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 _C_TYPES = {"half", "bfloat16_t", "float", "double", "bool", *_C_INTEGERS}
 """Those that `ascendc/builtins.h` declares."""
+_BITWISE = ("and", "or")
 
 
 def generated_headers() -> dict[str, str]:
     """The text of each, by its name under `generated/`."""
-    vector_calls = "\n".join(map(_count_form, FUNCTIONS.values()))
+    vector_calls = "\n".join(map(_vector_calls, FUNCTIONS.values()))
     return {
         "elements.h": _header("ascendc/builtins.h", "AscendC::sim", _elements()),
         "events.h": _header("ascendc/builtins.h", "AscendC", _events()),
-        "vector_calls.h": _header("ascendc/tensor.h", "AscendC", vector_calls),
+        "vector_calls.h": _header("ascendc/vector.h", "AscendC", vector_calls),
     }
 
 
@@ -45,19 +46,48 @@ def _events() -> str:
     )
 
 
-def _count_form(row: Function) -> str:
-    """The op's verifier judges the types, and says more than a failed deduction would."""
+def _vector_calls(row: Function) -> str:
+    """The form with a count, and the one with a mask of either kind."""
+    roles = vector_op(row).BUFFERS
+    strides = "BinaryRepeatParams" if "rhs" in roles else "UnaryRepeatParams"
+    masked = ["sim::Mask mask", "uint8_t repeat", f"const {strides}& params"]
+    masked += [f"bool {mode}En = false" for mode in row.variants]
+    switches = "".join(f'.Mode("{mode}", {mode}En)' for mode in row.variants)
+    forms = [
+        (["int32_t count"], "sim::Counted<isSetMask, T>(count)", ""),
+        (masked, "sim::Masked<isSetMask, T, U>(mask, repeat)", f".Strides(params){switches}"),
+    ]
+    # U is deduced apart from T even where the two must agree, as the op's verifier says more than
+    # a failed deduction would. A call may also name the type S of its scalar.
+    templates = ["typename T, bool isSetMask = true, typename U"]
+    if row.mixed:
+        templates = ["typename T, typename U, bool isSetMask = true"]
+    elif {"scalar", "shift"} & set(row.parameters):
+        templates.append("typename T, typename S, bool isSetMask = true, typename U")
+    return "\n".join(_overload(row, template, *form) for template in templates for form in forms)
+
+
+def _overload(row: Function, template: str, trailing: list[str], lanes: str, settings: str) -> str:
     op = vector_op(row)
     parameters = ["const LocalTensor<T>& dst"]
     parameters += [f"const LocalTensor<U>& {role}" for role in op.BUFFERS[1:]]
-    fields = ['{"count", count}']
-    if "scalar" in row.parameters:
-        parameters.append("sim::Exactly<U> scalar")
-        fields.append('{"scalar", scalar}')
+    for name in row.parameters:
+        if name in ("scalar", "shift"):
+            parameters.append(f"sim::Exactly<U> {name}")
+            settings += f'.Set("{name}", {name})'
+        elif name == "scale":
+            settings += '.Set("scale", sim::deqScale.toHalf)'
+    if "saturate" in op.MODES:
+        settings += ".template Saturating<T>()"
+    lines = [f"template <{template}>", f"void {row.ascendc}({', '.join(parameters + trailing)}) {{"]
+    if row.name in _BITWISE:
+        shorts = [f"{role}.template ReinterpretCast<uint16_t>()" for role in op.BUFFERS]
+        rest = [parameter.split()[-1] for parameter in trailing]
+        lines += [
+            "    if (sim::IsTakenAsShorts<T>()) {",
+            f"        return {row.ascendc}<uint16_t, isSetMask>({', '.join(shorts + rest)});",
+            "    }",
+        ]
     name, buffers = op.name.removeprefix("ascend."), ", ".join(op.BUFFERS)
-    return (
-        "template <typename T, typename U>\n"
-        f"void {row.ascendc}({', '.join(parameters)}, int32_t count) {{\n"
-        f'    sim::Issue("{name}", {{{buffers}}}, {{{", ".join(fields)}}});\n'
-        "}\n"
-    )
+    lines += [f'    sim::VectorCall("{name}", {lanes}){settings}.Issue({{{buffers}}});', "}", ""]
+    return "\n".join(lines)

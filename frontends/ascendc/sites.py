@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, cast
 
 from xdsl.ir import Operation
 
-from ascend_dialect.core.elements import ELEMENTS
+from ascend_dialect.core.elements import OPERAND_ELEMENTS
 from ascend_dialect.errors import CompileError, unknown_name
 from ascend_dialect.ops.dialect import ASCEND
 from ascend_dialect.ops.instructions.base import Instruction
@@ -66,7 +66,7 @@ class PreparedSite:
         first_field = 2 + 2 * len(site.spaces)
         self.words = first_field + len(site.fields)
         self.operands = [
-            (2 + 2 * n, space == "gm", ELEMENTS[element].size)
+            (2 + 2 * n, space == "gm", OPERAND_ELEMENTS[element].size)
             for n, (space, element) in enumerate(zip(site.spaces, site.elements))
         ]
         """For each buffer: its place in a record, whether it is in GM, and its element's size."""

@@ -15,7 +15,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.core.elements import ELEMENTS
+from ascend_dialect.core.elements import OPERAND_ELEMENTS
 from ascend_dialect.core.index import round_up
 from ascend_dialect.core.layout import ND, Layout
 from ascend_dialect.errors import CompileError, InputError, KernelError, unknown_name
@@ -156,9 +156,9 @@ class Simulator:
         """
         if element is None:
             return Block(arg_types=[IndexType()]).args[0]
-        if element not in ELEMENTS:
-            raise InputError(unknown_name("element type", element, ELEMENTS))
-        type = buffer_type(ELEMENTS[element], [None], space=space_named(space))
+        if element not in OPERAND_ELEMENTS:
+            raise InputError(unknown_name("element type", element, OPERAND_ELEMENTS))
+        type = buffer_type(OPERAND_ELEMENTS[element], [None], space=space_named(space))
         return Block(arg_types=[type]).args[0]
 
     def prepare(self, op: Operation) -> PreparedOp:

@@ -26,7 +26,7 @@ def test_all_of_it_compiles_with_no_warning(tmp_path):
 
 def test_every_instruction_that_a_header_names_exists():
     text = "".join(path.read_text("utf-8") for path in INCLUDE.rglob("*.h"))
-    named = set(re.findall(r'\bIssue\(\s*"(\w+)"', text))
+    named = set(re.findall(r'(?:\bIssue|IssueCopy|Call)\(\s*"(\w+)"', text))
     assert "data_copy" in named
     assert named - {op.name.removeprefix("ascend.") for op in ASCEND.operations} == set()
 

@@ -1,6 +1,7 @@
 // DataCopy in whole 32-byte blocks.
 #pragma once
 
+#include "ascendc/atomic.h"
 #include "ascendc/tensor.h"
 
 namespace AscendC {
@@ -28,23 +29,23 @@ struct DataCopyParams {
 namespace sim {
 
 inline void CopyBlocks(Operand dst, Operand src, const DataCopyParams& params) {
-    Issue("data_copy", {dst, src},
-          {{"count", params.blockCount},
-           {"blocks", params.blockLen},
-           {"src_gap", params.srcStride},
-           {"dst_gap", params.dstStride}});
+    IssueCopy("data_copy", dst, src,
+              {{"count", params.blockCount},
+               {"blocks", params.blockLen},
+               {"src_gap", params.srcStride},
+               {"dst_gap", params.dstStride}});
 }
 
 // As on the device, a last part of a block is not copied.
 inline void CopyBytes(Operand dst, Operand src, int64_t size) {
-    Issue("data_copy", {dst, src}, {{"blocks", size / ONE_BLK_SIZE}});
+    IssueCopy("data_copy", dst, src, {{"blocks", size / ONE_BLK_SIZE}});
 }
 
 }  // namespace sim
 
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, uint32_t count) {
-    sim::CopyBytes(dst, src, count * sizeof(T));
+    sim::CopyBytes(dst, src, sim::BytesOf<T>(count));
 }
 
 template <typename T>
@@ -54,7 +55,7 @@ void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataC
 
 template <typename T>
 void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
-    sim::CopyBytes(dst, src, count * sizeof(T));
+    sim::CopyBytes(dst, src, sim::BytesOf<T>(count));
 }
 
 template <typename T>
@@ -64,7 +65,7 @@ void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataC
 
 template <typename T>
 void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
-    sim::CopyBytes(dst, src, count * sizeof(T));
+    sim::CopyBytes(dst, src, sim::BytesOf<T>(count));
 }
 
 template <typename T>

@@ -33,7 +33,7 @@ class TBuf {
 public:
     template <typename T>
     LocalTensor<T> Get() const {
-        return GetWithOffset<T>(bytes_.size / sizeof(T), 0);
+        return GetWithOffset<T>(sim::CountIn<T>(bytes_.size), 0);
     }
 
     template <typename T>
@@ -58,7 +58,12 @@ public:
     TPipe() { Init(); }
     TPipe(const TPipe&) = delete;
     TPipe& operator=(const TPipe&) = delete;
-    ~TPipe() { Destroy(); }
+    ~TPipe() {
+        Destroy();
+        if (sim::currentPipe == this) {
+            sim::currentPipe = nullptr;
+        }
+    }
 
     void Init() {
         sim::currentPipe = this;

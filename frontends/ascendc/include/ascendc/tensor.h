@@ -34,10 +34,9 @@ private:
 // Some bytes of an on-chip buffer: a LocalTensor without its type.
 struct LocalBytes {
     static LocalBytes Named(TPosition position, int64_t address, int64_t size, Caller caller,
-                            int copy = -1) {
-        const char* space = SpaceName(GetPhyType(position));
-        return {position, NameBuffer(space, address, size, caller, copy), address, 0, size};
-    }
+                            int copy = -1);
+    // For calls that take the result of GetPhyAddr: the newest buffer that holds that address.
+    static LocalBytes InUb(int64_t address);
 
     LocalBytes From(int64_t start) const {
         return {position, buffer, bufferAddress, offset + start, size - start};
@@ -50,6 +49,31 @@ struct LocalBytes {
     int64_t offset = 0;
     int64_t size = 0;
 };
+
+constexpr int64_t rememberedBuffers = 128;
+inline thread_local LocalBytes recentInUb[rememberedBuffers];
+inline thread_local int64_t namedInUb = 0;
+
+inline LocalBytes LocalBytes::Named(TPosition position, int64_t address, int64_t size,
+                                    Caller caller, int copy) {
+    Hardware memory = GetPhyType(position);
+    int64_t buffer = NameBuffer(SpaceName(memory), address, size, caller, copy);
+    LocalBytes bytes = {position, buffer, address, 0, size};
+    if (memory == Hardware::UB) {
+        recentInUb[namedInUb++ % rememberedBuffers] = bytes;
+    }
+    return bytes;
+}
+
+inline LocalBytes LocalBytes::InUb(int64_t address) {
+    for (int64_t age = 1; age <= rememberedBuffers && age <= namedInUb; ++age) {
+        const LocalBytes& bytes = recentInUb[(namedInUb - age) % rememberedBuffers];
+        if (bytes.Address() <= address && address < bytes.Address() + bytes.size) {
+            return bytes.From(address - bytes.Address());
+        }
+    }
+    Fail("bounds", "no tensor holds address %lld of UB", static_cast<long long>(address));
+}
 
 }  // namespace sim
 
@@ -70,7 +94,9 @@ public:
         address_ = buffer;
         size_ = size;
     }
-    T* GetPhyAddr(uint64_t offset = 0) const { return address_ + offset; }
+    T* GetPhyAddr(uint64_t offset = 0) const {
+        return address_ + offset / (8 * sizeof(T) / sim::bitsOf<T>);
+    }
     uint64_t GetSize() const { return size_; }
 
     T GetValue(uint64_t index) const { return (*this)(index); }
@@ -81,14 +107,15 @@ public:
 
     GlobalTensor operator[](uint64_t offset) const {
         GlobalTensor rest;
-        rest.SetGlobalBuffer(address_ + offset, size_ > offset ? size_ - offset : 0);
+        rest.SetGlobalBuffer(GetPhyAddr(offset), size_ > offset ? size_ - offset : 0);
         return rest;
     }
 
     template <typename U>
     GlobalTensor<U> ReinterpretCast() const {
         GlobalTensor<U> other;
-        other.SetGlobalBuffer(reinterpret_cast<U*>(address_), size_ * sizeof(T) / sizeof(U));
+        other.SetGlobalBuffer(reinterpret_cast<U*>(address_),
+                              sim::CountIn<U>(sim::BytesOf<T>(size_)));
         return other;
     }
 
@@ -114,13 +141,13 @@ public:
     explicit LocalTensor(sim::LocalBytes bytes) : bytes_(bytes) {}
     LocalTensor(TPosition position, uint32_t address, uint32_t count,
                 sim::Caller caller = sim::Caller::Here())
-        : bytes_(sim::LocalBytes::Named(position, address, count * sizeof(T), caller)) {}
+        : bytes_(sim::LocalBytes::Named(position, address, sim::BytesOf<T>(count), caller)) {}
 
     uint64_t GetPhyAddr(uint32_t offset = 0) const { return (*this)[offset].bytes_.Address(); }
     int32_t GetPosition() const { return static_cast<int32_t>(bytes_.position); }
-    uint32_t GetSize() const { return bytes_.size / sizeof(T); }
+    uint32_t GetSize() const { return sim::CountIn<T>(bytes_.size); }
     uint32_t GetLength() const { return bytes_.size; }
-    void SetSize(uint32_t count) { bytes_.size = count * sizeof(T); }
+    void SetSize(uint32_t count) { bytes_.size = sim::BytesOf<T>(count); }
     void SetBufferLen(uint32_t size) { bytes_.size = size; }
 
     T GetValue(uint32_t index) const { return (*this)(index); }
@@ -133,7 +160,7 @@ public:
     }
 
     LocalTensor operator[](uint32_t offset) const {
-        return LocalTensor(bytes_.From(offset * sizeof(T)));
+        return LocalTensor(bytes_.From(sim::BytesOf<T>(offset)));
     }
 
     template <typename U>
@@ -166,7 +193,7 @@ public:
     template <TPosition position, typename T>
     LocalTensor<T> Alloc(uint32_t count, sim::Caller caller = sim::Caller::Here()) {
         static_assert(GetPhyType(position) == memory, "the position is in another memory");
-        int64_t size = sim::RoundUp(count * sizeof(T), ONE_BLK_SIZE);
+        int64_t size = sim::RoundUp(sim::BytesOf<T>(count), ONE_BLK_SIZE);
         LocalTensor<T> tensor(sim::LocalBytes::Named(position, next_, size, caller));
         tensor.SetSize(count);
         next_ += size;

@@ -9,6 +9,11 @@ namespace AscendC {
 constexpr int32_t ONE_BLK_SIZE = 32;
 constexpr int32_t ONE_REPEAT_BYTE_SIZE = 256;
 
+// Two share a byte, so only tensors hold it.
+struct int4b_t {
+    int8_t pair;
+};
+
 enum class TPosition : int32_t {
     GM,
     A1,
@@ -66,6 +71,25 @@ constexpr const char* SpaceName(Hardware memory) {
     constexpr const char* names[] = {"gm", "ub", "l1", "l0a", "l0b", "l0c", "bt", "fb"};
     return names[static_cast<int>(memory)];
 }
+
+template <>
+inline constexpr const char* elementName<int4b_t> = "i4";
+
+template <typename T>
+constexpr int64_t bitsOf = std::is_same_v<T, int4b_t> ? 4 : 8 * sizeof(T);
+
+template <typename T>
+constexpr int64_t BytesOf(int64_t count) {
+    return count * bitsOf<T> / 8;
+}
+
+template <typename T>
+constexpr int64_t CountIn(int64_t bytes) {
+    return bytes * 8 / bitsOf<T>;
+}
+
+template <typename T>
+constexpr bool isShortFloat = std::is_same_v<T, half> || std::is_same_v<T, bfloat16_t>;
 
 // Null for a type that is no element, such as a struct.
 template <typename T>

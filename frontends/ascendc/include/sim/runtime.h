@@ -38,6 +38,7 @@ T FromWord(int64_t word) {
 }
 
 struct Field {
+    Field() = default;
     template <typename T>
     Field(const char* name, T value) : name(name), value(ToWord(value)) {}
 
