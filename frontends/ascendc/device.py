@@ -14,6 +14,7 @@ from ascend_dialect.errors import AscendError, CompileError, FaultKind, InputErr
 from ascend_dialect.frontends.ascendc.child import malformed, words_of
 from ascend_dialect.frontends.ascendc.kernels import CORES, Cores
 from ascend_dialect.frontends.ascendc.memory import NULL, GlobalMemory
+from ascend_dialect.frontends.ascendc.signals import Signals
 from ascend_dialect.frontends.ascendc.sites import PreparedSite, Record, Site
 from ascend_dialect.frontends.ascendc.speller import CppSpeller, name_at
 from ascend_dialect.frontends.ascendc.stacks import Stack
@@ -77,6 +78,7 @@ class Device:
         self._cores_of, self._key = cores_of, key
         self.launches: list[Launched] = []
         self.scope = ExitStack()
+        self._signals = Signals(memory)
         self._sites: list[PreparedSite] = []
         self._named: list[_NamedBytes] = []
         self._launch: RunningLaunch | None = None
@@ -224,7 +226,16 @@ class Device:
     def on_is_waiting(self) -> Sequence[int]:
         return [self._running()[1].is_waiting]
 
+    def on_post_signal(self, address: int, _: Stack) -> None:
+        self._signals.post(self._launched(), self._running()[1], address)
+
+    def on_take_signal(self, address: int, is_broadcast: int, stack: Stack) -> Sequence[int]:
+        launch, core = self._launched(), self._running()[1]
+        return [self._signals.take(launch, core, address, bool(is_broadcast), stack)]
+
     def on_deadlock(self) -> None:
+        if (unanswered := self._signals.deadlock()) is not None:
+            raise self.at_stack(*unanswered)
         raise self._launched().deadlock()
 
     def on_end_core(self) -> None:

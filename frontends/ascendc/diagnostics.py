@@ -26,6 +26,13 @@ _UNDECLARED = re.compile(
 )
 _NO_OVERLOAD = re.compile(r"no matching (?:member )?(?:function|constructor) for .*? '([\w:]+)")
 _NO_HEADER = re.compile(r"'(.+)' file not found|(.+): No such file or directory")
+_ABSENT_LIBRARIES = {
+    "the Matmul library": re.compile(
+        r"\b(?:Matmul(?:Type|Impl|Config|ApiStaticTiling)?|TCubeTiling|CubeFormat|matmul_tiling"
+        r"|GetMatmulApiTiling|REGIST_MATMUL_OBJ)\b"
+    ),
+    "the 950's register API": re.compile(r"\b(?:Reg|MicroAPI|RegTensor|MaskReg|__simd_vf__)\b"),
+}
 _LONGEST_MESSAGE = 300
 
 
@@ -81,6 +88,10 @@ def compile_error(output: str, our_folders: Sequence[Path]) -> CompileError:
     theirs = [each for each in related if not is_inside(each.where.file, our_folders)]
     text, where = related[0].text, (theirs or related)[0].where
 
+    if _MISSING.search(text) or _UNDECLARED.search(text) or "expected namespace name" in text:
+        for library, names in _ABSENT_LIBRARIES.items():
+            if name := names.search(text) or names.search(where.text):
+                return unsupported(f"{name[0]} is part of {library}, which", where)
     if missing := _MISSING.search(text):
         scope, name = (missing[part] or missing[f"gcc_{part}"] for part in ("scope", "name"))
         return unsupported(f"{scope}::{name}", where)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.hardware.chips import EVENTS
 from ascend_dialect.hardware.functions import FUNCTIONS, Function
+from ascend_dialect.hardware.quantisation import CONVERSIONS
 from ascend_dialect.ops.instructions.vector import vector_op
 
 _C_INTEGERS = {f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
@@ -18,6 +19,7 @@ def generated_headers() -> dict[str, str]:
     vector_calls = "\n".join(map(_vector_calls, FUNCTIONS.values()))
     return {
         "elements.h": _header("ascendc/builtins.h", "AscendC::sim", _elements()),
+        "conversions.h": _header("ascendc/builtins.h", "AscendC", _conversions()),
         "events.h": _header("ascendc/builtins.h", "AscendC", _events()),
         "vector_calls.h": _header("ascendc/vector.h", "AscendC", vector_calls),
     }
@@ -35,6 +37,21 @@ def _elements() -> str:
         if each.c_type in _C_TYPES
     ]
     return "\n".join(lines) + "\n"
+
+
+def _conversions() -> str:
+    rows = "".join(
+        f'    {{"{name}", {int(each.is_scaled and not each.is_per_column)}, '
+        f"{int(each.is_per_column)}}},\n"
+        for name, each in CONVERSIONS.items()
+    )
+    return (
+        f"enum QuantMode_t {{ NoQuant, {', '.join(CONVERSIONS)} }};\n\n"
+        "namespace sim {\n"
+        "struct Conversion { const char* mode; bool hasOneScale; bool isPerColumn; };\n"
+        f"inline constexpr Conversion conversions[] = {{\n    {{nullptr, 0, 0}},\n{rows}}};\n"
+        "}\n"
+    )
 
 
 def _events() -> str:

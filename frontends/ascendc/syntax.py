@@ -11,7 +11,7 @@ _OPAQUE = re.compile(
     r'|"(?:[^"\\\n]|\\.)*+"'
     r"|(?<![0-9a-fA-F])'(?:[^'\\\n]|\\.)*+'"
 )
-_CORE_ATTRIBUTE = re.compile(r"(?<![\w\]])\[\s*(?:host\s*,\s*)?aicore\s*\]")
+_CORE_ATTRIBUTE = re.compile(r"(?:(?<![\w\]])|(?<=\binline))\[\s*(?:host\s*,\s*)?aicore\s*\]")
 _LAUNCH = re.compile(r"<<<(?P<grid>[^;]*?)>>>(?=\s*\()")
 _NULL = re.compile(r"\b__null\b")
 _REVERSED_NAME = re.compile(r"\s*(?P<last>\w+)(?:\s*::\s*\w+)*(?:::)?")

@@ -36,6 +36,7 @@ from ascend_dialect.runtime.interpreter.machine import (
     Run,
     executing,
 )
+from ascend_dialect.runtime.interpreter.mailboxes import Mailboxes
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root, space_named
 from ascend_dialect.runtime.interpreter.ops.buffers import Allocation
 from ascend_dialect.runtime.interpreter.ops.flags import check_flags_cleared
@@ -67,6 +68,7 @@ class RunningLaunch:
         """The memories of blocks that have ended, for later blocks to use again."""
         self.allocations: dict[tuple[str, Space, int, int], Allocation] = {}
         self.counters = Counters(self._join_blocks)
+        self.mailboxes = Mailboxes(self._join_blocks)
         halves = run.chip.family.vector_cores_per_core if grid.kind is KernelKind.MIX else 0
         self.lanes = LaunchLanes(grid.blocks, (1 + halves) * len(PIPE_NUMBERS))
         self.are_blocks_joined = False

@@ -181,6 +181,19 @@ void Yield() { PassTurn(State::Polling); }
 void YieldStalled() { PassTurn(State::Stalled); }
 void NoteProgress() { hasProgressed = true; }
 
+void PostSignal(int64_t mailbox) {
+    Request("post_signal").Add(mailbox).AddStack().Tell();
+    NoteProgress();
+}
+
+void AwaitSignal(int64_t mailbox, bool isBroadcast) {
+    NoteProgress();
+    while (Request("take_signal").Add(mailbox).Add(isBroadcast).AddStack().Ask()[0] == 0) {
+        YieldStalled();
+    }
+    NoteProgress();
+}
+
 void BeginCubeBodies() { isLoadingCubeForms = true; }
 
 // Bodies with the same signature are registered in the same order by both compilations.

@@ -45,6 +45,10 @@ def test_what_only_looks_like_a_launch_is_kept(text):
     assert to_plain_cpp(text) == text
 
 
+def test_a_core_attribute_may_touch_inline():
+    assert to_plain_cpp("inline[host, aicore] int f();").split() == ["inline", "int", "f();"]
+
+
 def test_a_launch_keeps_its_lines():
     text = "if (c == '\"') a::k<B<int>, (1 > 0)>\n<<<n,\n0, s>>>\n(x);"
     plain = to_plain_cpp(text)

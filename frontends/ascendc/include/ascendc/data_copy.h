@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ascendc/atomic.h"
+#include "ascendc/cube_tables.h"
 #include "ascendc/tensor.h"
 
 namespace AscendC {
@@ -29,6 +30,10 @@ struct DataCopyParams {
 namespace sim {
 
 inline void CopyBlocks(Operand dst, Operand src, const DataCopyParams& params) {
+    if (IsTable(dst)) {
+        LoadTable(dst, src, params.blockCount, params.blockLen, params.srcStride, params.dstStride);
+        return;
+    }
     IssueCopy("data_copy", dst, src,
               {{"count", params.blockCount},
                {"blocks", params.blockLen},
@@ -38,6 +43,10 @@ inline void CopyBlocks(Operand dst, Operand src, const DataCopyParams& params) {
 
 // As on the device, a last part of a block is not copied.
 inline void CopyBytes(Operand dst, Operand src, int64_t size) {
+    if (IsTable(dst)) {
+        LoadTable(dst, src, size);
+        return;
+    }
     IssueCopy("data_copy", dst, src, {{"blocks", size / ONE_BLK_SIZE}});
 }
 
@@ -68,8 +77,9 @@ void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t cou
     sim::CopyBytes(dst, src, sim::BytesOf<T>(count));
 }
 
-template <typename T>
-void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& params) {
+// The types differ only on the way into the bias table.
+template <typename T, typename U>
+void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& params) {
     sim::CopyBlocks(dst, src, params);
 }
 

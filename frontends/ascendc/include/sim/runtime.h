@@ -141,6 +141,11 @@ const Core& ThisCore();
 // Lets the other cores run. A loop that polls GM for what another core writes must call it.
 void Yield();
 
+// Signals between cores, through the block of GM at `mailbox`. Taking one lets the other cores run
+// until it has come. Each core can take every signal of a broadcast.
+void PostSignal(int64_t mailbox);
+void AwaitSignal(int64_t mailbox, bool isBroadcast);
+
 // The code of a launch, which is given the launch's arguments.
 using Body = void (*)(const void* arguments);
 
