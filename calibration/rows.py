@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ascend_dialect import parse
 from ascend_dialect.hardware.chips import Chip, Space, get_chip
 from ascend_dialect.lowering.pipeline import LowerPass
-from ascend_dialect.ops.operators.matmul import MatmulClauses
+from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.passes.sync import InsertSyncPass
 from ascend_dialect.reader.context import make_context

@@ -25,6 +25,7 @@ PASSES: dict[str, tuple[Stage, str]] = {
     "ascend-fuse-dequant": (Stage.GRID, "passes.tensor.fuse_dequant:FuseDequantPass"),
     "ascend-fuse-rows": (Stage.GRID, "passes.tensor.fusion.rows:FuseRowsPass"),
     "ascend-fuse-epilogues": (Stage.GRID, "passes.tensor.fusion.epilogues:FuseEpiloguesPass"),
+    "ascend-split-k": (Stage.GRID, "passes.tensor.split_k:SplitKPass"),
     "ascend-pad": (Stage.GRID, "passes.tensor.pad:PadPass"),
     "ascend-bufferize": (Stage.GRID, "passes.memory.bufferize:BufferizePass"),
     "ascend-tile-grid": (Stage.GRID, "passes.tiling.tile_grid:TileGridPass"),

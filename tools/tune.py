@@ -17,7 +17,8 @@ from xdsl.utils.exceptions import ParseError
 
 from ascend_dialect.errors import CompileError, InputError
 from ascend_dialect.interface.functions import is_public
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.ops.operators.clauses import MatmulClauses
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.reader.context import make_context
 from ascend_dialect.tools.common import (
     STANDARD_STREAM,

@@ -67,6 +67,7 @@ from ascend_dialect.ops.instructions.sync import (
 from ascend_dialect.ops.instructions.tables import LoadBiasOp, LoadScalesOp
 from ascend_dialect.ops.instructions.vector import VECTOR_OPS, VectorCastDequantOp, VectorCastOp
 from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.gather import GatherOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
 from ascend_dialect.ops.operators.map import MapOp
@@ -170,6 +171,7 @@ __all__ = [
     "SoftmaxOp",
     "Space",
     "SpaceAttr",
+    "SumPartsOp",
     "SwapAxesOp",
     "SyncAllOp",
     "ThreadCopyOp",

@@ -85,7 +85,7 @@ def _convert(emit: Emitter, op: Operation) -> None:
     copy = Copy(emit, op, chip_of(op), to if op.transposed is None else to.transposed(), source)
     match source.space, to.space:
         case Space.L0C, _:
-            cube.fixpipe(copy)
+            cube.fixpipe(copy, relu=op.relu is not None)
         case _, Space.L0A | Space.L0B:
             cube.load(copy)
         case _, Space.BT | Space.FB:

@@ -95,12 +95,12 @@ def _load_v2(copy: Copy, transposes: bool, unit: tuple[int, ...]) -> None:
     )
 
 
-def fixpipe(copy: Copy) -> None:
+def fixpipe(copy: Copy, relu: bool) -> None:
     """From L0C to an ND or NZ tile, rounding to the destination's element type."""
     copy.require_matrix()
     (m, n), to, layout = copy.shape, copy.to, layout_of(copy.to.buffer)
     copy.require(line_axis(to.view) == 1 or n == 1, "Fixpipe cannot transpose")
-    modes = {F16: ["F322F16"], BF16: ["F322BF16"]}.get(to.element, [])
+    modes = {F16: ["F322F16"], BF16: ["F322BF16"]}.get(to.element, []) + ["relu"] * relu
     if to.space is Space.L1 and not copy.chip.family.cube.stores_any_form_in_l1:
         is_legal = layout != ND and to.element.size < 4
         copy.require(is_legal, f"{copy.chip.name} stores only 16-bit NZ tiles from L0C in L1")

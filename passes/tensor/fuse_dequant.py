@@ -39,9 +39,11 @@ class FuseDequantPass(ModulePass):
 class FuseDequant(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: DequantOp, rewriter: PatternRewriter) -> None:
-        product, scale, per_token = op.inputs
+        product, *scales = op.inputs
         matmul = product.owner
         if not isinstance(matmul, BlockMmadOp) or not product.has_one_use():
+            return
+        if matmul.partial is not None:
             return
         if matmul.epilogue is not None or any(map(is_overwritten, matmul.inputs)):
             return
@@ -49,9 +51,9 @@ class FuseDequant(RewritePattern):
         if any(a not in (b, None) for a, b in zip(shape_of(product), shape_of(op.output))):
             return
         # Nor would a `?` against a scale of one element, which an epilogue broadcasts.
-        lengths = *shape_of(per_token), *shape_of(scale)
-        if (None, 1) in zip(shape_of(product)[-2:], lengths):
+        *_, m, n = shape_of(product)
+        if (None, 1) in zip((n, m, n), (shape_of(scale)[0] for scale in scales)):
             return
-        fused = matmul.with_epilogue(op.computation, [scale, per_token], op.output.type)
+        fused = matmul.with_epilogue(op.computation, scales, op.output.type)
         fused.location = matmul.location
         rewriter.replace(op, fused)

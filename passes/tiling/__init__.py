@@ -7,6 +7,7 @@ from typing import Any
 
 from xdsl.ir import Operation
 
+from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.gather import GatherOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.map import RowOperator
@@ -21,6 +22,7 @@ from ascend_dialect.passes.tiling import (
     layouts,
     matmul,
     nonzero,
+    sum_parts,
     transpose,
 )
 from ascend_dialect.passes.tiling.plan import GridPlan
@@ -38,6 +40,7 @@ _TILINGS: dict[type[Operation], tuple[_Planner, _Expansion]] = {
     GatherOp: (gather.plan_gather, gather.expand),
     NonzeroOp: (nonzero.NonzeroPlan, nonzero.expand),
     RowOperator: (RowPlan, expansion.expand),
+    SumPartsOp: (sum_parts.SumPartsPlan, sum_parts.expand),
     ZeroPaddingOp: (layouts.ZeroPaddingPlan, layouts.expand_zero_padding),
 }
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
@@ -30,7 +31,7 @@ from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.contract import CONTRACT, Contract
 from ascend_dialect.interface.roles import Role
-from ascend_dialect.ops.attributes import element_of, layout_of
+from ascend_dialect.ops.attributes import element_of, layout_of, shape_of
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import CrossCoreWaitOp
 from ascend_dialect.ops.operators.base import symbolic_shape
@@ -38,17 +39,20 @@ from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.structure.buffers import SliceOp
 from ascend_dialect.ops.structure.launch import BlockIdxOp
 from ascend_dialect.ops.structure.tiles import ZeroOp
-from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, checked_schedule
+from ascend_dialect.passes.tiling.cube_epilogue import Bias, CubeEpilogue
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, checked_schedule, on_cube
 from ascend_dialect.passes.tiling.plan import edge_size
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip, next_slot
 
 
 def expand(staging: Staging, op: BlockMmadOp) -> None:
-    if op.epilogue is not None:
-        note = "any other epilogue is an ascend.map, on the vector cores"
+    if op.partial is not None:
+        raise CompileError("in a kernel, each partial product is a matmul of its own", op)
+    if (epilogue := on_cube(op, staging.chip)) is None:
+        note = "any other epilogue but a bias and a ReLU is an ascend.map, on the vector cores"
         message = "in a kernel, a matmul's epilogue is an ascend.dequant of its own"
         raise CompileError(message, op, [note])
-    _BlockMmad(staging, op).emit_all()
+    _BlockMmad(staging, op, epilogue).emit_all()
 
 
 def _wait_before(op: Operation) -> CrossCoreWaitOp | None:
@@ -74,7 +78,7 @@ class _Operand:
 
 
 class _BlockMmad:
-    def __init__(self, staging: Staging, op: BlockMmadOp) -> None:
+    def __init__(self, staging: Staging, op: BlockMmadOp, epilogue: CubeEpilogue) -> None:
         self.staging, self.emit, self.op = staging, staging.emit, op
         self.element = element_of(op.inputs[0])
         wait = _wait_before(op)
@@ -86,6 +90,8 @@ class _BlockMmad:
         self.b = self._operand("b", op.inputs[1], self.n1, k_axis=0)
         shape, accumulator = (self.m1, self.n1), ACCUMULATORS[self.element]
         self.c_l0 = staging.alloc("c_l0", accumulator, shape, NZ_16X16, Space.L0C, copies=1)
+        self.relu = epilogue.relu
+        self.bias = None if epilogue.bias is None else Bias(staging, epilogue.bias, *shape)
         self.l1_slot, self.l0_slot = staging.counter("l1_slot"), staging.counter("l0_slot")
         self.k = staging.shape(op.inputs[0])[-1]
         # With K = 0, one step over zeros gives the zero result.
@@ -141,12 +147,13 @@ class _BlockMmad:
                 self.first_slice = self.emit.trace(self.emit.value(BlockIdxOp(), "core"))
         if self.may_load_early and self.schedule.preload and self._can_look_ahead():
             return self._emit_preloading()
-        for a, b, c in staging.matrices([*op.inputs, op.output], *counters):
+        for a, b, *bias, c in staging.matrices([*op.inputs, op.output], *counters):
             m, n = staging.shape(c)
             for rows in staging.pieces(m, self.m1, "row_piece", *counters):
                 for columns in staging.pieces(n, self.n1, "column_piece", *counters):
                     tiles = staging.part(a, rows), staging.part(b, (0, self.k), columns)
-                    self._load(*tiles, 0, self.l1_slot.value)
+                    row = [staging.part(x, *[0] * (len(shape_of(x)) - 1), columns) for x in bias]
+                    self._load_first([*tiles, *row], self.l1_slot.value)
                     self._multiply(*tiles, staging.part(c, rows, columns), preloads=False)
 
     # Preloading
@@ -169,7 +176,7 @@ class _BlockMmad:
         return not any(loop.is_ancestor(value.owner) for value in outside)
 
     def _emit_preloading(self) -> None:
-        loop, emit, (a, b) = self.staging.task_loop, self.emit, self.op.inputs
+        loop, emit, (a, b) = self.staging.task_loop, self.emit, self.op.factors
         assert loop is not None
         first, tasks = emit.trace(loop.lb), emit.trace(loop.ub)
         with emit.at(InsertPoint.before(loop)), emit.when(less(first, tasks)):
@@ -201,7 +208,7 @@ class _BlockMmad:
             )
             return emit.slice(part.buffers[0], *subscripts, name=f"next_{tile.name_hint}")
 
-        self._load(tile_of(self.op.inputs[0]), tile_of(self.op.inputs[1]), 0, slot)
+        self._load_first([tile_of(tile) for tile in self.op.inputs], slot)
 
     # One task
 
@@ -215,6 +222,12 @@ class _BlockMmad:
         return start, edge_size(extent, start, self.k1) if is_never_empty else minimum(
             self.k1, extent - start
         )
+
+    def _load_first(self, tiles: Sequence[SSAValue], slot: Index) -> None:
+        """The first slice of A and of B, and the bias."""
+        if self.bias is not None:
+            self.bias.load(tiles[2])
+        self._load(tiles[0], tiles[1], 0, slot)
 
     def _load(self, a: SSAValue, b: SSAValue, step: Index, slot: Index) -> None:
         staging, emit = self.staging, self.emit
@@ -232,6 +245,7 @@ class _BlockMmad:
         """Multiply all slices of K, and store. The caller has issued the load of the first."""
         staging, emit, l1_slot, l0_slot = self.staging, self.emit, self.l1_slot, self.l0_slot
         m, n = staging.shape(c)
+        is_started = self._start_from_bias(m, n)
         for step in emit.range(0, self.slices, 1, "slice", [l1_slot, l0_slot]):
             has_next = less(step + 1, self.slices)
             if has_next != 0:
@@ -241,25 +255,45 @@ class _BlockMmad:
                 self._preload(negate(has_next))
             depth = emit.name(self._slice(step, self.depth)[1], "slice_k")
             for start, k in staging.pieces(depth, self.k0, "part", l0_slot):
-                is_first = equal(step + start // self.k0, 0)
-                self._mmad(m, n, (start, emit.name(k, "part_k")), emit.name(is_first, "is_first"))
-                flip(l0_slot)
+                is_first = (
+                    0 if is_started else emit.name(equal(step + start // self.k0, 0), "is_first")
+                )
+                self._mmad(m, n, (start, emit.name(k, "part_k")), is_first)
             flip(l1_slot)
         packed = emit.reinterpret(self.c_l0, (self._packed(self.a, m), self._packed(self.b, n)))
         if self.wait is not None:
             self.wait.detach()
             emit.insert(self.wait)
-        staging.store(c, packed)
+        staging.copy(c, staging.corner(packed, m, n), relu=self.relu)
+
+    def _start_from_bias(self, m: Index, n: Index) -> bool:
+        """Whether L0C then holds the bias. Otherwise the first Mmad takes it from the table."""
+        if self.bias is None:
+            return False
+        if self.bias.table is not None:
+            self.bias.fill_table(self.bias.table, n)
+            return False
+        assert self.bias.ones is not None
+        self._mmad(m, n, (0, 1), 1, [self.bias.ones, self.bias.l1])
+        return True
 
     def _packed(self, operand: _Operand, size: Index) -> Index:
         """M or N as the cube sees it. Rounding M up also keeps Mmad out of matrix-vector mode."""
         unit = max(FRACTAL_ROWS, self.element.c0 * operand.is_transposed)
         return self.emit.name(round_up(size, unit), "mmad_m" if operand.k_axis else "mmad_n")
 
-    def _mmad(self, m: Index, n: Index, part: Span, is_first: Index) -> None:
+    def _mmad(
+        self, m: Index, n: Index, part: Span, is_first: Index, l1: Sequence[SSAValue] = ()
+    ) -> None:
+        """`l1` are row-major buffers to take in place of the current slices of A and B."""
         staging, emit, k = self.staging, self.emit, part[1]
+        operands = self.a, self.b
+        if l1:
+            operands = [
+                replace(x, l1=buffer, is_transposed=not x.k_axis) for x, buffer in zip(operands, l1)
+            ]
         buffers: list[SSAValue] = []
-        for operand, size in ((self.a, m), (self.b, n)):
+        for operand, size in zip(operands, (m, n)):
             buffers.append(l0 := emit.slot(operand.l0, self.l0_slot.value))
             depth = round_up(k, FRACTAL_ROWS) if operand.is_transposed else k
             shape = (self._packed(operand, size), depth)[:: 1 if operand.k_axis else -1]
@@ -268,6 +302,8 @@ class _BlockMmad:
                 staging.part(emit.reinterpret(l0, shape), *operand.oriented((0, size), (0, k))),
                 staging.part(source, *operand.oriented((0, size), part)),
             )
+        if self.bias is not None and self.bias.table is not None:
+            buffers.append(self.bias.table)
         has_k_align = self.element == F32 and layout_of(self.a.l0).order is Order.ZZ
         emit.instruction(
             MmadOp,
@@ -279,3 +315,4 @@ class _BlockMmad:
             k=k,
             init=is_first,
         )
+        flip(self.l0_slot)

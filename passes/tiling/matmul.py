@@ -8,12 +8,19 @@ from dataclasses import replace
 from xdsl.ir import SSAValue
 
 from ascend_dialect.builder.emitter import Emitter
-from ascend_dialect.core.index import Index, at_most, ceil_div, known
+from ascend_dialect.core.index import Index, at_most, ceil_div, known, maximum, minimum
 from ascend_dialect.interface.contract import KernelKind
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.ops.attributes import element_of, shape_of
+from ascend_dialect.ops.operators.clauses import MatmulClauses
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, part_depth
 from ascend_dialect.ops.operators.regions import Computation
 from ascend_dialect.ops.shapes import Shape
-from ascend_dialect.passes.tiling.matmul_tiles import SMALL_M, MatmulProblem, checked_schedule
+from ascend_dialect.passes.tiling.matmul_tiles import (
+    SMALL_M,
+    MatmulProblem,
+    checked_schedule,
+    on_cube,
+)
 from ascend_dialect.passes.tiling.plan import (
     AxisName,
     GridPlan,
@@ -35,21 +42,31 @@ _SUB_TILE = {"m": 32, "n": MATRIX_COLUMNS}
 
 class MatmulPlan(GridPlan[BlockMmadOp]):
     def describe(self, shapes: Sequence[Shape]) -> None:
-        matrices = shapes[0], shapes[1], shapes[-1]
-        a, b, c = map(leading_axes, matrices)
-        names = [*c, "m", "n"]
-        self.name_axes(matrices, [*a, "m", "k"], [*b, "k", "n"], names)
-        self.sizes = {name: self.sizes[name] for name in (*names, "k")}
-        others = (operand_axes(x, dict(enumerate(names))) for x in self.op.epilogue_alignments)
-        self.axes = [*self.axes[:2], *others, names]
+        op = self.op
+        self.is_mix = on_cube(op, self.chip) is None
+        self.parts = [] if op.partial is None else ["part"]
+        self.batch = leading_axes(shapes[-1][len(self.parts) :])
+        names = [*self.batch, "m", "n"]
+        a, b = map(self._named_sizes, op.factors, shapes, ("mk", "kn"))
+        matrices = tuple(a.values()), tuple(b.values()), shapes[-1]
+        self.name_axes(matrices, [*a], [*b], [*self.parts, *names])
+        self.sizes = {name: self.sizes[name] for name in (*self.parts, *names, "k")}
+        others = (operand_axes(x, dict(enumerate(names))) for x in op.epilogue_alignments)
+        self.axes = [*self.axes[:2], *others, self.axes[-1]]
         self._schedules: dict[tuple[int, ...], MatmulClauses] = {}
+
+    def _named_sizes(self, factor: SSAValue, shape: Shape, matrix: str) -> dict[str, Index]:
+        """Without the axes of the batch along which it is repeated."""
+        axes = zip([*self.batch, *matrix][-len(shape) :], shape, shape_of(factor))
+        return {name: size for name, size, static in axes if static != 1 or name not in self.batch}
 
     @property
     def kind(self) -> KernelKind:
-        return KernelKind.CUBE if self.op.epilogue is None else KernelKind.MIX
+        return KernelKind.MIX if self.is_mix else KernelKind.CUBE
 
     def variants(self, sizes: Sizes) -> list[Variant]:
-        problem = MatmulProblem.of(self.op, [self.shape(operand, sizes) for operand in (0, 1)])
+        batch, m, n, k = (sizes[axis] for axis in self.batch), sizes["m"], sizes["n"], sizes["k"]
+        problem = MatmulProblem.of(self.op, [(*batch, m, k), (k, n)])
         written = self.op.schedule
         if isinstance(sizes["m"], int) or written.l1 or written.l0:
             return [self._variant(problem)]
@@ -66,10 +83,10 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
         m, n, _ = schedule.l1
         return Variant(
             {"m": m, "n": n},
-            each=[axis for axis in self.sizes if axis == "batch"],
+            each=[*self.parts, *self.batch],
             swizzle=schedule.swizzle,
             clauses=schedule.properties(),
-            workspace_bytes=0 if self.op.epilogue is None else self._ring(m, n).byte_count,
+            workspace_bytes=self._ring(m, n).byte_count if self.is_mix else 0,
         )
 
     def _ring(self, m: Index, n: Index) -> RingLayout:
@@ -78,7 +95,7 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
     def emit_tasks(
         self, emit: Emitter, variant: Variant, sizes: Sizes, buffers: Sequence[SSAValue]
     ) -> None:
-        if (epilogue := self.op.epilogue) is None:
+        if (epilogue := self.op.epilogue) is None or not self.is_mix:
             return super().emit_tasks(emit, variant, sizes, buffers)
         ring = Ring(emit, self._ring(variant.tile["m"], variant.tile["n"]), buffers[-1], "products")
         block, blocks = grid_position(emit)
@@ -92,11 +109,31 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
                 with ring.emptying() as half:
                     self._emit_epilogue(emit, epilogue, half, [product, *others])
 
+    def emit_tile(self, emit: Emitter, variant: Variant, tiles: Sequence[SSAValue]) -> None:
+        *inputs, output = tiles
+        epilogue = self.op.epilogue
+        regions = [] if epilogue is None else [epilogue.region.clone()]
+        emit.insert(BlockMmadOp.on(inputs, [output], variant.clauses, regions))
+
+    def windows(
+        self, emit: Emitter, variant: Variant, sizes: Sizes, task: Index
+    ) -> dict[str, Window]:
+        """Parts are outermost, so the tasks that run together read the same part of K."""
+        windows = super().windows(emit, variant, sizes, task)
+        if isinstance(part := windows.get("part", ()), tuple):
+            return windows
+        k, count, unit = sizes["k"], self.op.schedule.splits, self.op.tile_unit
+        depth = emit.name(part_depth(k, count, element_of(self.op.inputs[0])), "part_depth")
+        # An empty part starts inside K too, and still on a fractal.
+        start = unit * minimum(part * (depth // unit), k // unit)
+        size = depth if k == count * depth else maximum(minimum(depth, k - part * depth), 0)
+        return windows | {"k": (emit.name(start, "k0"), emit.name(size, "tile_k"))}
+
     def _emit_epilogue(
         self, emit: Emitter, epilogue: Computation, half: Index, tiles: Sequence[SSAValue]
     ) -> None:
         """The vector cores take the sub-tiles in turn. The product is the first of `tiles`."""
-        axes = [["m", "n"], *([x for x in names if x != "batch"] for names in self.axes[2:])]
+        axes = [["m", "n"], *([x for x in names if x not in self.batch] for names in self.axes[2:])]
         sizes = dict(zip("mn", emit.view(tiles[-1]).shape))
         counts = [ceil_div(sizes[axis], side) for axis, side in _SUB_TILE.items()]
         turn = self.chip.family.vector_cores_per_core

@@ -5,17 +5,19 @@ It follows the timing model, from the same constants, but looks at a typical tas
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import product
 from math import gcd, prod
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from ascend_dialect.core.elements import FRACTAL_ROWS, Element
-from ascend_dialect.core.index import ceil_div, round_up
+from ascend_dialect.core.elements import F32, FRACTAL_ROWS, Element
+from ascend_dialect.core.index import ceil_div, known, round_up
 from ascend_dialect.core.layout import Layout
 from ascend_dialect.hardware.chips import Chip, Space
-from ascend_dialect.ops.operators.matmul import MatmulClauses
+from ascend_dialect.ops.operators.clauses import MatmulClauses
+from ascend_dialect.ops.operators.matmul import part_depth
 
+_SUMMED_COLUMNS = 256
 _KEPT = 0.85
 """The share of L2 that still holds an operand when a sweep turns back over it."""
 
@@ -30,6 +32,16 @@ class Matmul:
     a_layout: Layout
     b_layout: Layout
     chip: Chip
+    _: KW_ONLY
+    whole_k: int | None = None
+    """If these are the parts of a split: the K that they are cut from."""
+
+    def in_parts(self, splits: int) -> Self:
+        """The partial products, as a batch."""
+        if splits == 1:
+            return self
+        depth = min(known(part_depth(self.k, splits, self.element)), self.k)
+        return replace(self, batch=self.batch * ceil_div(self.k, depth), k=depth, whole_k=self.k)
 
     @property
     def unit(self) -> int:
@@ -38,8 +50,9 @@ class Matmul:
 
     def stride_bytes(self, is_a: bool) -> int | None:
         """Between the rows of an operand in GM; None if it is blocked."""
+        k = self.whole_k or self.k
         layout, (rows, columns) = (
-            (self.a_layout, (self.m, self.k)) if is_a else (self.b_layout, (self.k, self.n))
+            (self.a_layout, (self.m, k)) if is_a else (self.b_layout, (k, self.n))
         )
         length = columns if layout.order.is_row_major else rows
         return None if layout.is_blocked else length * self.element.size
@@ -62,8 +75,13 @@ class _Load(NamedTuple):
     """Cycles of the shared bandwidth, for all the slices of all the cores."""
 
 
-def lower_bound_us(problem: Matmul, l1: tuple[int, ...]) -> float:
+def lower_bound_us(problem: Matmul, l1: tuple[int, ...], splits: int = 1) -> float:
     """No schedule with this M and N is modelled faster."""
+    if splits > 1:
+        parts = problem.in_parts(splits)
+        # The last part may be the shortest.
+        whole_parts = replace(parts, batch=problem.batch * (problem.k // parts.k))
+        return lower_bound_us(whole_parts, l1) + problem.chip.family.timing.launch_us
     chip, family, size = problem.chip, problem.chip.family, problem.element.size
     m, n = min(l1[0], problem.m), min(l1[1], problem.n)
     tiles_m, tiles_n = ceil_div(problem.m, m), ceil_div(problem.n, n)
@@ -78,6 +96,9 @@ def lower_bound_us(problem: Matmul, l1: tuple[int, ...]) -> float:
 
 def estimate_us(problem: Matmul, clauses: MatmulClauses) -> float:
     assert clauses.l1 and clauses.l0 and clauses.swizzle
+    if (splits := clauses.splits) > 1:
+        parts_us = estimate_us(problem.in_parts(splits), replace(clauses, split_k=None))
+        return parts_us + summing_us(problem, splits)
     chip, family, timing = problem.chip, problem.chip.family, problem.chip.family.timing
     sizes, size = (problem.m, problem.n, problem.k), problem.element.size
     m, n, k1 = (min(side, round_up(x, problem.unit)) for side, x in zip(clauses.l1, sizes))
@@ -108,7 +129,10 @@ def estimate_us(problem: Matmul, clauses: MatmulClauses) -> float:
         slowest = max(a_case.cycles + b_case.cycles, compute, (refill + held) / 2)
         step += a_case.share * b_case.share * slowest
     store_rate = family.paths[Space.L0C, Space.GM].l2_rate or 1
-    store = m * n * (2 if size == 2 else 4) / store_rate + timing.l2_latency_cycles
+    store = (
+        m * n * (2 if size == 2 and problem.whole_k is None else 4) / store_rate
+        + timing.l2_latency_cycles
+    )
     task = slices * step + (store if step < compute + store else 0)
     task += 0 if clauses.preload else timing.l2_latency_cycles
 
@@ -120,6 +144,19 @@ def estimate_us(problem: Matmul, clauses: MatmulClauses) -> float:
     cycles += max(slices * step, memory * (1 - early))
     cycles += timing.miss_latency_cycles + min(compute, step) + store
     return timing.launch_us + cycles / chip.mhz + _padding_us(problem, clauses)
+
+
+def summing_us(problem: Matmul, splits: int) -> float:
+    """The launch that adds up partial products, which it finds in L2."""
+    chip, family, timing = problem.chip, problem.chip.family, problem.chip.family.timing
+    elements = problem.batch * problem.m * problem.n
+    cores = min(chip.vector_cores, problem.batch * problem.m * ceil_div(problem.n, _SUMMED_COLUMNS))
+    part_bytes = elements * F32.size
+    load = max(part_bytes / cores / _hit_rate(chip), timing.copy_issue_cycles)
+    add = part_bytes / cores / family.vector_bytes_per_cycle + timing.latency_cycles
+    cycles = (splits + 1) * (load + add) + 2 * timing.l2_latency_cycles
+    shared_us = (splits + 1) * part_bytes / family.l2_bytes_per_second * 1e6
+    return timing.launch_us + max(cycles / chip.mhz, shared_us)
 
 
 def _hit_rate(chip: Chip) -> float:

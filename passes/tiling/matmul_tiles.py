@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from math import prod
+from typing import Self
 
-from ascend_dialect.core.elements import ACCUMULATORS
+from ascend_dialect.core.elements import ACCUMULATORS, Element
 from ascend_dialect.core.index import Index, ceil_div, round_up
+from ascend_dialect.core.layout import ND
 from ascend_dialect.errors import CompileError, format_bytes
-from ascend_dialect.hardware.chips import Space
+from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.ops.attributes import element_of, layout_of
 from ascend_dialect.ops.module_attrs import chip_of
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.ops.operators.clauses import MatmulClauses
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.shapes import Shape
-from ascend_dialect.passes.tiling.matmul_estimate import Matmul, estimate_us
+from ascend_dialect.passes.tiling.cube_epilogue import (
+    BiasBuffer,
+    CubeEpilogue,
+    bias_buffers,
+    cube_epilogue,
+)
+from ascend_dialect.passes.tiling.matmul_estimate import Matmul, estimate_us, summing_us
 from ascend_dialect.passes.tiling.plan import PING_PONG
 
 SMALL_M = 64
@@ -33,12 +43,17 @@ _UNEVEN = 1.04
 """And more again if a side is no power of two, since those make for simpler kernels."""
 _NEAR = 0.01
 _FINALISTS = 6
+SPLITS = (2, 3, 4, 6, 8, 12, 16)
+"""Those worth a look. CATLASS's also end at 16."""
+_SHORTEST_PART = 256
 
 
 @dataclass(frozen=True)
 class MatmulProblem(Matmul):
     is_exact: bool = True
     """False if any size is only assumed."""
+    bias: Element | None = field(default=None, kw_only=True)
+    """That of a bias on the cube, which needs room of its own."""
 
     @staticmethod
     def of(op: BlockMmadOp, shapes: Sequence[Shape]) -> MatmulProblem:
@@ -48,12 +63,33 @@ class MatmulProblem(Matmul):
             return next((max(x, 1) for x in spellings if isinstance(x, int)), assumed)
 
         (*batch_a, m, k), (*batch_b, rows, n) = shapes[:2]
-        a, b = op.inputs[:2]
-        sizes = size(*batch_a, *batch_b, assumed=1), size(m), size(n), size(k, rows)
+        (a, b), chip = op.factors, chip_of(op)
+        axes = zip_longest(reversed(batch_a), reversed(batch_b), fillvalue=1)
+        batch = prod(max(size(x, assumed=1) for x in axis) for axis in axes)
+        sizes = batch, size(m), size(n), size(k, rows)
         is_exact = all(any(isinstance(x, int) for x in xs) for xs in ((m,), (n,), (k, rows)))
+        bias = (on_cube(op, chip) or CubeEpilogue()).bias
         return MatmulProblem(
-            *sizes, element_of(a), layout_of(a), layout_of(b), chip_of(op), is_exact
+            *sizes, element_of(a), layout_of(a), layout_of(b), chip, is_exact, bias=bias
         )
+
+    def bias_buffers(self, m: int, n: int) -> list[BiasBuffer]:
+        return [] if self.bias is None else bias_buffers(self.bias, self.chip, m, n)
+
+    def in_parts(self, splits: int) -> Self:
+        """A bias is then left to the sum."""
+        return self if splits == 1 else replace(super().in_parts(splits), bias=None)
+
+
+def on_cube(op: BlockMmadOp, chip: Chip) -> CubeEpilogue | None:
+    """The epilogue of `op`, if the cube can do it and any tiles that are given leave it room."""
+    epilogue, tile = cube_epilogue(op, chip), op.schedule.l1 or op.schedule.l0
+    if epilogue is None or epilogue.bias is None or tile is None:
+        return epilogue
+    problem = MatmulProblem(
+        1, *tile[:3], element_of(op.inputs[0]), ND, ND, chip, bias=epilogue.bias
+    )
+    return None if misfit(problem, tile, (*tile[:2], problem.unit)) else epilogue
 
 
 @dataclass(frozen=True)
@@ -73,6 +109,9 @@ def misfit(problem: MatmulProblem, l1: Sequence[int], l0: Sequence[int]) -> Misf
         Space.L0A: [("A", m, k0, element, PING_PONG)],
         Space.L0B: [("B", k0, n, element, PING_PONG)],
     }
+    for each in problem.bias_buffers(m, n):
+        tenant = each.name, each.rows, each.columns, each.element, 1
+        tenants.setdefault(each.space, []).append(tenant)
     for space, buffers in tenants.items():
         needed = sum(rows * columns * e.size * copies for _, rows, columns, e, copies in buffers)
         if needed > chip.capacity(space):
@@ -104,6 +143,9 @@ def complete(problem: MatmulProblem, clauses: MatmulClauses) -> MatmulClauses:
     """Fill in `l1`, `l0` and `swizzle` around those that are given."""
     if clauses.l1 and clauses.l0 and clauses.swizzle:
         return clauses
+    if clauses.splits > 1:
+        parts = complete(problem.in_parts(clauses.splits), replace(clauses, split_k=None))
+        return replace(parts, split_k=clauses.split_k)
     if given := clauses.l1 or clauses.l0:
         return best_for_block(problem, clauses, *given[:2])
 
@@ -114,6 +156,37 @@ def complete(problem: MatmulProblem, clauses: MatmulClauses) -> MatmulClauses:
     finalists = sorted(sorted(options, key=rough)[:_FINALISTS], key=prod, reverse=True)
     schedules = (best_for_block(problem, clauses, *block) for block in finalists)
     return _first_of_best((_cost(problem, schedule), schedule) for schedule in schedules)
+
+
+def with_split(problem: MatmulProblem, clauses: MatmulClauses) -> MatmulClauses:
+    """With `split_k` and its tiles, if those are left open and a split is estimated to pay."""
+    options = splits_for(problem)
+    if clauses.split_k or clauses.l1 or clauses.l0 or not problem.is_exact or not options:
+        return clauses
+    limit = estimate_us(problem, complete(problem, clauses)) / _UNUSUAL
+    family = problem.chip.family
+    operand_bytes = problem.batch * max(problem.m, problem.n) * problem.k * problem.element.size
+    reading_us = operand_bytes / (family.gm_bytes_per_second * family.timing.gm_efficiency) * 1e6
+    hopeful = (
+        complete(problem, replace(clauses, split_k=splits))
+        for splits in options
+        if family.timing.launch_us + reading_us + summing_us(problem, splits) < limit
+    )
+    gains = [(time, each) for each in hopeful if (time := estimate_us(problem, each)) < limit]
+    return _first_of_best(gains) if gains else clauses
+
+
+def splits_for(problem: MatmulProblem) -> list[int]:
+    """Those that leave no part short or empty, if the usual tiles would leave cores idle."""
+    tiles = (ceil_div(size, side) for size, side in zip((problem.m, problem.n), USUAL_BLOCK))
+    if problem.batch * prod(tiles) >= problem.chip.cores or problem.chip.cores == 1:
+        return []
+    parts = {splits: problem.in_parts(splits) for splits in SPLITS}
+    return [
+        splits
+        for splits, part in parts.items()
+        if part.k >= _SHORTEST_PART and part.batch == problem.batch * splits
+    ]
 
 
 def blocks(problem: MatmulProblem) -> list[tuple[int, int]]:
@@ -198,7 +271,9 @@ def _deepest_l0(problem: MatmulProblem, m: int, n: int, limit: int) -> int:
 
 
 def _deepest_l1(problem: MatmulProblem, m: int, n: int, k0: int, limit: int) -> int:
-    room = problem.chip.capacity(Space.L1) // ((m + n) * PING_PONG * problem.element.size)
+    bias = (x for x in problem.bias_buffers(m, n) if x.space is Space.L1)
+    free = problem.chip.capacity(Space.L1) - sum(x.rows * x.columns * x.element.size for x in bias)
+    room = max(free, 0) // ((m + n) * PING_PONG * problem.element.size)
     return max(k0, min(limit, _power_of_two_below(room)))
 
 

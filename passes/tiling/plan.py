@@ -143,6 +143,12 @@ class GridPlan(ABC, Generic[Op]):
         clauses = op.clauses if variant.clauses is None else dict(variant.clauses)
         emit.insert(op.on(tiles[: len(op.inputs)], tiles[len(op.inputs) :], clauses))
 
+    def windows(
+        self, emit: Emitter, variant: Variant, sizes: Sizes, task: Index
+    ) -> dict[str, Window]:
+        """What a task takes of each axis that is cut."""
+        return _windows(emit, variant, sizes, task)
+
     def tiles(
         self,
         emit: Emitter,
@@ -151,7 +157,7 @@ class GridPlan(ABC, Generic[Op]):
         buffers: Sequence[SSAValue],
         task: Index,
     ) -> list[SSAValue]:
-        windows = _windows(emit, variant, sizes, task)
+        windows = self.windows(emit, variant, sizes, task)
         return [
             emit.slice(
                 buffer,

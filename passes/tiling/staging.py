@@ -99,15 +99,17 @@ class Staging:
     def matrices(
         self, tiles: Sequence[SSAValue], *carry: Carried, kept: int = 2
     ) -> Iterator[list[SSAValue]]:
-        """A loop over the axes before the last `kept`. Tiles of lower rank are shared."""
+        """Loops over the axes before the last `kept`, along which the tiles broadcast."""
         rank = max(len(shape_of(tile)) for tile in tiles)
         if rank <= kept:
             yield list(tiles)
             return
-        count = next(self.shape(tile)[0] for tile in tiles if len(shape_of(tile)) == rank)
+        sizes = {tile: self.shape(tile)[0] for tile in tiles if len(shape_of(tile)) == rank}
+        count = next((size for size in sizes.values() if size != 1), 1)
         for position in self.emit.range(0, count, 1, "batch", carry):
             inner = [
-                self.part(tile, position) if len(shape_of(tile)) == rank else tile for tile in tiles
+                self.part(tile, 0 if sizes[tile] == 1 else position) if tile in sizes else tile
+                for tile in tiles
             ]
             yield from self.matrices(inner, *carry, kept=kept)
 

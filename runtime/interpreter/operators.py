@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from math import prod
 from typing import Any
 
@@ -15,10 +16,11 @@ from ascend_dialect.core.index import known
 from ascend_dialect.errors import KernelError
 from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.gather import GatherOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
 from ascend_dialect.ops.operators.map import RowOperator
-from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, part_depth
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.shapes import ShapeRules
@@ -80,6 +82,8 @@ def _gathered(op: GatherOp, inputs: Arrays, shapes: Shapes) -> Arrays:
 
 def _multiplied(op: BlockMmadOp, inputs: Arrays, shapes: Shapes) -> Arrays:
     a, b, *others = inputs
+    if op.partial is not None:
+        return [np.stack([_product(*pair, shapes[0][1:], op) for pair in _parts(op, a, b)])]
     product = _product(a, b, shapes[0], op).astype(dtype_of(op.accumulator), copy=False)
     if op.epilogue is None:
         return [product]
@@ -88,10 +92,33 @@ def _multiplied(op: BlockMmadOp, inputs: Arrays, shapes: Shapes) -> Arrays:
 
 def _product_marks(op: BlockMmadOp, marks: Arrays, inputs: Arrays, shapes: Shapes) -> Arrays:
     a, b, *others = marks
-    product = np.maximum(a.max(-1, initial=0, keepdims=True), b.max(-2, initial=0, keepdims=True))
+    if op.partial is not None:
+        a, b = (np.broadcast_to(mark, x.shape) for mark, x in zip(marks, inputs))
+        return [np.stack([_largest_mark(*pair) for pair in _parts(op, a, b)])]
+    product = _largest_mark(a, b)
     if op.epilogue is None:
         return [product]
     return region_marks(op.epilogue, [product, *others], shapes)
+
+
+def _largest_mark(a: Array, b: Array) -> Array:
+    return np.maximum(a.max(-1, initial=0, keepdims=True), b.max(-2, initial=0, keepdims=True))
+
+
+def _parts(op: BlockMmadOp, a: Array, b: Array) -> list[tuple[Array, Array]]:
+    count = op.schedule.splits
+    depth = known(part_depth(a.shape[-1], count, element_of(op.inputs[0])))
+    spans = (slice(part * depth, (part + 1) * depth) for part in range(count))
+    return [(a[..., span], b[..., span, :]) for span in spans]
+
+
+def _summed(op: SumPartsOp, inputs: Arrays, shapes: Shapes) -> Arrays:
+    parts, *others = inputs
+    return region_values(op.epilogue, [reduce(np.add, parts).copy(), *others], shapes)
+
+
+def _sum_marks(op: SumPartsOp, marks: Arrays, inputs: Arrays, shapes: Shapes) -> Arrays:
+    return region_marks(op.epilogue, [marks[0].max(0), *marks[1:]], shapes)
 
 
 def _mapped(op: RowOperator, inputs: Arrays, shapes: Shapes) -> Arrays:
@@ -145,5 +172,6 @@ _MEANINGS: dict[type[Operation], Meaning] = {
     RowOperator: Meaning(
         _mapped, lambda op, marks, _, shapes: region_marks(op.computation, marks, shapes)
     ),
+    SumPartsOp: Meaning(_summed, _sum_marks),
     SwapAxesOp: _moving(lambda _, source, __: source.swapaxes(-1, -2)),
 }

@@ -16,7 +16,8 @@ from ascend_dialect.errors import CompileError, InputError, Location
 from ascend_dialect.hardware.chips import A2
 from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import lower
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.ops.operators.clauses import MatmulClauses
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.rows import DequantOp
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete
 from ascend_dialect.reader.modules import require_module

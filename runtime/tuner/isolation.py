@@ -14,8 +14,9 @@ from ascend_dialect.interface.functions import functions_of
 from ascend_dialect.interface.signature import evaluate
 from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, SwapAxesOp
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.rows import DequantOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.passes.tensor.fold_layouts import FoldLayoutsPass

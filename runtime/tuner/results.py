@@ -10,7 +10,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 
 from ascend_dialect.errors import Location
-from ascend_dialect.ops.operators.matmul import MatmulClauses
+from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.reader.parsing import parse
 from ascend_dialect.runtime.timing.report import format_us
 from ascend_dialect.runtime.tuner.search import Candidate, Refusal

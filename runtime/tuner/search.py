@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from ascend_dialect.core.index import ceil_div, round_up
-from ascend_dialect.ops.operators.matmul import MatmulClauses
+from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.passes.tiling.matmul_estimate import estimate_us, lower_bound_us
 from ascend_dialect.passes.tiling.matmul_tiles import (
     USUAL_BLOCK,

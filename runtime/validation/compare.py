@@ -20,6 +20,7 @@ from ascend_dialect.interface.signature import Sizes, evaluate, spell_shape
 from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.shapes import ShapeRules
@@ -77,6 +78,9 @@ def tolerances_of(function: FuncOp, sizes: Sizes) -> list[Tolerance]:
         if isinstance(op, BlockMmadOp):
             sums.append(evaluate(program.shapes[op.inputs[0]][-1], sizes))
             bounds = bounds if op.epilogue is None else error_bounds(op.epilogue, 1)
+        elif isinstance(op, SumPartsOp):
+            sums.append(0)
+            bounds = error_bounds(op.epilogue, 1)
         elif isinstance(op, RowOperator):
             domain = op.domain([program.shapes[value] for value in op.inputs], ShapeRules())
             bounds = error_bounds(op.computation, evaluate((1, *domain)[-1], sizes))

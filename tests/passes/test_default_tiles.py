@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ascend_dialect import get_chip, parse
 from ascend_dialect.core.elements import BF16, F16, F32, I8
 from ascend_dialect.core.layout import DN, ND, Layout, Order
-from ascend_dialect.ops.operators.matmul import MatmulClauses
+from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.passes.tiling.matmul_estimate import estimate_us
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete, misfit
 from ascend_dialect.runtime import profile

@@ -33,6 +33,7 @@ NAMES = {
         LaunchOp Layout LayoutAttr LoadDataOp LoadDataTransposeOp LoadDataV2Op MapOp MmadOp
         Nd2NzOp NonzeroOp OnVectorCoresOp Operator Order Pipe PipeBarrierOp QueueOp QueueType
         ReduceOp ReshapeOp Scalar SetFlagOp SetValueOp SliceOp SlotOp SoftmaxOp Space SpaceAttr
+        SumPartsOp
         SwapAxesOp ThreadCopyOp ThreadIdxOp ThreadNumOp TilingKeyIsOp TransDataOp VectorAbsOp
         MoveCmpMaskOp VectorCastDequantOp VectorCompareOp VectorComparesOp VectorSelectOp
         VectorSelectsOp
@@ -64,6 +65,7 @@ OPTIONS = {
     "convert-linalg-to-ascend": "",
     "convert-arith-to-ascend": "",
     "ascend-fold-layouts": "",
+    "ascend-split-k": "",
     "ascend-fuse-dequant": "fusion",
     "ascend-fuse-rows": "fusion",
     "ascend-fuse-epilogues": "fusion",
@@ -83,6 +85,7 @@ OPTIONS = {
 }
 OPS = """
     gather confusion_transpose convert_layout reshape add nonzero swap_axes block_mmad dequant
+    sum_parts
     map reduce yield softmax rms_norm layer_norm
     clean_cache
     launch check_indices block_idx block_num thread_idx thread_num get_tiling_data tiling_key_is

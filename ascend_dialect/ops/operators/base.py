@@ -45,6 +45,11 @@ def require_rank(value: SSAValue, role: str, *ranks: int) -> None:
     require(rank in ranks, f"{role} must have rank {expected}, but it has rank {rank}")
 
 
+def require_matrices(value: SSAValue, role: str) -> None:
+    rank = len(shape_of(value))
+    require(rank >= 2, f"{role} must have rank 2 or more, but it has rank {rank}")
+
+
 def require_nd(value: SSAValue, role: str) -> None:
     require(layout_of(value) == ND, f"{role} must be ND, but it is {layout_of(value)}")
 

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import zip_longest
 from typing import ClassVar
 
-from xdsl.dialects.builtin import DenseArrayBase, UnitAttr, i64
-from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, UnitAttr, i64
+from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, opt_prop_def, opt_region_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove
 
-from ascend_dialect.core.elements import ACCUMULATORS, FRACTAL_ROWS, I8, I32, Element
+from ascend_dialect.core.elements import ACCUMULATORS, FRACTAL_BYTES, FRACTAL_ROWS, I8, I32, Element
+from ascend_dialect.core.index import Index, ceil_div, less, maximum, select
 from ascend_dialect.core.layout import ND, NZ_16X16, Layout, Order
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
 from ascend_dialect.ops.base import (
@@ -26,46 +27,16 @@ from ascend_dialect.ops.base import (
 )
 from ascend_dialect.ops.operators.base import (
     Destination,
-    Operator,
     PureOnTensors,
+    require_matrices,
     require_nd,
-    require_rank,
     symbolic_shape,
 )
-from ascend_dialect.ops.operators.broadcasting import Alignment
-from ascend_dialect.ops.operators.regions import COMPUTED_AS, PER_ROW, Computation
-from ascend_dialect.ops.operators.rows import DEQUANTISATION, scaled_shape, verify_scales
+from ascend_dialect.ops.operators.clauses import CLAUSES, MatmulClauses
+from ascend_dialect.ops.operators.epilogues import EpilogueOperator
+from ascend_dialect.ops.operators.regions import PER_ROW, Computation
+from ascend_dialect.ops.operators.rows import dequantisation, scaled_shape, verify_scales
 from ascend_dialect.ops.shapes import Shape, ShapeRules
-
-_LISTS = {"l1": 3, "l0": 3, "swizzle": 2}
-_SWITCHES = ("preload", "shuffle_k", "pad")
-_LARGEST_CLAUSE = 1 << 20
-_TOO_LARGE = f"numbers in clauses are at most {_LARGEST_CLAUSE}"
-
-
-@dataclass(frozen=True)
-class MatmulClauses:
-    """How a matmul is scheduled. Tiles are (M, N, K); None leaves the choice to the compiler."""
-
-    l1: tuple[int, ...] | None = None
-    l0: tuple[int, ...] | None = None
-    swizzle: tuple[int, ...] | None = None
-    preload: bool = False
-    shuffle_k: bool = False
-    pad: bool = False
-
-    def properties(self) -> dict[str, Attribute]:
-        lists = {name: getattr(self, name) for name in _LISTS}
-        return {
-            **{
-                name: DenseArrayBase.from_list(i64, v) for name, v in lists.items() if v is not None
-            },
-            **{name: UnitAttr() for name in _SWITCHES if getattr(self, name)},
-        }
-
-    def __str__(self) -> str:
-        lists = (f"{name} {list(v)}" for name in _LISTS if (v := getattr(self, name)) is not None)
-        return " ".join([*lists, *(name for name in _SWITCHES if getattr(self, name))])
 
 
 def cube_can_read(layout: Layout, element: Element) -> bool:
@@ -73,32 +44,60 @@ def cube_can_read(layout: Layout, element: Element) -> bool:
     return not layout.is_blocked or line % element.c0 == 0
 
 
-def _product_shape(a: Shape, b: Shape, rules: ShapeRules) -> Shape:
-    (*batch_a, m, k), (*batch_b, rows, n) = a, b
-    rules.same(k, rows, "A has {} columns, but B has {} rows")
-    batch = batch_a or batch_b
-    if batch_a and batch_b:
-        batch = [rules.same(batch_a[0], batch_b[0], "A has a batch of {}, but B has one of {}")]
-    return (*batch, m, n)
+def product_shape(a: Shape, b: Shape, rules: ShapeRules, written: Sequence[SSAValue]) -> Shape:
+    """`written` are A and B, whose types say which axes of a batch are repeated."""
+    rules.same(a[-1], b[-2], "A has {} columns, but B has {} rows")
+    batches = (
+        [None if static == 1 else size for size, static in zip(shape[:-2], shape_of(value))][::-1]
+        for shape, value in zip((a, b), written)
+    )
+    batch: list[Index] = []
+    for x, y in zip_longest(*batches):
+        if x is None or y is None:
+            batch.append(next(size for size in (x, y, 1) if size is not None))
+        else:
+            batch.append(rules.same(x, y, "A has a batch of {}, but B has one of {}"))
+    return (*reversed(batch), a[-2], b[-1])
+
+
+def written_product_shape(factors: Sequence[SSAValue]) -> Shape:
+    """As far as the types of A and B tell it."""
+    a, b = (symbolic_shape(factor, number) for number, factor in enumerate(factors))
+    return product_shape(a, b, ShapeRules(), factors)
+
+
+def part_depth(k: Index, parts: int, element: Element) -> Index:
+    """How much of K each part of a split takes; the last ones may get less, or nothing.
+
+    Parts start on a fractal, and long ones on one of GM's 512-byte lines.
+    """
+    unit, line = max(FRACTAL_ROWS, element.c0), FRACTAL_BYTES // element.size
+    share = maximum(ceil_div(k, parts), 1)
+    in_lines = ceil_div(share, line) * (line // unit)
+    return unit * select(less(share, line), ceil_div(share, unit), in_lines)
 
 
 @irdl_op_definition
-class BlockMmadOp(Operator):
+class BlockMmadOp(EpilogueOperator):
     """The matrix product of A (M x K) and B (K x N), as CATLASS computes it.
 
     Operands are f16, bf16 or f32, summed in f32 and rounded once to f32 or to their own type; or
     i8, with an i32 result. They may have any layout whose block has whole 32-byte lines. The result
-    is ND or NZ. Rank 3 is a batch, which shares a rank-2 operand.
+    is ND or NZ. Axes before the last two are a batch, and broadcast as NumPy's do, except that a
+    `?` is never taken for 1.
 
     Each clause is optional. `l1` and `l0` give the (M, N, K) tiles, in multiples of 16 (32 for i8);
     both have the same M and N, and edge tiles take their real size. `swizzle` is [band width,
     direction]. `preload` loads the next task's first slice of K during this task's last.
     `shuffle_k` starts each core at its own slice. `pad` first rewrites a badly aligned operand.
+    `split_k` shares K between that many tasks, whose sums a second launch adds up. With `partial`
+    after it, the result is those sums themselves, along a new first axis.
 
-    An `epilogue` is a region like that of `ascend.map`, with one result and no reduction, which
-    the vector cores apply to each tile of the product. It takes the sum, not yet rounded, and then
-    an element of each further operand; those broadcast to the product, and they and the result are
-    ND. Two further operands with no region are the scales of an `ascend.dequant`.
+    An `epilogue` is a region like that of `ascend.map`, with one result and no reduction. It takes
+    the sum, not yet rounded, and then an element of each further operand; those broadcast to the
+    product, and they and the result are ND. A bias and a ReLU stay on the cube, and the vector
+    cores apply any other to each tile. Two or three further operands with no region are the scales
+    and the bias of an `ascend.dequant`.
 
         %c = ascend.block_mmad %a, %b l1 [128, 256, 256] l0 [128, 256, 64] swizzle [3, 0] preload
             : (tensor<300x500xf16>, tensor<500x700xf16>) -> tensor<300x700xf16>
@@ -112,7 +111,8 @@ class BlockMmadOp(Operator):
     """
 
     name = "ascend.block_mmad"
-    INPUTS: ClassVar = (2, 4)
+    INPUTS: ClassVar = (2, 4, 5)
+    LEADING: ClassVar = 2
 
     l1 = opt_prop_def(DenseArrayBase.constr(i64))
     l0 = opt_prop_def(DenseArrayBase.constr(i64))
@@ -120,6 +120,8 @@ class BlockMmadOp(Operator):
     preload = opt_prop_def(UnitAttr)
     shuffle_k = opt_prop_def(UnitAttr)
     pad = opt_prop_def(UnitAttr)
+    split_k = opt_prop_def(IntegerAttr.constr(i64))
+    partial = opt_prop_def(UnitAttr)
     per_row = opt_prop_def(DenseArrayBase.constr(i64))
     body = opt_region_def()
     traits = traits_def(PureOnTensors(), IsolatedFromAbove())
@@ -136,6 +138,7 @@ class BlockMmadOp(Operator):
         preload: bool = False,
         shuffle_k: bool = False,
         pad: bool = False,
+        split_k: int | None = None,
         element: Element | Attribute | str | None = None,
         layout: Layout | Order | str = ND,
         into: Destination | None = None,
@@ -144,14 +147,14 @@ class BlockMmadOp(Operator):
         gives its whole type instead, or the buffer to write."""
         inputs = [as_value(a), as_value(b)]
         lists = [None if v is None else tuple(map(as_integer, v)) for v in (l1, l0, swizzle)]
-        clauses = MatmulClauses(lists[0], lists[1], lists[2], preload, shuffle_k, pad)
+        splits = None if split_k is None else as_integer(split_k)
+        clauses = MatmulClauses(lists[0], lists[1], lists[2], preload, shuffle_k, pad, splits)
         if into is None:
             for role, operand in zip("AB", inputs):
-                require_rank(operand, role, 2, 3)
-            left, right = (symbolic_shape(x, n) for n, x in enumerate(inputs))
+                require_matrices(operand, role)
             own = element_of(inputs[0])
             element = element or (I32 if own == I8 else own)
-            into = tensor_type(element, _product_shape(left, right, ShapeRules()), layout)
+            into = tensor_type(element, written_product_shape(inputs), layout)
         super().__init__(inputs, into, clauses.properties())
 
     def with_epilogue(
@@ -167,14 +170,12 @@ class BlockMmadOp(Operator):
         return self.inputs[:2]
 
     @property
-    def epilogue_operands(self) -> Sequence[SSAValue]:
-        return self.inputs[2:]
-
-    @property
     def epilogue(self) -> Computation | None:
         if self.body is not None:
             return Computation.stored(self.body, self.per_row)
-        return DEQUANTISATION if self.epilogue_operands else None
+        if not self.epilogue_operands:
+            return None
+        return dequantisation(self.epilogue_operands)
 
     @property
     def accumulator(self) -> Element:
@@ -182,23 +183,15 @@ class BlockMmadOp(Operator):
         return ACCUMULATORS[element_of(self.inputs[0])]
 
     @property
-    def epilogue_alignments(self) -> list[Alignment]:
-        """Of `epilogue_operands`, against the product."""
-        rank = max(len(shape_of(factor)) for factor in self.factors)
-        per_row = () if self.epilogue is None else self.epilogue.per_row
-        return [
-            Alignment.of(shape_of(operand), rank, number in per_row)
-            for number, operand in enumerate(self.epilogue_operands, 1)
-        ]
+    def product_rank(self) -> int:
+        return max(len(shape_of(factor)) for factor in self.factors)
 
     @property
     def schedule(self) -> MatmulClauses:
-        lists = (None if v is None else v.get_values() for v in (self.l1, self.l0, self.swizzle))
-        switches = {name: name in self.properties for name in _SWITCHES}
-        return MatmulClauses(*lists, **switches)  # pyright: ignore[reportArgumentType]
+        return MatmulClauses.stored(self.properties)
 
     def set_schedule(self, clauses: MatmulClauses) -> None:
-        for name in (*_LISTS, *_SWITCHES):
+        for name in CLAUSES:
             self.properties.pop(name, None)
         self.properties.update(clauses.properties())
 
@@ -214,17 +207,22 @@ class BlockMmadOp(Operator):
         element = require_element(a, "A", ACCUMULATORS)
         require_element(b, "B", [element])
         for role, operand in (("A", a), ("B", b)):
-            require_rank(operand, role, 2, 3)
+            require_matrices(operand, role)
             layout = layout_of(operand)
             require(
                 cube_can_read(layout, element),
                 f"{role} has layout {layout}, whose lines are not a multiple of 32 bytes",
             )
-        if self.body is not None:
-            self._verify_epilogue(Computation.stored(self.body, self.per_row))
+        if self.partial is not None:
+            require(self.split_k is not None, "partial needs split_k")
+            require(self.epilogue is None, "partial products have no epilogue")
+            require_element(self.output, "a partial product", [self.accumulator])
+            require_nd(self.output, "a partial product")
+        elif self.body is not None:
+            self.verify_epilogue(Computation.stored(self.body, self.per_row), self.accumulator)
         elif self.epilogue_operands:
             require_element(a, "A of a dequantised product", [I8])
-            verify_scales(self.inputs[2], self.inputs[3], self.output)
+            verify_scales(self.epilogue_operands, self.output)
         else:
             results = [I32] if element == I8 else [element, ACCUMULATORS[element]]
             require_element(self.output, "the result", results)
@@ -233,95 +231,41 @@ class BlockMmadOp(Operator):
             f"the result must be ND or NZ with its own fractal or 16x16, "
             f"but it is {layout_of(self.output)}",
         )
-        self._verify_clauses()
-
-    def _verify_epilogue(self, epilogue: Computation) -> None:
-        values = {f"operand {n}": x for n, x in enumerate(self.epilogue_operands, 2)}
-        values["the result of an epilogue"] = self.output
-        *inputs, result = (require_element(x, role, COMPUTED_AS) for role, x in values.items())
-        for role, value in values.items():
-            require_nd(value, role)
-        epilogue.verify([self.accumulator, *inputs], [result])
-        require(not epilogue.reduces, "an epilogue sees one tile at a time, so it cannot reduce")
-        require(0 not in epilogue.per_row, f"the product cannot be {PER_ROW}")
-        for role, alignment in zip(values, self.epilogue_alignments):
-            require(alignment.axes.start >= 0, f"{role} has more axes than the product")
+        self.schedule.verify(self.tile_unit)
 
     def can_write(self, layout: Layout) -> bool:
         fractals = (NZ_16X16, Layout.of(Order.NZ, element_of(self.output)))
-        return layout == ND or (layout in fractals and self.epilogue is None)
+        return layout == ND or (
+            layout in fractals and self.epilogue is None and self.partial is None
+        )
 
     @property
     def tile_unit(self) -> int:
         """What every side of a tile must be a multiple of."""
         return max(FRACTAL_ROWS, element_of(self.inputs[0]).c0)
 
-    def _verify_clauses(self) -> None:
-        clauses = self.schedule
-        for name, length in _LISTS.items():
-            if (values := getattr(clauses, name)) is not None:
-                require(len(values) == length, f"{name} needs {length} numbers, not {len(values)}")
-                require(max(values) <= _LARGEST_CLAUSE, _TOO_LARGE)
-        for name, tile in (("l1", clauses.l1), ("l0", clauses.l0)):
-            require(
-                tile is None or all(side > 0 and side % self.tile_unit == 0 for side in tile),
-                f"{name} {list(tile or ())} must be positive multiples of {self.tile_unit}",
-            )
-        if clauses.l1 and clauses.l0:
-            both = f"l1 {list(clauses.l1)} and l0 {list(clauses.l0)}"
-            require(clauses.l1[:2] == clauses.l0[:2], f"{both} must have the same M and N")
-            require(clauses.l0[2] <= clauses.l1[2], f"{both}: K of l0 must not exceed K of l1")
-        if clauses.swizzle:
-            width, direction = clauses.swizzle
-            require(
-                width >= 1 and direction in (0, 1),
-                f"swizzle {list(clauses.swizzle)} must be [1 to {_LARGEST_CLAUSE}, 0 or 1]",
-            )
-
     def infer_shape(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
         a, b, *others = inputs
-        shape = list(_product_shape(a, b, rules))
+        shape = product_shape(a, b, rules, self.factors)
+        if self.partial is not None:
+            return (self.schedule.splits, *shape)
         if self.body is None and others:
-            return scaled_shape(tuple(shape), others[0], others[1], rules)
-        for number, (sizes, alignment) in enumerate(zip(others, self.epilogue_alignments), 2):
-            for axis, size in zip(alignment.axes, sizes):
-                if axis in alignment.varying:
-                    message = f"axis {axis} is {{}} in the product, but {{}} in operand {number}"
-                    shape[axis] = rules.same(shape[axis], size, message)
-        return tuple(shape)
+            return scaled_shape(shape, others, rules)
+        return self.epilogue_shape(shape, others, rules)
 
     @classmethod
     def parse_clauses(cls, parser: Parser) -> dict[str, Attribute]:
-        def number() -> int:
-            start, value = parser.pos, parser.parse_integer(allow_boolean=False)
-            if abs(value) > _LARGEST_CLAUSE:
-                parser.raise_error(_TOO_LARGE, start)
-            return value
-
-        found: dict[str, Attribute] = {}
-        for name in _LISTS:
-            if parser.parse_optional_keyword(name):
-                values = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, number)
-                found[name] = DenseArrayBase.from_list(i64, values)
-        found |= {name: UnitAttr() for name in _SWITCHES if parser.parse_optional_keyword(name)}
+        found = MatmulClauses.parse(parser).properties()
+        if parser.parse_optional_keyword("partial"):
+            found["partial"] = UnitAttr()
         start = parser.pos
         if word := parser.parse_optional_identifier():
-            order = ", ".join([*_LISTS, *_SWITCHES])
+            order = ", ".join(CLAUSES)
             parser.raise_error(f"unexpected '{word}'; the clauses are, in order: {order}", start)
         return found
 
     def print_clauses(self, printer: Printer) -> None:
         if text := str(self.schedule):
             printer.print_string(f" {text}")
-
-    @classmethod
-    def parse_regions(cls, parser: Parser) -> tuple[list[Region], dict[str, Attribute]]:
-        if parser.parse_optional_keyword("epilogue") is None:
-            return [], {}
-        epilogue = Computation.parse(parser)
-        return [epilogue.region], epilogue.properties()
-
-    def print_regions(self, printer: Printer) -> None:
-        if self.body is not None:
-            printer.print_string(" epilogue ")
-            Computation.stored(self.body, self.per_row).print(printer)
+        if self.partial is not None:
+            printer.print_string(" partial")

@@ -14,9 +14,15 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from ascend_dialect.core.elements import BF16, F16, F32, I32, Element
+from ascend_dialect.errors import CompileError
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of
 from ascend_dialect.ops.base import ValueLike, as_value, constructor, require, require_element
-from ascend_dialect.ops.operators.base import Destination, require_nd, require_rank
+from ascend_dialect.ops.operators.base import (
+    Destination,
+    require_matrices,
+    require_nd,
+    require_rank,
+)
 from ascend_dialect.ops.operators.broadcasting import may_vary_along_rows
 from ascend_dialect.ops.operators.map import RowOperator, result_types_for
 from ascend_dialect.ops.operators.regions import Computation
@@ -227,63 +233,85 @@ class LayerNormOp(Norm):
         super().__init__(x, gamma, beta, eps=eps, into=into)
 
 
-def _dequantise(accumulator: Scalar, scale: Scalar, per_token: Scalar) -> Scalar:
-    return accumulator.to_float() * scale * per_token
+def _dequantise(
+    accumulator: Scalar, scale: Scalar, per_token: Scalar | None = None, bias: Scalar | None = None
+) -> Scalar:
+    if bias is not None and bias.value.type == accumulator.value.type:
+        accumulator, bias = accumulator + bias, None
+    value = accumulator.to_float() * scale
+    value = value if per_token is None else value * per_token
+    return value if bias is None else value + bias
 
 
-DEQUANTISATION = trace(_dequantise, (I32, F32, F32), per_row=[2])
-"""The region of `ascend.dequant`, and of a matmul that is given two scales and no region."""
+_SCALE_ROLES = "the scale", "the per-token scale", "the bias"
 
 
-def verify_scales(scale: SSAValue, per_token: SSAValue, result: SSAValue) -> None:
-    element = require_element(scale, "the scale", (F16, BF16))
-    require_element(per_token, "the per-token scale", [element])
-    require_element(result, "the result", [element])
-    require_rank(scale, "the scale", 1)
-    require_rank(per_token, "the per-token scale", 1)
+def dequantisation(scales: Sequence[SSAValue]) -> Computation:
+    """The region of `ascend.dequant`, for the operands that follow its accumulator."""
+    return _traced(_dequantise, (I32, *map(element_of, scales)), (2,) if scales[1:] else ())
+
+
+def verify_scales(scales: Sequence[SSAValue], result: SSAValue) -> None:
+    floats = F16, BF16, F32
+    for role, value, elements in zip(_SCALE_ROLES, scales, (floats, floats, (*floats, I32))):
+        require_element(value, role, elements)
+        require_rank(value, role, 1)
+    require_element(result, "the result", floats)
     require_nd(result, "a dequantised result")
 
 
-def scaled_shape(product: Shape, scale: Shape, per_token: Shape, rules: ShapeRules) -> Shape:
+def scaled_shape(product: Shape, scales: Sequence[Shape], rules: ShapeRules) -> Shape:
     """Unlike the operands of a map, a scale of one element is not repeated."""
-    *batch, m, n = product
-    m = rules.same(m, per_token[0], "there are {} rows, but {} per-token scales")
-    n = rules.same(n, scale[0], "there are {} columns, but {} scales")
-    return (*batch, m, n)
+    shape = list(product)
+    checks = (
+        (-1, "there are {} columns, but {} scales"),
+        (-2, "there are {} rows, but {} per-token scales"),
+        (-1, "there are {} columns, but the bias has {}"),
+    )
+    for (axis, message), (length,) in zip(checks, scales):
+        shape[axis] = rules.same(shape[axis], length, message)
+    return tuple(shape)
 
 
 @irdl_op_definition
 class DequantOp(NamedRowOperator):
     """`d[i, j] = round((f32(acc[i, j]) * f32(scale[j])) * f32(per_token[i]))`.
 
-    `acc` is i32 and ND, with an optional batch. The scales and the result are all f16 or all bf16.
-    Each step rounds to nearest even.
+    `acc` is i32 and ND, with any batch. Each scale and the result is f16, bf16 or f32, and
+    `per_token` may be left out. A fourth operand is a bias for each column: one of i32 is added to
+    `acc`, and a float one to the scaled value. Each step rounds to nearest even.
 
         %d = ascend.dequant %acc, %scale, %per_token
             : (tensor<64x96xi32>, tensor<96xf16>, tensor<64xf16>) -> tensor<64x96xf16>
     """
 
     name = "ascend.dequant"
-    INPUTS: ClassVar = (3,)
-    FORMULA: ClassVar[Formula] = staticmethod(_dequantise)
-    PER_ROW: ClassVar = DEQUANTISATION.per_row
+    INPUTS: ClassVar = (2, 3, 4)
 
     def __init__(
         self,
         accumulator: ValueLike,
         scale: ValueLike,
-        per_token: ValueLike,
+        per_token: ValueLike | None = None,
+        bias: ValueLike | None = None,
         *,
         into: Destination | None = None,
     ) -> None:
-        super().__init__(accumulator, scale, per_token, into=into)
+        if per_token is None and bias is not None:
+            raise CompileError("a bias comes after a per-token scale; without one, use an AddOp")
+        others = (x for x in (per_token, bias) if x is not None)
+        super().__init__(accumulator, scale, *others, into=into)
+
+    @classmethod
+    def computation_on(cls, inputs: Sequence[SSAValue]) -> Computation:
+        return dequantisation(inputs[1:])
 
     def verify_types(self) -> None:
-        accumulator, scale, per_token = self.inputs
+        accumulator, *scales = self.inputs
         require_element(accumulator, "the accumulator", [I32])
-        require_rank(accumulator, "the accumulator", 2, 3)
+        require_matrices(accumulator, "the accumulator")
         require_nd(accumulator, "the accumulator")
-        verify_scales(scale, per_token, self.output)
+        verify_scales(scales, self.output)
 
     def domain(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
-        return scaled_shape(inputs[0], inputs[1], inputs[2], rules)
+        return scaled_shape(inputs[0], inputs[1:], rules)

@@ -57,9 +57,9 @@ class CopyOp(TileOp):
     """Copy the second tile to the first, whatever their layouts.
 
     With `transposed`, the destination takes the transpose of a matrix. `in_runs` promises that no
-    line of either tile crosses a block of its layout. From L0C, f32 may be rounded to f16 or bf16.
-    The copy may overwrite the rest of the blocks or fractals that it touches on chip, and from L0C
-    the rest of the lines of an NZ destination.
+    line of either tile crosses a block of its layout. From L0C, f32 may be rounded to f16 or bf16,
+    and `relu` clamps at 0. The copy may overwrite the rest of the blocks or fractals that it
+    touches on chip, and from L0C the rest of the lines of an NZ destination.
 
         ascend.copy %a_l1_tile, %a_tile
     """
@@ -70,6 +70,7 @@ class CopyOp(TileOp):
     source = operand_def()
     transposed = opt_prop_def(UnitAttr)
     in_runs = opt_prop_def(UnitAttr)
+    relu = opt_prop_def(UnitAttr)
 
     @constructor
     def __init__(
@@ -78,8 +79,9 @@ class CopyOp(TileOp):
         source: ValueLike,
         transposed: bool = False,
         in_runs: bool = False,
+        relu: bool = False,
     ) -> None:
-        switches = {"transposed": transposed, "in_runs": in_runs}
+        switches = {"transposed": transposed, "in_runs": in_runs, "relu": relu}
         properties = {name: UnitAttr() for name, is_set in switches.items() if is_set}
         super().__init__(operands=[as_value(destination), as_value(source)], properties=properties)
 
@@ -97,6 +99,7 @@ class CopyOp(TileOp):
             before == after or (path[0] is Space.L0C and before == F32 and after in (F16, BF16)),
             f"a copy from {path[0].name} cannot turn {before} into {after}",
         )
+        require(self.relu is None or path[0] is Space.L0C, "only a copy from L0C has relu")
         chip = chip_of(self)
         names = f"from {path[0].name} to {path[1].name}"
         require(path in chip.family.paths, f"{chip.name} has no path {names}")

@@ -21,6 +21,7 @@ from ascend_dialect.passes.tensor.fusion.chains import Chain
 from ascend_dialect.passes.tensor.fusion.costs import epilogue_saving_us, typical_count
 from ascend_dialect.passes.tensor.fusion.splicing import Link, is_fusible, spliced
 from ascend_dialect.passes.tensor.rewriting import tensor_programs
+from ascend_dialect.passes.tiling.matmul_tiles import on_cube
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class FuseEpiloguesPass(ModulePass):
 
     It must have one result, of the product's shape. Run `ascend-fuse-rows` first, so that a whole
     chain is one operator. `fusion=timed` fuses only where the estimated gain outweighs the slower
-    launch of a mix kernel, and `fusion=off` does nothing.
+    launch of a mix kernel, which a bias and a ReLU do not need. `fusion=off` does nothing.
     """
 
     name = "ascend-fuse-epilogues"
@@ -58,28 +59,35 @@ def _matmul_before(op: RowOperator) -> BlockMmadOp | None:
         product = matmul.output
         is_whole = shape_of(product) == op.static_domain == shape_of(op.output)
         is_only_user = all(use.operation is op for use in product.uses)
-        is_plain = layout_of(product) == ND and product not in per_row
+        is_plain = layout_of(product) == ND and product not in per_row and matmul.partial is None
         if is_whole and is_only_user and is_plain and is_fusible(matmul):
             return matmul
     return None
 
 
 def _pays(matmul: BlockMmadOp, op: RowOperator, shapes: dict[SSAValue, Shape]) -> bool:
-    if matmul.epilogue is not None:
+    fused = _fused(matmul, op)
+    needs_no_mix = on_cube(fused, chip_of(op)) is not None
+    fused.erase()
+    if needs_no_mix or on_cube(matmul, chip_of(op)) is None:
         return True
     chip = chip_of(op)
     alone_us = Chain.of(op, shapes).time_us(chip, shapes)
     return epilogue_saving_us(chip, alone_us, typical_count(shapes[op.output])) >= 0
 
 
-def _fuse(matmul: BlockMmadOp, op: RowOperator) -> SSAValue:
+def _fused(matmul: BlockMmadOp, op: RowOperator) -> BlockMmadOp:
     links, first = [Link(op.computation, op.inputs, op.results)], matmul.output
     if matmul.epilogue is not None:
         # The sums have no tensor of their own, so a value of their type stands for them.
         first = Block(arg_types=[tensor_type(matmul.accumulator, ())]).args[0]
         links.insert(0, Link(matmul.epilogue, [first, *matmul.epilogue_operands], matmul.results))
     epilogue, operands = spliced(links, op.results, first)
-    fused = matmul.with_epilogue(epilogue, operands, op.output.type)
+    return matmul.with_epilogue(epilogue, operands, op.output.type)
+
+
+def _fuse(matmul: BlockMmadOp, op: RowOperator) -> SSAValue:
+    fused = _fused(matmul, op)
     fused.location = matmul.location
     fused.attributes.update(op.attributes | matmul.attributes)
     Rewriter.replace_op(op, fused)

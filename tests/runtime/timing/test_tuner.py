@@ -6,7 +6,8 @@ import pytest
 
 from ascend_dialect import CompileError, InputError, parse
 from ascend_dialect.lowering import lower
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, MatmulClauses
+from ascend_dialect.ops.operators.clauses import MatmulClauses
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.passes.tiling.matmul_estimate import lower_bound_us
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem
 from ascend_dialect.runtime import Interpreter, profile, tune

@@ -1,0 +1,67 @@
+"""Sharing the K of a matmul between cores."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
+
+from ascend_dialect.builder.patterns import insert_before, rewrite_once
+from ascend_dialect.core.layout import ND
+from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
+from ascend_dialect.ops.operators.base import Operator, symbolic_shape
+from ascend_dialect.ops.operators.epilogues import SumPartsOp, unchanged
+from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
+from ascend_dialect.ops.operators.matmul import BlockMmadOp, written_product_shape
+from ascend_dialect.ops.operators.scalars import trace
+from ascend_dialect.passes.tensor.rewriting import tensor_programs
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, with_split
+
+
+@dataclass(frozen=True)
+class SplitKPass(ModulePass):
+    """Turn each matmul that has `split_k` into its partial products and an `ascend.sum_parts`.
+
+    A matmul of static sizes that names neither `split_k` nor a tile is split where that is
+    estimated to pay for the second launch. Its epilogue moves to the sum.
+    """
+
+    name = "ascend-split-k"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function, _ in tensor_programs(op):
+            rewrite_once(function, SplitK())
+
+
+class SplitK(RewritePattern):
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: BlockMmadOp, rewriter: PatternRewriter) -> None:
+        if op.partial is not None or not op.results:
+            return
+        factors = [symbolic_shape(x, number) for number, x in enumerate(op.factors)]
+        clauses, result = op.schedule, op.output
+        if layout_of(result) == ND:
+            clauses = with_split(MatmulProblem.of(op, factors), clauses)
+        if clauses.splits == 1:
+            return
+        shape = clauses.splits, *written_product_shape(op.factors)
+        properties = clauses.properties() | {"partial": UnitAttr()}
+        product = BlockMmadOp.on(op.factors, tensor_type(op.accumulator, shape), properties)
+        product.attributes.update(op.attributes)
+        parts = insert_before(rewriter, op, product, "parts").output
+        epilogue = op.epilogue or trace(unchanged, [op.accumulator])
+        last: Operator = SumPartsOp.on(
+            [parts, *op.epilogue_operands],
+            tensor_type(element_of(result), shape_of(result)),
+            epilogue.properties(),
+            [epilogue.region.clone()],
+        )
+        if layout_of(result) != ND:
+            total = insert_before(rewriter, op, last, "sum").output
+            last = ConvertLayoutOp.on([total], result.type)
+        last.location = op.location
+        last.attributes.update(op.attributes)
+        rewriter.replace(op, last)
