@@ -1,7 +1,7 @@
 // RUN: ASCEND_DIAGNOSTICS
 
 func.func @three_operands(%a: tensor<32x32xf16>, %b: tensor<32x32xf16>, %c: tensor<32xf16>) {
-  // CHECK: error: ascend.block_mmad: expected 2 or 4 operands, but got 3
+  // CHECK: error: ascend.block_mmad: expected 2, 4 or 5 operands, but got 3
   %r = ascend.block_mmad %a, %b, %c : (tensor<32x32xf16>, tensor<32x32xf16>, tensor<32xf16>) -> tensor<32x32xf16>
   return
 }
@@ -25,7 +25,7 @@ func.func @mixed_operands(%a: tensor<32x32xf16>, %b: tensor<32x32xbf16>) {
 // -----
 
 func.func @operand_rank(%a: tensor<32xf16>, %b: tensor<32x32xf16>) {
-  // CHECK: error: ascend.block_mmad: A must have rank 2 or 3, but it has rank 1
+  // CHECK: error: ascend.block_mmad: A must have rank 2 or more, but it has rank 1
   %r = ascend.block_mmad %a, %b : (tensor<32xf16>, tensor<32x32xf16>) -> tensor<32x32xf16>
   return
 }
@@ -161,7 +161,7 @@ func.func @huge_clause(%a: tensor<32x32xf16>, %b: tensor<32x32xf16>) {
 // -----
 
 func.func @clause_order(%a: tensor<32x32xf16>, %b: tensor<32x32xf16>) {
-  // CHECK: error: unexpected 'swizzle'; the clauses are, in order: l1, l0, swizzle, preload, shuffle_k, pad
+  // CHECK: error: unexpected 'swizzle'; the clauses are, in order: l1, l0, swizzle, preload, shuffle_k, pad, split_k
   %r = ascend.block_mmad %a, %b preload swizzle [3, 0] : (tensor<32x32xf16>, tensor<32x32xf16>) -> tensor<32x32xf16>
   return
 }
@@ -193,7 +193,7 @@ func.func @accumulator_type(%a: tensor<4x8xf32>, %b: tensor<8xf16>, %c: tensor<4
 // -----
 
 func.func @accumulator_rank(%a: tensor<8xi32>, %b: tensor<8xf16>, %c: tensor<4xf16>) {
-  // CHECK: error: ascend.dequant: the accumulator must have rank 2 or 3, but it has rank 1
+  // CHECK: error: ascend.dequant: the accumulator must have rank 2 or more, but it has rank 1
   %r = ascend.dequant %a, %b, %c : (tensor<8xi32>, tensor<8xf16>, tensor<4xf16>) -> tensor<4x8xf16>
   return
 }
@@ -208,25 +208,97 @@ func.func @accumulator_layout(%a: tensor<4x8xi32, #ascend.layout<NZ>>, %b: tenso
 
 // -----
 
-func.func @scale_type(%a: tensor<4x8xi32>, %b: tensor<8xf32>, %c: tensor<4xf32>) {
-  // CHECK: error: ascend.dequant: the scale must be f16 or bf16, but it is f32
-  %r = ascend.dequant %a, %b, %c : (tensor<4x8xi32>, tensor<8xf32>, tensor<4xf32>) -> tensor<4x8xf32>
+func.func @scale_type(%a: tensor<4x8xi32>, %b: tensor<8xi32>, %c: tensor<4xf32>) {
+  // CHECK: error: ascend.dequant: the scale must be f16, bf16 or f32, but it is i32
+  %r = ascend.dequant %a, %b, %c : (tensor<4x8xi32>, tensor<8xi32>, tensor<4xf32>) -> tensor<4x8xf32>
   return
 }
 
 // -----
 
-func.func @per_token_type(%a: tensor<4x8xi32>, %b: tensor<8xf16>, %c: tensor<4xbf16>) {
-  // CHECK: error: ascend.dequant: the per-token scale must be f16, but it is bf16
-  %r = ascend.dequant %a, %b, %c : (tensor<4x8xi32>, tensor<8xf16>, tensor<4xbf16>) -> tensor<4x8xf16>
+func.func @per_token_type(%a: tensor<4x8xi32>, %b: tensor<8xf16>, %c: tensor<4xi32>) {
+  // CHECK: error: ascend.dequant: the per-token scale must be f16, bf16 or f32, but it is i32
+  %r = ascend.dequant %a, %b, %c : (tensor<4x8xi32>, tensor<8xf16>, tensor<4xi32>) -> tensor<4x8xf16>
   return
 }
 
 // -----
 
 func.func @dequantised_type(%a: tensor<4x8xi32>, %b: tensor<8xf16>, %c: tensor<4xf16>) {
-  // CHECK: error: ascend.dequant: the result must be f16, but it is f32
-  %r = ascend.dequant %a, %b, %c : (tensor<4x8xi32>, tensor<8xf16>, tensor<4xf16>) -> tensor<4x8xf32>
+  // CHECK: error: ascend.dequant: the result must be f16, bf16 or f32, but it is i32
+  %r = ascend.dequant %a, %b, %c : (tensor<4x8xi32>, tensor<8xf16>, tensor<4xf16>) -> tensor<4x8xi32>
+  return
+}
+
+// -----
+
+func.func @no_parts(%a: tensor<32x32xf16>, %b: tensor<32x32xf16>) {
+  // CHECK: error: ascend.block_mmad: split_k 0 must be 1 to 64
+  %r = ascend.block_mmad %a, %b split_k 0 : (tensor<32x32xf16>, tensor<32x32xf16>) -> tensor<32x32xf16>
+  return
+}
+
+// -----
+
+func.func @partial_alone(%a: tensor<32x32xf16>, %b: tensor<32x32xf16>) {
+  // CHECK: error: ascend.block_mmad: partial needs split_k
+  %r = ascend.block_mmad %a, %b partial : (tensor<32x32xf16>, tensor<32x32xf16>) -> tensor<1x32x32xf32>
+  return
+}
+
+// -----
+
+func.func @partial_type(%a: tensor<32x32xf16>, %b: tensor<32x32xf16>) {
+  // CHECK: error: ascend.block_mmad: a partial product must be f32, but it is f16
+  %r = ascend.block_mmad %a, %b split_k 2 partial : (tensor<32x32xf16>, tensor<32x32xf16>) -> tensor<2x32x32xf16>
+  return
+}
+
+// -----
+
+func.func @partial_epilogue(%a: tensor<32x32xf16>, %b: tensor<32x32xf16>) {
+  // CHECK: error: ascend.block_mmad: partial products have no epilogue
+  %r = ascend.block_mmad %a, %b split_k 2 partial : (tensor<32x32xf16>, tensor<32x32xf16>) -> tensor<2x32x32xf32> epilogue (%s: f32) { ascend.yield %s : f32 }
+  return
+}
+
+// -----
+
+func.func @inner_batch(%a: tensor<2x1x3x4x8xf16>, %b: tensor<5x2x8x4xf16>) {
+  // CHECK: error: ascend.block_mmad: A has a batch of 3, but B has one of 2
+  %r = ascend.block_mmad %a, %b : (tensor<2x1x3x4x8xf16>, tensor<5x2x8x4xf16>) -> tensor<2x5x3x4x4xf16>
+  return
+}
+
+// -----
+
+func.func @parts_type(%p: tensor<2x4x8xf16>) {
+  // CHECK: error: ascend.sum_parts: the parts must be f32 or i32, but it is f16
+  %r = ascend.sum_parts %p : (tensor<2x4x8xf16>) -> tensor<4x8xf16> epilogue (%s: f32) { ascend.yield %s : f32 }
+  return
+}
+
+// -----
+
+func.func @parts_rank(%p: tensor<4x8xf32>) {
+  // CHECK: error: ascend.sum_parts: the parts must be matrices, along a first axis
+  %r = ascend.sum_parts %p : (tensor<4x8xf32>) -> tensor<4x8xf16> epilogue (%s: f32) { ascend.yield %s : f32 }
+  return
+}
+
+// -----
+
+func.func @parts_count(%p: tensor<?x4x8xf32>) {
+  // CHECK: error: ascend.sum_parts: the number of parts must be static, and 1 to 64
+  %r = ascend.sum_parts %p : (tensor<?x4x8xf32>) -> tensor<4x8xf16> epilogue (%s: f32) { ascend.yield %s : f32 }
+  return
+}
+
+// -----
+
+func.func @bias_length(%a: tensor<4x8xi32>, %b: tensor<8xf32>, %c: tensor<4xf32>) {
+  // CHECK: error: ascend.dequant: there are 8 columns, but the bias has 4
+  %r = ascend.dequant %a, %b, %c, %c : (tensor<4x8xi32>, tensor<8xf32>, tensor<4xf32>, tensor<4xf32>) -> tensor<4x8xf16>
   return
 }
 
