@@ -112,8 +112,7 @@ def _splat_number(value: SSAValue) -> float | None:
         return number_of(value)
     element, data = element_of(value), op.value.data.data
     first = data[: element.size]
-    is_splat = first and data == first * (len(data) // element.size)
-    if not is_splat:
+    if data != first * (len(data) // element.size):
         return None
     number = element.decode(int.from_bytes(first, "little"))
     return number != 0 if element.name == "i1" else number

@@ -19,6 +19,7 @@ from ascend_dialect.ops.instructions import (
     vector,
 )
 from ascend_dialect.ops.operators import (
+    epilogues,
     gather,
     layouts,
     map,
@@ -31,7 +32,7 @@ from ascend_dialect.ops.operators import (
 from ascend_dialect.ops.structure import buffers, debug, launch, queues, tiles
 
 OP_MODULES = (
-    *(gather, transpose, layouts, map, regions, rows, nonzero, matmul),
+    *(gather, transpose, layouts, map, regions, rows, nonzero, matmul, epilogues),
     *(launch, buffers, tiles, debug),
     *(dma, loads, load_3d, tables, cube, fixpipe),
     *(vector, comparisons, reductions, moves, gathers, scalar, sync, queues),

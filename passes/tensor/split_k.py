@@ -18,7 +18,7 @@ from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp, written_product_shape
 from ascend_dialect.ops.operators.scalars import trace
 from ascend_dialect.passes.tensor.rewriting import tensor_programs
-from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, with_split
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, on_cube, with_split
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ class SplitK(RewritePattern):
         factors = [symbolic_shape(x, number) for number, x in enumerate(op.factors)]
         clauses, result = op.schedule, op.output
         if layout_of(result) == ND:
-            clauses = with_split(MatmulProblem.of(op, factors), clauses)
+            problem = MatmulProblem.of(op, factors)
+            clauses = with_split(problem, clauses, is_mix=on_cube(op, problem.chip) is None)
         if clauses.splits == 1:
             return
         shape = clauses.splits, *written_product_shape(op.factors)

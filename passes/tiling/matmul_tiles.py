@@ -158,12 +158,16 @@ def complete(problem: MatmulProblem, clauses: MatmulClauses) -> MatmulClauses:
     return _first_of_best((_cost(problem, schedule), schedule) for schedule in schedules)
 
 
-def with_split(problem: MatmulProblem, clauses: MatmulClauses) -> MatmulClauses:
-    """With `split_k` and its tiles, if those are left open and a split is estimated to pay."""
+def with_split(problem: MatmulProblem, clauses: MatmulClauses, is_mix: bool) -> MatmulClauses:
+    """With `split_k` and its tiles, if those are left open and a split is estimated to pay.
+
+    The slow launch of a mix kernel is no reason to split, as fusion is for the fewest launches.
+    It does cover the estimate's error, so that any gain will do.
+    """
     options = splits_for(problem)
     if clauses.split_k or clauses.l1 or clauses.l0 or not problem.is_exact or not options:
         return clauses
-    limit = estimate_us(problem, complete(problem, clauses)) / _UNUSUAL
+    limit = estimate_us(problem, complete(problem, clauses)) / (1 if is_mix else _UNUSUAL)
     family = problem.chip.family
     operand_bytes = problem.batch * max(problem.m, problem.n) * problem.k * problem.element.size
     reading_us = operand_bytes / (family.gm_bytes_per_second * family.timing.gm_efficiency) * 1e6

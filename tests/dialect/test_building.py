@@ -24,6 +24,8 @@ TYPES = {
     "ids": "tensor<9xi32>",
     "heads": f"tensor<1x2x?x32xf16, {NZ}>",
     "merged": f"tensor<1x5x64xf16, {NZ}>",
+    "parts": "tensor<2x9x48xf32>",
+    "c": "tensor<9x48xf16>",
     "sums": "tensor<9x48xi32>",
     "scale": "tensor<48xf32>",
     "per_token": "tensor<9xf32>",
@@ -68,6 +70,12 @@ CASES = {
         lambda v: ops.MapOp([v.x], lambda a: a - a.reduce_max())
     ),
     "block_mmad %x, %w : ($x, $w) -> tensor<?x48xf16>": lambda v: ops.BlockMmadOp(v.x, v.w),
+    "block_mmad %x, %w split_k 2 : ($x, $w) -> tensor<?x48xf16>": (
+        lambda v: ops.BlockMmadOp(v.x, v.w, split_k=2)
+    ),
+    "sum_parts %parts : ($parts) -> $c epilogue (%a: f32) { ascend.yield %a : f32 }": (
+        lambda v: ops.SumPartsOp([v.parts], into=v.c.type)
+    ),
     "dequant %sums, %scale, %per_token : ($sums, $scale, $per_token) -> tensor<9x48xf16>": (
         lambda v: ops.DequantOp(v.sums, v.scale, v.per_token)
     ),
