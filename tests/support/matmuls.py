@@ -48,7 +48,11 @@ def layer(
     f, value, want = _product(arrays, layouts, clauses, dynamic, result)
     if bias:
         is_plain = bias == result
-        value = f.operator("add", value, "%a2") if is_plain else f.broadcasting("arith.addf", value, "%a2")
+        value = (
+            f.operator("add", value, "%a2")
+            if is_plain
+            else f.broadcasting("arith.addf", value, "%a2")
+        )
         want = want + arrays[2].astype(want.dtype)
     if activation == "relu":
         operands = ("arith.maxsi", value, 0) if result == "i32" else ("arith.maximumf", value, 0.0)
