@@ -7,7 +7,7 @@ import pytest
 
 from ascend_dialect import parse
 from ascend_dialect.lowering import lower
-from support import cases, matmuls
+from support import matmuls
 from support.row_programs import CHIPS
 
 SEEDS = int(os.environ.get("SWEEP", 1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from support import programs, reference
+from support import reference
 from support.cases import Case, argument
 from support.row_programs import Builder
 
