@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
+from xdsl.ir import Operation
 
 from ascend_dialect.errors import AscendError, CompileError, FaultKind, InputError, KernelError
+from ascend_dialect.frontends.ascendc import overruns
 from ascend_dialect.frontends.ascendc.child import malformed, words_of
 from ascend_dialect.frontends.ascendc.kernels import CORES, Cores
 from ascend_dialect.frontends.ascendc.memory import NULL, GlobalMemory
@@ -73,12 +75,15 @@ class Device:
         speller: CppSpeller,
         cores_of: Callable[[str], Cores],
         key: int,
+        warn: Callable[[KernelError], None],
     ) -> None:
         self._simulator, self._memory, self._speller = simulator, memory, speller
         self._cores_of, self._key = cores_of, key
         self.launches: list[Launched] = []
         self.scope = ExitStack()
         self._signals = Signals(memory)
+        self._warn, self._excused = warn, set[Operation]()
+        simulator.run.excuses_overrun = self._excuses_overrun
         self._sites: list[PreparedSite] = []
         self._named: list[_NamedBytes] = []
         self._launch: RunningLaunch | None = None
@@ -156,6 +161,16 @@ class Device:
         op = site.prepared.op
         return fault(kind, f"{self._speller.op_name(op)}: {message}", op, core.place, ())
 
+    def _excuses_overrun(self, op: Operation, buffer: Buffer, end: int, error: KernelError) -> bool:
+        taken = ((each.space, each.address, each.size) for each in self._named)
+        if not overruns.is_harmless(buffer, end, taken, self._simulator.chip):
+            return False
+        if op not in self._excused:
+            self._excused.add(op)
+            error.notes += (overruns.NOTE,)
+            self._warn(error)
+        return True
+
     def _stray_address(self, site: PreparedSite, core: Core, offset: int) -> KernelError:
         message = "a GlobalTensor points outside GM, perhaps into the host's memory"
         if offset == NULL:
@@ -232,6 +247,17 @@ class Device:
     def on_take_signal(self, address: int, is_broadcast: int, stack: Stack) -> Sequence[int]:
         launch, core = self._launched(), self._running()[1]
         return [self._signals.take(launch, core, address, bool(is_broadcast), stack)]
+
+    def on_scalar_signal(self, address: int, size: int, _: Stack) -> None:
+        self._signals.publish(self._launched(), self._running()[1], address, size)
+
+    def on_poll_signal(self, address: int) -> None:
+        while self._launched().mailboxes.take(self._running()[1], address, is_broadcast=True):
+            pass
+
+    def on_empty_l0c(self) -> None:
+        core = self._running()[1]
+        core.fractals = {n: last for n, last in core.fractals.items() if not last.fills}
 
     def on_deadlock(self) -> None:
         if (unanswered := self._signals.deadlock()) is not None:

@@ -72,7 +72,9 @@ class Session:
             keep_going=settings.keep_going,
         )
         self.memory = GlobalMemory(self.simulator)
-        self.device = Device(self.simulator, self.memory, self._speller, self._cores_of, key)
+        self.device = Device(
+            self.simulator, self.memory, self._speller, self._cores_of, key, self._warn
+        )
         self.host = Host(self.simulator, self.memory, arguments, self._warn)
         self.warnings: list[KernelError] = []
         self._last_stack: Stack = ()

@@ -21,8 +21,9 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from xdsl.ir import Operation
 
-from ascend_dialect.errors import AscendError
+from ascend_dialect.errors import AscendError, KernelError
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.runtime.interpreter.checks.aliases import Aliases
@@ -89,6 +90,10 @@ class Run:
         self.auto_sync: Callable[[Core, Action, Sequence[Buffer], Sequence[int]], None] | None = (
             None
         )
+        self.excuses_overrun: Callable[[Operation, Buffer, int, KernelError], bool] = lambda *_: (
+            False
+        )
+        """Whether an op may go past the end of a buffer, to that address, despite the fault."""
         self.steps = self.blocks_begun = 0
         self.log: list[Event] = []
         """An event's stamp is its position here, counted from 1."""

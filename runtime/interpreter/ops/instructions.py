@@ -192,7 +192,10 @@ class PreparedInstruction:
             buffer, offset = buffers[number], offsets[number] * sizes[number]
             start = starts[number] = buffer.start + offset
             if offset < 0 or offset + end > buffer.size or start % alignment:
-                raise self._misplaced(action, number, buffer, offset, core, indices)
+                error = self._misplaced(action, number, buffer, offset, core, indices)
+                is_overrun = offset >= 0 and start % alignment == 0
+                if not (is_overrun and run.excuses_overrun(self._op, buffer, start + end, error)):
+                    raise error
         for number in action.written:
             if buffers[number].root.is_read_only:
                 message = f"this writes {buffers[number].root.name}, which is an input"

@@ -122,8 +122,8 @@ __global__ __cube__ void product(GM_ADDR a, GM_ADDR b, GM_ADDR bias, GM_ADDR wor
         if (out == Fractals) {
             Fixpipe<Result, Sum, CFG_NZ>(cGm, cL0, params);
         } else {
-            LocalTensor<Result> cL1(TPosition::C1, 131072, m * n);
-            Fixpipe<Result, Sum, CFG_NZ>(cL1, cL0, params);
+            LocalTensor<Result> cL1(TPosition::C1, 66560, m * n);  // Over the scales.
+            Fixpipe<Result, Sum, CFG_NZ>(cL1, cL0, wordsL1, params);
             PipeBarrier<PIPE_ALL>();
             DataCopy(cGm, cL1, m * n);
         }

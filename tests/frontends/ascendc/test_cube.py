@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ascend_dialect import CompileError
+from ascend_dialect import CompileError, KernelError
 from ascend_dialect.frontends import AscendC
 from support.ascendc import kernel_of, marked_line
 from support.cube_kernels import fractals, quantised, words
@@ -38,6 +38,7 @@ def source(chip):
         (HALVES, "Image UnitFlag Added F322F16"),
         (BYTES, "Squares BiasTensor Rows DEQF16"),
         (BYTES, "Backwards BiasTable Rows VDEQF16"),
+        (BYTES, "Squares Zeros ThroughL1 VDEQF16"),
         (BYTES, "FromGm Zeros ByRegisters DEQF16"),
         (BYTES, "Squares Twice ByRegisters VDEQF16"),
         (FLOATS, "Image BiasTable Fractals NoQuant"),
@@ -93,6 +94,32 @@ def test_nd2nz_into_ub_pads_each_row_with_zeros(tmp_path):
     x, y = np.random.default_rng(0).random((16, 21), np.float32), np.ones(16 * 24, np.float32)
     kernel_of(tmp_path, body).launch("k", x, y, blocks=1)
     assert np.array_equal(y, fractals(x[:, :19], "NZ"))
+
+
+# An Mmad of two fractals, into a tensor of one at `address`, with another tensor after it or not.
+OVERRUN = """
+    LocalTensor<half> a(TPosition::A2, 0, 256), b(TPosition::B2, 0, 512);
+    LocalTensor<float> c(TPosition::CO1, ADDRESS, 256), other(TPosition::CO1, OTHER, 256);
+    Fill(a, {1, 1, 0, 1}), Fill(b, {1, 2, 0, 2});
+    PipeBarrier<PIPE_ALL>();
+    Mmad(c, a, b, {16, 32, 16, 3, false, true}); // here
+    Fixpipe(yGm, c, FixpipeParamsV220(16, 16, 16, 16, false, NoQuant, 0, 1, 0, 0, 3));
+    SetFixPipeConfig(c, /*isUnitFlag=*/true);"""
+
+
+def test_an_overrun_into_free_l0_is_a_warning(tmp_path):
+    y = np.zeros(256, np.float32)
+    kernel = kernel_of(tmp_path, OVERRUN, "__cube__", defines={"ADDRESS": 0, "OTHER": 2048})
+    (warning,) = kernel.run_kernel("k", [None, y], 1, 0).warnings
+    assert "reaches bytes 0 to 2048 of c, which has 1024" in warning.message
+    assert warning.location.line == marked_line(tmp_path / "k.cpp") and (y == 32).all()
+
+
+@pytest.mark.parametrize(("address", "other"), [(0, 1024), (127 * 1024, 0)])
+def test_any_other_overrun_is_a_fault(tmp_path, address, other):
+    kernel = kernel_of(tmp_path, OVERRUN, "__cube__", defines={"ADDRESS": address, "OTHER": other})
+    with pytest.raises(KernelError, match="reaches bytes 0 to 2048 of c"):
+        kernel.launch("k", None, np.zeros(256, np.float32), blocks=1)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ascend_dialect import KernelError
-from support.ascendc import marked_line, source_of
+from support.ascendc import kernel_of, marked_line, source_of
 
 # Each block writes its row of `middle`, and then reads that of the block `step` before it.
 ROTATE = """
@@ -92,3 +92,22 @@ def test_a_wait_that_cannot_end_is_reported_at_its_line(rotate, folder, form, op
     with pytest.raises(KernelError, match=message) as caught:
         rotate(form, 3, **options)
     assert caught.value.location.line == marked_line(folder / "k.cpp")
+
+
+@pytest.mark.parametrize("writer", [0, 1])
+def test_a_store_after_a_data_sync_barrier_is_a_signal(tmp_path, writer):
+    body = """
+        int32_t* words = (int32_t*)x;
+        if (GetBlockIdx() == words[2]) {
+            WriteGmByPassDCache(words + 1, 7);
+            if (words[3]) DataSyncBarrier<MemDsbT::DDR>();
+            WriteGmByPassDCache(words, 1);
+        } else {
+            while (ReadGmByPassDCache(words) == 0) {}
+            WriteGmByPassDCache((int32_t*)y, ReadGmByPassDCache(words + 1));
+        }"""
+    kernel, y = kernel_of(tmp_path, body), np.zeros(1, np.int32)
+    kernel.launch("k", np.int32([0, 0, writer, 1]), y, blocks=2)
+    assert y[0] == 7
+    with pytest.raises(KernelError, match="race on x"):
+        kernel.launch("k", np.int32([0, 0, writer, 0]), y, blocks=2)

@@ -7,8 +7,13 @@ namespace AscendC {
 
 enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 enum class DcciDst : uint64_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+enum class MemDsbT { ALL, DDR, UB, SEQ };
 
 namespace sim {
+
+// The first store round the cache after a DataSyncBarrier is a signal. It races with no read, and a
+// core that then reads it round the cache comes after all that the barrier waited for.
+inline thread_local bool storesSignalNext = false;
 
 template <typename T>
 Operand InGm(const T* address) {
@@ -30,13 +35,29 @@ void DataCacheCleanAndInvalid(const LocalTensor<T>&) {}
 
 template <typename T>
 std::remove_cv_t<T> ReadGmByPassDCache(T* address) {
+    sim::Request("poll_signal").Add(sim::InGm(address).offset).Tell();
     int64_t bits = sim::Issue("get_value", {sim::InGm(address)}, {}, {"bypass"});
     return sim::FromWord<std::remove_cv_t<T>>(bits);
 }
 
 template <typename T>
 void WriteGmByPassDCache(T* address, sim::Exactly<T> value) {
-    sim::Issue("set_value", {sim::InGm(address)}, {{"value", value}}, {"bypass"});
+    if (sim::storesSignalNext) {
+        sim::storesSignalNext = false;
+        sim::Request("scalar_signal")
+            .Add(sim::InGm(address).offset)
+            .Add(sizeof(T))
+            .AddStack()
+            .Ask();
+        *address = value;
+    } else {
+        sim::Issue("set_value", {sim::InGm(address)}, {{"value", value}}, {"bypass"});
+    }
+}
+
+template <MemDsbT memory>
+void DataSyncBarrier() {
+    sim::storesSignalNext |= memory == MemDsbT::ALL || memory == MemDsbT::DDR;
 }
 
 // The timing model does not take hints.

@@ -3,6 +3,8 @@
 
 #include "ascendc/atomic.h"
 #include "ascendc/control.h"
+#include "ascendc/cube_tables.h"
+#include "ascendc/sync.h"
 #include "generated/conversions.h"
 
 // The vendor's compiler declares it outside any namespace.
@@ -105,6 +107,21 @@ struct FixpipeRegisters {
 
 inline thread_local FixpipeRegisters fixpipeRegisters;
 
+// The chip reads scales from the Fixpipe buffer, so a result in L1 may overwrite their source.
+inline LocalTensor<uint64_t> StagedScales(Operand dst, const LocalTensor<uint64_t>& scales,
+                                          int64_t columns) {
+    int64_t size = columns * sizeof(uint64_t);
+    bool mayOverlap = std::strcmp(dst.space, "l1") == 0 && scales.Memory() == Hardware::L1;
+    if (!mayOverlap || columns % 16 != 0 || size > ChipFigure("fb")) {
+        return scales;
+    }
+    LocalTensor<uint64_t> fixpipeBuffer(TPosition::C2PIPE2GM, 0, columns);
+    pipe_barrier(PIPE_FIX);
+    LoadTable(fixpipeBuffer, scales, size);
+    pipe_barrier(PIPE_FIX);
+    return fixpipeBuffer;
+}
+
 inline void StoreResults(Operand dst, Operand src, const LocalTensor<uint64_t>& scales,
                          CO2Layout format, const FixpipeFields& fields, Nz2NdParams matrices) {
     if (format == CO2Layout::COLUMN_MAJOR) {
@@ -121,7 +138,10 @@ inline void StoreResults(Operand dst, Operand src, const LocalTensor<uint64_t>& 
     if (conversion.isPerColumn && scales.Bytes().buffer < 0) {
         Fail("bounds", "%s needs a tensor with a scale for each column", conversion.mode);
     }
-    Operand buffers[] = {dst, src, conversion.isPerColumn ? Operand(scales) : Operand()};
+    Operand buffers[3] = {dst, src};
+    if (conversion.isPerColumn) {
+        buffers[2] = StagedScales(dst, scales, fields.nSize);
+    }
     Field values[] = {{"m", fields.mSize},
                       {"n", fields.nSize},
                       {"src_stride", fields.srcStride},
@@ -192,11 +212,14 @@ inline void SetFixpipeNz2ndFlag(uint16_t ndNum, uint16_t srcNdStride, uint32_t d
 
 inline void SetFixpipePreQuantFlag(uint64_t word) { sim::fixpipeRegisters.scale = word; }
 
-// `scales` is in the Fixpipe buffer.
+// `scales` is in the Fixpipe buffer. `isUnitFlag` marks all of L0C as empty.
 template <typename T, bool setRelu = false>
 void SetFixPipeConfig(const LocalTensor<T>& scales, bool isUnitFlag = false) {
-    if (setRelu || isUnitFlag) {
-        sim::Fail("unsupported", "SetFixPipeConfig with %s", setRelu ? "setRelu" : "isUnitFlag");
+    if (setRelu) {
+        sim::Fail("unsupported", "SetFixPipeConfig with setRelu");
+    }
+    if (isUnitFlag) {
+        sim::Request("empty_l0c").Tell();
     }
     sim::fixpipeRegisters.scales = scales.template ReinterpretCast<uint64_t>();
 }

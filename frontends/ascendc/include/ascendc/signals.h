@@ -104,10 +104,4 @@ void SetNextTaskStart() {}
 
 inline void WaitPreTaskEnd() {}
 
-enum class MemDsbT { ALL, DDR, UB, SEQ };
-
-// It orders the scalar unit's own accesses, which the simulator always keeps in order.
-template <MemDsbT memory>
-void DataSyncBarrier() {}
-
 }  // namespace AscendC
