@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -11,9 +12,11 @@ import numpy as np
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 from xdsl.ir import Operation
 
+from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.errors import AscendError, CompileError, FaultKind, InputError, KernelError
 from ascend_dialect.frontends.ascendc import overruns
 from ascend_dialect.frontends.ascendc.child import malformed, words_of
+from ascend_dialect.frontends.ascendc.diagnostics import unsupported
 from ascend_dialect.frontends.ascendc.kernels import CORES, Cores
 from ascend_dialect.frontends.ascendc.memory import NULL, GlobalMemory
 from ascend_dialect.frontends.ascendc.signals import Signals
@@ -210,6 +213,32 @@ class Device:
     ) -> None:
         name = name_at(file, line) + (f"[{copy}]" if copy >= 0 else "")
         self._named.append(_NamedBytes(name, space, address, size, file_location(file, line, 1)))
+
+    def on_dump(
+        self,
+        space: str,
+        element: str,
+        number: int,
+        offset: int,
+        shape: list[int],
+        label: int,
+        stack: Stack,
+    ) -> None:
+        block, core = self._running()
+        if element not in ELEMENTS:
+            raise CompileError(unsupported(f"DumpTensor of {element or 'such elements'}", None))
+        if space != "gm":
+            whole = block[number]
+        elif (allocation := self._memory.nearest(offset)) is not None and not allocation.is_freed:
+            whole, offset = allocation.buffer, offset - allocation.start
+        else:
+            raise KernelError("bounds", "DumpTensor is given a GlobalTensor that points outside GM")
+        name, size = whole.root.name, math.prod(shape) * ELEMENTS[element].size
+        if not 0 <= offset <= offset + size <= whole.size:
+            span = f"bytes {offset} to {offset + size} of {name}"
+            raise KernelError("bounds", f"DumpTensor reads {span}, which has {whole.size}")
+        part = whole.part(name, offset, size)
+        self._simulator.print(core, part, element, shape, label=f"DumpTensor {label}")
 
     def on_launch(self, kernel: str, blocks: int, stack: Stack) -> Sequence[int]:
         if self._launch is not None:

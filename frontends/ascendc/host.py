@@ -15,6 +15,7 @@ from ascend_dialect.frontends.ascendc.diagnostics import unsupported
 from ascend_dialect.frontends.ascendc.memory import Allocation, GlobalMemory
 from ascend_dialect.frontends.ascendc.speller import name_at
 from ascend_dialect.frontends.ascendc.stacks import Stack
+from ascend_dialect.hardware.transposes import transpose_scratch_range, transpose_tiling
 from ascend_dialect.runtime.interpreter import Simulator
 from ascend_dialect.runtime.interpreter.checks.faults import ConsequentError
 
@@ -94,6 +95,16 @@ class Host:
         if name not in figures:
             raise malformed(f"a chip has no figure called {name}")
         return [figures[name]]
+
+    def on_transpose_scratch(
+        self, scenario: int, shape: list[int], element_bytes: int, scratch: int, stack: Stack
+    ) -> Sequence[int]:
+        return transpose_scratch_range(scenario, shape, element_bytes)
+
+    def on_transpose_tiling(
+        self, scenario: int, shape: list[int], element_bytes: int, scratch: int, stack: Stack
+    ) -> Sequence[int]:
+        return transpose_tiling(scenario, shape, element_bytes, scratch)
 
     def on_tiling_field(self, owner: str, name: str, element: str, type: str, count: int) -> None:
         """Only a project has a use for it."""

@@ -48,8 +48,9 @@ public:
         return tensor;
     }
 
+    void Own(sim::LocalBytes bytes) { bytes_ = bytes; }
+
 private:
-    friend class TPipe;
     sim::LocalBytes bytes_;
 };
 
@@ -83,6 +84,9 @@ public:
         for (int i = 0; i < bufferCount_; ++i) {
             Wait(buffers_[i].freed);
         }
+        for (int i = 0; i < lentCount_; ++i) {
+            Wait(lent_[i].freed);
+        }
         sim::Issue("pipe_barrier", {}, {}, {"ALL"});
         ForgetAll();
     }
@@ -104,8 +108,37 @@ public:
     template <TPosition position>
     bool InitBuffer(TBuf<position>& buffer, uint32_t size,
                     sim::Caller caller = sim::Caller::Here()) {
-        buffer.bytes_ = Take(position, size, caller, -1);
+        buffer.Own(Take(position, size, caller, -1));
         return true;
+    }
+
+    template <typename Pool>
+    bool InitBufPool(Pool& pool, uint32_t size) {
+        int64_t& next = next_[static_cast<int>(GetPhyType(Pool::position))];
+        pool.Own(next, size);
+        next += pool.Size();
+        return true;
+    }
+
+    template <typename Pool, typename Shared>
+    bool InitBufPool(Pool& pool, uint32_t size, const Shared& shared) {
+        if (size > shared.Size()) {
+            sim::Fail("bounds", "a TBufPool of %u bytes cannot share one of %lld", size,
+                      static_cast<long long>(shared.Size()));
+        }
+        pool.Own(shared.Start(), size);
+        return true;
+    }
+
+    // For a pool's queues, whose flags may outlive the pool.
+    sim::QueueBuffer* LendBuffers(int count) {
+        if (lentCount_ + count > maxLent) {
+            sim::Fail("unsupported", "a TPipe whose pools have more than %d buffers", maxLent);
+        }
+        for (int i = 0; i < count; ++i) {
+            lent_[lentCount_++] = {};
+        }
+        return &lent_[lentCount_ - count];
     }
 
     // The lowest free id, which stays free.
@@ -156,10 +189,11 @@ public:
 
 private:
     static constexpr int maxBuffers = 64;
+    static constexpr int maxLent = 256;
     static constexpr int eventIds = 8;
 
     void ForgetAll() {
-        bufferCount_ = 0;
+        bufferCount_ = lentCount_ = 0;
         std::memset(next_, 0, sizeof(next_));
         std::memset(takenIds_, 0, sizeof(takenIds_));
         // The vendor's TPipe keeps ids 0 to 2 of this event for itself.
@@ -187,6 +221,8 @@ private:
     bool isLive_;
     int bufferCount_;
     sim::QueueBuffer buffers_[maxBuffers];
+    int lentCount_;
+    sim::QueueBuffer lent_[maxLent];
     int64_t next_[static_cast<int>(Hardware::MAX)];
     uint8_t takenIds_[static_cast<int>(HardEvent::MAX)];
 };

@@ -1,6 +1,7 @@
 // GlobalTensor, LocalTensor and LocalMemAllocator.
 #pragma once
 
+#include "ascendc/shape_info.h"
 #include "ascendc/types.h"
 #include "sim/runtime.h"
 
@@ -53,6 +54,7 @@ struct LocalBytes {
 constexpr int64_t rememberedBuffers = 128;
 inline thread_local LocalBytes recentInUb[rememberedBuffers];
 inline thread_local int64_t namedInUb = 0;
+inline thread_local int64_t ubInUse = 0;
 
 inline LocalBytes LocalBytes::Named(TPosition position, int64_t address, int64_t size,
                                     Caller caller, int copy) {
@@ -61,6 +63,7 @@ inline LocalBytes LocalBytes::Named(TPosition position, int64_t address, int64_t
     LocalBytes bytes = {position, buffer, address, 0, size};
     if (memory == Hardware::UB) {
         recentInUb[namedInUb++ % rememberedBuffers] = bytes;
+        ubInUse = address + size > ubInUse ? RoundUp(address + size, ONE_BLK_SIZE) : ubInUse;
     }
     return bytes;
 }
@@ -86,7 +89,7 @@ enum class CacheMode {
 enum class CacheRwMode { READ = 1, WRITE, RW };
 
 template <typename T>
-class GlobalTensor {
+class GlobalTensor : public sim::Shaped {
 public:
     using PrimType = T;
 
@@ -133,7 +136,7 @@ private:
 };
 
 template <typename T>
-class LocalTensor {
+class LocalTensor : public sim::Shaped {
 public:
     using PrimType = T;
 
@@ -149,6 +152,11 @@ public:
     uint32_t GetLength() const { return bytes_.size; }
     void SetSize(uint32_t count) { bytes_.size = sim::BytesOf<T>(count); }
     void SetBufferLen(uint32_t size) { bytes_.size = size; }
+
+    template <typename U>
+    void SetAddrWithOffset(const LocalTensor<U>& other, uint32_t offset) {
+        bytes_ = other[offset].Bytes();
+    }
 
     T GetValue(uint32_t index) const { return (*this)(index); }
     template <typename U>

@@ -53,6 +53,15 @@ namespace sim {
 template <typename T>
 constexpr int32_t perBlock = ONE_BLK_SIZE / sizeof(T);
 
+// While it lives, a barrier comes before each vector call: a routine is compiled with its own.
+class Routine {
+public:
+    Routine() { ++depth; }
+    ~Routine() { --depth; }
+
+    static inline thread_local int depth = 0;
+};
+
 // Collects the fields and modes of one vector instruction.
 //
 //     VectorCall("vadds", Counted(n)).Set("scalar", one).Issue({dst, src});
@@ -111,6 +120,9 @@ public:
     }
 
     int64_t Issue(Span<Operand> buffers) const {
+        if (Routine::depth > 0) {
+            PipeBarrier<PIPE_V>();
+        }
         return sim::Issue(op_, buffers, {fields_, fieldCount_}, {modes_, modeCount_});
     }
 
