@@ -19,8 +19,10 @@ from ascend_dialect.reader.roles import make_roles_explicit
 from ascend_dialect.reader.verification import verify
 
 PASSES: dict[str, tuple[Stage, str]] = {
+    "ascend-inline": (Stage.OPS, "passes.inline:InlinePass"),
     "convert-linalg-to-ascend": (Stage.OPS, "passes.from_linalg:ConvertLinalgToAscendPass"),
     "convert-arith-to-ascend": (Stage.OPS, "passes.from_arith:ConvertArithToAscendPass"),
+    "ascend-fold-dims": (Stage.GRID, "passes.tensor.fold_dims:FoldDimsPass"),
     "ascend-fold-layouts": (Stage.GRID, "passes.tensor.fold_layouts:FoldLayoutsPass"),
     "ascend-fuse-dequant": (Stage.GRID, "passes.tensor.fuse_dequant:FuseDequantPass"),
     "ascend-fuse-rows": (Stage.GRID, "passes.tensor.fusion.rows:FuseRowsPass"),

@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from xdsl.dialects.builtin import IndexType, ModuleOp
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.utils.exceptions import VerifyException
 
+from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.core.index import Expr, known
 from ascend_dialect.errors import CompileError, InputError, unknown_name
 from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.interface.contract import (
@@ -30,6 +32,7 @@ from ascend_dialect.lowering.pipeline import LowerPass, lower
 from ascend_dialect.ops.attributes import space_of
 from ascend_dialect.ops.base import require, require_buffer
 from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.structure.launch import LaunchOp
 from ascend_dialect.reader.context import make_context
 from ascend_dialect.reader.modules import verified_copy
 
@@ -57,6 +60,7 @@ class Plan:
     workspace_bytes: int
     """For the whole call: each kernel's own, and the tensors that pass between kernels."""
     launches: tuple[Launch, ...]
+    """One in a loop is listed once."""
 
 
 def check_grid(chip: Chip, kernel: FuncOp, blocks: int, threads: int | None) -> None:
@@ -194,5 +198,21 @@ class Program:
                 message = f"{SIGNATURE} lists an {unknown_name('kernel', kernel, self.kernels)}"
                 raise CompileError(message, self.functions[name])
         values = [sizes[symbol] for symbol in signature.symbols]
-        launches = tuple(self.launch_of(kernel, values) for kernel in signature.kernels)
+        launches = tuple(map(self.launch_of, signature.kernels, self._launch_sizes(name, values)))
         return Plan(evaluate(signature.workspace_bytes, sizes), launches)
+
+    def _launch_sizes(self, name: str, values: Sequence[int]) -> list[Sequence[int]]:
+        """What a host with these sizes gives each kernel's tiling function: as a rule, the same."""
+        host, kernels, tracer = self.functions[name], self.signature(name).kernels, Tracer()
+        for argument, value in zip(reversed(host.args), reversed(values)):
+            tracer.remember(argument, value)
+        tilings = {self.contract(kernel).tiling_function for kernel in kernels}
+        given = [
+            [tracer.trace(x) for x in op.operands if isinstance(x.type, IndexType)]
+            for op in host.walk()
+            if isinstance(op, LaunchOp)
+            or (isinstance(op, CallOp) and op.callee.string_value() in tilings)
+        ]
+        if len(given) != len(kernels) or any(isinstance(x, Expr) for each in given for x in each):
+            return [values] * len(kernels)
+        return [list(map(known, each)) for each in given]

@@ -9,6 +9,7 @@ are its results. `ascend.blocks` and `ascend.threads` give its grid, and default
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 
 from xdsl.dialects.builtin import FunctionType, IntegerAttr, MemRefType, ModuleOp, StringAttr
@@ -62,6 +63,7 @@ from ascend_dialect.ops.attributes import (
 )
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.structure.host import CallKernelOp
 from ascend_dialect.ops.structure.launch import LaunchOp, TilingKeyIsOp
 from ascend_dialect.ops.structure.tiles import CopyOp, ZeroPaddingOp
 
@@ -72,7 +74,7 @@ TILING_DATA = "ascend.tiling_data"
 
 def complete_handwritten(module: ModuleOp) -> None:
     """Give every kernel a contract, and every public function on buffers a signature."""
-    launches = [op for op in module.walk() if isinstance(op, LaunchOp)]
+    launches = [op for op in module.walk() if isinstance(op, LaunchOp | CallKernelOp)]
     for kernel in kernels_of(module):
         if CONTRACT not in kernel.attributes:
             name = kernel.sym_name.data
@@ -160,7 +162,10 @@ def _count(kernel: FuncOp, name: str) -> int:
     return 1 if attribute is None else attribute.value.data
 
 
-def _describe_arguments(kernel: FuncOp) -> list[Argument]:
+def described_arguments(kernel: FuncOp) -> list[Argument]:
+    """As its contract lists them, or will."""
+    if CONTRACT in kernel.attributes:
+        return list(Contract.recorded(kernel).arguments)
     # A queue's tiles are on chip, so they need not be traced to tell which arguments are written.
     targets = (v for op in kernel.walk() for v in _written(op) if space_of(v) is Space.GM)
     written = {Tracer().place(value).root for value in targets}
@@ -177,8 +182,8 @@ def _describe_arguments(kernel: FuncOp) -> list[Argument]:
     return arguments
 
 
-def _complete_kernel(module: ModuleOp, kernel: FuncOp, launches: list[LaunchOp]) -> None:
-    arguments, struct = _describe_arguments(kernel), declared_struct(kernel)
+def _complete_kernel(module: ModuleOp, kernel: FuncOp, launches: Sequence[Operation]) -> None:
+    arguments, struct = described_arguments(kernel), declared_struct(kernel)
     if scalars := [TilingField(a.name, "ui32") for a in arguments if a.role is Role.SCALAR]:
         struct = TilingStruct(tuple(scalars))
     kernel.attributes.pop(TILING_DATA, None)

@@ -18,6 +18,7 @@ from xdsl.dialects import arith, func, memref, vector
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
+    DenseIntOrFPElementsAttr,
     IndexType,
     MemRefType,
     ModuleOp,
@@ -28,6 +29,8 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.dialects.func import FuncOp
 from xdsl.rewriter import InsertPoint
+from xdsl.traits import SymbolTable
+from xdsl.utils.hints import isa
 
 from ascend_dialect.builder.emitter import Emitter
 from ascend_dialect.errors import AscendError, InputError, KernelError, Location
@@ -135,6 +138,21 @@ def _signs_applied(text: str, values: Sequence[int]) -> tuple[int, ...]:
     """A value that is shown as `{u}` is unsigned."""
     is_unsigned = [part.startswith("u}") for part in text.split("{")[1:]]
     return tuple(value % (1 << 64) if flag else value for value, flag in zip(values, is_unsigned))
+
+
+def constant_bytes(op: memref.GetGlobalOp) -> bytes | None:
+    """Those of the global that it names, if that is a constant of its type."""
+    definition = SymbolTable.lookup_symbol(op, op.name_)
+    if not isinstance(definition, memref.GlobalOp) or definition.constant is None:
+        return None
+    value, type = definition.initial_value, op.memref.type
+    if not isa(value, DenseIntOrFPElementsAttr) or not isa(type, MemRefType):
+        return None
+    is_alike = (value.get_shape(), value.get_element_type()) == (
+        type.get_shape(),
+        type.element_type,
+    )
+    return value.data.data if is_alike else None
 
 
 def hint_function(name: str) -> FuncOp:

@@ -79,6 +79,7 @@ from ascend_dialect.ops.operators.scalars import Scalar
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
 from ascend_dialect.ops.structure.debug import PrintOp
+from ascend_dialect.ops.structure.host import CallKernelOp, UploadOp
 from ascend_dialect.ops.structure.launch import (
     BlockIdxOp,
     BlockNumOp,
@@ -112,6 +113,7 @@ __all__ = [
     "BlockReduceMinOp",
     "BlockReduceSumOp",
     "BroadcastOp",
+    "CallKernelOp",
     "CheckIndicesOp",
     "CleanCacheOp",
     "ConfusionTransposeOp",
@@ -179,6 +181,7 @@ __all__ = [
     "ThreadNumOp",
     "TilingKeyIsOp",
     "TransDataOp",
+    "UploadOp",
     "VectorCastDequantOp",
     "VectorCastOp",
     "VectorCompareOp",

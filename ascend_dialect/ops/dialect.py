@@ -29,11 +29,11 @@ from ascend_dialect.ops.operators import (
     rows,
     transpose,
 )
-from ascend_dialect.ops.structure import buffers, debug, launch, queues, tiles
+from ascend_dialect.ops.structure import buffers, debug, host, launch, queues, tiles
 
 OP_MODULES = (
     *(gather, transpose, layouts, map, regions, rows, nonzero, matmul, epilogues),
-    *(launch, buffers, tiles, debug),
+    *(launch, host, buffers, tiles, debug),
     *(dma, loads, load_3d, tables, cube, fixpipe),
     *(vector, comparisons, reductions, moves, gathers, scalar, sync, queues),
 )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
+
 from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
@@ -18,6 +20,7 @@ from ascend_dialect.interface.contract import (
     kind_of,
 )
 from ascend_dialect.interface.functions import argument_names, functions_of
+from ascend_dialect.interface.kernel_calls import KernelCall
 from ascend_dialect.interface.kernel_defaults import (
     argument_roles,
     declared_struct,
@@ -43,6 +46,7 @@ from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.regions import ReduceOp, YieldOp
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, ViewOp, require_sized
 from ascend_dialect.ops.structure.debug import PrintOp
+from ascend_dialect.ops.structure.host import CallKernelOp, UploadOp
 from ascend_dialect.ops.structure.launch import (
     CheckIndicesOp,
     GetTilingDataOp,
@@ -55,7 +59,7 @@ from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 
 _ANYWHERE = (Operator, ReduceOp, YieldOp, ViewOp, SliceOp, ZeroPaddingOp)
-_HOST_ONLY = (LaunchOp, CheckIndicesOp)
+_HOST_ONLY = (LaunchOp, CheckIndicesOp, UploadOp, CallKernelOp)
 _PIPES = {core: {pipe for pair in EVENTS[core] for pipe in pair} | {Pipe.ALL} for core in CoreKind}
 
 
@@ -97,6 +101,8 @@ def _verify_op(op: Operation, kernel: FuncOp | None, functions: dict[str, FuncOp
         require(kernel is None, "this op runs on the host, not in a kernel")
         if isinstance(op, LaunchOp):
             _verify_launch(op, functions)
+        elif isinstance(op, CallKernelOp):
+            _verify_sizes(op.sizes, KernelCall.of(op).kernel, functions)
     elif kernel is not None:
         _verify_in_kernel(op, kernel)
     elif not isinstance(op, _ANYWHERE):
@@ -117,8 +123,12 @@ def _verify_launch(op: LaunchOp, functions: dict[str, FuncOp]) -> None:
     for position, (buffer, parameter) in enumerate(zip(op.buffers, expected)):
         message = f"argument {position} must be {parameter.type}, but it is {buffer.type}"
         require(buffer.type == parameter.type, message)
+    _verify_sizes(op.sizes, kernel, functions)
+
+
+def _verify_sizes(sizes: Sized, kernel: FuncOp, functions: dict[str, FuncOp]) -> None:
     if CONTRACT not in kernel.attributes:
-        return require(not op.sizes, f"sizes need a tiling function, named in {CONTRACT}")
+        return require(not sizes, f"sizes need a tiling function, named in {CONTRACT}")
     contract = Contract.recorded(kernel)
     tiling = functions.get(contract.tiling_function or "")
     if tiling is None:
@@ -126,8 +136,8 @@ def _verify_launch(op: LaunchOp, functions: dict[str, FuncOp]) -> None:
     types, results = tiling.function_type, 4 + len(list(contract.tiling_data.scalars()))
     require(
         [list(types.inputs), list(types.outputs)]
-        == [[IndexType()] * n for n in (len(op.sizes), results)],
-        f"@{contract.tiling_function} must take {len(op.sizes)} indices and return {results}",
+        == [[IndexType()] * n for n in (len(sizes), results)],
+        f"@{contract.tiling_function} must take {len(sizes)} indices and return {results}",
     )
 
 

@@ -18,7 +18,10 @@ from ascend_dialect.lowering.ascendc.helpers import Helpers
 from ascend_dialect.lowering.ascendc.kernels import Kernel
 from ascend_dialect.lowering.ascendc.tiling import compute_tiling, field_paths
 from ascend_dialect.ops.structure.buffers import ViewOp
+from ascend_dialect.ops.structure.host import UploadOp
 from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
+
+_BYTES_IN_A_LINE = 16
 
 SUPPORT = """
 #define CHECK_ACL(call) Require((call) == ACL_SUCCESS, "%s failed", #call)
@@ -117,8 +120,22 @@ class HostWriter(BodyWriter):
             self._view(op)
         elif isinstance(op, LaunchOp):
             self._launch(op, self.kernels[op.kernel_name])
+        elif isinstance(op, UploadOp):
+            self._upload(op)
         else:
             super().write_op(op)
+
+    def _upload(self, op: UploadOp) -> None:
+        if not (data := op.data):
+            return
+        name = self.names.fresh(f"{op.buffer.name_hint or 'constant'}_bytes")
+        self.out.line(f"static const uint8_t {name}[] = {{")
+        for start in range(0, len(data), _BYTES_IN_A_LINE):
+            line = data[start : start + _BYTES_IN_A_LINE]
+            self.out.line("    " + " ".join(f"0x{byte:02x}," for byte in line))
+        self.out.line("};")
+        arguments = f"{self.code(op.buffer)}, {len(data)}, {name}, {len(data)}"
+        self.out.line(f"CHECK_ACL(aclrtMemcpy({arguments}, ACL_MEMCPY_HOST_TO_DEVICE));")
 
     def _view(self, op: ViewOp) -> None:
         source = self.code(op.buffers[0])

@@ -25,6 +25,7 @@ from ascend_dialect.lowering.hivm.hosts import trace_sizes
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of
 from ascend_dialect.ops.shapes import Requirement
 from ascend_dialect.ops.structure.buffers import ViewOp
+from ascend_dialect.ops.structure.host import UploadOp
 from ascend_dialect.ops.structure.launch import LaunchOp
 
 
@@ -114,6 +115,9 @@ class _Host:
         self.written: set[SSAValue] = set()
 
     def operators(self) -> Iterator[Operator]:
+        for op in self.host.walk():
+            if isinstance(op, UploadOp):
+                _refuse(op, "an operator cannot hold a constant tensor; take it as an argument")
         if not self.launches:
             _refuse(self.host, "it launches no kernel")
         for number, launch in enumerate(self.launches, 1):

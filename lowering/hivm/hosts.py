@@ -14,6 +14,7 @@ from ascend_dialect.interface.functions import argument_names, functions_of
 from ascend_dialect.interface.signature import SIGNATURE, Signature, size_symbol, to_attribute
 from ascend_dialect.lowering.hivm.kernels import entry_names
 from ascend_dialect.lowering.hivm.refusal import refuse
+from ascend_dialect.ops.structure.host import UploadOp
 from ascend_dialect.ops.structure.launch import LaunchOp
 
 HOSTS = "ascend.hosts"
@@ -60,6 +61,9 @@ class _Host:
         self.symbols = {size: size_symbol(number) for number, size in enumerate(host.args[count:])}
 
     def describe(self) -> dict[str, object]:
+        for op in self.host.walk():
+            if isinstance(op, UploadOp):
+                refuse(op, "a constant tensor", "take it as an argument")
         return {
             "buffers": list(self.buffers.values()),
             "workspace": self.signature.workspace_bytes,

@@ -4,19 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.dialects import arith, func, vector
-from xdsl.dialects.builtin import f32
+from xdsl.dialects import arith, func, memref, vector
+from xdsl.dialects.builtin import (
+    BytesAttr,
+    DenseIntOrFPElementsAttr,
+    MemRefType,
+    ModuleOp,
+    StringAttr,
+    TensorType,
+    UnitAttr,
+    f32,
+    i8,
+)
 from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascend_dialect.builder.emitter import named
 from ascend_dialect.core.elements import I8, I64
 from ascend_dialect.core.index import INT64_MAX, Index, any_of, at_most, less, negate, select
 from ascend_dialect.hardware.abi import TilingScalar
 from ascend_dialect.interface.contract import LAUNCH_VALUES, Contract, LaunchValues
+from ascend_dialect.interface.functions import unique_name
 from ascend_dialect.interface.loops_stage import INDEX
-from ascend_dialect.lowering.loops.builder import LoweringContext, Values
+from ascend_dialect.lowering.loops.builder import LoweringContext, Pointer, Values
 from ascend_dialect.lowering.loops.function import FunctionLowering
 from ascend_dialect.ops.attributes import element_of, scalar_type
+from ascend_dialect.ops.structure.host import UploadOp
 from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
 
 
@@ -32,8 +45,30 @@ class HostLowering(FunctionLowering):
             self._lower_launch(op)
         elif isinstance(op, CheckIndicesOp):
             self._lower_index_check(op)
+        elif isinstance(op, UploadOp):
+            self._lower_upload(op)
         else:
             super().lower(op)
+
+    def _lower_upload(self, op: UploadOp) -> None:
+        emit, data, module = self.emit, op.data, self.function.parent_op()
+        if not data:
+            return
+        assert isinstance(module, ModuleOp)
+        taken = (
+            x.sym_name.data for x in module.ops if isinstance(x, func.FuncOp | memref.GlobalOp)
+        )
+        name, type = unique_name("constant", taken), MemRefType(i8, [len(data)])
+        value = DenseIntOrFPElementsAttr(TensorType(i8, [len(data)]), BytesAttr(data))
+        definition = memref.GlobalOp.get(StringAttr(name), type, value, constant=UnitAttr())
+        Rewriter.insert_op(definition, InsertPoint.before(self.function))
+        source = Pointer(emit.value(memref.GetGlobalOp(name, type), name), I8)
+        destination, lanes = self.array(op.buffer, I8), emit.lanes(I8)
+        whole = len(data) // lanes * lanes
+        for at in emit.range(0, whole, lanes, "byte"):
+            emit.store(destination + at, emit.load(source + at, lanes))
+        for at in emit.range(whole, len(data), 1, "byte"):
+            emit.store_scalar(destination + at, emit.load_scalar(source + at))
 
     def _lower_launch(self, op: LaunchOp) -> None:
         emit, contract = self.emit, self.contracts[op.kernel_name]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from xdsl.context import Context
+from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import FunctionType, IndexType, IntegerAttr, ModuleOp, i64
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, SSAValue
@@ -24,17 +25,22 @@ from ascend_dialect.interface.functions import (
     unique_name,
     works_on_tensors,
 )
+from ascend_dialect.interface.kernel_calls import KernelCall
 from ascend_dialect.interface.signature import TensorSpec
 from ascend_dialect.interface.tensor_program import TensorProgram
-from ascend_dialect.ops.attributes import buffer_type, bytes_type, element_of, layout_of
+from ascend_dialect.ops.attributes import buffer_type, bytes_type, element_of, layout_of, shape_of
+from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.module_attrs import fix_chip
 from ascend_dialect.ops.operators.base import Operator, stored_value
 from ascend_dialect.ops.operators.gather import GatherOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.shapes import Shape
-from ascend_dialect.ops.structure.launch import CheckIndicesOp
+from ascend_dialect.ops.structure.buffers import ViewOp
+from ascend_dialect.ops.structure.host import CallKernelOp, UploadOp
+from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
+from ascend_dialect.passes.memory.carried import Storage
 from ascend_dialect.passes.memory.workspace import plan_workspace
 
 _WORD = ELEMENTS["ui64"]
@@ -66,9 +72,10 @@ class _Host:
 
     def __init__(self, function: FuncOp, flag_bit: int) -> None:
         self.function, self.flag_bit = function, flag_bit
+        types = _argument_types(TensorProgram.of(function))
+        self.storage = storage = Storage(function)
         self.program = program = TensorProgram.of(function)
         signature = program.signature
-        types = _argument_types(program)
         self.body = Block(arg_types=types.values())
         self.names = list(types)
         self.emit = Emitter(InsertPoint.at_end(self.body), function.location)
@@ -83,8 +90,13 @@ class _Host:
             old: (new, 0) for old, new in zip(function.args, arguments)
         }
         for value, result in zip(program.returned, self.results):
-            self.homes.setdefault(stored_value(value), (result, 0))
-        offsets, self.workspace_bytes = plan_workspace(program, placed=self.homes)
+            # Padding is zeroed by a tensor's only writer, and a loop gives it several.
+            if not (storage.is_carried(value) and layout_of(value).is_blocked):
+                self.homes.setdefault(storage.of(value), (result, 0))
+        offsets, self.tensor_bytes = plan_workspace(program, storage, placed=self.homes)
+        self.calls = {op: KernelCall.of(op) for op in program.steps if isinstance(op, CallKernelOp)}
+        scratch = max((call.workspace_bytes for call in self.calls.values()), default=0)
+        self.workspace_bytes = self.tensor_bytes + scratch
         self.homes |= {value: (self.workspace, offset) for value, offset in offsets.items()}
         self.buffers: dict[SSAValue, SSAValue] = {}
 
@@ -94,19 +106,58 @@ class _Host:
         function.body.add_block(self.body)
         function.function_type = FunctionType.from_lists(self.body.arg_types, [])
         function.arg_attrs, function.res_attrs = name_attributes(self.names), None
-        replace(program.signature, workspace_bytes=self.workspace_bytes).attach(function)
-        for op in program.operators:
-            self.emit.location = op.location
-            if isinstance(op, NonzeroOp):
-                self._nonzero(op)
-            elif not op.IS_VIEW:
-                self._operator(op)
+        self._block(old_body)
         for value, result, spec in zip(program.returned, self.results, program.signature.results):
             if not spec.is_data_dependent:
                 self._finish(value, result, spec)
         self.emit.insert(ReturnOp())
         tidy(function)
+        kernels = tuple(op.kernel_name for op in function.walk() if isinstance(op, LaunchOp))
+        signature = replace(program.signature, workspace_bytes=self.workspace_bytes)
+        replace(signature, kernels=kernels).attach(function)
         old_body.erase()
+
+    def _block(self, block: Block) -> None:
+        for op in block.ops:
+            self.emit.location = op.location
+            match op:
+                case NonzeroOp():
+                    self._nonzero(op)
+                case Operator() if not op.IS_VIEW:
+                    self._operator(op)
+                case CallKernelOp():
+                    self._call(op)
+                case arith.ConstantOp() if op.result in self.program.shapes and op.result.uses:
+                    self.emit.insert(UploadOp(self._buffer(op.result), op.value))
+                case scf.ForOp():
+                    outer = dict(self.buffers)
+                    for _ in self.emit.range(0, self._sized(self.program.trips(op)), 1, "trip"):
+                        self._block(op.body.block)
+                    self.buffers = outer
+                case _:
+                    pass
+
+    def _call(self, op: CallKernelOp) -> None:
+        call, emit = self.calls[op], self.emit
+        tensors = dict(call.tensors)
+        for result, parameter in call.updates.items():
+            old, tensors[parameter] = tensors[parameter], result
+            assert old is not None
+            emit.insert(ConvertLayoutOp.on([self._buffer(old)], [self._buffer(result)]))
+        buffers: list[SSAValue] = []
+        for parameter, tensor in tensors.items():
+            if tensor is None:
+                view = ViewOp(self.workspace, parameter.type, self._mixed(self.tensor_bytes))
+            else:
+                axes = zip(shape_of(parameter), self.program.shapes[tensor])
+                sizes = [self._mixed(size) for static, size in axes if static is None]
+                view = ViewOp(self._buffer(tensor), parameter.type, 0, sizes)
+            buffers.append(emit.value(view, parameter.name_hint))
+        sizes = [emit.index(self._sized(self.program.indices.size(x))) for x in op.sizes]
+        emit.insert(LaunchOp(op.kernel_name, buffers, sizes))
+
+    def _mixed(self, x: Index) -> Mixed:
+        return self.emit.mixed(self._sized(x))
 
     def _sized(self, x: Index) -> Index:
         sizes = {symbol: self.emit.trace(value) for symbol, value in self.size_arguments.items()}
@@ -123,7 +174,7 @@ class _Host:
 
     def _buffer(self, value: SSAValue) -> SSAValue:
         if value not in self.buffers:
-            self.buffers[value] = self._view(value, *self.homes[stored_value(value)])
+            self.buffers[value] = self._view(value, *self.homes[self.storage.of(value)])
         return self.buffers[value]
 
     def _operator(self, op: Operator) -> None:
@@ -153,7 +204,7 @@ class _Host:
             producer if isinstance(producer, Operator) else self.function
         ).location
         buffer = self._buffer(value)
-        if self.homes[stored_value(value)][0] is not result:
+        if self.homes[self.storage.of(value)][0] is not result:
             source, buffer = buffer, self._view(value, result)
             self.emit.insert(ConvertLayoutOp.on([source], [buffer]))
         if spec.layout.padded_shape(spec.shape) != spec.shape:

@@ -6,14 +6,15 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import reduce
 
+from xdsl.dialects import scf
 from xdsl.ir import SSAValue
 
 from ascend_dialect.core.elements import FRACTAL_BYTES
 from ascend_dialect.core.index import Index, maximum, round_up, upper_bound
 from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.ops.attributes import element_of, layout_of
-from ascend_dialect.ops.operators.base import stored_value
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
+from ascend_dialect.passes.memory.carried import Storage
 
 
 @dataclass
@@ -40,19 +41,31 @@ class _Region:
         return max(0, growth), max(0, waste)
 
 
+def _last_uses(program: TensorProgram, storage: Storage) -> dict[SSAValue, int]:
+    """The last step at which each tensor's bytes are needed."""
+    last_use: dict[SSAValue, int] = {}
+    live_at_loops: list[tuple[int, set[SSAValue]]] = []
+    for step, op in enumerate(program.steps):
+        tensors = (x for x in (*op.results, *op.operands) if x in program.shapes)
+        last_use |= dict.fromkeys(map(storage.of, tensors), step)
+        if isinstance(op, scf.ForOp):
+            live_at_loops.append((step, set(last_use)))
+        elif isinstance(op, scf.YieldOp):
+            # What one trip reads from before the loop, the next reads again.
+            start, earlier = live_at_loops.pop()
+            last_use |= {x: step for x in earlier if last_use[x] >= start}
+    return last_use
+
+
 def plan_workspace(
-    program: TensorProgram, placed: Container[SSAValue]
+    program: TensorProgram, storage: Storage, placed: Container[SSAValue]
 ) -> tuple[dict[SSAValue, Index], Index]:
     """The byte offset of each tensor that is not yet `placed`, and the total."""
-    last_use = {
-        stored_value(value): step
-        for step, op in enumerate(program.operators)
-        for value in (*op.results, *op.inputs)
-    }
+    last_use = _last_uses(program, storage)
     regions: list[_Region] = []
-    results = [(step, op, x) for step, op in enumerate(program.operators) for x in op.results]
+    results = [(step, op, x) for step, op in enumerate(program.steps) for x in op.results]
     for step, op, value in results:
-        if op.IS_VIEW or isinstance(op, NonzeroOp) or value in placed:
+        if storage.of(value) is not value or isinstance(op, NonzeroOp) or value in placed:
             continue
         capacity = layout_of(value).capacity(program.shapes[value])
         size = round_up(capacity * element_of(value).size, FRACTAL_BYTES)

@@ -16,7 +16,15 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ascend_dialect.builder.cleanup import tidy
 from ascend_dialect.builder.emitter import Emitter, named
 from ascend_dialect.core.elements import ELEMENTS
-from ascend_dialect.core.index import Expr, Index, maximum, minimum, select, substitute
+from ascend_dialect.core.index import (
+    Expr,
+    Index,
+    maximum,
+    minimum,
+    select,
+    substitute,
+    variables_of,
+)
 from ascend_dialect.errors import CompileError, Location
 from ascend_dialect.hardware.abi import TilingField, TilingStruct
 from ascend_dialect.interface.contract import (
@@ -96,8 +104,9 @@ class _Outliner:
         for op in operators:
             if op.parent is None:
                 continue
-            if op.parent_op() is not self.host:
-                raise CompileError("an operator of a host cannot be in a loop or a branch", op)
+            if any(read not in self.sizes for read in self._sizes_of(op)):
+                message = "in a host, the sizes of an operator must follow from the host's own"
+                raise CompileError(message, op)
             suffix = "kernel" if len(operators) == 1 else op.name.removeprefix("ascend.")
             self._outline(op, unique_name(f"{stem}_{suffix}", symbols_of(self.module)))
         tidy(self.host)
@@ -108,6 +117,10 @@ class _Outliner:
             workspace_bytes=signature.workspace_bytes + self.kernel_workspace,
             kernels=tuple(op.kernel_name for op in self.host.walk() if isinstance(op, LaunchOp)),
         ).attach(self.host)
+
+    def _sizes_of(self, op: Operation) -> list[object]:
+        shapes = (self.emit.view(operand).shape for operand in op.operands)
+        return [key for shape in shapes for size in shape for key in variables_of(size)]
 
     def _outline(self, op: Operation, name: str) -> None:
         emit = self.emit

@@ -14,7 +14,13 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ascend_dialect.errors import CompileError
-from ascend_dialect.interface.loops_stage import FAULT, FAULT_VALUES, atomic_operation, fault_error
+from ascend_dialect.interface.loops_stage import (
+    FAULT,
+    FAULT_VALUES,
+    atomic_operation,
+    constant_bytes,
+    fault_error,
+)
 from ascend_dialect.interface.signature import spell_shape
 from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.codegen.semantics import lanewise_named
@@ -175,7 +181,7 @@ class LoweredOps:
     def __call__(self, compiler: Compiler, op: Operation) -> bool:
         if isinstance(op, memref.DeallocOp):
             return True
-        meaning = self._fault(op) or _on_memrefs(op) or _on_vectors(op)
+        meaning = self._fault(op) or _constant(op) or _on_memrefs(op) or _on_vectors(op)
         if meaning is not None:
             source, (function, *operands) = compiler.source, meaning
             names = (
@@ -193,6 +199,13 @@ class LoweredOps:
             return None
         widths = [width_of(value.type) for value in op.arguments]
         return (fail, *op.arguments) if widths == [64] * (2 + FAULT_VALUES) else None
+
+
+def _constant(op: Operation) -> _Meaning | None:
+    if not isinstance(op, memref.GetGlobalOp) or (data := constant_bytes(op)) is None:
+        return None
+    dtype, shape = _memref(op.memref.type, op)
+    return (partial(np.ndarray, shape, dtype, data),)
 
 
 def _position(

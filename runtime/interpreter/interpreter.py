@@ -122,7 +122,7 @@ class Interpreter(Engine):
         is_input = [all(x is not written for written in buffers[inputs:]) for x in buffers]
         with executing(), simulator.run.faults.raised_together():
             if works_on_tensors(function):
-                return run_on_tensors(run, function, buffers, bound)
+                return run_on_tensors(run, self, function, buffers, bound)
             if LOWERED in function.attributes:
                 return self._run_lowered(simulator, function, [*buffers, *sizes], is_input)
             if self._check:

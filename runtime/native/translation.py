@@ -15,7 +15,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects import func, scf
+from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, VectorType
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
@@ -27,6 +27,7 @@ from ascend_dialect.interface.loops_stage import (
     FAULT_ARGUMENTS,
     HAS_TIME,
     HINTS,
+    constant_bytes,
     dot_function,
     hint_function,
 )
@@ -141,6 +142,7 @@ class _Function(ControlFlow):
         super().__init__(translator.unit)
         self.translator = translator
         self.depth = self.deepest_frame = 0
+        self.constants: list[SSAValue] = []
 
     def declare(self, value: SSAValue, root: SSAValue | None = None) -> list[Value]:
         """Bind `value` to new names, and return them."""
@@ -161,6 +163,8 @@ class _Function(ControlFlow):
         return [bound.pointer, *(x for x, n in zip(bound.sizes, shape) if n == DYNAMIC_INDEX)]
 
     def finish(self, result: str, parameters: Sequence[Value], inlining: str) -> _Compiled:
+        for constant in self.writes.keys() & self.constants:
+            raise CompileError("this writes a constant", self.writes[constant])
         definitions = self.translator.definitions
         symbol = f"@f{len(definitions)}"
         listed = ", ".join(map(str, [THREAD, FRAME, *parameters]))
@@ -183,6 +187,8 @@ class _Function(ControlFlow):
                 self.leave(function, self.values(op.operands))
             case scf.ParallelOp():
                 self._parallel(op)
+            case memref.GetGlobalOp():
+                self._constant(op)
             case _:
                 super().translate(op)
 
@@ -192,6 +198,17 @@ class _Function(ControlFlow):
         for position, value in enumerate(results, 1):
             returned = self.emit(type, f"insertvalue {returned}, {value}, {position}")
         self.line(f"ret {returned}")
+
+    def _constant(self, op: memref.GetGlobalOp) -> None:
+        if (data := constant_bytes(op)) is None:
+            raise UnsupportedError("a global must be a dense constant of this type")
+        definitions = self.translator.definitions
+        symbol, text = f"@c{len(definitions)}", "".join(f"\\{byte:02x}" for byte in data)
+        definitions.append(f'{symbol} = private constant [{len(data)} x i8] c"{text}", align 64')
+        self.bound[op.memref] = memory.memory_at(
+            op.memref, Value(POINTER, symbol), iter(()), op.memref
+        )
+        self.constants.append(op.memref)
 
     def _frame_for(self, callee: _Compiled) -> Value:
         self.depth = max(self.depth, callee.depth)

@@ -14,6 +14,7 @@ from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import lower
 from ascend_dialect.ops.attributes import element_of, layout_of
 from ascend_dialect.ops.structure.buffers import ViewOp
+from ascend_dialect.ops.structure.host import UploadOp
 from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
 from ascend_dialect.passes.sync import with_automatic_sync
 from ascend_dialect.reader.modules import require_module
@@ -77,7 +78,7 @@ class _HostWalker(Walker):
                 return self._view(op)
             case LaunchOp():
                 return self._launch(op)
-            case CheckIndicesOp():
+            case CheckIndicesOp() | UploadOp():
                 return None
             case _:
                 return super().prepare_op(op)

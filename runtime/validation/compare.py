@@ -11,8 +11,9 @@ from math import sqrt
 from typing import Any
 
 import numpy as np
+from xdsl.dialects import scf
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.core.elements import BF16, F16, F32, Element
 from ascend_dialect.errors import InputError
@@ -71,7 +72,21 @@ def tolerances_of(function: FuncOp, sizes: Sizes) -> list[Tolerance]:
     """What a region adds to that."""
     skipped: dict[SSAValue, float] = {}
     """The largest sum, on any path to a value, of the squared spacings of such roundings."""
-    for op in program.operators:
+    for op in program.steps:
+        if not isinstance(op, Operator):
+            for result, sources in _passed_on(op):
+                trips = (
+                    evaluate(program.trips(loop), sizes)
+                    if isinstance(loop := result.owner, scf.ForOp)
+                    else 1
+                )
+                if known := [longest[x] for x in sources if x in longest]:
+                    longest[result] = max(known)
+                if inherited := [own[x] for x in sources if x in own]:
+                    own[result] = _loosest(inherited)
+                if variance := max((skipped.get(x, 0) for x in sources), default=0):
+                    skipped[result] = variance * max(trips, 1)
+            continue
         sums = [longest[value] for value in op.inputs if value in longest]
         inherited = [own[value] for value in op.inputs if value in own]
         bounds = [ErrorBound()] * len(op.results)
@@ -105,6 +120,18 @@ def tolerances_of(function: FuncOp, sizes: Sizes) -> list[Tolerance]:
         )
         for spec, value in zip(program.signature.results, program.returned)
     ]
+
+
+def _passed_on(op: Operation) -> list[tuple[SSAValue, Sequence[SSAValue]]]:
+    """For a step that is no operator, each tensor that it defines and those that go into it."""
+    if isinstance(op, scf.ForOp):
+        return [(new, [old]) for new, old in zip(op.body.block.args[1:], op.iter_args)]
+    if isinstance(loop := op.parent_op(), scf.ForOp) and isinstance(op, scf.YieldOp):
+        # Over several trips, any value that is carried may reach any other.
+        return [
+            (x, [*loop.iter_args, *op.operands]) for x in loop.results if element_of(x).is_float
+        ]
+    return [(result, op.operands) for result in op.results if element_of(result).is_float]
 
 
 def _skippable_spacing(value: SSAValue, user: Operator) -> float:

@@ -80,6 +80,7 @@ CASES = {
         lambda v: ops.DequantOp(v.sums, v.scale, v.per_token)
     ),
     "launch @k(%gm, %gm_ids) sizes(%i)": lambda v: ops.LaunchOp("k", [v.gm, v.gm_ids], [v.i]),
+    "call_kernel @k() : () -> ()": lambda v: ops.CallKernelOp("k", [], []),
     "check_indices %gm_ids below 8": lambda v: ops.CheckIndicesOp(v.gm_ids, below=np.int64(8)),
     "block_idx": lambda v: ops.BlockIdxOp(),
     "block_num": lambda v: ops.BlockNumOp(),

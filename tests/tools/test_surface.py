@@ -24,7 +24,7 @@ NAMES = {
     "ascend_dialect.ops": """
         LayerNormOp RmsNormOp
         ASCEND AddOp AllocOp AllocTensorOp BlockIdxOp BlockMmadOp BlockNumOp BroadcastOp
-        CleanCacheOp
+        CleanCacheOp CallKernelOp UploadOp
         CheckIndicesOp ConfusionTransposeOp ConvertLayoutOp CopyOp CrossCoreSetOp
         CrossCoreWaitOp SyncAllOp
         DataCopyOp DataCopyPadOp DeQueOp DequantOp DuplicateOp Element EnQueOp
@@ -62,6 +62,8 @@ NAMES = {
 OPTIONS = {
     "ascend-lower": """
         to chip cores fusion pad_mode shape_flag_bit transpose_scratch saturate vector_width""",
+    "ascend-inline": "",
+    "ascend-fold-dims": "",
     "convert-linalg-to-ascend": "",
     "convert-arith-to-ascend": "",
     "ascend-fold-layouts": "",
@@ -87,7 +89,7 @@ OPS = """
     gather confusion_transpose convert_layout reshape add nonzero swap_axes block_mmad dequant
     sum_parts
     map reduce yield softmax rms_norm layer_norm
-    clean_cache
+    clean_cache call_kernel upload
     launch check_indices block_idx block_num thread_idx thread_num get_tiling_data tiling_key_is
     on_vector_cores alloc slot view slice copy zero zero_padding data_copy data_copy_pad nd2nz
     load_bias load_data_3d load_scales

@@ -58,7 +58,7 @@ def _matmul_before(op: RowOperator) -> BlockMmadOp | None:
     for matmul in reversed(matmuls):
         product = matmul.output
         is_whole = shape_of(product) == op.static_domain == shape_of(op.output)
-        is_only_user = all(use.operation is op for use in product.uses)
+        is_only_user = matmul.parent is op.parent and all(x.operation is op for x in product.uses)
         is_plain = layout_of(product) == ND and product not in per_row and matmul.partial is None
         if is_whole and is_only_user and is_plain and is_fusible(matmul):
             return matmul

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from xdsl.context import Context
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
@@ -46,15 +47,19 @@ def _chains(program: TensorProgram, chip: Chip) -> Iterable[Chain]:
     """In one sweep, each operator takes in the chains that it reads, or else closes them.
 
     A chain will stand where its last member does. One that anything else has read cannot move
-    later, and so is closed. That also keeps two chains from depending on each other.
+    later, and so is closed. That also keeps two chains from depending on each other. None
+    enters or leaves a loop.
     """
     open_chains: dict[SSAValue, Chain] = {}
     closed: list[Chain] = []
-    for op in program.operators:
+    for op in program.steps:
+        if isinstance(op, scf.ForOp | scf.YieldOp):
+            closed += dict.fromkeys(open_chains.values())
+            open_chains.clear()
         chain = None
         if isinstance(op, RowOperator) and is_fusible(op):
             chain = Chain.of(op, program.shapes)
-        for producer in dict.fromkeys(open_chains[x] for x in op.inputs if x in open_chains):
+        for producer in dict.fromkeys(open_chains[x] for x in op.operands if x in open_chains):
             for value in producer.makers:
                 del open_chains[value]
             if chain is not None and (both := _joined(producer, chain, program, chip)) is not None:

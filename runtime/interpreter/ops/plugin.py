@@ -20,6 +20,7 @@ from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.structure import launch as launch_ops
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
 from ascend_dialect.ops.structure.debug import PrintOp
+from ascend_dialect.ops.structure.host import UploadOp
 from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp
 from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp, ZeroPaddingOp
 from ascend_dialect.runtime.codegen.compiler import Compiler
@@ -57,6 +58,14 @@ def _read_tiling(field: TilingScalar, tiling: Buffer) -> int:
     if not 0 <= value <= MAX_ELEMENTS:
         raise Trap("bounds", f"tiling field '{field.path}' is {value}, outside 0 to 2^40")
     return value
+
+
+def _upload(data: bytes, buffer: Buffer) -> None:
+    if buffer.root.is_read_only:
+        raise Trap("bounds", f"this writes {buffer.root.name}, which is an input")
+    memory = buffer.memories[0]
+    memory.data[buffer.start : buffer.start + len(data)] = memoryview(data)
+    memory.define(buffer.start, len(data))
 
 
 class AscendOps:
@@ -132,6 +141,10 @@ class AscendOps:
                 compiler.prepared(op, tiles.PreparedCopy(op, *setting), *names(op.operands))
             case ZeroOp() | ZeroPaddingOp():
                 compiler.prepared(op, tiles.PreparedZero(op, *setting), *names(op.operands))
+            case UploadOp():
+                compiler.source.line(
+                    compiler.source.call(partial(_upload, op.data), *names(op.operands))
+                )
             case PrintOp():
                 compiler.prepared(op, partial(run_print, op), *names(op.operands))
             case launch_ops.CheckIndicesOp():
