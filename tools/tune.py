@@ -118,8 +118,8 @@ def _parser() -> CommandParser:
     parser = CommandParser(
         prog="ascend-tune",
         usage="%(prog)s FILE [options]",
-        description="Search each matmul's tiles, swizzle, preload, shuffle_k and pad for the least "
-        "modelled time. Nothing is measured on a chip.",
+        description="Search each matmul's tiles, swizzle, preload, shuffle_k, pad and split_k "
+        "for the least modelled time. Nothing is measured on a chip.",
         epilog="Exit status: 0 success, 1 bad input, 2 bad usage.",
     )
     add = parser.add_argument

@@ -131,7 +131,10 @@ def misfit(problem: MatmulProblem, l1: Sequence[int], l0: Sequence[int]) -> Misf
 
 def checked_schedule(op: BlockMmadOp, problem: MatmulProblem) -> MatmulClauses:
     """The clauses of `op` with the missing ones chosen. It is an error if they do not fit."""
-    clauses = complete(problem, op.schedule)
+    # Only partial products are split: elsewhere the clause has no effect, like `pad`.
+    written = op.schedule
+    problem = problem if op.partial is None else problem.in_parts(written.splits)
+    clauses = replace(complete(problem, replace(written, split_k=None)), split_k=written.split_k)
     assert clauses.l1 is not None and clauses.l0 is not None
     if (fault := misfit(problem, clauses.l1, clauses.l0)) is not None:
         notes = [fault.buffers, f"{_nearest_fit(problem, clauses.l1)} fits"]

@@ -16,14 +16,14 @@ from ascend_dialect.errors import CompileError, InputError, Location
 from ascend_dialect.hardware.chips import A2
 from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import lower
+from ascend_dialect.ops.attributes import shape_of
 from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
-from ascend_dialect.ops.operators.rows import DequantOp
-from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete, splits_for
 from ascend_dialect.reader.modules import require_module
 from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.timing import profile
-from ascend_dialect.runtime.tuner.isolation import Isolated, Shapes, shapes_in
+from ascend_dialect.runtime.tuner.isolation import Isolated, isolate, matmuls_in
 from ascend_dialect.runtime.tuner.results import MatmulTuning, Tuning
 from ascend_dialect.runtime.tuner.search import BUDGET, Candidate, Evaluate, Search, catlass_default
 
@@ -60,9 +60,7 @@ def tune(
     program = Program(lower(module, str(Stage.OPS), chip, cores))
     program.signature(name)
     function, tuned = program.functions[name], program.module
-    ops = [op for op in function.walk() if isinstance(op, BlockMmadOp) and op.result is not None]
-    value_shapes: Shapes = shapes_in(function, shapes or {}) if ops else {}
-    isolated = [Isolated.of(op, tuned, value_shapes) for op in ops]
+    ops, isolated = matmuls_in(function), isolate(tuned, name, shapes or {})
     for op, candidate in product(ops, candidates):
         _check(op, candidate)
 
@@ -77,7 +75,7 @@ def tune(
         for op, alone in zip(ops, isolated):
             if alone not in searches:
                 evaluate = partial(_evaluate, alone, executor, bar.update)
-                searches[alone] = _search(op, alone.problem(), evaluate, candidates, budget)
+                searches[alone] = _search(op, alone, evaluate, candidates, budget)
 
     def whole_us(op: BlockMmadOp | None = None, clauses: MatmulClauses | None = None) -> float:
         if op is not None and clauses is not None:
@@ -125,17 +123,20 @@ def _evaluate(
 
 def _search(
     op: BlockMmadOp,
-    problem: MatmulProblem,
+    alone: Isolated,
     evaluate: Evaluate,
     candidates: Sequence[MatmulClauses],
     budget: int,
 ) -> MatmulTuning:
+    problem = alone.problem()
     catlass = catlass_default(problem)
     named = {_WRITTEN: op.schedule} if str(op.schedule) else {}
     named |= {_DEFAULT: MatmulClauses(), "CATLASS default": catlass}
-    named = {label: complete(problem, clauses) for label, clauses in named.items()}
+    named = {label: complete(problem, alone.with_default_split(x)) for label, x in named.items()}
     others = [complete(problem, each) for each in (replace(catlass, swizzle=None), *candidates)]
-    search = Search(problem, evaluate, budget)
+    # A split would stay for every size that a `?` may take, and suits only a few.
+    is_static = not any(None in shape_of(factor) for factor in op.factors)
+    search = Search(problem, evaluate, budget, splits_for(problem) if is_static else [])
     search.run([*named.values(), *others])
     if named[_DEFAULT] not in search.times:
         raise CompileError(search.refused[named[_DEFAULT]].reason, op)
@@ -149,12 +150,8 @@ def _search(
         list(search.refused.values()),
         len(search.pruned),
         search.passed_over,
-        has_policy=problem.chip.family is A2 and not _has_epilogue(op),
+        has_policy=problem.chip.family is A2 and not alone.has_epilogue,
     )
-
-
-def _has_epilogue(op: BlockMmadOp) -> bool:
-    return op.epilogue is not None or isinstance(op.output.get_user_of_unique_use(), DequantOp)
 
 
 def _describe(problem: MatmulProblem) -> str:

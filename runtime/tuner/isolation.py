@@ -13,13 +13,18 @@ from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.functions import functions_of
 from ascend_dialect.interface.signature import evaluate
 from ascend_dialect.interface.tensor_program import TensorProgram
+from ascend_dialect.ops.attributes import shape_of
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, SwapAxesOp
+from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
-from ascend_dialect.ops.operators.rows import DequantOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.passes.tensor.fold_layouts import FoldLayoutsPass
+from ascend_dialect.passes.tensor.fuse_dequant import FuseDequantPass
+from ascend_dialect.passes.tensor.fusion.epilogues import FuseEpiloguesPass
+from ascend_dialect.passes.tensor.fusion.rows import FuseRowsPass
+from ascend_dialect.passes.tensor.split_k import SplitKPass
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem
 from ascend_dialect.reader.context import make_context
 from ascend_dialect.reader.parsing import parse
@@ -46,7 +51,8 @@ class Isolated:
         copies: dict[SSAValue, SSAValue] = dict(zip(inputs, function.args))
         for each in ops:
             function.body.block.add_op(copy := each.clone(copies))
-            copy.results[0].name_hint = None
+            for value in (x for inner in copy.walk() for x in inner.results):
+                value.name_hint = None
         function.body.block.add_op(ReturnOp(copies[ops[-1].output]))
         named = tuple((f"arg{number}", shapes[value]) for number, value in enumerate(inputs))
         return Isolated(str(ModuleOp([function], dict(module.attributes))), named)
@@ -57,11 +63,27 @@ class Isolated:
         op.set_schedule(clauses)
         return module, op
 
+    def _fused(self, clauses: MatmulClauses) -> tuple[ModuleOp, BlockMmadOp]:
+        """Once the matmul has absorbed its neighbours."""
+        module, _ = self._scheduled(clauses)
+        for step in (FoldLayoutsPass(), FuseDequantPass(), FuseEpiloguesPass()):
+            step.apply(make_context(), module)
+        return module, _matmul_of(module)
+
+    def with_default_split(self, clauses: MatmulClauses) -> MatmulClauses:
+        """`clauses`, with the split that the compiler would choose for them, if any."""
+        module, _ = self._fused(clauses)
+        SplitKPass().apply(make_context(), module)
+        return _matmul_of(module).schedule
+
+    @property
+    def has_epilogue(self) -> bool:
+        return self._fused(MatmulClauses())[1].epilogue is not None
+
     def problem(self) -> MatmulProblem:
         """With the real sizes, and the layouts that the matmul reads in the end."""
-        module, _ = self._scheduled(MatmulClauses())
-        FoldLayoutsPass().apply(make_context(), module)
-        op, shapes = _matmul_of(module), shapes_in(functions_of(module)[_ENTRY], dict(self.shapes))
+        module, op = self._fused(MatmulClauses())
+        shapes = shapes_in(functions_of(module)[_ENTRY], dict(self.shapes))
         return MatmulProblem.of(op, [shapes[value] for value in op.inputs])
 
     def time_us(self, clauses: MatmulClauses) -> float | str:
@@ -70,6 +92,21 @@ class Isolated:
             return profile(self._scheduled(clauses)[0], _ENTRY, shapes=dict(self.shapes)).time_us
         except CompileError as error:
             return error.message
+
+
+def matmuls_in(function: FuncOp) -> list[BlockMmadOp]:
+    """Those on tensors. Partial products are left alone, as their split is in their type."""
+    matmuls = (op for op in function.walk() if isinstance(op, BlockMmadOp))
+    return [op for op in matmuls if op.results and op.partial is None]
+
+
+def isolate(module: ModuleOp, name: str, given: Mapping[str, Sequence[int]]) -> list[Isolated]:
+    """Each of `matmuls_in` a function. Chains are fused first, so that each is one neighbour."""
+    FuseRowsPass().apply(make_context(), fused := module.clone())
+    function = functions_of(fused)[name]
+    ops = matmuls_in(function)
+    shapes: Shapes = shapes_in(function, given) if ops else {}
+    return [Isolated.of(op, fused, shapes) for op in ops]
 
 
 def shapes_in(function: FuncOp, given: Mapping[str, Sequence[int]]) -> Shapes:
@@ -95,5 +132,11 @@ def _producers(value: SSAValue) -> list[Operator]:
 
 
 def _consumers(op: Operator) -> list[Operator]:
-    user = op.output.get_user_of_unique_use()
-    return [user, *_consumers(user)] if isinstance(user, DequantOp | ConvertLayoutOp) else []
+    """Conversions and elementwise operators, each of which alone reads the one before."""
+    users = {use.operation for use in op.output.uses}
+    if len(users) != 1 or not isinstance(user := users.pop(), RowOperator | ConvertLayoutOp):
+        return []
+    reduces = isinstance(user, RowOperator) and user.computation.reduces
+    if reduces or len(user.results) > 1 or shape_of(user.output) != shape_of(op.output):
+        return []
+    return [user, *_consumers(user)]

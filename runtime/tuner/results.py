@@ -55,6 +55,8 @@ class MatmulTuning:
         ]
         lines += [f"using DispatchPolicy = Gemm::{policy};"] * self.has_policy
         lines += ["// Pad the operands first, as Gemm::Kernel::OptimizedMatmul does."] * clauses.pad
+        if clauses.splits > 1:
+            lines.append(f"// Split K in {clauses.splits}, as Gemm::Kernel::SplitkMatmul does.")
         return "\n".join(lines)
 
     def table(self, top: int = 5, all_refusals: bool = False) -> str:

@@ -19,6 +19,7 @@ from ascend_dialect.passes.tiling.matmul_tiles import (
     MatmulProblem,
     best_for_block,
     blocks,
+    complete,
     misfit,
     schedules_for_block,
     swizzles,
@@ -58,8 +59,11 @@ def catlass_default(problem: MatmulProblem) -> MatmulClauses:
 
 
 class Search:
-    def __init__(self, problem: MatmulProblem, evaluate: Evaluate, budget: int) -> None:
-        self.problem = problem
+    def __init__(
+        self, problem: MatmulProblem, evaluate: Evaluate, budget: int, splits: Sequence[int]
+    ) -> None:
+        """`splits` are the values of `split_k` to try, in order."""
+        self.problem, self.splits = problem, splits
         self.times: dict[MatmulClauses, float] = {}
         self.refused: dict[MatmulClauses, Refusal] = {}
         self.pruned: set[MatmulClauses] = set()
@@ -107,7 +111,7 @@ class Search:
 
     def _fits(self, clauses: MatmulClauses) -> bool:
         assert clauses.l1 and clauses.l0
-        if fault := misfit(self.problem, clauses.l1, clauses.l0):
+        if fault := misfit(self.problem.in_parts(clauses.splits), clauses.l1, clauses.l0):
             self.refused[clauses] = Refusal(clauses, fault.message, fault.space.name)
         return fault is None
 
@@ -117,13 +121,13 @@ class Search:
             if clauses not in seen and self._fits(clauses):
                 assert clauses.l1 is not None
                 seen.add(clauses)
-                if lower_bound_us(self.problem, clauses.l1) < best:
+                if lower_bound_us(self.problem, clauses.l1, clauses.splits) < best:
                     yield clauses
                 else:
                     self.pruned.add(clauses)
 
     def _proposals(self) -> Iterator[MatmulClauses]:
-        """For each block that fits, its best schedule by the estimate; the best of them first."""
+        """The best schedule by the estimate for each block and each split; the best first."""
         problem = self.problem
         pads = (False, True)[: 1 + (problem.is_unaligned(True) or problem.is_unaligned(False))]
         switches = [
@@ -135,6 +139,13 @@ class Search:
             for block in blocks(problem)
             if self._fits(schedules_for_block(problem, MatmulClauses(), *block)[0])
         ]
+        found += (
+            min(
+                (complete(problem, replace(x, split_k=splits)) for x in switches),
+                key=self._estimate,
+            )
+            for splits in self.splits
+        )
         return iter(sorted(found, key=self._estimate))
 
     def _estimate(self, clauses: MatmulClauses) -> float:
@@ -143,12 +154,18 @@ class Search:
     def _near(self, clauses: MatmulClauses) -> Iterator[MatmulClauses]:
         """Those that differ in one respect, the likeliest gains first."""
         assert clauses.l1 and clauses.l0
-        problem, (m, n, k1), k0 = self.problem, clauses.l1, clauses.l0[2]
-        unit, switches = problem.unit, replace(clauses, l1=None, l0=None, swizzle=None)
+        problem, (m, n, k1), k0 = self.problem.in_parts(clauses.splits), clauses.l1, clauses.l0[2]
+        unit, switches = (
+            problem.unit,
+            replace(clauses, l1=None, l0=None, swizzle=None, split_k=None),
+        )
         yield replace(clauses, shuffle_k=not clauses.shuffle_k)
         yield replace(clauses, preload=not clauses.preload)
         if problem.is_unaligned(True) or problem.is_unaligned(False):
             yield replace(clauses, pad=not clauses.pad)
+        fewer = [None, *(splits for splits in self.splits if splits < clauses.splits)]
+        more = [splits for splits in self.splits if splits > clauses.splits]
+        yield from (replace(clauses, split_k=splits) for splits in (fewer[-1], *more[:1]))
         for depth in (min(2 * k1, round_up(problem.k, unit)), round_up(k1 // 2, unit)):
             yield replace(clauses, l1=(m, n, depth), l0=(m, n, min(k0, depth)))
         tiles = ceil_div(problem.m, m), ceil_div(problem.n, n)
@@ -159,5 +176,5 @@ class Search:
         yield replace(clauses, l0=(m, n, round_up(k0 // 2, unit)))
         for block in ((n, m), (m + unit, n), (m, n + unit), (m - unit, n), (m, n - unit)):
             if all(0 < side < size + unit for side, size in zip(block, (problem.m, problem.n))):
-                yield best_for_block(problem, switches, *block)
+                yield replace(best_for_block(problem, switches, *block), split_k=clauses.split_k)
         yield from by_estimate[4:]

@@ -11,6 +11,7 @@ from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.passes.tiling.matmul_estimate import lower_bound_us
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem
 from ascend_dialect.runtime import Interpreter, profile, tune
+from support import matmuls as layers
 from support import programs
 
 CASE = programs.matmul(256, 512, 1024)
@@ -145,6 +146,27 @@ def test_a_dequantised_matmul_is_timed_with_its_epilogue():
 def test_degenerate_sizes(shape):
     found = tune(parse(programs.matmul(*shape)), "f", budget=2)
     assert found.time_us <= found.original_us and found.table()
+
+
+def test_a_long_k_is_split_and_the_default_is_the_compiler_s():
+    module = parse(programs.matmul(32, 48, 16384))
+    found = tune(module, "f", budget=3, candidates=[MatmulClauses(split_k=1)])
+    (matmul,) = found.matmuls
+    assert matmul.baselines["our default"].time_us == found.original_us > found.time_us
+    assert matmul.clauses.splits > 1 and f"split_k {matmul.clauses.splits}" in found.text
+    assert "SplitkMatmul" in matmul.catlass()
+    problem = MatmulProblem.of(matmuls(module)[0], [(32, 16384), (16384, 48)])
+    for each in matmul.ranking:
+        assert lower_bound_us(problem, each.clauses.l1, each.clauses.splits) < each.time_us
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+def test_a_batch_is_timed_with_its_bias_and_activation(activation):
+    case = layers.layer((20, 600, 64), bias="f16", activation=activation, batch=((2, 1), (3,)))
+    found = tune(parse(case.source), "f", budget=1)
+    assert found.matmuls[0].problem.startswith("6 x 20x600x64")
+    assert found.matmuls[0].ranking[0].time_us == found.time_us
+    case.assert_gives(Interpreter(lower(found.module, "grid")).call("f", *case.arguments))
 
 
 def test_nothing_to_tune():
