@@ -6,6 +6,7 @@ import argparse
 import csv
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from ascend_dialect import get_chip, parse
 from ascend_dialect.core.index import ceil_div
@@ -59,7 +60,7 @@ def load_pairs() -> list[Pair]:
             float(plain["time_us"]),
             float(split["time_us"]),
         )
-        for plain, split in zip(records, records[1:])
+        for plain, split in pairwise(records)
         if "splitk" in split["variant"] and "DO NOT FIT" not in split["note"]
     ]
 

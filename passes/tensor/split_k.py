@@ -13,10 +13,12 @@ from ascend_dialect.builder.patterns import insert_before, rewrite_once
 from ascend_dialect.core.layout import ND
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
 from ascend_dialect.ops.operators.base import Operator, symbolic_shape
+from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.epilogues import SumPartsOp, unchanged
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp, written_product_shape
 from ascend_dialect.ops.operators.scalars import trace
+from ascend_dialect.passes.tensor.fusion import checked_mode
 from ascend_dialect.passes.tensor.rewriting import tensor_programs
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, on_cube, with_split
 
@@ -26,26 +28,39 @@ class SplitKPass(ModulePass):
     """Turn each matmul that has `split_k` into its partial products and an `ascend.sum_parts`.
 
     A matmul of static sizes that names neither `split_k` nor a tile is split where that is
-    estimated to pay for the second launch. Its epilogue moves to the sum.
+    estimated to pay for the second launch. Its epilogue moves to the sum. That spares the
+    slow launch of a mix kernel, but only `fusion=timed` will split for that reason alone.
     """
 
     name = "ascend-split-k"
 
+    fusion: str = "on"
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        is_timed = checked_mode(self.fusion) == "timed"
         for function, _ in tensor_programs(op):
-            rewrite_once(function, SplitK())
+            rewrite_once(function, SplitK(is_timed))
 
 
+@dataclass(frozen=True)
 class SplitK(RewritePattern):
+    is_timed: bool
+
+    def _chosen(self, op: BlockMmadOp) -> MatmulClauses:
+        factors = [symbolic_shape(x, number) for number, x in enumerate(op.factors)]
+        problem = MatmulProblem.of(op, factors)
+        if on_cube(op, problem.chip) is not None:
+            return with_split(problem, op.schedule)
+        timing = problem.chip.family.timing
+        spared_us = timing.mix_launch_us - timing.launch_us
+        return with_split(problem, op.schedule, spared_us if self.is_timed else 0)
+
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: BlockMmadOp, rewriter: PatternRewriter) -> None:
         if op.partial is not None or not op.results:
             return
-        factors = [symbolic_shape(x, number) for number, x in enumerate(op.factors)]
-        clauses, result = op.schedule, op.output
-        if layout_of(result) == ND:
-            problem = MatmulProblem.of(op, factors)
-            clauses = with_split(problem, clauses, is_mix=on_cube(op, problem.chip) is None)
+        result = op.output
+        clauses = self._chosen(op) if layout_of(result) == ND else op.schedule
         if clauses.splits == 1:
             return
         shape = clauses.splits, *written_product_shape(op.factors)

@@ -16,11 +16,11 @@ from ascend_dialect.core.elements import BF16, F16, F32, FRACTAL_ROWS, I32, Elem
 from ascend_dialect.core.index import Index, ceil_div, round_up
 from ascend_dialect.core.layout import Layout, Order
 from ascend_dialect.hardware.chips import Chip, Space
-from ascend_dialect.hardware.functions import ADD, MAX
+from ascend_dialect.hardware.functions import ADD
 from ascend_dialect.ops.attributes import element_of, shape_of
 from ascend_dialect.ops.instructions.dma import InitConstOp, Nd2NzOp
 from ascend_dialect.ops.instructions.tables import LoadBiasOp
-from ascend_dialect.ops.operators.arithmetic import number_of, scalar_element
+from ascend_dialect.ops.operators.arithmetic import relu_operand, scalar_element
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.passes.tiling.staging import Staging
 
@@ -44,7 +44,7 @@ def cube_epilogue(op: BlockMmadOp, chip: Chip) -> CubeEpilogue | None:
     if result not in ((I32,) if op.accumulator == I32 else (F16, BF16, F32)):
         return None
     value = _before_rounding(value, result)
-    if (clamped := _before_relu(value)) is not None:
+    if (clamped := relu_operand(value)) is not None:
         value = _before_rounding(clamped, result)
     relu = clamped is not None
     if not others:
@@ -79,20 +79,6 @@ def _before_rounding(value: SSAValue, result: Element) -> SSAValue:
         if isinstance(narrow, arith.TruncFOp) and scalar_element(narrow.result) == result:
             return narrow.input
     return value
-
-
-def _before_relu(value: SSAValue) -> SSAValue | None:
-    """`x`, if `value` is `max(x, 0)`, or is `x > 0 ? x : 0` in a form that keeps a NaN."""
-    op = value.owner
-    if isinstance(op, Operation) and op.name in MAX.upstream:
-        pairs = op.operands, op.operands[::-1]
-        return next((x for x, other in pairs if number_of(other) == 0), None)
-    if isinstance(op, arith.SelectOp) and isinstance(test := op.cond.owner, arith.CmpfOp):
-        predicate = arith.CMPF_COMPARISON_OPERATIONS[test.predicate.value.data]
-        x, zero = (op.lhs, op.rhs) if predicate in ("ugt", "uge") else (op.rhs, op.lhs)
-        is_sign_test = predicate in ("ugt", "uge", "olt", "ole") and number_of(test.rhs) == 0
-        return x if is_sign_test and test.lhs is x and number_of(zero) == 0 else None
-    return None
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ _UNEVEN = 1.04
 """And more again if a side is no power of two, since those make for simpler kernels."""
 _NEAR = 0.01
 _FINALISTS = 6
-SPLITS = (2, 3, 4, 6, 8, 12, 16)
+SPLITS = (2, 3, 4, 5, 6, 8, 10, 12, 16)
 """Those worth a look. CATLASS's also end at 16."""
 _SHORTEST_PART = 256
 
@@ -161,16 +161,18 @@ def complete(problem: MatmulProblem, clauses: MatmulClauses) -> MatmulClauses:
     return _first_of_best((_cost(problem, schedule), schedule) for schedule in schedules)
 
 
-def with_split(problem: MatmulProblem, clauses: MatmulClauses, is_mix: bool) -> MatmulClauses:
+def with_split(
+    problem: MatmulProblem, clauses: MatmulClauses, credit_us: float | None = None
+) -> MatmulClauses:
     """With `split_k` and its tiles, if those are left open and a split is estimated to pay.
 
-    The slow launch of a mix kernel is no reason to split, as fusion is for the fewest launches.
-    It does cover the estimate's error, so that any gain will do.
+    It must gain more than the model's usual error, or else lose less than `credit_us`.
     """
     options = splits_for(problem)
     if clauses.split_k or clauses.l1 or clauses.l0 or not problem.is_exact or not options:
         return clauses
-    limit = estimate_us(problem, complete(problem, clauses)) / (1 if is_mix else _UNUSUAL)
+    plain_us = estimate_us(problem, complete(problem, clauses))
+    limit = plain_us / _UNUSUAL if credit_us is None else plain_us + credit_us
     family = problem.chip.family
     operand_bytes = problem.batch * max(problem.m, problem.n) * problem.k * problem.element.size
     reading_us = operand_bytes / (family.gm_bytes_per_second * family.timing.gm_efficiency) * 1e6

@@ -112,7 +112,7 @@ def test_a_bias_is_fused_however_small_the_matmul():
 
 
 def test_every_pass_of_a_split_matmul_gives_a_program():
-    case = matmuls.layer((9, 20, 70), "f16", "f16", "relu", clauses="split_k 4", dynamic=True)
+    case = matmuls.layer((9, 20, 70), "f16", "f16", "relu", clauses="split_k 4")
     case.check_every_pass(cores=2)
 
 
@@ -136,6 +136,11 @@ def test_a_split_is_modelled_faster_where_it_was_measured_faster(pair):
 def test_a_split_is_chosen_only_for_few_tiles_and_a_long_k():
     shapes = (64, 64, 8192), (128, 384, 1536), (2048, 2048, 8192), (None, 64, 8192)
     assert [launches(programs.matmul(*shape)) for shape in shapes] == [2, 1, 1, 1]
+
+
+def test_only_timed_fusion_splits_to_spare_a_mix_launch():
+    source = programs.quant_matmul(128, 256, 1024)
+    assert [launches(source, fusion=mode) for mode in ("on", "timed")] == [1, 2]
 
 
 def some(rows, every):
@@ -168,7 +173,7 @@ VENDOR = [
 ]
 
 
-@pytest.mark.parametrize(("shape", "element", "bias", "layouts"), some(VENDOR[::-1], 6))
+@pytest.mark.parametrize(("shape", "element", "bias", "layouts"), some(VENDOR[::-1], 7))
 def test_the_vendor_s_matmul_tests(shape, element, bias, layouts):
     """Whole multiples of 256 are taken off a long M or N."""
     m, n = (size % 256 + 256 * (size >= 256) for size in shape[:2])
@@ -193,10 +198,10 @@ QUANTISED = [
 ]
 
 
-@pytest.mark.parametrize("number", some(range(len(QUANTISED)), 3))
+@pytest.mark.parametrize("number", some(range(len(QUANTISED)), 6))
 def test_quantised_forms(number):
     form = QUANTISED[number]
-    case = matmuls.quantised((33, 70, 131), **form, dynamic=number % 4 == 0)
+    case = matmuls.quantised((33, 70, 131), **form, dynamic=number % 3 == 1)
     assert launches(case.source) == 1 + ("clauses" in form)
     case.assert_gives(Interpreter(parse(case.source)).call("f", *case.arguments))
     case.check(CHIPS[number % 2], 2)

@@ -12,7 +12,7 @@ from ascend_dialect.core.elements import BF16, F16, F32, I8
 from ascend_dialect.core.layout import DN, ND, Layout, Order
 from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.passes.tiling.matmul_estimate import estimate_us
-from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete, misfit
+from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete, misfit, with_split
 from ascend_dialect.runtime import profile
 from support import programs
 
@@ -53,7 +53,7 @@ def test_the_choice_beats_catlass_s_fixed_tiles_and_the_estimate_follows_the_mod
     gains = []
     for shape in SHAPES:
         problem = MatmulProblem(1, *shape, F16, ND, Layout(Order[layout]), get_chip())
-        chosen = complete(problem, MatmulClauses())
+        chosen = complete(problem, with_split(problem, MatmulClauses()))
         time = modelled(shape, "")
         assert estimate_us(problem, chosen) == pytest.approx(time, rel=0.2)
         gains.append(modelled(shape, "l1 [128, 256, 256] l0 [128, 256, 64] swizzle [3, 0]") / time)

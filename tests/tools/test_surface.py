@@ -67,7 +67,7 @@ OPTIONS = {
     "convert-linalg-to-ascend": "",
     "convert-arith-to-ascend": "",
     "ascend-fold-layouts": "",
-    "ascend-split-k": "",
+    "ascend-split-k": "fusion",
     "ascend-fuse-dequant": "fusion",
     "ascend-fuse-rows": "fusion",
     "ascend-fuse-epilogues": "fusion",

@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascend_dialect.core.elements import F32, I8, I16, I32, I64, Element
 from ascend_dialect.errors import CompileError
-from ascend_dialect.hardware.functions import FUNCTIONS, function_for
+from ascend_dialect.hardware.functions import FUNCTIONS, MAX, function_for
 from ascend_dialect.hardware.rounding import Rounding
 from ascend_dialect.ops.attributes import element_type
 from ascend_dialect.ops.operators.compositions import COMPOSITIONS
@@ -37,6 +37,27 @@ def number_of(value: SSAValue) -> float | None:
         number = op.value.value.data
         return abs(number) if value.type == SCALAR_TYPES[I1] else number
     return None
+
+
+def relu_operand(value: SSAValue) -> SSAValue | None:
+    """`x`, if `value` is `max(x, 0)`, or is `x > 0 ? x : 0` in a form that keeps a NaN."""
+    op = value.owner
+    if isinstance(op, Operation) and op.name in MAX.upstream:
+        pairs = op.operands, op.operands[::-1]
+        return next((x for x, other in pairs if number_of(other) == 0), None)
+    if isinstance(op, arith.SelectOp) and isinstance(test := op.cond.owner, arith.CmpfOp):
+        predicate = arith.CMPF_COMPARISON_OPERATIONS[test.predicate.value.data]
+        x, zero = (op.lhs, op.rhs) if predicate in ("ugt", "uge") else (op.rhs, op.lhs)
+        is_sign_test = predicate in ("ugt", "uge", "olt", "ole") and number_of(test.rhs) == 0
+        return x if is_sign_test and test.lhs is x and number_of(zero) == 0 else None
+    return None
+
+
+def can_jump(op: Operation) -> bool:
+    """Whether `op` is `DISCONTINUOUS`, unless it is only the comparison of a ReLU."""
+    users = (use.operation for use in op.results[0].uses)
+    is_relu = (isinstance(x, arith.SelectOp) and relu_operand(x.result) is not None for x in users)
+    return op.name in DISCONTINUOUS and not (isinstance(op, arith.CmpfOp) and all(is_relu))
 
 
 def formula_of(op: Operation) -> tuple[Formula, Sequence[SSAValue]]:

@@ -69,7 +69,7 @@ def _pays(matmul: BlockMmadOp, op: RowOperator, shapes: dict[SSAValue, Shape]) -
     fused = _fused(matmul, op)
     needs_no_mix = on_cube(fused, chip_of(op)) is not None
     fused.erase()
-    if needs_no_mix or on_cube(matmul, chip_of(op)) is None:
+    if needs_no_mix or matmul.schedule.splits > 1 or on_cube(matmul, chip_of(op)) is None:
         return True
     chip = chip_of(op)
     alone_us = Chain.of(op, shapes).time_us(chip, shapes)

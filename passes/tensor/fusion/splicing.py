@@ -11,7 +11,7 @@ from xdsl.ir import Block, Region, SSAValue
 
 from ascend_dialect.core.elements import BF16, F16
 from ascend_dialect.ops.attributes import element_of, shape_of
-from ascend_dialect.ops.operators.arithmetic import DISCONTINUOUS, SCALAR_TYPES
+from ascend_dialect.ops.operators.arithmetic import SCALAR_TYPES, can_jump
 from ascend_dialect.ops.operators.base import Operator, symbolic_shape
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.regions import COMPUTED_AS, Computation, YieldOp
@@ -79,7 +79,7 @@ def _needed_exactly(links: Sequence[Link]) -> set[SSAValue]:
     """Tensors that lead to a comparison or the like, where a missed rounding could show in full."""
     exact: set[SSAValue] = set()
     for link in reversed(links):
-        jumps = any(op.name in DISCONTINUOUS for op in link.computation.body)
+        jumps = any(map(can_jump, link.computation.body))
         if jumps or not exact.isdisjoint(link.results):
             exact.update(link.inputs)
     return exact

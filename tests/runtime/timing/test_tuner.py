@@ -152,7 +152,8 @@ def test_a_long_k_is_split_and_the_default_is_the_compiler_s():
     module = parse(programs.matmul(32, 48, 16384))
     found = tune(module, "f", budget=3, candidates=[MatmulClauses(split_k=1)])
     (matmul,) = found.matmuls
-    assert matmul.baselines["our default"].time_us == found.original_us > found.time_us
+    assert matmul.baselines["our default"].time_us == found.original_us >= found.time_us
+    assert min(c.time_us for c in matmul.ranking if c.clauses.splits == 1) > 1.5 * found.time_us
     assert matmul.clauses.splits > 1 and f"split_k {matmul.clauses.splits}" in found.text
     assert "SplitkMatmul" in matmul.catlass()
     problem = MatmulProblem.of(matmuls(module)[0], [(32, 16384), (16384, 48)])
