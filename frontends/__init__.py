@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ascend_dialect.frontends.ascendc.child import ProgramError
+    from ascend_dialect.frontends.ascendc.projects.project import AscendCProject
     from ascend_dialect.frontends.ascendc.source import AscendC
 
-__all__ = ["AscendC", "ProgramError"]
+__all__ = ["AscendC", "AscendCProject", "ProgramError"]
 
-_HOMES = {"AscendC": "ascendc.source", "ProgramError": "ascendc.child"}
+_HOMES = {"AscendC": "ascendc.source", "AscendCProject": "ascendc.projects.project", "ProgramError": "ascendc.child"}
 
 
 def __getattr__(name: str) -> Any:

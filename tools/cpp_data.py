@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import re
+from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from ascend_dialect.core.elements import ELEMENTS, Element
 from ascend_dialect.core.layout import ND
 from ascend_dialect.errors import InputError, unknown_name
-from ascend_dialect.frontends.ascendc.arguments import WORKSPACE
+from ascend_dialect.frontends.ascendc.roles import SHAPE_OUT, SHAPE_OUT_BYTES, WORKSPACE
 from ascend_dialect.frontends.ascendc.kernels import Kernel, Parameter
 from ascend_dialect.interface.signature import Signature, TensorSpec, spell_shape
 from ascend_dialect.runtime.data import files
@@ -40,30 +42,42 @@ class KernelData:
             args.output, _named_or(args.output, names, rest), "result"
         )
         self.results = {*expected, *(name for held in self.destinations.values() for name in held)}
-        self.outputs = self.results - inputs.keys()
+        self._updated = {
+            name: name.removesuffix("_ref")
+            for name in names
+            if name.removesuffix("_ref") in pointers.keys() - {name} and name not in inputs
+        }
+        """For each `x_ref`, the input whose buffer it shares."""
+        self.outputs = self.results - inputs.keys() - self._updated.keys()
         """Those that start undefined."""
 
         self.specs = {
             name: _spec(pointers[name], shapes.get(name), inputs.get(name) or expected.get(name))
             for name in names
+            if name not in self._updated
             if name in inputs or name in shapes or name in self.results or not _is_of_the_abi(name)
         }
         given = {name: _read(file, self.specs[name]) for name, file in inputs.items()}
         made = random_inputs(Signature(tuple(self.specs.values()), ()), None, args.seed, given)
         self.arrays = {name: np.array(value, order="C") for name, value in zip(self.specs, made)}
+        for name, shared in self._updated.items():
+            self.specs[name] = replace(self.specs[shared], name=name)
+            self.arrays[name] = self.arrays[shared]
         self.origins = {
             name: f"from {inputs[name].label}" if name in inputs else "random"
             for name in self.specs
         }
-        self.expected = {
-            name: (file.label, file.value_as(self.specs[name], self.arrays[name].shape))
-            for name, file in expected.items()
-        }
+        self.expected = expected
         kept = [name for name in self.specs if name not in self.outputs]
         self.kept_inputs = files.plan_outputs(args.save_input, kept, "input")
 
     def describe(self, name: str) -> str:
         return f"{name}: {spell_shape(self.arrays[name].shape)}x{self.specs[name].element}"
+
+    def trim(self, name: str, shape: tuple[int, ...]) -> None:
+        """Give a result the shape that the kernel wrote to shape_out."""
+        self.arrays[name] = self.arrays[name].reshape(-1)[: prod(shape)].reshape(shape)
+        self.specs[name] = replace(self.specs[name], shape=shape)
 
     def arguments(self) -> list[Any]:
         parameters = self._kernel.parameters
@@ -75,7 +89,7 @@ class KernelData:
         tiling = dict(self._tiling)
         values |= {name: tiling.pop(name) for name in by_value if name in tiling}
         unset = [each for each in parameters if each.name not in values]
-        holders = [each for each in unset if not WORKSPACE.fullmatch(each.name)]
+        holders = [each for each in unset if not _is_scratch(each.name)]
         if tiling and not holders:
             raise InputError(
                 f"{self._kernel.name} has no parameter for the tiling field {min(tiling)}"
@@ -89,8 +103,12 @@ def _looks_like_tiling(parameter: Parameter) -> bool:
     return "tiling" in f"{parameter.type} {parameter.name}".lower()
 
 
+def _is_scratch(name: str) -> bool:
+    return bool(WORKSPACE.fullmatch(name) or SHAPE_OUT.fullmatch(name))
+
+
 def _is_of_the_abi(name: str) -> bool:
-    return bool(WORKSPACE.fullmatch(name)) or "tiling" in name.lower()
+    return _is_scratch(name) or "tiling" in name.lower()
 
 
 def _named_or(arguments: list[str], names: list[str], rest: list[str]) -> list[str]:
@@ -104,6 +122,8 @@ def _default(parameter: Parameter) -> Array | None:
     if not parameter.is_pointer:
         flag = "--tiling FIELD=NUMBER" if _looks_like_tiling(parameter) else f"--arg {name}=NUMBER"
         raise InputError(f"{name} needs a value; give it with {flag}")
+    if SHAPE_OUT.fullmatch(name):
+        return np.zeros(SHAPE_OUT_BYTES, np.uint8)
     return np.zeros(_WORKSPACE_BYTES, np.uint8) if WORKSPACE.fullmatch(name) else None
 
 
@@ -127,10 +147,14 @@ def _element_of(parameter: Parameter, file: files.TensorFile | None) -> Element 
         if word in _BY_C_TYPE:
             return _BY_C_TYPE[word]
     if file is not None:
-        dtype = file.array.dtype
-        # NumPy saves bf16 as opaque bytes.
-        return ELEMENTS["bf16"] if dtype.str == "|V2" else element_for(dtype.newbyteorder("="))
+        return element_in(file)
     return _BYTE if _is_of_the_abi(parameter.name) else None
+
+
+def element_in(file: files.TensorFile) -> Element:
+    dtype = file.array.dtype
+    # NumPy saves bf16 as opaque bytes.
+    return ELEMENTS["bf16"] if dtype.str == "|V2" else element_for(dtype.newbyteorder("="))
 
 
 def _read(file: files.TensorFile, spec: TensorSpec) -> Array:

@@ -40,9 +40,19 @@ class TypedShape(NamedTuple):
 def names_ascend_c(argv: Sequence[str]) -> bool:
     """Whether a command line is for this module, which its FILE decides."""
     words = (word for word in _split(argv)[0] if not word.startswith("-"))
-    return any(
+    return _names_project(argv) or any(
         word.lower().endswith(SUFFIXES) and ("=" not in word or os.path.isfile(word))
         for word in words
+    )
+
+
+def _names_project(argv: Sequence[str]) -> bool:
+    pairs = zip(["", *argv], _split(argv)[0])
+    return any(
+        os.path.isdir(os.path.join(word, folder))
+        for before, word in pairs
+        for folder in ("op_host", "op_kernel")
+        if word and before != "-I"
     )
 
 
@@ -56,10 +66,12 @@ def execute(argv: Sequence[str]) -> None:
     ours, theirs = _split(argv)
     args = argument_parser().parse_args(ours)
     # NumPy loads only now, so that --help and bad usage answer at once.
+    from ascend_dialect.tools.cpp_project import ProjectRunner
     from ascend_dialect.tools.cpp_runner import CppRunner
 
     given = [name for name in _FOR_A_KERNEL if getattr(args, name) not in (None, [])]
-    CppRunner(args).execute(theirs, [f"--{name.replace('_', '-')}" for name in given])
+    runner = ProjectRunner(args) if os.path.isdir(args.file) else CppRunner(args)
+    runner.execute(theirs, [f"--{name.replace('_', '-')}" for name in given])
 
 
 def _typed_shape(text: str) -> tuple[str, TypedShape]:
@@ -99,11 +111,11 @@ def _definition(text: str) -> tuple[str, str]:
 def argument_parser() -> argparse.ArgumentParser:
     parser = CommandParser(
         prog="ascend-run",
-        usage="%(prog)s FILE.cpp [options] [-- ARGUMENTS]",
+        usage="%(prog)s FILE.cpp|PROJECT_DIR [options] [-- ARGUMENTS]",
         description="Compile Ascend C for this CPU, run it with your rights, and check it.",
         epilog="Exit status: 0 success, 1 bad input or a failed check, 2 bad usage.",
     )
-    parser.add_argument("file", metavar="FILE", help="a program with a main, or a kernel alone")
+    parser.add_argument("file", metavar="FILE", help="a program with a main, a kernel alone, or an msOpGen project")
 
     add = parser.add_argument_group("compiling").add_argument
     add(
@@ -123,12 +135,14 @@ def argument_parser() -> argparse.ArgumentParser:
         default=[],
         help="define a macro",
     )
+    add("--include", metavar="FILE", action="append", default=[], help="read this header first")
     add("--cxx", metavar="PATH", help="the C++ compiler, in place of the cpp extra's clang")
     add_chip_options(add)
     add("--core", choices=["vector", "cube", "mix"], help="for a kernel that does not say which")
 
-    add = parser.add_argument_group("a kernel alone").add_argument
-    add("--entry", metavar="NAME", help="the kernel, with any template arguments")
+    add = parser.add_argument_group("a kernel alone, or a project").add_argument
+    add("--entry", metavar="NAME", help="the kernel, with any template arguments, or the operator")
+    add("--attr", metavar="NAME=VALUE", type=_definition, action="append", default=[], help="an attribute of a project's operator")
     add("--blocks", type=natural_number, metavar="N", help="the blocks to launch (default: 1)")
     add("--key", type=natural_number, metavar="N", help="the tiling key (default: 0)")
     for flag, text in (

@@ -12,7 +12,9 @@ from ascend_dialect.errors import AscendError, InputError
 from ascend_dialect.frontends.ascendc.session import Session
 from ascend_dialect.frontends.ascendc.source import AscendC
 from ascend_dialect.hardware.chips import DEFAULT_CHIP, get_chip
+from ascend_dialect.interface.signature import TensorSpec
 from ascend_dialect.runtime.data import files
+from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.validation.compare import Tolerance, compare
 from ascend_dialect.tools import report
 from ascend_dialect.tools.common import FilePath, keep, require_writable, write_files
@@ -27,12 +29,15 @@ class CppRunner:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
         require_destinations(args)
+        if args.attr:
+            raise InputError(f"--attr is for a project's folder, but {args.file} is a file")
         self.source = AscendC(
             args.file,
             dict(args.defines),
             args.include_dirs,
             get_chip(args.chip or DEFAULT_CHIP, args.cores),
             args.auto_sync,
+            includes=args.include,
             core=args.core,
             cxx=args.cxx,
             time_limit=args.time_limit,
@@ -71,8 +76,8 @@ class CppRunner:
         if not launches:
             say("", "OK: the program ran, but it launched no kernel")
             return session
-        _list_launches(session)
-        warnings = f"; see the {count(len(session.warnings), 'warning')}" * bool(session.warnings)
+        list_launches(session)
+        warnings = _see_warnings(session)
         say("", f"OK: {_CHECKED} in {len(launches)} launch{'es' * (len(launches) > 1)}{warnings}")
         return session
 
@@ -92,37 +97,24 @@ class CppRunner:
             outputs=data.outputs,
             record=wants_profile(args),
         )
+        assert session.arguments is not None
+        for name, shape in session.arguments.shapes.items():
+            data.trim(name, shape)
         results = [
             name
             for name, array in data.arrays.items()
-            if name in data.results or array.tobytes() != before[name]
+            if name in data.results or name in session.arguments.shapes or array.tobytes() != before[name]
         ]
         for name in (name for name in data.arrays if name not in results):
             say("input", f"{data.describe(name)}, {data.origins[name]}")
-        _list_launches(session)
+        list_launches(session)
         for name in results:
-            say("result", data.describe(name) + self._judge(name, data))
-        compared = "and no result was compared (see --expect)"
-        if data.expected:
-            compared = f"and {', '.join(data.expected)} agree{'s' * (len(data.expected) == 1)}"
-        say("", f"OK: {_CHECKED}, {compared}")
+            file, spec = data.expected.get(name), data.specs[name]
+            verdict = "" if file is None else judge(spec, data.arrays[name], file, args)
+            say("result", data.describe(name) + verdict)
+        say_verdict(session, list(data.expected))
         self._save(data.destinations, data)
         return session
-
-    def _judge(self, name: str, data: KernelData) -> str:
-        if name not in data.expected:
-            return ""
-        label, expected = data.expected[name]
-        tolerance = Tolerance.of(data.specs[name].element)
-        if self.args.rtol is not None:
-            tolerance = replace(tolerance, rtol=self.args.rtol)
-        comparison = compare(data.arrays[name], expected, tolerance)
-        if not comparison:
-            summary, *worst = str(comparison).split("\n")
-            raise AscendError(
-                f"{name} differs from {label}: {summary}", notes=map(str.strip, worst)
-            )
-        return f", {report.agreement(comparison, label)}"
 
     def _save(self, paths: Mapping[str, Sequence[str]], data: KernelData) -> None:
         for path, names in paths.items():
@@ -130,7 +122,31 @@ class CppRunner:
             keep(self.saved, path, files.encode(path, tensors))
 
 
-def _list_launches(session: Session) -> None:
+def list_launches(session: Session) -> None:
     for launch, times in Counter(session.device.launches).items():
         repeated = f", {times} times" * (times > 1)
         say("launch", f"{launch.kernel}: {count(launch.blocks, f'{launch.kind} block')}{repeated}")
+
+
+def judge(spec: TensorSpec, result: Array, file: files.TensorFile, args: argparse.Namespace) -> str:
+    """How well a result agrees with what is expected. It raises if it does not."""
+    tolerance = Tolerance.of(spec.element)
+    if args.rtol is not None:
+        tolerance = replace(tolerance, rtol=args.rtol)
+    comparison = compare(result, file.value_as(spec, result.shape), tolerance)
+    if not comparison:
+        summary, *worst = str(comparison).split("\n")
+        message = f"{spec.name} differs from {file.label}: {summary}"
+        raise AscendError(message, notes=map(str.strip, worst))
+    return f", {report.agreement(comparison, file.label)}"
+
+
+def say_verdict(session: Session, compared: Sequence[str]) -> None:
+    outcome = "no result was compared (see --expect)"
+    if compared:
+        outcome = f"{', '.join(compared)} agree{'s' * (len(compared) == 1)}"
+    say("", f"OK: {_CHECKED}, and {outcome}{_see_warnings(session)}")
+
+
+def _see_warnings(session: Session) -> str:
+    return f"; see the {count(len(session.warnings), 'warning')}" if session.warnings else ""

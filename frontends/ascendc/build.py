@@ -14,6 +14,7 @@ from ascend_dialect.frontends.ascendc.cache import cached, digest
 from ascend_dialect.frontends.ascendc.diagnostics import is_inside
 from ascend_dialect.frontends.ascendc.kernels import CORES, MARKERS, Cores, Kernel, find_kernels
 from ascend_dialect.frontends.ascendc.syntax import code_only, to_plain_cpp
+from ascend_dialect.frontends.ascendc.tiling import name_default_tiling
 from ascend_dialect.frontends.ascendc.toolchain import HOST_HEADERS, Toolchain
 from ascend_dialect.hardware.chips import Chip, CoreKind
 from ascend_dialect.reader.source import read_source
@@ -41,8 +42,8 @@ class Program:
     kernels: Mapping[str, Kernel]
     header_folders: Sequence[Path]
 
-    def cores_of(self, kernel: str) -> Cores:
-        declared = self.kernels[kernel].cores if kernel in self.kernels else None
+    def cores_of(self, kernel: str, key: int) -> Cores:
+        declared = self.kernels[kernel].cores_for(key) if kernel in self.kernels else None
         return declared or self._inferred_cores
 
     @cached_property
@@ -65,13 +66,16 @@ class Unit:
         include_dirs: Sequence[str],
         chip: Chip,
         toolchain: Toolchain,
+        includes: Sequence[str] = (),
+        is_hosted: bool = False,
     ) -> None:
+        self._includes = [word for x in includes for word in ("-include", _not_an_option(x))]
         self.path, self._chip, self._toolchain = path, chip, toolchain
         self._options = [
             *(_define(name, value) for name, value in defines.items()),
             *(f"-I{_not_an_option(folder)}" for folder in include_dirs),
         ]
-        self._is_hosted = _HOST_INCLUDE.search(read_source(path)) is not None
+        self._is_hosted = is_hosted or _HOST_INCLUDE.search(read_source(path)) is not None
         text = self._preprocess(CoreKind.VECTOR)
         if not self._is_hosted and _NEEDS_CXX_LIBRARY.search(code_only(text)):
             self._is_hosted = True
@@ -99,10 +103,11 @@ class Unit:
             *(_define(*macro) for macro in _predefined(self._chip, core).items()),
             *self._options,
             *("-include", self._prelude / "macros.h"),
+            *self._includes,
             *("-E", "-x", "c++", _not_an_option(self.path)),
         )
         # Latin-1 keeps every byte as it is, whatever the encoding of the strings.
-        return output.decode("latin-1")
+        return name_default_tiling(output.decode("latin-1"))
 
     def _asks_which_core(self, text: str) -> bool:
         names = {

@@ -99,6 +99,9 @@ def compile_error(output: str, our_folders: Sequence[Path]) -> CompileError:
         name = undeclared[1] or undeclared[2]
         if re.match("(ORIG_)?DTYPE_|FORMAT_", name):
             return CompileError(f"{name} is not defined; give it with -D {name}=VALUE", where)
+        if name == "AscendDefaultTiling":
+            notes = ["run the project's folder, or give its tiling header with --include"]
+            return CompileError("no tiling struct is registered for GET_TILING_DATA", where, notes)
         message = f"{name} is not declared; if it is Ascend C, the simulator does not support it"
         return CompileError(message, where)
     if (call := _NO_OVERLOAD.search(text)) and len(theirs) < len(related):

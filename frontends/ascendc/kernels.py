@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ascend_dialect.frontends.ascendc.syntax import closing, split_outside_brackets
 
-MARKERS = ("__global__", "__vector__", "__cube__", "__mix__", "KERNEL_TASK_TYPE_DEFAULT")
+MARKERS = ("__global__", "__vector__", "__cube__", "__mix__", "KERNEL_TASK_TYPE_DEFAULT", "KERNEL_TASK_TYPE")
 """The macros that preprocessing leaves in the text, to be read here."""
 
 _SCOPES = re.compile(r"\bnamespace\s+(?P<namespace>[\w:]+)\s*\{|[{};]|\b__global__\b")
 _NAME = re.compile(r"\b(?!__\w+__\b)(\w+)\s*\(")
 _PARAMETER_NAME = re.compile(r"[\w>*&]\W*?\b(\w+)\s*$")
 _MIX = re.compile(r"__mix__\s*\(\s*(\d)\s*,\s*(\d)\s*\)|KERNEL_TYPE_MIX_AIC_(\d)_(\d)")
+_FOR_A_KEY = re.compile(r"\bKERNEL_TASK_TYPE\s*\(\W*(\d+)\w*[\s)]*,\s*(\w+)\s*\)")
 
 
 class Cores(NamedTuple):
@@ -49,6 +51,10 @@ class Kernel:
     is_template: bool
     cores: Cores | None
     """None if the source does not say."""
+    cores_by_key: Mapping[int, Cores | None]
+
+    def cores_for(self, key: int) -> Cores | None:
+        return self.cores_by_key.get(key) or self.cores
 
 
 def find_kernels(code: str) -> dict[str, Kernel]:
@@ -82,12 +88,14 @@ def _kernel_at(code: str, start: int, marker: int, namespaces: list[str]) -> Ker
         return None
     texts = [text.strip() for text in split_outside_brackets(code[name.end() : end], ",")]
     parameters = (_parameter(text, n) for n, text in enumerate(texts) if text not in ("", "void"))
+    definition = code[start : closing(code, brace.end() - 1)]
     return Kernel(
         name[1],
         "::".join([*namespaces, name[1]]),
         tuple(parameters),
         is_template=re.search(r"\btemplate\b", code[start : name.start()]) is not None,
-        cores=_declared_cores(code[start : closing(code, brace.end() - 1)]),
+        cores=_declared_cores(_FOR_A_KEY.sub("", definition)),
+        cores_by_key={int(key): _declared_cores(x) for key, x in _FOR_A_KEY.findall(definition)},
     )
 
 

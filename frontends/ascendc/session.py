@@ -61,8 +61,11 @@ class Session:
         *,
         key: int = 0,
         record: bool = False,
+        listener: object = None,
     ) -> None:
-        self._program, self._settings, self._arguments = program, settings, arguments
+        """`listener` serves the requests that it has an `on_` method for."""
+        self._program, self._settings, self.arguments = program, settings, arguments
+        self._key = key
         self._speller = CppSpeller(Symbols(program))
         self.simulator = Simulator(
             settings.chip,
@@ -76,6 +79,7 @@ class Session:
             self.simulator, self.memory, self._speller, self._cores_of, key, self._warn
         )
         self.host = Host(self.simulator, self.memory, arguments, self._warn)
+        self._listeners = listener, self.device, self.host
         self.warnings: list[KernelError] = []
         self._last_stack: Stack = ()
         self._last_site: int | None = None
@@ -83,7 +87,7 @@ class Session:
 
     def _cores_of(self, kernel: str) -> Cores:
         core = self._settings.core
-        return self._program.cores_of(kernel) if core is None else CORES[core]
+        return self._program.cores_of(kernel, self._key) if core is None else CORES[core]
 
     def _warn(self, error: KernelError) -> None:
         self.warnings.append(error)
@@ -106,9 +110,9 @@ class Session:
                 self._serve(child, deadline)
                 status = child.exit_status(max(deadline - time.monotonic(), _LAST_WORDS_SECONDS))
                 self._check_end(status)
-            if self._arguments is not None:
+            if self.arguments is not None:
                 self.device.require_known_key()
-                self._arguments.require_defined(self.simulator)
+                self.arguments.require_defined(self.simulator, self._warn)
 
     def _check_end(self, status: int | None) -> None:
         if status is None:
@@ -180,7 +184,8 @@ class Session:
     def _request(self, text: bytes) -> Sequence[int] | None:
         try:
             wants_answer, name, *values = json.loads(os.fsdecode(text))
-            handler = getattr(self.device, f"on_{name}", None) or getattr(self.host, f"on_{name}")
+            listener = next((x for x in self._listeners if hasattr(x, f"on_{name}")), None)
+            handler = getattr(listener, f"on_{name}")
             types = _parameter_types(handler.__func__)
             values = [self._checked(*pair) for pair in zip(values, types, strict=True)]
         except (ValueError, TypeError, AttributeError, RecursionError):

@@ -13,6 +13,7 @@ from ascend_dialect.frontends.ascendc import DEFAULT_TIME_LIMIT
 from ascend_dialect.frontends.ascendc.arguments import Arguments
 from ascend_dialect.frontends.ascendc.build import Unit
 from ascend_dialect.frontends.ascendc.kernels import CORES, Kernel
+from ascend_dialect.frontends.ascendc.macros import with_implied_macros
 from ascend_dialect.frontends.ascendc.session import Session, Settings
 from ascend_dialect.frontends.ascendc.tiling import TilingValues, tiling_values
 from ascend_dialect.frontends.ascendc.toolchain import Toolchain
@@ -29,7 +30,8 @@ _ENTRY = re.compile(r"(?:\w*::)*(?P<name>\w+)(?P<template><[\w\s,:<>+*-]*>)?")
 class AscendC:
     """An Ascend C source file. It is compiled for this CPU and **run, with your rights**.
 
-    `defines` and `include_dirs` are the compiler's `-D` and `-I`. `auto_sync` assumes the flags and
+    `defines` and `include_dirs` are the compiler's `-D` and `-I`, and `includes` are headers to
+    read first, such as a host's tiling struct. `auto_sync` assumes the flags and
     barriers that the vendor's compiler adds. `core` is "vector", "cube" or "mix", for a kernel that
     does not say. `cxx` is a compiler to use in place of the `cpp` extra's. A run is stopped after
     `time_limit` seconds. `keep_going` is that of `Interpreter`.
@@ -43,6 +45,7 @@ class AscendC:
         chip: Chip | str = DEFAULT_CHIP,
         auto_sync: bool = True,
         *,
+        includes: Sequence[FilePath] = (),
         core: str | None = None,
         cxx: FilePath | None = None,
         time_limit: float = DEFAULT_TIME_LIMIT,
@@ -57,7 +60,8 @@ class AscendC:
         self.chip = get_chip(chip) if isinstance(chip, str) else chip
         self._settings = Settings(self.chip, auto_sync, core, time_limit, keep_going)
         folders = [os.fspath(folder) for folder in include_dirs]
-        self._unit = Unit(os.fspath(path), defines or {}, folders, self.chip, Toolchain(cxx))
+        macros, first = with_implied_macros(defines or {}), [os.fspath(x) for x in includes]
+        self._unit = Unit(os.fspath(path), macros, folders, self.chip, Toolchain(cxx), first)
 
     @property
     def has_main(self) -> bool:
@@ -117,7 +121,10 @@ class AscendC:
             if isinstance(value, Mapping):
                 fields = cast(Mapping[str, float], value)
                 values[position] = tiling_values(self._unit.code, kernel, position, fields)
-        program = self._unit.build(_entry_point(kernel, name, values))
+        return self.run_with(name, arguments, key, record=record)
+
+    def run_with(self, name: str, arguments: Arguments, key: int, *, record: bool) -> Session:
+        program = self._unit.build(_entry_point(self.kernel(name), name, arguments.values))
         session = Session(program, self._settings, arguments, key=key, record=record)
         session.run([self._unit.path])
         arguments.copy_back()

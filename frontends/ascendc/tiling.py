@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from ascend_dialect.errors import InputError, unknown_name
 from ascend_dialect.frontends.ascendc.kernels import Kernel
-from ascend_dialect.frontends.ascendc.syntax import closing, split_outside_brackets
+from ascend_dialect.frontends.ascendc.syntax import closing, code_only, split_outside_brackets
 
 _PATH = re.compile(r"([A-Za-z_]\w*)(?:\.[A-Za-z_]\w*|\[\d+\])*")
 _STRUCT = re.compile(r"\b(?:struct|class)\s+(?:alignas\s*\(\w+\)\s*)?(\w+)\s*\{")
@@ -19,6 +19,20 @@ _DECLARATOR = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:=.*)?$", re.DOTALL)
 _NAMED_AS_TILING = re.compile(
     r"(?:AscendDefaultTiling\s*=|ReadTiling\s*<)\s*(?!AscendDefaultTiling)([\w:]+)"
 )
+_REGISTERED = re.compile(r"\bAscendDefaultTiling\s*=\s*([\w:]+)")
+_REGISTERED_BY_HOST = re.compile(r"\bAscendTilingOf\w+(?<!Op)(?<!\d)\s*=\s*([\w:]+)")
+_READ_AS_DEFAULT = re.compile(r"\bAscendDefaultTiling\b(?!\s*=)")
+
+
+def name_default_tiling(text: str) -> str:
+    """Make GET_TILING_DATA name a file's one registered struct, in whatever scope that was done."""
+    if "AscendDefaultTiling" not in text:
+        return text
+    code = code_only(text)
+    scope = "::optiling::" if re.search(r"\bnamespace\s+optiling\b", code) else ""
+    structs = set(_REGISTERED.findall(code))
+    structs = structs or {scope + name for name in _REGISTERED_BY_HOST.findall(code)}
+    return _READ_AS_DEFAULT.sub(f" {structs.pop()}", text) if len(structs) == 1 else text
 
 
 @dataclass(frozen=True)
@@ -66,7 +80,7 @@ def _last(name: str) -> str:
 
 
 def _members(code: str, brace: int) -> Iterator[str]:
-    body = code[brace + 1 : closing(code, brace)]
+    body = code[brace + 1 : closing(code, brace)].replace("alignas(8)", "")
     while (flatter := re.sub(r"\{[^{}]*\}", ";", body)) != body:
         body = flatter
     for statement in body.split(";"):
