@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 
 __all__ = ["AscendC", "AscendCProject", "ProgramError"]
 
-_HOMES = {"AscendC": "ascendc.source", "AscendCProject": "ascendc.projects.project", "ProgramError": "ascendc.child"}
+_HOMES = {
+    "AscendC": "ascendc.source",
+    "AscendCProject": "ascendc.projects.project",
+    "ProgramError": "ascendc.child",
+}
 
 
 def __getattr__(name: str) -> Any:

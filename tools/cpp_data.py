@@ -13,8 +13,8 @@ import numpy as np
 from ascend_dialect.core.elements import ELEMENTS, Element
 from ascend_dialect.core.layout import ND
 from ascend_dialect.errors import InputError, unknown_name
-from ascend_dialect.frontends.ascendc.roles import SHAPE_OUT, SHAPE_OUT_BYTES, WORKSPACE
 from ascend_dialect.frontends.ascendc.kernels import Kernel, Parameter
+from ascend_dialect.frontends.ascendc.roles import SHAPE_OUT, SHAPE_OUT_BYTES, WORKSPACE
 from ascend_dialect.interface.signature import Signature, TensorSpec, spell_shape
 from ascend_dialect.runtime.data import files
 from ascend_dialect.runtime.data.arrays import Array, cast_exactly, element_for

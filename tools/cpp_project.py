@@ -123,7 +123,9 @@ class ProjectRunner:
             is_packed = file is not None and len(layouts) == 1 and len(given.shape) >= 2
             return TensorSpec(name, element, given.shape, layouts.pop() if is_packed else ND)
         if file is None:
-            note = f"give it with --input {name}=FILE, or as in --shape {name}=8x2048 for random data"
+            note = (
+                f"give it with --input {name}=FILE, or as in --shape {name}=8x2048 for random data"
+            )
             raise InputError(f"{self.definition.name} needs the input {name}", notes=[note])
         shape = (file.array.size // element.size,) if file.is_raw else file.array.shape
         return TensorSpec(name, element, shape, ND)

@@ -115,7 +115,9 @@ def argument_parser() -> argparse.ArgumentParser:
         description="Compile Ascend C for this CPU, run it with your rights, and check it.",
         epilog="Exit status: 0 success, 1 bad input or a failed check, 2 bad usage.",
     )
-    parser.add_argument("file", metavar="FILE", help="a program with a main, a kernel alone, or an msOpGen project")
+    parser.add_argument(
+        "file", metavar="FILE", help="a program with a main, a kernel alone, or an msOpGen project"
+    )
 
     add = parser.add_argument_group("compiling").add_argument
     add(
@@ -142,7 +144,14 @@ def argument_parser() -> argparse.ArgumentParser:
 
     add = parser.add_argument_group("a kernel alone, or a project").add_argument
     add("--entry", metavar="NAME", help="the kernel, with any template arguments, or the operator")
-    add("--attr", metavar="NAME=VALUE", type=_definition, action="append", default=[], help="an attribute of a project's operator")
+    add(
+        "--attr",
+        metavar="NAME=VALUE",
+        type=_definition,
+        action="append",
+        default=[],
+        help="an attribute of a project's operator",
+    )
     add("--blocks", type=natural_number, metavar="N", help="the blocks to launch (default: 1)")
     add("--key", type=natural_number, metavar="N", help="the tiling key (default: 0)")
     for flag, text in (

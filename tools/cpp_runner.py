@@ -103,7 +103,9 @@ class CppRunner:
         results = [
             name
             for name, array in data.arrays.items()
-            if name in data.results or name in session.arguments.shapes or array.tobytes() != before[name]
+            if name in data.results
+            or name in session.arguments.shapes
+            or array.tobytes() != before[name]
         ]
         for name in (name for name in data.arrays if name not in results):
             say("input", f"{data.describe(name)}, {data.origins[name]}")

@@ -8,15 +8,15 @@ from typing import Any
 
 from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import known
+from ascend_dialect.core.layout import ND
 from ascend_dialect.errors import InputError, KernelError
 from ascend_dialect.frontends.ascendc.child import WORD, malformed
 from ascend_dialect.frontends.ascendc.kernels import Kernel
 from ascend_dialect.frontends.ascendc.memory import NULL, Allocation, GlobalMemory
 from ascend_dialect.frontends.ascendc.roles import SHAPE_OUT, SHAPE_OUT_BYTES, Roles
-from ascend_dialect.core.layout import ND
+from ascend_dialect.frontends.ascendc.tiling import TilingValues
 from ascend_dialect.hardware.abi import decode_shape_out
 from ascend_dialect.interface.signature import spell_shape
-from ascend_dialect.frontends.ascendc.tiling import TilingValues
 from ascend_dialect.runtime.data.arrays import Array, bytes_of
 from ascend_dialect.runtime.data.binding import overlaps
 from ascend_dialect.runtime.engine import as_integer, contiguous_array
@@ -32,7 +32,12 @@ class Arguments:
     """
 
     def __init__(
-        self, kernel: Kernel, values: list[Any], blocks: int, outputs: Collection[str] = (), roles: Roles | None = None
+        self,
+        kernel: Kernel,
+        values: list[Any],
+        blocks: int,
+        outputs: Collection[str] = (),
+        roles: Roles | None = None,
     ) -> None:
         self._names = [parameter.name for parameter in kernel.parameters]
         if len(values) != len(self._names):
@@ -119,7 +124,9 @@ class Arguments:
                 raise KernelError("bounds", f"{message} {array.size} elements")
             error = simulator.find_undefined(allocation.buffer, size, shape, layout)
             if error is not None:
-                is_harmless = name in roles.tensors and _is_padded_number(simulator, allocation, size)
+                is_harmless = name in roles.tensors and _is_padded_number(
+                    simulator, allocation, size
+                )
                 (warn if is_harmless else simulator.run.faults.report)(error)
 
     def _read_shapes(self, simulator: Simulator, allocation: Allocation) -> None:

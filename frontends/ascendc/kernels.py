@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 from ascend_dialect.frontends.ascendc.syntax import closing, split_outside_brackets
 
-MARKERS = ("__global__", "__vector__", "__cube__", "__mix__", "KERNEL_TASK_TYPE_DEFAULT", "KERNEL_TASK_TYPE")
+MARKERS = (
+    "__global__",
+    "__vector__",
+    "__cube__",
+    "__mix__",
+    "KERNEL_TASK_TYPE_DEFAULT",
+    "KERNEL_TASK_TYPE",
+)
 """The macros that preprocessing leaves in the text, to be read here."""
 
 _SCOPES = re.compile(r"\bnamespace\s+(?P<namespace>[\w:]+)\s*\{|[{};]|\b__global__\b")

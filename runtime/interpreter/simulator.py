@@ -139,10 +139,18 @@ class Simulator:
         if (error := self.find_undefined(buffer, element_size)) is not None:
             self.run.faults.report(error)
 
-    def find_undefined(self, buffer: Buffer, element_size: int = 1, shape: tuple[int, ...] | None = None, layout: Layout = ND) -> KernelError | None:
+    def find_undefined(
+        self,
+        buffer: Buffer,
+        element_size: int = 1,
+        shape: tuple[int, ...] | None = None,
+        layout: Layout = ND,
+    ) -> KernelError | None:
         """What `require_defined` would raise. With a `shape`, only that tensor's elements count."""
         shape = (buffer.size // element_size,) if shape is None else shape
-        result = Result(buffer.root.name, buffer.memories[0], shape, layout, element_size, buffer.start)
+        result = Result(
+            buffer.root.name, buffer.memories[0], shape, layout, element_size, buffer.start
+        )
         try:
             result.require_defined(self.run.log, self._function)
         except KernelError as error:

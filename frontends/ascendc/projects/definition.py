@@ -16,8 +16,6 @@ from ascend_dialect.frontends.ascendc.projects.attributes import TYPES, Attribut
 from ascend_dialect.frontends.ascendc.stacks import Stack
 
 
-
-
 class Option(IntEnum):
     """As in register/op_def.h."""
 

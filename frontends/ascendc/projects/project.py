@@ -52,7 +52,9 @@ _SYSTEM_WORKSPACE_BYTES = 16 << 20
 _HOST_MAIN = """# 1 "<launch>"
 extern "C" int AscendLaunchKernel(int, char** argv) { return ::AscendC::sim::RunOperator(argv[0]); }
 """
-_KERNEL_PREFACE = "static const bool ascendIsOperator = AscendC::sim::isLaunchedAsOperator = true;\n"
+_KERNEL_PREFACE = (
+    "const bool ascendIsOperator = AscendC::sim::isLaunchedAsOperator = true;\n"
+)
 
 Attributes = Mapping[str, Any] | None
 Shapes = Mapping[str, Sequence[int]] | None
@@ -102,14 +104,18 @@ class AscendCProject:
         self.definition = Definition(name)
         self._run_host(self.definition)
         if chip is None:
-            named = (x for x in (known, *CHIPS.values()) if x.family.soc_name in self.definition.chips)
+            named = (
+                x for x in (known, *CHIPS.values()) if x.family.soc_name in self.definition.chips
+            )
             self._settings = Settings(next(named, known), auto_sync, core, time_limit, keep_going)
 
     @property
     def chip(self) -> Chip:
         return self._settings.chip
 
-    def plan(self, *inputs: Any, attributes: Attributes = None, shapes: Shapes = None) -> OperatorPlan:
+    def plan(
+        self, *inputs: Any, attributes: Attributes = None, shapes: Shapes = None
+    ) -> OperatorPlan:
         """Run only the host code, as `call` would."""
         return self.plan_call(self._as_call(inputs, attributes, shapes))
 
@@ -123,7 +129,9 @@ class AscendCProject:
         results = tuple(self.run(call, self.plan_call(call)).results.values())
         return results[0] if len(results) == 1 else results
 
-    def profile(self, *inputs: Any, attributes: Attributes = None, shapes: Shapes = None) -> Profile:
+    def profile(
+        self, *inputs: Any, attributes: Attributes = None, shapes: Shapes = None
+    ) -> Profile:
         """Do as `call` does, and model the time of that run."""
         call = self._as_call(inputs, attributes, shapes)
         session = self.run(call, self.plan_call(call), record=True).session
@@ -212,7 +220,11 @@ class AscendCProject:
         return np.full(physical, np.int64(value).astype(dtype_of(bound.element)))
 
     def _arguments(
-        self, kernel: Kernel, plan: OperatorPlan, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
+        self,
+        kernel: Kernel,
+        plan: OperatorPlan,
+        inputs: Mapping[str, Array],
+        outputs: Mapping[str, Array],
     ) -> tuple[Arguments, dict[str, str]]:
         """Also the kernel's name for each output."""
         declared = self.definition.outputs
@@ -221,8 +233,13 @@ class AscendCProject:
         size = plan.workspace_bytes
         size -= _SYSTEM_WORKSPACE_BYTES * (size >= _SYSTEM_WORKSPACE_BYTES)
         require_memory(size, "the workspace")
-        rest = {"shape_out": np.zeros(SHAPE_OUT_BYTES * len(dependent), np.uint8)} if dependent else {}
-        rest |= {"workspace": np.zeros(size, np.uint8), "tiling": np.frombuffer(plan.tiling_data, np.uint8)}
+        rest = (
+            {"shape_out": np.zeros(SHAPE_OUT_BYTES * len(dependent), np.uint8)} if dependent else {}
+        )
+        rest |= {
+            "workspace": np.zeros(size, np.uint8),
+            "tiling": np.frombuffer(plan.tiling_data, np.uint8),
+        }
         expected = [*self.definition.inputs, *outputs, *rest]
         parameters = [each.name for each in kernel.parameters]
         if len(parameters) != len(expected):
@@ -236,7 +253,9 @@ class AscendCProject:
             tensors={names[name]: (x.shape, x.layout) for name, x in plan.outputs.items()},
         )
         unwritten = [
-            names[name] for name in outputs if name not in inputs and declared[name].initial_value is None
+            names[name]
+            for name in outputs
+            if name not in inputs and declared[name].initial_value is None
         ]
         values = [*map(inputs.get, self.definition.inputs), *outputs.values(), *rest.values()]
         return Arguments(kernel, values, plan.blocks, unwritten, roles), names
