@@ -50,3 +50,4 @@ void PRINTF(const char* format, Values... values) {
 // A condition, and then perhaps a format and its values.
 #define ascendc_assert(condition, ...) \
     ((condition) ? void() : ::AscendC::sim::FailAssertion(#condition, ##__VA_ARGS__))
+#define ASSERT(condition) ascendc_assert(condition)
