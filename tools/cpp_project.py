@@ -27,7 +27,7 @@ from ascend_dialect.tools.cpp_runner import judge, list_launches, say_verdict
 from ascend_dialect.tools.profiles import require_destinations, show_profile, wants_profile
 from ascend_dialect.tools.report import count, say
 
-_DECIDED_BY_THE_HOST = ("--blocks", "--key", "--tiling", "--arg")
+_DECIDED_BY_THE_HOST = ("--blocks", "--threads", "--key", "--tiling", "--arg")
 
 
 class ProjectRunner:

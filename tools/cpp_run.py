@@ -21,6 +21,7 @@ from ascend_dialect.tools.common import (
 
 _FOR_A_KERNEL = (
     "blocks",
+    "threads",
     "key",
     "input",
     "output",
@@ -153,6 +154,7 @@ def argument_parser() -> argparse.ArgumentParser:
         help="an attribute of a project's operator",
     )
     add("--blocks", type=natural_number, metavar="N", help="the blocks to launch (default: 1)")
+    add("--threads", type=natural_number, metavar="N", help="those of a SIMT kernel's block")
     add("--key", type=natural_number, metavar="N", help="the tiling key (default: 0)")
     for flag, text in (
         ("--tiling", "a field of the tiling struct"),

@@ -94,6 +94,7 @@ class CppRunner:
             data.arguments(),
             1 if args.blocks is None else args.blocks,
             args.key or 0,
+            threads=args.threads,
             outputs=data.outputs,
             record=wants_profile(args),
         )
@@ -127,7 +128,10 @@ class CppRunner:
 def list_launches(session: Session) -> None:
     for launch, times in Counter(session.device.launches).items():
         repeated = f", {times} times" * (times > 1)
-        say("launch", f"{launch.kernel}: {count(launch.blocks, f'{launch.kind} block')}{repeated}")
+        blocks = count(launch.blocks, f"{launch.kind} block")
+        if launch.threads:
+            blocks = f"{count(launch.blocks, 'block')} of {count(launch.threads, 'SIMT thread')}"
+        say("launch", f"{launch.kernel}: {blocks}{repeated}")
 
 
 def judge(spec: TensorSpec, result: Array, file: files.TensorFile, args: argparse.Namespace) -> str:

@@ -54,6 +54,8 @@ class Arguments:
         self.shapes: dict[str, tuple[int, ...]] = {}
         """Those that the kernel has written to shape_out, by parameter."""
         self.blocks = max(-(2**63), min(as_integer(blocks, "blocks"), 2**63 - 1))
+        self.threads = 0
+        """In each block, of a SIMT kernel."""
         self._placed: list[tuple[Array, Allocation]] = []
 
     def __len__(self) -> int:

@@ -10,12 +10,13 @@ from functools import cached_property
 from pathlib import Path
 
 from ascend_dialect.errors import InputError
+from ascend_dialect.frontends.ascendc import simt
 from ascend_dialect.frontends.ascendc.cache import cached, digest
 from ascend_dialect.frontends.ascendc.diagnostics import is_inside
 from ascend_dialect.frontends.ascendc.kernels import CORES, MARKERS, Cores, Kernel, find_kernels
 from ascend_dialect.frontends.ascendc.syntax import code_only, to_plain_cpp
 from ascend_dialect.frontends.ascendc.tiling import name_default_tiling
-from ascend_dialect.frontends.ascendc.toolchain import HOST_HEADERS, Toolchain
+from ascend_dialect.frontends.ascendc.toolchain import HOST_HEADERS, INCLUDE, Toolchain
 from ascend_dialect.hardware.chips import Chip, CoreKind
 from ascend_dialect.reader.source import read_source
 
@@ -79,6 +80,10 @@ class Unit:
         text = self._preprocess(CoreKind.VECTOR)
         if not self._is_hosted and _NEEDS_CXX_LIBRARY.search(code_only(text)):
             self._is_hosted = True
+            text = self._preprocess(CoreKind.VECTOR)
+        if simt.has_simt(code_only(text)):
+            self._toolchain = toolchain.traced()
+            self._includes = ["-include", os.fspath(INCLUDE / simt.HEADER), *self._includes]
             text = self._preprocess(CoreKind.VECTOR)
         self._texts = [text]
         if self._asks_which_core(text):

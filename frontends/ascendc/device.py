@@ -14,7 +14,7 @@ from xdsl.ir import Operation
 
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.errors import AscendError, CompileError, FaultKind, InputError, KernelError
-from ascend_dialect.frontends.ascendc import overruns
+from ascend_dialect.frontends.ascendc import overruns, simt
 from ascend_dialect.frontends.ascendc.child import malformed, words_of
 from ascend_dialect.frontends.ascendc.diagnostics import unsupported
 from ascend_dialect.frontends.ascendc.kernels import CORES, Cores
@@ -38,6 +38,7 @@ class Launched(NamedTuple):
     kernel: str
     kind: str
     blocks: int
+    threads: int = 0
 
 
 class _NamedBytes(NamedTuple):
@@ -96,12 +97,16 @@ class Device:
         self.repeats: dict[Record, Callable[[], object]] = {}
         """Records of this turn, decoded. A loop sends the same flags and on-chip ops many times."""
         self._is_for_two = False
+        self._block_index = self._events_before = 0
+        self._has_run_threads = False
         self._runs_here: dict[int, bool] = {}
         """By site, for the kind of core whose turn it is."""
         self._runs_on: dict[tuple[str, bool], dict[int, bool]] = {}
         self._keys_tested: dict[int, None] = {}
 
     def _running(self) -> tuple[_Block, Core]:
+        if self._turn is None and self._launch is not None and self.launches[-1].threads:
+            raise simt.mixed_with_simd()
         if self._turn is None:
             raise malformed("no core is running")
         return self._turn
@@ -250,10 +255,14 @@ class Device:
             )
         launch = self._simulator.launch(kernel, self._cores.kind, blocks, key=self._key)
         self._launch = self.scope.enter_context(launch)
+        self._events_before = len(self._simulator.run.log)
         self.launches.append(Launched(kernel, self._cores.kind, blocks))
         return self._cores
 
     def on_turn(self, index: int, is_cube: int, sub_block: int) -> None:
+        self._block_index, self._has_run_threads = index, False
+        if self.launches and self.launches[-1].threads:
+            return
         if index not in self._blocks:
             self._blocks[index] = _Block(
                 self._launched().block(index), sum(self._cores), self._named
@@ -266,6 +275,36 @@ class Device:
         self.repeats.clear()
         self._is_for_two = self._cores == Cores(1, 1) and not is_cube
         self._runs_here = self._runs_on.setdefault((self._cores.kind, bool(is_cube)), {})
+
+    def on_threads(self, threads: int, stack: Stack) -> None:
+        """A launch begins as one of vector cores, and turns out to be SIMT when threads start."""
+        simt.require_threads(self._simulator.chip, threads)
+        launch, launched = self._launched(), self.launches[-1]
+        if self._has_run_threads or launched.threads not in (0, threads):
+            raise simt.mixed_with_simd()
+        self._has_run_threads = True
+        if launched.threads:
+            return
+        if len(launch.run.log) > self._events_before or launched.kind != "vector":
+            raise simt.mixed_with_simd()
+        self.scope.close()
+        if launch.run.recording is not None:
+            launch.run.recording.launches.pop()
+        launch = self._simulator.launch(launched.kernel, "simt", launched.blocks, threads=threads)
+        self._launch, self._turn, self._blocks = self.scope.enter_context(launch), None, {}
+        self.launches[-1] = launched._replace(kind="simt", threads=threads)
+        self._runs_here = self._runs_on.setdefault(("simt", False), {})
+
+    def on_thread(self, thread: int) -> None:
+        self.on_end_threads()
+        running = self._launched().block(self._block_index, thread)
+        self._turn = _Block(running, 1, self._named), running.core
+
+    def on_end_threads(self) -> None:
+        if self._turn is not None:
+            self._turn[0].running.end()
+        self._turn = None
+        self.repeats.clear()
 
     def on_is_waiting(self) -> Sequence[int]:
         return [self._running()[1].is_waiting]
@@ -294,6 +333,8 @@ class Device:
         raise self._launched().deadlock()
 
     def on_end_core(self) -> None:
+        if self.launches and self.launches[-1].threads:
+            return
         block, self._turn = self._running()[0], None
         self.repeats.clear()
         block.cores_left -= 1

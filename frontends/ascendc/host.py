@@ -118,8 +118,8 @@ class Host:
             raise malformed("it asks for an argument that was not given")
         return arguments
 
-    def on_blocks(self) -> Sequence[int]:
-        return [self._given().blocks]
+    def on_grid(self) -> Sequence[int]:
+        return [self._given().blocks, self._given().threads]
 
     def on_tiling_layout(
         self, position: int, size: int, elements: list[str], offsets: list[int]

@@ -24,6 +24,7 @@ _NAME = re.compile(r"\b(?!__\w+__\b)(\w+)\s*\(")
 _PARAMETER_NAME = re.compile(r"[\w>*&]\W*?\b(\w+)\s*$")
 _MIX = re.compile(r"__mix__\s*\(\s*(\d)\s*,\s*(\d)\s*\)|KERNEL_TYPE_MIX_AIC_(\d)_(\d)")
 _FOR_A_KEY = re.compile(r"\bKERNEL_TASK_TYPE\s*\(\W*(\d+)\w*[\s)]*,\s*(\w+)\s*\)")
+_READS_THREAD = re.compile(r"\b(?:threadIdx|blockIdx)\s*\.")
 
 
 class Cores(NamedTuple):
@@ -59,6 +60,9 @@ class Kernel:
     cores: Cores | None
     """None if the source does not say."""
     cores_by_key: Mapping[int, Cores | None]
+
+    is_simt: bool
+    """Whether it is launched with threads. One that only calls a SIMT function is not."""
 
     def cores_for(self, key: int) -> Cores | None:
         return self.cores_by_key.get(key) or self.cores
@@ -102,6 +106,7 @@ def _kernel_at(code: str, start: int, marker: int, namespaces: list[str]) -> Ker
         tuple(parameters),
         is_template=re.search(r"\btemplate\b", code[start : name.start()]) is not None,
         cores=_declared_cores(_FOR_A_KEY.sub("", definition)),
+        is_simt=_READS_THREAD.search(definition) is not None,
         cores_by_key={int(key): _declared_cores(x) for key, x in _FOR_A_KEY.findall(definition)},
     )
 

@@ -18,6 +18,7 @@ from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import FieldKind
 from ascend_dialect.ops.instructions.sync import CrossCoreOp
 from ascend_dialect.runtime.interpreter import PreparedOp, Simulator
+from ascend_dialect.runtime.interpreter.ops.threads import LoadOp, StoreOp
 
 Record: TypeAlias = tuple[int, ...]
 """A site's number, a length, a buffer and an offset for each operand, and then the fields."""
@@ -25,7 +26,7 @@ Record: TypeAlias = tuple[int, ...]
 
 @cache
 def _ops() -> dict[str, type[Operation]]:
-    return {op.name.removeprefix("ascend."): op for op in ASCEND.operations}
+    return {op.name.removeprefix("ascend."): op for op in (*ASCEND.operations, LoadOp, StoreOp)}
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from ascend_dialect.frontends.ascendc.build import Unit
 from ascend_dialect.frontends.ascendc.kernels import CORES, Kernel
 from ascend_dialect.frontends.ascendc.macros import with_implied_macros
 from ascend_dialect.frontends.ascendc.session import Session, Settings
+from ascend_dialect.frontends.ascendc.simt import require_threads
 from ascend_dialect.frontends.ascendc.tiling import TilingValues, tiling_values
 from ascend_dialect.frontends.ascendc.toolchain import Toolchain
 from ascend_dialect.hardware.chips import DEFAULT_CHIP, Chip, get_chip
@@ -79,17 +80,22 @@ class AscendC:
             raise InputError(f"{self._unit.path}: {unknown_name('kernel', name, kernels)}")
         return kernels[entry["name"]]
 
-    def launch(self, kernel: str, /, *arguments: Any, blocks: int, key: int = 0) -> None:
+    def launch(
+        self, kernel: str, /, *arguments: Any, blocks: int, key: int = 0, threads: int | None = None
+    ) -> None:
         """Call a kernel under the checker, as `Engine.launch` does.
 
         A pointer takes a contiguous array or a bytes-like object, which is updated in place, or
         `None`. A number takes a number. A struct takes its bytes, or a dict of its fields' values.
+        A SIMT kernel needs the `threads` of a block.
         """
-        self.run_kernel(kernel, arguments, blocks, key)
+        self.run_kernel(kernel, arguments, blocks, key, threads=threads)
 
-    def profile(self, kernel: str, /, *arguments: Any, blocks: int, key: int = 0) -> Profile:
+    def profile(
+        self, kernel: str, /, *arguments: Any, blocks: int, key: int = 0, threads: int | None = None
+    ) -> Profile:
         """Do as `launch` does, and model the time of that run."""
-        session = self.run_kernel(kernel, arguments, blocks, key, record=True)
+        session = self.run_kernel(kernel, arguments, blocks, key, threads=threads, record=True)
         return runtime.profile_recording(session.recording)
 
     def run(self, *arguments: str, record: bool = False) -> Session:
@@ -110,6 +116,7 @@ class AscendC:
         blocks: int,
         key: int,
         *,
+        threads: int | None = None,
         outputs: Collection[str] = (),
         record: bool = False,
     ) -> Session:
@@ -117,6 +124,12 @@ class AscendC:
         kernel, key = self.kernel(name), as_integer(key, "the tiling key")
         values = list(values)
         arguments = Arguments(kernel, values, blocks, outputs)
+        if threads is not None:
+            arguments.threads = as_integer(threads, "threads")
+            require_threads(self.chip, arguments.threads)
+        elif kernel.is_simt:
+            note = "give those of a block with --threads, or with threads= in Python"
+            raise InputError(f"{kernel.name} is a SIMT kernel, so it needs threads", notes=[note])
         for position, value in enumerate(values):
             if isinstance(value, Mapping):
                 fields = cast(Mapping[str, float], value)

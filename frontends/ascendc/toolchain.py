@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,6 +32,14 @@ _LENIENT = ("-w", "-Wno-narrowing")
 _LENIENT_CLANG = ("-Wno-c++11-narrowing", "-fdelayed-template-parsing")
 _WITHOUT_CXX_LIBRARY = ("-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
 HOST_HEADERS = ("algorithm", "fstream", "iomanip", "iostream", "iterator", "string", "vector")
+# Only the calls before loads and stores are wanted of it. child/threads.cpp takes them.
+_TRACED_CLANG = (
+    *("-Xclang", "-fsanitize=thread"),
+    *("-mllvm", "-tsan-instrument-func-entry-exit=0"),
+    *("-mllvm", "-tsan-instrument-atomics=0"),
+    *("-mllvm", "-tsan-instrument-read-before-write"),
+)
+_TRACED_GCC = ("-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0")
 _PATIENCE_SECONDS = 5
 
 
@@ -47,6 +56,7 @@ class Toolchain:
             note = "install it with: pip install 'ascend-dialect[cpp]'"
             raise InputError("Ascend C needs the cpp extra", notes=[note])
         self._is_zig = cxx is None
+        self._tracing: Sequence[str] = ()
         if cxx is None:
             assert zig is not None and zig.origin is not None
             self._command = [str(Path(zig.origin).with_name("zig")), "c++"]
@@ -56,6 +66,12 @@ class Toolchain:
             raise InputError(f"cannot run the compiler {os.fspath(cxx)}: it was not found")
         status = os.stat(self._command[0])
         self._identity = f"{self._command} {status.st_size} {status.st_mtime_ns}"
+
+    def traced(self) -> Toolchain:
+        """One whose programs report their loads and stores."""
+        toolchain = copy(self)
+        toolchain._tracing = _TRACED_CLANG if _LENIENT_CLANG[0] in self._dialect else _TRACED_GCC
+        return toolchain
 
     def run(self, *arguments: str | Path, cwd: str | None = None) -> bytes:
         """The compiler's output. Its first error is raised, in a line or two."""
@@ -94,7 +110,16 @@ class Toolchain:
     def flags(self, is_hosted: bool) -> list[str]:
         library = () if is_hosted else _WITHOUT_CXX_LIBRARY
         folders = (f"-I{folder}" for folder in self.header_folders)
-        return [*self._dialect, "-O0", *_FRAMES, *_LINES, *_LENIENT, *library, *folders]
+        return [
+            *self._dialect,
+            "-O0",
+            *_FRAMES,
+            *_LINES,
+            *_LENIENT,
+            *library,
+            *self._tracing,
+            *folders,
+        ]
 
     @cached_property
     def _headers(self) -> list[Path]:
@@ -150,6 +175,6 @@ class Toolchain:
             self.run(*flags, f"-I{INCLUDE}", f"-I{CHILD}", "-c", whole, "-o", object_file)
             self.link(object_file, folder / "runtime.so", is_hosted=False)
 
-        inputs = [*sources, *CHILD.glob("*.h"), INCLUDE / "sim/runtime.h"]
+        inputs = [*sources, *CHILD.glob("*.h"), *INCLUDE.glob("sim/*.h")]
         key = digest(self._identity, *flags, *(path.read_bytes() for path in inputs))
         return cached("runtime", key, build) / "runtime.so"

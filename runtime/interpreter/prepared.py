@@ -38,6 +38,7 @@ from ascend_dialect.runtime.interpreter.ops.flags import (
 from ascend_dialect.runtime.interpreter.ops.indirect import PreparedIndirect
 from ascend_dialect.runtime.interpreter.ops.instructions import PreparedInstruction
 from ascend_dialect.runtime.interpreter.ops.scalars import PreparedClean, PreparedScalar
+from ascend_dialect.runtime.interpreter.ops.threads import PreparedThreadAccess, ThreadAccess
 from ascend_dialect.runtime.interpreter.recording import Issued
 
 HardwareOp: TypeAlias = Instruction | NumberedFlag | PipeBarrierOp | SyncAllOp
@@ -140,6 +141,8 @@ def _runner(op: HardwareOp, chip: Chip, in_order: bool) -> Runner:
     match op:
         case ScalarAccess():
             return PreparedScalar(op, chip, in_order).__call__
+        case ThreadAccess():
+            return PreparedThreadAccess(op, chip, is_in_order=True).__call__
         case CleanCacheOp():
             return PreparedClean(op).__call__
         case IndirectInstruction():

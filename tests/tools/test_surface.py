@@ -111,7 +111,7 @@ FLAGS = {
         save-input shape seed reference no-compare rtol each-pass profile trace plot""",
     "run kernel.cpp": """
         help cxx chip cores core entry blocks key tiling arg shape input output expect save-input
-        seed rtol auto-sync time-limit keep-going profile trace plot attr include""",
+        seed rtol auto-sync time-limit keep-going profile trace plot attr include threads""",
     "tune": "help version output chip cores entry shape candidate budget jobs top refused",
 }
 

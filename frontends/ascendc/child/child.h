@@ -14,6 +14,10 @@ const int64_t* Receive();
 void Flush();
 void WaitForParentToEnd();
 
+// issue.cpp
+// Describes an op as Issue does, for a caller that sends its records later.
+int64_t SiteNumber(const char* op, Span<Operand> buffers, Span<Field> fields);
+
 // cores.cpp
 // The frame at which this core's calls begin, or null on the host.
 const void* FirstFrame();

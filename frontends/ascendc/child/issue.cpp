@@ -143,6 +143,10 @@ void YieldIfPolling(int64_t site, int64_t offset) {
 
 }  // namespace
 
+int64_t SiteNumber(const char* op, Span<Operand> buffers, Span<Field> fields) {
+    return SiteOf(op, buffers, fields, {}).number;
+}
+
 int64_t Issue(const char* op, Span<Operand> buffers, Span<Field> fields, Span<const char*> modes) {
     if (FirstFrame() == nullptr) {
         Fail("bounds", "the host calls a function that only a kernel may call");

@@ -13,6 +13,7 @@
 #include <cstdlib>
 
 #include "child.h"
+#include "sim/threads.h"
 
 namespace AscendC::sim {
 namespace {
@@ -27,12 +28,15 @@ const char* images[2] = {"", ""};
 
 [[noreturn]] void Report(const char* kind, const char* message) {
     std::fflush(stdout);
+    EndThread();
     Request("fault").Add(kind).Add(message).AddStack().Ask();
     _exit(EXIT_FAILURE);
 }
 
 void OnSignal(int signal) {
     signalReturn = __builtin_return_address(0);
+    // A stray access that came first says more than the crash that it led to.
+    EndThread();
     Request("signal").Add(signal).AddStack().Ask();
     _exit(EXIT_FAILURE);
 }

@@ -52,9 +52,7 @@ _SYSTEM_WORKSPACE_BYTES = 16 << 20
 _HOST_MAIN = """# 1 "<launch>"
 extern "C" int AscendLaunchKernel(int, char** argv) { return ::AscendC::sim::RunOperator(argv[0]); }
 """
-_KERNEL_PREFACE = (
-    "const bool ascendIsOperator = AscendC::sim::isLaunchedAsOperator = true;\n"
-)
+_KERNEL_PREFACE = "const bool ascendIsOperator = AscendC::sim::isLaunchedAsOperator = true;\n"
 
 Attributes = Mapping[str, Any] | None
 Shapes = Mapping[str, Sequence[int]] | None

@@ -8,6 +8,7 @@
 
 #include "ascendc/types.h"
 #include "sim/runtime.h"
+#include "sim/threads.h"
 
 namespace AscendC::sim {
 
@@ -25,12 +26,21 @@ void RunKernel(const char* name, int64_t blocks, Kernel kernel, Arguments... arg
 }
 
 // The second and third values, a size of dynamic memory and a stream, change nothing here.
-template <typename Kernel, typename... Rest>
+template <typename Kernel, typename... Rest, typename = std::enable_if_t<sizeof...(Rest) <= 2>>
 auto Launch(const char* name, Kernel kernel, int64_t blocks, Rest...) {
-    if (sizeof...(Rest) > 2) {
-        Fail("unsupported", "a SIMT launch, with four values between <<< and >>>");
-    }
     return [=](auto... arguments) { RunKernel(name, blocks, kernel, arguments...); };
+}
+
+// With four values a launch is SIMT, and the second is the threads of a block.
+template <typename Kernel, typename Stream>
+auto Launch(const char* name, Kernel kernel, Extents blocks, Extents threads, size_t, Stream) {
+    auto block = [=](auto... arguments) {
+        RunThreads(blocks, threads, [=] { kernel(arguments...); });
+    };
+    return [=](auto... arguments) {
+        (RequireInGlobalMemory(name, arguments), ...);
+        RunKernel(name, blocks.Count(), block, arguments...);
+    };
 }
 
 // Says where each of the `fields` of a struct lies, so that Python can fill it.
@@ -61,8 +71,15 @@ T ArgumentFromPython(int64_t position) {
 template <auto kernel, typename... Parameters, size_t... positions>
 void LaunchFromPython(const char* name, void (*)(Parameters...),
                       std::index_sequence<positions...>) {
-    int64_t blocks = Request("blocks").Ask()[0];
-    auto call = [](auto... arguments) { kernel(arguments...); };
+    const int64_t* grid = Request("grid").Ask();
+    int64_t blocks = grid[0];
+    auto call = [blocks, threads = grid[1]](auto... arguments) {
+        if (threads == 0) {
+            kernel(arguments...);
+        } else {
+            RunThreads(blocks, threads, [=] { kernel(arguments...); });
+        }
+    };
     RunKernel(name, blocks, call, ArgumentFromPython<std::decay_t<Parameters>>(positions)...);
 }
 
