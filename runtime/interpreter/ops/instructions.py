@@ -15,8 +15,7 @@ from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.compound_steps import CompoundStep
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.fields import FieldKind
-from ascend_dialect.ops.instructions.scalar import GetValueOp
-from ascend_dialect.ops.instructions.steps import Access, AccessKind, Product, Step
+from ascend_dialect.ops.instructions.steps import Access, AccessKind, Product, Scalar, Step
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
 from ascend_dialect.runtime.interpreter.checks.overlap import OverlapRules
 from ascend_dialect.runtime.interpreter.checks.reports import fault, spell_bytes
@@ -80,7 +79,7 @@ class InstructionAction(Action):
                 self.mmad = PreparedMmad(step, self._elements)
             elif isinstance(step, CompoundStep):
                 self.steps += prepare_compound(step, self._elements)
-            elif not isinstance(op, GetValueOp):
+            elif not isinstance(step.target, Scalar):
                 self.steps += prepare(step, self._elements)
         if isinstance(op, MmadOp):
             self.is_ordered |= not op.needs_barrier(values, chip)
