@@ -64,7 +64,7 @@ def _convert_all(function: FuncOp, ops: list[Operation]) -> None:
 
 
 def _as_map(op: Operation) -> MapOp:
-    numbers = {x: number for x in op.operands if (number := _splat_number(x)) is not None}
+    numbers = {x: number for x in op.operands if (number := splat_number(x)) is not None}
     inputs = list(dict.fromkeys(x for x in op.operands if x not in numbers))
     # A map takes its shape from an operand.
     inputs = inputs or [op.operands[-1]]
@@ -103,7 +103,7 @@ def _scalar_type(value: SSAValue) -> Attribute:
     return SCALAR_TYPES[COMPUTED_AS[require_element(value, "each tensor", COMPUTED_AS)]]
 
 
-def _splat_number(value: SSAValue) -> float | None:
+def splat_number(value: SSAValue) -> float | None:
     """The one number in every element, or that of a scalar constant."""
     op = value.owner
     if isinstance(op, Operation) and op.name == "tensor.splat":

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from xdsl.builder import ImplicitBuilder
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import IndexType, ModuleOp, StringAttr, f16
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IndexType, ModuleOp, StringAttr, f16
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block
 
@@ -80,6 +80,9 @@ CASES = {
         lambda v: ops.DequantOp(v.sums, v.scale, v.per_token)
     ),
     "launch @k(%gm, %gm_ids) sizes(%i)": lambda v: ops.LaunchOp("k", [v.gm, v.gm_ids], [v.i]),
+    "upload %gm_ids, dense<3> : tensor<8xi32>": lambda v: ops.UploadOp(
+        v.gm_ids, DenseIntOrFPElementsAttr.from_list(ops.tensor_type("i32", [8]), [3] * 8)
+    ),
     "call_kernel @k() : () -> ()": lambda v: ops.CallKernelOp("k", [], []),
     "check_indices %gm_ids below 8": lambda v: ops.CheckIndicesOp(v.gm_ids, below=np.int64(8)),
     "block_idx": lambda v: ops.BlockIdxOp(),

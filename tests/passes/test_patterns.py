@@ -2,13 +2,14 @@
 
 import pytest
 from xdsl.context import Context
+from xdsl.pattern_rewriter import RewritePattern
 from xdsl.transforms.common_subexpression_elimination import cse
 from xdsl.transforms.dead_code_elimination import region_dce
 
 from ascend_dialect import CompileError, parse
 from ascend_dialect.builder.cleanup import tidy
+from ascend_dialect.builder.patterns import rewrite_once
 from ascend_dialect.errors import Location
-from ascend_dialect.passes.from_linalg import ConvertLinalgToAscendPass
 from ascend_dialect.passes.tensor.fold_layouts import FoldLayoutsPass
 from ascend_dialect.passes.tensor.pad import PadPass
 
@@ -74,11 +75,12 @@ def test_padding_takes_the_line_of_its_matmul():
 
 
 def test_an_error_in_a_pattern_has_its_line_and_no_copy_of_the_module():
-    module, _ = function(
-        "%one = arith.constant 1.0 : f16",
-        f"%y = linalg.fill ins(%one : f16) outs(%x : {ND}) -> {ND}",
-        f"func.return %y : {ND}",
-    )
-    with pytest.raises(CompileError, match=r":3:.*can only clear") as caught:
-        ConvertLinalgToAscendPass().apply(Context(), module)
+    class Refuse(RewritePattern):
+        def match_and_rewrite(self, op, rewriter):
+            if op.name == "func.return":
+                raise CompileError("refused", op)
+
+    _, f = function("%one = arith.constant 1.0 : f16", f"func.return %x : {ND}")
+    with pytest.raises(CompileError, match=r":3:.*refused") as caught:
+        rewrite_once(f, Refuse())
     assert caught.value.__notes__ == []

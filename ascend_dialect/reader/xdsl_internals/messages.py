@@ -32,7 +32,7 @@ def explain(error: ParseError, source: Source, context: Context) -> CompileError
         written_at = source.text.rfind(name, 0, offset)
         message = unknown_name(what, name, (other for other in known if other != name))
         if what == "op" and name.startswith("linalg."):
-            message = f"cannot read {name}; linalg's matmul, batch_matmul and transpose convert"
+            message = f"cannot read {name}; docs/linalg.md lists the ops that convert"
         return source.error(message, max(written_at, 0))
     if undefined := re.match(r"values used but not defined: \[(%[^,\]]+)", message):
         uses = (m for m in _VALUE.finditer(source.text) if m[0] == undefined[1])

@@ -54,15 +54,6 @@ func.func @unsigned(%a: tensor<4x4xi8>, %b: tensor<4x4xi8>, %c: tensor<4x4xi32>)
 
 // -----
 
-func.func @broadcast_vector(%a: tensor<4xf32>, %b: tensor<4x4xf32>, %c: tensor<4x4xf32>) -> tensor<4x4xf32> {
-  // CHECK: error: cannot convert linalg.matmul: the map of A is (k), but a map may only swap the last two axes or leave out an operand's batch
-  // CHECK: | {{.*}}linalg.matmul
-  %r = linalg.matmul indexing_maps = [affine_map<(m, n, k) -> (k)>, affine_map<(m, n, k) -> (k, n)>, affine_map<(m, n, k) -> (m, n)>] ins(%a, %b : tensor<4xf32>, tensor<4x4xf32>) outs(%c : tensor<4x4xf32>) -> tensor<4x4xf32>
-  return %r : tensor<4x4xf32>
-}
-
-// -----
-
 func.func @two_maps(%a: tensor<4x4xf32>, %b: tensor<4x4xf32>, %c: tensor<4x4xf32>) -> tensor<4x4xf32> {
   // CHECK: error: cannot convert linalg.matmul: expected 3 indexing maps, but got 2
   // CHECK: | {{.*}}linalg.matmul
@@ -73,7 +64,7 @@ func.func @two_maps(%a: tensor<4x4xf32>, %b: tensor<4x4xf32>, %c: tensor<4x4xf32
 // -----
 
 func.func @depths_differ(%a: tensor<4x5xf32>, %b: tensor<6x4xf32>, %c: tensor<4x4xf32>) -> tensor<4x4xf32> {
-  // CHECK: error: cannot convert linalg.matmul: A has 5 columns, but B has 6 rows
+  // CHECK: error: cannot convert linalg.matmul: axis 0 of operand 1 is 6, but must be 5
   // CHECK: | {{.*}}linalg.matmul
   %r = linalg.matmul ins(%a, %b : tensor<4x5xf32>, tensor<6x4xf32>) outs(%c : tensor<4x4xf32>) -> tensor<4x4xf32>
   return %r : tensor<4x4xf32>
@@ -82,7 +73,7 @@ func.func @depths_differ(%a: tensor<4x5xf32>, %b: tensor<6x4xf32>, %c: tensor<4x
 // -----
 
 func.func @batch_of_matrices(%a: tensor<4x4xf32>, %b: tensor<4x4xf32>, %c: tensor<4x4xf32>) -> tensor<4x4xf32> {
-  // CHECK: error: cannot convert linalg.batch_matmul: A must have rank 3, but it has rank 2
+  // CHECK: error: cannot convert linalg.batch_matmul: operand 0 must have rank 3, but it has rank 2
   // CHECK: | {{.*}}linalg.batch_matmul
   %r = linalg.batch_matmul ins(%a, %b : tensor<4x4xf32>, tensor<4x4xf32>) outs(%c : tensor<4x4xf32>) -> tensor<4x4xf32>
   return %r : tensor<4x4xf32>
@@ -90,59 +81,21 @@ func.func @batch_of_matrices(%a: tensor<4x4xf32>, %b: tensor<4x4xf32>, %c: tenso
 
 // -----
 
-func.func @leading_axes(%x: tensor<2x3x4xf32>, %y: tensor<3x2x4xf32>) -> tensor<3x2x4xf32> {
-  // CHECK: error: cannot convert linalg.transpose: [1, 0, 2] moves more than the last two axes
-  // CHECK: | {{.*}}linalg.transpose
-  %r = linalg.transpose ins(%x : tensor<2x3x4xf32>) outs(%y : tensor<3x2x4xf32>) permutation = [1, 0, 2]
-  return %r : tensor<3x2x4xf32>
-}
-
-// -----
-
-func.func @filled_with_ones(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
-  %one = arith.constant 1.0 : f32
-  // CHECK: error: linalg.fill can only clear an accumulator to zero
-  // CHECK: | {{.*}}linalg.fill
-  %c = linalg.fill ins(%one : f32) outs(%a : tensor<4x4xf32>) -> tensor<4x4xf32>
-  %r = linalg.matmul ins(%a, %a : tensor<4x4xf32>, tensor<4x4xf32>) outs(%c : tensor<4x4xf32>) -> tensor<4x4xf32>
-  return %r : tensor<4x4xf32>
-}
-
-// -----
-
-func.func @constant_operand(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
-  // CHECK: error: cannot lower or run 'arith.constant'
-  // CHECK: | {{.*}}arith.constant
-  %b = arith.constant dense<2.0> : tensor<4x4xf32>
-  %r = linalg.matmul ins(%a, %b : tensor<4x4xf32>, tensor<4x4xf32>) outs(%a : tensor<4x4xf32>) -> tensor<4x4xf32>
-  return %r : tensor<4x4xf32>
-}
-
-// -----
-
-func.func @other_named_op(%a: tensor<4x4xf32>, %b: tensor<4x4xf32>, %c: tensor<4x4xf32>) -> tensor<4x4xf32> {
-  // CHECK: error: cannot convert linalg.mul
-  // CHECK: | {{.*}}linalg.mul
-  %r = linalg.mul ins(%a, %b : tensor<4x4xf32>, tensor<4x4xf32>) outs(%c : tensor<4x4xf32>) -> tensor<4x4xf32>
-  return %r : tensor<4x4xf32>
-}
-
-// -----
-
 func.func @op_that_xdsl_lacks(%a: tensor<4x4xf32>, %b: tensor<4xf32>, %c: tensor<4xf32>) -> tensor<4xf32> {
-  // CHECK: error: cannot read linalg.matvec; linalg's matmul, batch_matmul and transpose convert
-  // CHECK: | {{.*}}linalg.matvec
-  %r = linalg.matvec ins(%a, %b : tensor<4x4xf32>, tensor<4xf32>) outs(%c : tensor<4xf32>) -> tensor<4xf32>
+  // CHECK: error: cannot read linalg.conv_1d; docs/linalg.md lists the ops that convert
+  // CHECK: | {{.*}}linalg.conv_1d
+  %r = linalg.conv_1d ins(%a, %b : tensor<4x4xf32>, tensor<4xf32>) outs(%c : tensor<4xf32>) -> tensor<4xf32>
   return %r : tensor<4xf32>
 }
 
 // -----
 
 #same = affine_map<(i, j) -> (i, j)>
+#window = affine_map<(i, j) -> (i + j, j)>
 func.func @generic(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
-  // CHECK: error: cannot convert linalg.generic
+  // CHECK: error: cannot convert linalg.generic: each axis must follow one loop, or be 0
   // CHECK: | {{.*}}linalg.generic
-  %r = linalg.generic {indexing_maps = [#same, #same], iterator_types = ["parallel", "parallel"]} ins(%a : tensor<4x4xf32>) outs(%a : tensor<4x4xf32>) {
+  %r = linalg.generic {indexing_maps = [#window, #same], iterator_types = ["parallel", "parallel"]} ins(%a : tensor<4x4xf32>) outs(%a : tensor<4x4xf32>) {
   ^body(%x: f32, %y: f32):
     linalg.yield %x : f32
   } -> tensor<4x4xf32>
