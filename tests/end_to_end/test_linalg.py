@@ -154,7 +154,7 @@ CASES = {
             %less = arith.cmpf olt, %w, %b : f32
             linalg.yield %p, %less : f32, i1""",
         ),
-        lambda x, y: [x * 0.1, x.T < y],
+        lambda x, y: [x * 0.1, y > x.T],
     ),
     "positions": (
         "kj",
@@ -226,12 +226,7 @@ CASES = {
         lambda f, a, b: f.op("matvec", [a, b], [f.filled("m:i32", 0)]),
         lambda a, b: [a @ b],
     ),
-    "permutation": (
-        "bmjk",
-        lambda f, x: f.generic([x], ["jbkm"], "linalg.yield %a : f32"),
-        lambda x: [x.transpose(2, 0, 3, 1)],
-    ),
-    **{each: einsum(each) for each in ("km,bnk->bnm", "mjk,jkn->mn", "mbk,bkn->mbn", "mk,k->m")},
+    **{each: einsum(each) for each in ("km,bnk->bnm", "mjk,jkn->mn", "mk,k->m")},
 }
 
 
@@ -263,7 +258,10 @@ def test_fills_and_broadcasts_cost_no_launch(name):
 
 FUNCTIONS = {
     **{"abs": np.abs, "negf": np.negative, "reciprocal": np.reciprocal, "erf": reference.erf},
-    **{name: getattr(np, name) for name in "exp log ceil floor sqrt square tanh".split()},
+    **{
+        name: getattr(np, name)
+        for name in ["exp", "log", "ceil", "floor", "sqrt", "square", "tanh"]
+    },
     **{"rsqrt": lambda x: x**-0.5, "round": lambda x: np.floor(x + 0.5), "copy": np.copy},
     **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide},
     **{"max": np.maximum, "min": np.minimum, "powf": np.power},

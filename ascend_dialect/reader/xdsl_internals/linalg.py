@@ -10,7 +10,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr, StringAttr, i32, i64
+from xdsl.dialects.builtin import (
+    I64,
+    ArrayAttr,
+    DenseArrayBase,
+    IndexType,
+    IntegerAttr,
+    StringAttr,
+    i32,
+    i64,
+)
 from xdsl.dialects.linalg import Linalg
 from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
 from xdsl.dialects.linalg.ops import YieldOp
@@ -21,6 +30,8 @@ from xdsl.irdl import (
     irdl_op_definition,
     opt_prop_def,
     opt_region_def,
+    prop_def,
+    result_def,
     var_operand_def,
     var_result_def,
 )
@@ -273,6 +284,18 @@ class _Shorthand(_Structured):
             printer.print_region(self.body, print_entry_block_args=False)
 
 
+@irdl_op_definition
+class IndexOp(IRDLOperation):
+    """xDSL's insists on being inside its own `linalg.generic`."""
+
+    name = "linalg.index"
+
+    dim = prop_def(IntegerAttr[I64])
+    result = result_def(IndexType)
+
+    assembly_format = "$dim attr-dict `:` type($result)"
+
+
 def _named(name: str, base: type[Any]) -> type[Any]:
     return type(f"{name.title().replace('_', '')}", (base,), {"name": f"linalg.{name}"})
 
@@ -291,7 +314,8 @@ _CHOICES = ("type_fn", "unary_fn", "binary_fn", "elementwise_kind")
 LINALG = Dialect(
     "linalg",
     [
-        *(op for op in Linalg.operations if op.name not in NAMES),
+        *(op for op in Linalg.operations if op.name not in (*NAMES, IndexOp.name)),
+        IndexOp,
         *(irdl_op_definition(_named(name, base)) for name, base in _SYNTAX.items()),
     ],
     [*Linalg.attributes, *(irdl_attr_definition(_named(name, _Choice)) for name in _CHOICES)],
