@@ -23,6 +23,9 @@ class _Context(Context):
         """Other compilers mark functions and modules with attributes of their own. They are kept
         as written, unless their dialect looks like a slip for ours."""
         dialect = name.partition(".")[0]
+        # Its syntax differs between releases of MLIR, and xDSL reads only one.
+        if dialect == "dlti":
+            return _foreign_attribute(name)
         is_foreign = dialect != "linalg" and not get_close_matches(dialect, [ASCEND.name], 1, 0.8)
         if (known := super().get_optional_attr(name)) is not None or not is_foreign:
             return known

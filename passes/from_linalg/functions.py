@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xdsl.dialects import arith, scf, tensor
-from xdsl.dialects.builtin import IntegerAttr
+from xdsl.dialects.builtin import FunctionType, IntegerAttr, TensorType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.rewriter import Rewriter
+from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from ascend_dialect.errors import CompileError
+from ascend_dialect.interface.functions import works_on_tensors
 from ascend_dialect.interface.index_values import IndexValues
 from ascend_dialect.ops.attributes import shape_of
-from ascend_dialect.ops.operators.arithmetic import number_of
+from ascend_dialect.ops.operators.arithmetic import SCALAR_TYPES, number_of
 from ascend_dialect.passes.from_linalg import contractions, rows
 from ascend_dialect.passes.from_linalg.scalars import is_broadcast
 from ascend_dialect.passes.from_linalg.structured import Operand, Structured
@@ -27,6 +28,8 @@ _WITHOUT_EFFECTS = ("arith", "math", "tensor", "linalg")
 
 
 def convert_function(function: FuncOp) -> None:
+    if works_on_tensors(function):
+        _box_scalars(function)
     ops = [op for block in function.body.blocks for op in _ops_of(block)]
     for op in ops:
         if isinstance(op, tensor.DimOp):
@@ -44,6 +47,22 @@ def convert_function(function: FuncOp) -> None:
         elif not _is_arith_splat(op):
             _convert(op)
     _erase_unused(function)
+
+
+def _box_scalars(function: FuncOp) -> None:
+    """Make each argument that is one element a tensor of rank 0, as a kernel reads it from GM."""
+    entry = function.body.blocks[0]
+    for argument in [x for x in entry.args if x.type in SCALAR_TYPES.values()]:
+        type, uses = argument.type, list(argument.uses)
+        boxed = Rewriter.replace_value_with_new_type(argument, TensorType(type, []))
+        element = tensor.ExtractOp(boxed, [], type)
+        element.location = function.location
+        Rewriter.insert_op(element, InsertPoint.at_start(entry))
+        for use in uses:
+            use.operation.operands[use.index] = element.result
+    function.function_type = FunctionType.from_lists(
+        entry.arg_types, function.function_type.outputs.data
+    )
 
 
 def _ops_of(block: Block) -> list[Operation]:

@@ -297,6 +297,19 @@ def test_a_loop_that_reads_its_counter_is_unrolled():
         np.testing.assert_allclose(got, 6 * x, 1e-6)
 
 
+def test_a_scalar_argument_is_a_tensor_of_rank_0():
+    source = """
+    !t = tensor<3x5xf32>
+    func.func @f(%x: !t, %k: f32) -> !t {
+      %y = linalg.elemwise_binary {fun = #linalg.binary_fn<mul>} ins(%x, %k : !t, f32)
+          outs(%x : !t) -> !t
+      return %y : !t
+    }"""
+    x = reference.random(np.random.default_rng(0), (3, 5), "f32")
+    for (got,) in at_each_stage(source, [x, np.float32(2.5)], native=False):
+        np.testing.assert_array_equal(got, 2.5 * x)
+
+
 def test_attributes_of_other_dialects_are_kept():
     marks = "attributes {hacc.entry, hacc.function_kind = #hacc.function_kind<DEVICE>}"
     source, arrays, (want,) = written("row sums", is_dynamic=False)
