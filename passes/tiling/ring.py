@@ -1,13 +1,13 @@
-"""The hand-over from a cube core to its vector cores: a ring of slots in GM.
+"""The hand-over between a cube core and its vector cores: a ring of slots in GM.
 
-The cube core fills one slot while its vector cores empty another. Each slot has two cross-core
-flags, which are derived from its number: "full" goes to the vector cores, and "free" comes back.
+One side fills a slot while the other empties another. Each slot has two cross-core flags, which are
+derived from its number: "full" goes to the consumer, and "free" comes back.
 
-    cube core      wait free(s);  write slot s;  set full(s)
-    vector cores   wait full(s);  read slot s;   set free(s)
+    producer   wait free(s);  write slot s;  set full(s)
+    consumer   wait full(s);  read slot s;   set free(s)
 
-The vector cores begin by setting every "free", and the cube core ends by waiting for each, so that
-no flag is left set.
+The consumer begins by setting every "free", and the producer ends by waiting for each, so that no
+flag is left set. Products flow to the vector cores, and widened weights to the cube.
 """
 
 from __future__ import annotations
@@ -23,9 +23,21 @@ from xdsl.rewriter import InsertPoint
 from ascend_dialect.builder.emitter import Carried, Emitter, named
 from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import Index
-from ascend_dialect.hardware.chips import Pipe
+from ascend_dialect.core.layout import ND, Layout
+from ascend_dialect.hardware.chips import CoreKind, Pipe
 from ascend_dialect.ops.instructions.sync import CrossCoreSetOp, CrossCoreWaitOp
 from ascend_dialect.ops.structure.launch import OnVectorCoresOp
+
+
+@dataclass(frozen=True)
+class Flow:
+    producer: CoreKind
+    writing_pipe: Pipe
+    consumer: CoreKind
+
+
+TO_VECTORS = Flow(CoreKind.CUBE, Pipe.FIX, CoreKind.VECTOR)
+TO_CUBE = Flow(CoreKind.VECTOR, Pipe.MTE3, CoreKind.CUBE)
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,9 @@ class RingLayout:
     slots: int = 2
     first_flag: int = 0
     """A ring takes `2 * slots` flags, so a kernel's second ring starts after those."""
+    flow: Flow = TO_VECTORS
+    order: Layout = ND
+    """Of each tile: ND or DN."""
 
     @property
     def byte_count(self) -> int:
@@ -52,18 +67,24 @@ class Ring:
     ) -> None:
         self.emit, self.layout, self.counter = emit, layout, Carried("stage")
         shape = layout.slots * layout.cores, *layout.tile
-        self._tiles = emit.reinterpret(workspace, shape, element=layout.element, at=at, name=name)
+        self._tiles = emit.reinterpret(workspace, shape, layout.order, layout.element, at, name)
 
     @contextmanager
     def opened(self) -> Generator[None]:
         """Around all use of the ring."""
-        emit, slots = self.emit, range(self.layout.slots)
-        with _on_vector_cores(emit):
-            for slot in slots:
-                emit.insert(CrossCoreSetOp(Pipe.MTE2, emit.mixed(self._free(slot))))
+        self.open()
         yield
-        for slot in slots:
-            emit.insert(CrossCoreWaitOp(emit.mixed(self._free(slot))))
+        self.close()
+
+    def open(self) -> None:
+        with _on(self.emit, self.layout.flow.consumer):
+            for slot in range(self.layout.slots):
+                self.emit.insert(CrossCoreSetOp(Pipe.MTE2, self.emit.mixed(self._free(slot))))
+
+    def close(self) -> None:
+        with _on(self.emit, self.layout.flow.producer):
+            for slot in range(self.layout.slots):
+                self.emit.insert(CrossCoreWaitOp(self.emit.mixed(self._free(slot))))
 
     def tile(self, core: Index, *sizes: Index, name: str) -> SSAValue:
         """The corner of a core's current slot."""
@@ -71,20 +92,21 @@ class Ring:
         return self.emit.slice(self._tiles, position, *((0, size) for size in sizes), name=name)
 
     @contextmanager
-    def filling(self) -> Generator[None]:
-        """What is emitted inside writes the current slot, through Fixpipe."""
-        emit = self.emit
-        full, free = emit.mixed(self._full(self._slot)), emit.mixed(self._free(self._slot))
-        emit.insert(CrossCoreWaitOp(free))
-        yield
-        emit.insert(CrossCoreSetOp(Pipe.FIX, full))
+    def filling(self) -> Generator[Index]:
+        """What is emitted inside runs on the producer, and writes the current slot. This yields the
+        number of the vector core, or 0 on the cube."""
+        emit, flow = self.emit, self.layout.flow
+        with _on(emit, flow.producer) as half:
+            full, free = emit.mixed(self._full(self._slot)), emit.mixed(self._free(self._slot))
+            emit.insert(CrossCoreWaitOp(free))
+            yield half
+            emit.insert(CrossCoreSetOp(flow.writing_pipe, full))
 
     @contextmanager
     def emptying(self) -> Generator[Index]:
-        """What is emitted inside runs on each vector core, whose number this yields, and reads the
-        current slot. The ring then moves on."""
+        """As `filling`, for the consumer, which reads the current slot. The ring then moves on."""
         emit = self.emit
-        with _on_vector_cores(emit) as half:
+        with _on(emit, self.layout.flow.consumer) as half:
             emit.insert(CrossCoreWaitOp(emit.mixed(self._full(self._slot))))
             yield half
             emit.insert(CrossCoreSetOp(Pipe.MTE2, emit.mixed(self._free(self._slot))))
@@ -102,7 +124,10 @@ class Ring:
 
 
 @contextmanager
-def _on_vector_cores(emit: Emitter) -> Generator[Index]:
+def _on(emit: Emitter, core: CoreKind) -> Generator[Index]:
+    if core is CoreKind.CUBE:
+        yield 0
+        return
     body = emit.insert(OnVectorCoresOp()).body.block
     with emit.at(InsertPoint.at_end(body)):
         yield emit.trace(named(body.args[0], "half"))
