@@ -14,7 +14,7 @@ from ascend_dialect.interface.contract import kernels_of, kind_of
 from ascend_dialect.interface.signature import TensorSpec, spell_shape
 from ascend_dialect.interface.stages import Stage
 from ascend_dialect.ops.attributes import element_of, shape_of
-from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.scheduled import MatmulOperator
 from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.runtime.program import Launch, Plan, Program
 from ascend_dialect.runtime.validation.compare import Comparison
@@ -52,7 +52,7 @@ def schedules_in(module: ModuleOp) -> Schedules:
         (kernel.sym_name.data, tiling_key_of(op)): str(op.schedule)
         for kernel in kernels_of(module)
         for op in kernel.walk()
-        if isinstance(op, BlockMmadOp) and str(op.schedule)
+        if isinstance(op, MatmulOperator) and str(op.schedule)
     }
 
 

@@ -64,6 +64,8 @@ class TensorSpec:
     """For an input that ends up as gather indices: values from 0 to below this are all valid."""
     in_place: int | None = None
     """For a result: the position of the input that it updates."""
+    grouped_rows: Index | None = None
+    """For an input that holds the ends of a grouped matmul: how many rows they cut up."""
 
     def shape_for(self, sizes: Sizes) -> tuple[int, ...]:
         return tuple(evaluate(size, sizes) for size in self.shape)
@@ -196,6 +198,7 @@ class Signature:
             raise ValueError("the inputs' sizes must be numbers, or s0, s1, ... in order")
         used = [self.workspace_bytes, *(size for spec in self.results for size in spec.shape)]
         used += [spec.index_limit for spec in self.inputs if spec.index_limit is not None]
+        used += [spec.grouped_rows for spec in self.inputs if spec.grouped_rows is not None]
         used += [x for r in self.requirements for x in (r.condition, *r.values)]
         if unknown := {key for x in used for key in variables_of(x)} - set(symbols):
             raise ValueError(f"no input has size {unknown.pop()}")
@@ -247,6 +250,8 @@ def _encode_spec(spec: TensorSpec) -> dict[str, object]:
         entries["layout"] = spec.layout
     if spec.index_limit is not None:
         entries["below"] = spec.index_limit
+    if spec.grouped_rows is not None:
+        entries["ends_of"] = spec.grouped_rows
     return entries | ({"sized_by": "shape_out"} if spec.is_data_dependent else {})
 
 
@@ -267,7 +272,9 @@ def _decode_spec(entries: Any) -> TensorSpec:
     if min(sizes, default=0) < 0 or not least_rank <= len(shape) <= MAX_RANK:
         raise ValueError(f"bad shape or layout for {entries['name']}")
     limit = _decode_index(entries["below"]) if "below" in entries else None
-    return TensorSpec(str(entries["name"]), element, shape, layout, "sized_by" in entries, limit)
+    rows = _decode_index(entries["ends_of"]) if "ends_of" in entries else None
+    name, is_data_dependent = str(entries["name"]), "sized_by" in entries
+    return TensorSpec(name, element, shape, layout, is_data_dependent, limit, grouped_rows=rows)
 
 
 def _encode_requirement(requirement: Requirement) -> dict[str, object]:

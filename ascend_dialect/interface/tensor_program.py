@@ -29,6 +29,7 @@ from ascend_dialect.ops.attributes import check_type, element_of, layout_of, sha
 from ascend_dialect.ops.base import require
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.shapes import Shape, ShapeRules
@@ -84,8 +85,11 @@ class TensorProgram:
             )
 
         limits = _index_limits(operators, shapes)
+        rows = {
+            op.ends: shapes[op.inputs[0]][0] for op in operators if isinstance(op, GroupedMmadOp)
+        }
         inputs = tuple(
-            replace(spec(name, value), index_limit=limits.get(value))
+            replace(spec(name, value), index_limit=limits.get(value), grouped_rows=rows.get(value))
             for name, value in zip(argument_names(function), function.args)
         )
         names = _result_names(function, steps, returned)

@@ -69,6 +69,7 @@ from ascend_dialect.ops.instructions.vector import VECTOR_OPS, VectorCastDequant
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
 from ascend_dialect.ops.operators.map import MapOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
@@ -77,12 +78,14 @@ from ascend_dialect.ops.operators.regions import ReduceOp, YieldOp
 from ascend_dialect.ops.operators.rows import AddOp, DequantOp, LayerNormOp, RmsNormOp, SoftmaxOp
 from ascend_dialect.ops.operators.scalars import Scalar
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.operators.widening import WideningMmadOp
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
 from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.ops.structure.host import CallKernelOp, UploadOp
 from ascend_dialect.ops.structure.launch import (
     BlockIdxOp,
     BlockNumOp,
+    CheckEndsOp,
     CheckIndicesOp,
     GetTilingDataOp,
     LaunchOp,
@@ -114,6 +117,7 @@ __all__ = [
     "BlockReduceSumOp",
     "BroadcastOp",
     "CallKernelOp",
+    "CheckEndsOp",
     "CheckIndicesOp",
     "CleanCacheOp",
     "ConfusionTransposeOp",
@@ -136,6 +140,7 @@ __all__ = [
     "GatherOp",
     "GetTilingDataOp",
     "GetValueOp",
+    "GroupedMmadOp",
     "InitConstOp",
     "Instruction",
     "LaunchOp",
@@ -196,6 +201,7 @@ __all__ = [
     "WholeReduceMaxOp",
     "WholeReduceMinOp",
     "WholeReduceSumOp",
+    "WideningMmadOp",
     "YieldOp",
     "ZeroOp",
     "ZeroPaddingOp",

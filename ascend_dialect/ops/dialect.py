@@ -21,6 +21,7 @@ from ascend_dialect.ops.instructions import (
 from ascend_dialect.ops.operators import (
     epilogues,
     gather,
+    grouped,
     layouts,
     map,
     matmul,
@@ -28,11 +29,13 @@ from ascend_dialect.ops.operators import (
     regions,
     rows,
     transpose,
+    widening,
 )
 from ascend_dialect.ops.structure import buffers, debug, host, launch, queues, tiles
 
 OP_MODULES = (
     *(gather, transpose, layouts, map, regions, rows, nonzero, matmul, epilogues),
+    *(grouped, widening),
     *(launch, host, buffers, tiles, debug),
     *(dma, loads, load_3d, tables, cube, fixpipe),
     *(vector, comparisons, reductions, moves, gathers, scalar, sync, queues),

@@ -48,8 +48,8 @@ from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, ViewOp, requi
 from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.ops.structure.host import CallKernelOp, UploadOp
 from ascend_dialect.ops.structure.launch import (
-    CheckIndicesOp,
     GetTilingDataOp,
+    HostCheck,
     LaunchOp,
     OnVectorCoresOp,
     ThreadIdxOp,
@@ -59,7 +59,7 @@ from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 
 _ANYWHERE = (Operator, ReduceOp, YieldOp, ViewOp, SliceOp, ZeroPaddingOp)
-_HOST_ONLY = (LaunchOp, CheckIndicesOp, UploadOp, CallKernelOp)
+_HOST_ONLY = (LaunchOp, HostCheck, UploadOp, CallKernelOp)
 _PIPES = {core: {pipe for pair in EVENTS[core] for pipe in pair} | {Pipe.ALL} for core in CoreKind}
 
 

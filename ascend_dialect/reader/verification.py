@@ -24,6 +24,7 @@ from ascend_dialect.ops.base import require
 from ascend_dialect.ops.module_attrs import check_format, chip_of
 from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.scheduled import MatmulOperator
 from ascend_dialect.ops.structure.buffers import SliceOp
 from ascend_dialect.ops.structure.tiles import TileOp
 from ascend_dialect.reader.control_flow import verify_control_flow
@@ -84,6 +85,11 @@ def _verify_packed(op: Operation) -> None:
 
     defined = packed(_values_defined_by(op))
     is_allowed = op.dialect_name() in ("ascend", "scf") and not isinstance(op, _ON_WHOLE_ELEMENTS)
+    if isinstance(op, MatmulOperator) and packed(op.operands):
+        raise VerifyException(
+            "an operand cannot be i4, as two share a byte; pass weights packed in i8 to "
+            "ascend.widening_mmad with `i4`, or multiply i4 by i4 with ascend.mmad in a kernel"
+        )
     if (defined or packed(op.operands)) and not is_allowed:
         raise VerifyException("only instructions take i4; pass it as i8, and use an ascend.view")
     for type in defined:

@@ -74,6 +74,19 @@ static void CheckIndices(const HostBuffer &indices, uint64_t limit)
 }
 """
 
+_CHECK_ENDS = """
+template <typename T>
+static void CheckEnds(const HostBuffer &ends, int64_t rows)
+{
+    int64_t start = 0;
+    for (size_t i = 0; i < ends.size / sizeof(T); ++i) {
+        const int64_t end = static_cast<const T *>(ends.data)[i];
+        Require(start <= end && end <= rows, "the end of group %zu falls, or is past the rows", i);
+        start = end;
+    }
+}
+"""
+
 
 def _path(folder: str, spec: TensorSpec) -> str:
     """A name that is no plain file name cannot lead out of the folder."""
@@ -100,6 +113,7 @@ class Driver:
             (_FILES, True),
             (_PARSE_SIZE, self.usage),
             (_CHECK_INDICES, checks_indices),
+            (_CHECK_ENDS, any(spec.grouped_rows is not None for spec in signature.inputs)),
         ):
             if is_used:
                 out.verbatim(text)
@@ -140,6 +154,9 @@ class Driver:
         if spec.index_limit is not None:
             limit = self.sizes.code(spec.index_limit)
             self.out.line(f"CheckIndices<{spec.element.c_type}>({file}, {limit});")
+        if spec.grouped_rows is not None:
+            rows = self.sizes.code(spec.grouped_rows)
+            self.out.line(f"CheckEnds<{spec.element.c_type}>({file}, {rows});")
         return self._buffer(spec.name, f"{file}.size, {file}.data")
 
     def _run(self) -> None:

@@ -19,7 +19,7 @@ from ascend_dialect.lowering.ascendc.kernels import Kernel
 from ascend_dialect.lowering.ascendc.tiling import compute_tiling, field_paths
 from ascend_dialect.ops.structure.buffers import ViewOp
 from ascend_dialect.ops.structure.host import UploadOp
-from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
+from ascend_dialect.ops.structure.launch import HostCheck, LaunchOp
 
 _BYTES_IN_A_LINE = 16
 
@@ -99,7 +99,7 @@ class HostWriter(BodyWriter):
         is_pure_simt: bool,
     ) -> None:
         # Indices are on the device by now, so `main` checks them as it reads them.
-        live = Liveness(host, lambda op: not isinstance(op, CheckIndicesOp))
+        live = Liveness(host, lambda op: not isinstance(op, HostCheck))
         names = Names(["stream", *(kernel.name for kernel in kernels.values())])
         super().__init__(host, live, out, names, helpers)
         self.kernels, self.is_pure_simt = kernels, is_pure_simt

@@ -12,9 +12,11 @@ from ascend_dialect.lowering.hivm.cube import can_read, can_write
 from ascend_dialect.lowering.hivm.refusal import refuse
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
+from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.map import MapOp, RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.widening import WideningMmadOp
 from ascend_dialect.passes.memory.bufferize import BufferizePass
 from ascend_dialect.passes.tensor.fuse_dequant import FuseDequantPass
 from ascend_dialect.passes.tensor.fusion.epilogues import FuseEpiloguesPass
@@ -23,6 +25,9 @@ from ascend_dialect.passes.tensor.rewriting import tensor_programs
 
 def lower_to_grid(ctx: Context, module: ModuleOp, lower: LowerPass) -> None:
     """`lower`, with every matmul made exportable just before it gets its buffers."""
+    for op in module.walk():
+        if isinstance(op, GroupedMmadOp | WideningMmadOp):
+            refuse(op, op.name, "-t ascendc takes it")
     for step in lower.prepare(module):
         if isinstance(step, BufferizePass):
             for function, _ in tensor_programs(module):

@@ -19,7 +19,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ascend_dialect.builder.emitter import named
+from ascend_dialect.builder.emitter import Carried, named
 from ascend_dialect.core.elements import I8, I64
 from ascend_dialect.core.index import INT64_MAX, Index, any_of, at_most, less, negate, select
 from ascend_dialect.hardware.abi import TilingScalar
@@ -29,8 +29,9 @@ from ascend_dialect.interface.loops_stage import INDEX
 from ascend_dialect.lowering.loops.builder import LoweringContext, Pointer, Values
 from ascend_dialect.lowering.loops.function import FunctionLowering
 from ascend_dialect.ops.attributes import element_of, scalar_type
+from ascend_dialect.ops.operators.grouped import FALLING_END, OVERRUNNING_END
 from ascend_dialect.ops.structure.host import UploadOp
-from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
+from ascend_dialect.ops.structure.launch import CheckEndsOp, CheckIndicesOp, LaunchOp
 
 
 class HostLowering(FunctionLowering):
@@ -47,6 +48,8 @@ class HostLowering(FunctionLowering):
             self._lower_index_check(op)
         elif isinstance(op, UploadOp):
             self._lower_upload(op)
+        elif isinstance(op, CheckEndsOp):
+            self._lower_ends_check(op)
         else:
             super().lower(op)
 
@@ -111,6 +114,17 @@ class HostLowering(FunctionLowering):
                 scalar = emit.value(arith.SIToFPOp(scalar, f32))
             emit.store_scalar(emit.array(memory, field.offset, 1, element, "field"), scalar)
         return emit.array(memory, 0, size, I8, "tiling").array
+
+    def _lower_ends_check(self, op: CheckEndsOp) -> None:
+        emit, element = self.emit, element_of(op.buffers[0])
+        rows, ends = emit.trace(op.integers[0]), self.array(op.buffers[0], element)
+        count, start = self.buffers[op.buffers[0]].size // element.size, Carried("start")
+        for group in emit.range(0, count, 1, "group", [start]):
+            end = emit.as_index(emit.load_scalar(ends + group), element, "end")
+            rises = at_most(start.value, end)
+            emit.require(rises, FALLING_END, group, end, start.value, kind="index")
+            emit.require(at_most(end, rows), OVERRUNNING_END, group, end, rows, kind="index")
+            start.value = end
 
     def _lower_index_check(self, op: CheckIndicesOp) -> None:
         """Find the largest index with vectors. Only a bad one starts a scalar search."""

@@ -33,12 +33,13 @@ from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.module_attrs import fix_chip
 from ascend_dialect.ops.operators.base import Operator, stored_value
 from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.ops.structure.buffers import ViewOp
 from ascend_dialect.ops.structure.host import CallKernelOp, UploadOp
-from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
+from ascend_dialect.ops.structure.launch import CheckEndsOp, CheckIndicesOp, LaunchOp
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 from ascend_dialect.passes.memory.carried import Storage
 from ascend_dialect.passes.memory.workspace import plan_workspace
@@ -182,6 +183,9 @@ class _Host:
         if isinstance(op, GatherOp):
             rows = self._shape(op.inputs[0])[0]
             self.emit.insert(CheckIndicesOp(inputs[1], self.emit.mixed(rows)))
+        elif isinstance(op, GroupedMmadOp):
+            rows = self._shape(op.inputs[0])[0]
+            self.emit.insert(CheckEndsOp(inputs[2], self.emit.mixed(rows)))
         self.emit.insert(op.rebuilt(inputs, [self._buffer(value) for value in op.results]))
 
     def _nonzero(self, op: NonzeroOp) -> None:

@@ -9,21 +9,25 @@ from xdsl.ir import Operation
 
 from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.operators.widening import WideningMmadOp
 from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 from ascend_dialect.passes.tiling import (
     block_mmad,
     gather,
+    grouped,
     layouts,
     matmul,
     nonzero,
     sum_parts,
     transpose,
+    widening,
 )
 from ascend_dialect.passes.tiling.plan import GridPlan
 from ascend_dialect.passes.tiling.rows import expansion
@@ -38,9 +42,11 @@ _TILINGS: dict[type[Operation], tuple[_Planner, _Expansion]] = {
     ConfusionTransposeOp: (transpose.TransposePlan, transpose.expand),
     ConvertLayoutOp: (layouts.ConvertLayoutPlan, layouts.expand_conversion),
     GatherOp: (gather.plan_gather, gather.expand),
+    GroupedMmadOp: (grouped.GroupedPlan, grouped.expand),
     NonzeroOp: (nonzero.NonzeroPlan, nonzero.expand),
     RowOperator: (RowPlan, expansion.expand),
     SumPartsOp: (sum_parts.SumPartsPlan, sum_parts.expand),
+    WideningMmadOp: (widening.WideningPlan, widening.expand),
     ZeroPaddingOp: (layouts.ZeroPaddingPlan, layouts.expand_zero_padding),
 }
 

@@ -36,6 +36,7 @@ from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import CrossCoreWaitOp
 from ascend_dialect.ops.operators.base import symbolic_shape
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.scheduled import MatmulOperator
 from ascend_dialect.ops.structure.buffers import SliceOp
 from ascend_dialect.ops.structure.launch import BlockIdxOp
 from ascend_dialect.ops.structure.tiles import ZeroOp
@@ -52,7 +53,7 @@ def expand(staging: Staging, op: BlockMmadOp) -> None:
         note = "any other epilogue but a bias and a ReLU is an ascend.map, on the vector cores"
         message = "in a kernel, a matmul's epilogue is an ascend.dequant of its own"
         raise CompileError(message, op, [note])
-    _BlockMmad(staging, op, epilogue).emit_all()
+    BlockMmad(staging, op, epilogue).emit_all()
 
 
 def _wait_before(op: Operation) -> CrossCoreWaitOp | None:
@@ -64,7 +65,7 @@ def _wait_before(op: Operation) -> CrossCoreWaitOp | None:
 
 
 @dataclass(frozen=True)
-class _Operand:
+class Operand:
     """A or B on its way to the cube."""
 
     l1: SSAValue
@@ -77,8 +78,8 @@ class _Operand:
         return (outer, k) if self.k_axis else (k, outer)
 
 
-class _BlockMmad:
-    def __init__(self, staging: Staging, op: BlockMmadOp, epilogue: CubeEpilogue) -> None:
+class BlockMmad:
+    def __init__(self, staging: Staging, op: MatmulOperator, epilogue: CubeEpilogue) -> None:
         self.staging, self.emit, self.op = staging, staging.emit, op
         self.element = element_of(op.inputs[0])
         wait = _wait_before(op)
@@ -120,7 +121,7 @@ class _BlockMmad:
             return False
         return Contract.recorded(kernel).arguments[root.index].role is Role.INPUT
 
-    def _operand(self, name: str, tile: SSAValue, side: int, k_axis: int) -> _Operand:
+    def _operand(self, name: str, tile: SSAValue, side: int, k_axis: int) -> Operand:
         element, family = self.element, self.staging.chip.family
         by_rows = layout_of(tile).order.is_row_major
         is_transposed = by_rows != bool(k_axis)
@@ -138,23 +139,26 @@ class _BlockMmad:
         )
         space = Space.L0A if k_axis else Space.L0B
         l0 = self.staging.alloc(f"{name}_l0", element, (side, self.k0)[::order], in_l0, space)
-        return _Operand(l1, l0, k_axis, is_transposed)
+        return Operand(l1, l0, k_axis, is_transposed)
 
     def emit_all(self) -> None:
-        staging, op, counters = self.staging, self.op, (self.l1_slot, self.l0_slot)
         if self.schedule.shuffle_k and self.slices != 1:
-            with self.emit.at(InsertPoint.before(staging.task_loop or op)):
+            with self.emit.at(InsertPoint.before(self.staging.task_loop or self.op)):
                 self.first_slice = self.emit.trace(self.emit.value(BlockIdxOp(), "core"))
         if self.may_load_early and self.schedule.preload and self._can_look_ahead():
             return self._emit_preloading()
+        self.emit_tiles()
+
+    def emit_tiles(self) -> None:
+        staging, op, counters = self.staging, self.op, (self.l1_slot, self.l0_slot)
         for a, b, *bias, c in staging.matrices([*op.inputs, op.output], *counters):
             m, n = staging.shape(c)
             for rows in staging.pieces(m, self.m1, "row_piece", *counters):
                 for columns in staging.pieces(n, self.n1, "column_piece", *counters):
                     tiles = staging.part(a, rows), staging.part(b, (0, self.k), columns)
                     row = [staging.part(x, *[0] * (len(shape_of(x)) - 1), columns) for x in bias]
-                    self._load_first([*tiles, *row], self.l1_slot.value)
-                    self._multiply(*tiles, staging.part(c, rows, columns), preloads=False)
+                    self.load_first([*tiles, *row], self.l1_slot.value)
+                    self.multiply(*tiles, staging.part(c, rows, columns), preloads=False)
 
     # Preloading
 
@@ -181,7 +185,7 @@ class _BlockMmad:
         first, tasks = emit.trace(loop.lb), emit.trace(loop.ub)
         with emit.at(InsertPoint.before(loop)), emit.when(less(first, tasks)):
             self._load_task(first, 0)
-        self._multiply(a, b, self.op.output, preloads=True)
+        self.multiply(a, b, self.op.output, preloads=True)
 
     def _preload(self, is_last_slice: Index) -> None:
         loop, emit = self.staging.task_loop, self.emit
@@ -208,7 +212,7 @@ class _BlockMmad:
             )
             return emit.slice(part.buffers[0], *subscripts, name=f"next_{tile.name_hint}")
 
-        self._load_first([tile_of(tile) for tile in self.op.inputs], slot)
+        self.load_first([tile_of(tile) for tile in self.op.inputs], slot)
 
     # One task
 
@@ -223,25 +227,29 @@ class _BlockMmad:
             self.k1, extent - start
         )
 
-    def _load_first(self, tiles: Sequence[SSAValue], slot: Index) -> None:
+    def load_first(self, tiles: Sequence[SSAValue], slot: Index) -> None:
         """The first slice of A and of B, and the bias."""
         if self.bias is not None:
             self.bias.load(tiles[2])
         self._load(tiles[0], tiles[1], 0, slot)
 
     def _load(self, a: SSAValue, b: SSAValue, step: Index, slot: Index) -> None:
-        staging, emit = self.staging, self.emit
+        emit = self.emit
         span = self._slice(step, self.k if step == 0 else self.depth)
         for operand, tile in ((self.a, a), (self.b, b)):
             if step == 0:
                 with emit.when(equal(self.k, 0)):
                     emit.insert(ZeroOp(emit.slot(operand.l1, slot)))
             if self.k != 0:
-                outer = staging.shape(tile)[1 - operand.k_axis]
-                part = staging.part(tile, *operand.oriented((0, outer), span))
-                staging.load(operand.l1, slot, part)
+                self.load_slice(operand, tile, span, slot)
 
-    def _multiply(self, a: SSAValue, b: SSAValue, c: SSAValue, preloads: bool) -> None:
+    def load_slice(self, operand: Operand, tile: SSAValue, span: Span, slot: Index) -> None:
+        """Bring the part `span` of K to one copy of the operand's buffer in L1."""
+        staging = self.staging
+        outer = staging.shape(tile)[1 - operand.k_axis]
+        staging.load(operand.l1, slot, staging.part(tile, *operand.oriented((0, outer), span)))
+
+    def multiply(self, a: SSAValue, b: SSAValue, c: SSAValue, preloads: bool) -> None:
         """Multiply all slices of K, and store. The caller has issued the load of the first."""
         staging, emit, l1_slot, l0_slot = self.staging, self.emit, self.l1_slot, self.l0_slot
         m, n = staging.shape(c)
@@ -277,7 +285,7 @@ class _BlockMmad:
         self._mmad(m, n, (0, 1), 1, [self.bias.ones, self.bias.l1])
         return True
 
-    def _packed(self, operand: _Operand, size: Index) -> Index:
+    def _packed(self, operand: Operand, size: Index) -> Index:
         """M or N as the cube sees it. Rounding M up also keeps Mmad out of matrix-vector mode."""
         unit = max(FRACTAL_ROWS, self.element.c0 * operand.is_transposed)
         return self.emit.name(round_up(size, unit), "mmad_m" if operand.k_axis else "mmad_n")

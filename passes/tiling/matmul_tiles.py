@@ -17,6 +17,7 @@ from ascend_dialect.ops.attributes import element_of, layout_of
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.scheduled import MatmulOperator
 from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.passes.tiling.cube_epilogue import (
     BiasBuffer,
@@ -56,19 +57,20 @@ class MatmulProblem(Matmul):
     """That of a bias on the cube, which needs room of its own."""
 
     @staticmethod
-    def of(op: BlockMmadOp, shapes: Sequence[Shape]) -> MatmulProblem:
+    def of(op: MatmulOperator, shapes: Sequence[Shape]) -> MatmulProblem:
         """`shapes` are those of the operands, and may be symbolic."""
 
         def size(*spellings: Index, assumed: int = _ASSUMED_SIZE) -> int:
             return next((max(x, 1) for x in spellings if isinstance(x, int)), assumed)
 
-        (*batch_a, m, k), (*batch_b, rows, n) = shapes[:2]
+        (*batch_a, m, k), (*batch_b, rows, n) = op.factor_shapes(shapes)
         (a, b), chip = op.factors, chip_of(op)
         axes = zip_longest(reversed(batch_a), reversed(batch_b), fillvalue=1)
         batch = prod(max(size(x, assumed=1) for x in axis) for axis in axes)
         sizes = batch, size(m), size(n), size(k, rows)
         is_exact = all(any(isinstance(x, int) for x in xs) for xs in ((m,), (n,), (k, rows)))
-        bias = (on_cube(op, chip) or CubeEpilogue()).bias
+        epilogue = on_cube(op, chip) if isinstance(op, BlockMmadOp) else None
+        bias = (epilogue or CubeEpilogue()).bias
         return MatmulProblem(
             *sizes, element_of(a), layout_of(a), layout_of(b), chip, is_exact, bias=bias
         )
@@ -129,7 +131,7 @@ def misfit(problem: MatmulProblem, l1: Sequence[int], l0: Sequence[int]) -> Misf
     return None
 
 
-def checked_schedule(op: BlockMmadOp, problem: MatmulProblem) -> MatmulClauses:
+def checked_schedule(op: MatmulOperator, problem: MatmulProblem) -> MatmulClauses:
     """The clauses of `op` with the missing ones chosen. It is an error if they do not fit."""
     # Only partial products are split: elsewhere the clause has no effect, like `pad`.
     written = op.schedule

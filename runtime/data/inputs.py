@@ -26,8 +26,9 @@ def random_inputs(
 ) -> list[Value]:
     """An argument for each input: the one `given` by name, or else a random one.
 
-    `shapes` gives those with a `?` by name. Gather indices are in range, and padding holds NaN or
-    the largest integer. An input depends on its position and the seed, not on the other inputs.
+    `shapes` gives those with a `?` by name. Gather indices are in range, the ends of groups rise,
+    and padding holds NaN or the largest integer. An input depends on its position and the seed, not
+    on the other inputs.
     """
     if seed < 0:
         raise InputError(f"the seed must not be negative, but it is {seed}")
@@ -49,6 +50,8 @@ def _random_input(
     spec: TensorSpec, sizes: Sizes, random: np.random.Generator, is_sparse: bool
 ) -> Value:
     shape = spec.shape_for(sizes)
+    if spec.grouped_rows is not None:
+        return _random_ends(spec, shape, evaluate(spec.grouped_rows, sizes), random)
     flat = np.empty(prod(shape), dtype_of(spec.element))
     for start in range(0, flat.size, _CHUNK):
         part = flat[start : start + _CHUNK]
@@ -61,6 +64,16 @@ def _random_input(
             part[random.random(part.size, np.float32) < 0.5] = 0
     logical = flat.reshape(shape)
     return _with_poisoned_padding(logical, spec) if spec.layout.is_blocked else logical
+
+
+def _random_ends(
+    spec: TensorSpec, shape: Sequence[int], rows: int, random: np.random.Generator
+) -> Array:
+    """Uneven groups that cover all the rows. Of three or more, the second is empty."""
+    ends = np.sort(random.integers(0, rows, prod(shape), endpoint=True))
+    ends[1:2] = ends[:1]
+    ends[-1:] = rows
+    return ends.astype(dtype_of(spec.element)).reshape(shape)
 
 
 def _amplitude(shape: Sequence[int]) -> float:

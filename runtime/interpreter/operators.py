@@ -5,24 +5,27 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 from math import prod
 from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation
 
-from ascend_dialect.core.elements import F32
+from ascend_dialect.core.elements import F32, I4
 from ascend_dialect.core.index import known
 from ascend_dialect.errors import KernelError
 from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.gather import GatherOp
+from ascend_dialect.ops.operators.grouped import FALLING_END, OVERRUNNING_END, GroupedMmadOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp, part_depth
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.operators.widening import WideningMmadOp
 from ascend_dialect.ops.shapes import ShapeRules
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.data.binding import require_memory
@@ -64,6 +67,8 @@ def spread_marks(op: Operator, marks: Arrays, inputs: Arrays, shapes: Shapes) ->
 
 def steering_inputs(op: Operation) -> Sequence[int]:
     """The inputs whose values decide where elements go."""
+    if isinstance(op, GroupedMmadOp):
+        return (2,)
     return (1,) if isinstance(op, GatherOp) else (0,) if isinstance(op, NonzeroOp) else ()
 
 
@@ -72,6 +77,14 @@ def check_indices(indices: Array, bound: int, op: Operation) -> None:
         position = int(((indices < 0) | (indices >= bound)).argmax())
         message = f"index[{position}] is {indices[position]}, but the table has {bound} rows"
         raise KernelError("index", message, op)
+
+
+def check_ends(ends: Array, rows: int, op: Operation) -> None:
+    for group, (start, end) in enumerate(pairwise([0, *ends.tolist()])):
+        if end < start:
+            raise KernelError("index", FALLING_END.format(group, end, start), op)
+        if end > rows:
+            raise KernelError("index", OVERRUNNING_END.format(group, end, rows), op)
 
 
 def _gathered(op: GatherOp, inputs: Arrays, shapes: Shapes) -> Arrays:
@@ -121,6 +134,43 @@ def _sum_marks(op: SumPartsOp, marks: Arrays, inputs: Arrays, shapes: Shapes) ->
     return region_marks(op.epilogue, [marks[0].max(0), *marks[1:]], shapes)
 
 
+def _grouped(op: GroupedMmadOp, inputs: Arrays, shapes: Shapes) -> Arrays:
+    a, b, ends = inputs
+    check_ends(ends, len(a), op)
+    result = np.zeros(shapes[0], dtype_of(op.accumulator))
+    for matrix, (start, end) in zip(b, pairwise([0, *ends.tolist()])):
+        result[start:end] = _product(a[start:end], matrix, (end - start, b.shape[-1]), op)
+    return [result]
+
+
+def _grouped_marks(op: GroupedMmadOp, marks: Arrays, inputs: Arrays, shapes: Shapes) -> Arrays:
+    rows, columns = marks[0].max(-1, initial=0, keepdims=True), marks[1].max(-2, initial=0)
+    result = np.zeros(shapes[0], rows.dtype)
+    for group, (start, end) in enumerate(pairwise([0, *inputs[2].tolist()])):
+        result[start:end] = np.maximum(rows[start:end], columns[group])
+    return [result]
+
+
+def _widened_product(op: WideningMmadOp, inputs: Arrays, shapes: Shapes) -> Arrays:
+    a, weights, *tables = inputs
+    require_memory(weights.size * prod(op.packing) * F32.size * len(tables), op.name)
+    if op.weight_element == I4:
+        nibbles = np.stack([weights << 4 >> 4, weights >> 4], op.packing.index(2) + 1)
+        weights = nibbles.reshape(a.shape[-1], shapes[0][-1])
+    rows = np.s_[...] if op.group_size is None else np.arange(len(weights)) // op.group_size
+    scales, *offsets = (table.astype(np.float32)[rows] for table in tables)
+    widened = sum(offsets, weights.astype(np.float32)) * scales
+    return [_product(a, widened.astype(a.dtype), shapes[0], op)]
+
+
+def _widened_marks(op: WideningMmadOp, marks: Arrays, inputs: Arrays, shapes: Shapes) -> Arrays:
+    a, weights, *tables = marks
+    columns = weights.max(0, initial=0).repeat(op.packing[1])
+    for table in tables:
+        columns = np.maximum(columns, np.atleast_2d(table).max(0, initial=0))
+    return [np.maximum(a.max(-1, initial=0, keepdims=True), columns)]
+
+
 def _mapped(op: RowOperator, inputs: Arrays, shapes: Shapes) -> Arrays:
     # Broadcasting can make the values in the region far larger than any operand or result.
     domain = op.domain([x.shape for x in inputs], ShapeRules())
@@ -164,6 +214,7 @@ _MEANINGS: dict[type[Operation], Meaning] = {
     ConfusionTransposeOp: _moving(_transposed),
     ConvertLayoutOp: _moving(lambda _, source, shape: source.reshape(shape)),
     GatherOp: Meaning(_gathered, lambda _, marks, inputs, __: [marks[0][inputs[1]]]),
+    GroupedMmadOp: Meaning(_grouped, _grouped_marks),
     NonzeroOp: Meaning(
         lambda _, inputs, __: [np.argwhere(inputs[0] != 0)],
         lambda _, marks, inputs, __: [np.zeros((), np.int64)],
@@ -174,4 +225,5 @@ _MEANINGS: dict[type[Operation], Meaning] = {
     ),
     SumPartsOp: Meaning(_summed, _sum_marks),
     SwapAxesOp: _moving(lambda _, source, __: source.swapaxes(-1, -2)),
+    WideningMmadOp: Meaning(_widened_product, _widened_marks),
 }

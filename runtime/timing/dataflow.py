@@ -11,6 +11,8 @@ conditions, instructions' fields, flag ids and addresses in GM. Most arithmetic 
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from xdsl.dialects import func, scf
 from xdsl.ir import Operation, SSAValue
 
@@ -23,13 +25,15 @@ from ascend_dialect.runtime.timing.unit_flags import may_hand_over
 
 
 class Dataflow:
-    def __init__(self, function: func.FuncOp) -> None:
+    def __init__(self, function: func.FuncOp, predicted: Container[Operation] = ()) -> None:
+        """What `predicted` read does not count as data."""
         ops = list(function.walk())
         # The model has no data, so what an instruction reads does not depend on its address.
         self._graph = ValueGraph(op for op in ops if not isinstance(op, Instruction))
         self.relevant = self._graph.backward_slice(value for op in ops for value in steering(op))
         """The values that can change the function's time."""
-        loaded = (result for op in ops if isinstance(op, Instruction) for result in op.results)
+        reads = (op for op in ops if isinstance(op, Instruction) and op not in predicted)
+        loaded = (result for op in reads for result in op.results)
         self.from_data = self._graph.forward_slice(loaded)
         """The values that depend on tensor data."""
 

@@ -15,7 +15,7 @@ from ascend_dialect.lowering.pipeline import lower
 from ascend_dialect.ops.attributes import element_of, layout_of
 from ascend_dialect.ops.structure.buffers import ViewOp
 from ascend_dialect.ops.structure.host import UploadOp
-from ascend_dialect.ops.structure.launch import CheckIndicesOp, LaunchOp
+from ascend_dialect.ops.structure.launch import CheckEndsOp, CheckIndicesOp, LaunchOp
 from ascend_dialect.passes.sync import with_automatic_sync
 from ascend_dialect.reader.modules import require_module
 from ascend_dialect.runtime.program import Program
@@ -71,6 +71,8 @@ class _HostWalker(Walker):
         super().__init__(program.functions[name], program.functions, float("inf"))
         self.walks: list[Walk] = []
         self._program, self._kernel_detail = program, detail
+        self._ends: dict[int, int] = {}
+        """For the next launch: the rows that each checked buffer of ends cuts, by its address."""
 
     def prepare_op(self, op: Operation) -> Action | None:
         match op:
@@ -78,10 +80,21 @@ class _HostWalker(Walker):
                 return self._view(op)
             case LaunchOp():
                 return self._launch(op)
+            case CheckEndsOp():
+                return self._note_ends(op)
             case CheckIndicesOp() | UploadOp():
                 return None
             case _:
                 return super().prepare_op(op)
+
+    def _note_ends(self, op: CheckEndsOp) -> Action:
+        read = self.reader([op.buffers[0], op.integers[0]])
+
+        def run(_: Lanes) -> None:
+            ends, rows = read()
+            self._ends[ends.origin] = rows
+
+        return run
 
     def _view(self, op: ViewOp) -> Action:
         read = self.reader([op.buffers[0], op.byte_offset, *op.shape])
@@ -102,13 +115,14 @@ class _HostWalker(Walker):
             if len(self.walks) == _MOST_LAUNCHES:
                 raise CompileError(f"cannot time more than {_MOST_LAUNCHES} launches", op)
             launch = program.launch_of(op.kernel_name, sizes())
+            ends, self._ends = self._ends, {}
             if launch.blocks and launch.threads != 0:
                 # The model reads the tiling from `launch`, so its buffer needs no address.
                 arguments = program.contract(op.kernel_name).launch_arguments(
                     op, buffers(), launch.tiling_fields.values(), tiling=lambda: GmAddress(0, 0, 0)
                 )
                 walker = kind(
-                    program.functions, launch, arguments, program.chip, self._kernel_detail
+                    program.functions, launch, arguments, program.chip, self._kernel_detail, ends
                 )
                 self.walks.append(walker.walk())
 

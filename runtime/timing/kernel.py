@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects import func, scf
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 
 from ascend_dialect.builder.tracer import Tracer
 from ascend_dialect.hardware.chips import Chip, Space
@@ -17,6 +17,7 @@ from ascend_dialect.interface.contract import KernelKind, kind_of
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import ResultInstruction
+from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.instructions.sync import (
     CrossCoreOp,
     FlagOp,
@@ -41,6 +42,7 @@ from ascend_dialect.runtime.timing.activities import (
 )
 from ascend_dialect.runtime.timing.costs import is_transfer
 from ascend_dialect.runtime.timing.counters import SampledOutOfOrder
+from ascend_dialect.runtime.timing.dataflow import Dataflow
 from ascend_dialect.runtime.timing.issue import Issuer
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes, Number, fingerprint, split
 from ascend_dialect.runtime.timing.legend import Legend
@@ -67,6 +69,7 @@ class Walk:
     """Made on demand, since only a trace or a plot needs it."""
     is_sampled: bool = False
     reads_data: bool = False
+    reads_ends: bool = False
 
 
 class GridWalker(Walker):
@@ -79,12 +82,26 @@ class GridWalker(Walker):
         arguments: Sequence[GmAddress | int],
         chip: Chip,
         detail: int,
+        ends: Mapping[int, int],
     ) -> None:
+        """`ends` gives, by the address of each buffer of groups' ends, the rows that they cut."""
         super().__init__(functions[launch.kernel], functions, detail)
         self.launch, self.chip = launch, chip
         self.queries: dict[type[Operation], Number] = {BlockNumOp: launch.blocks}
         for argument, content in zip(self.function.args, arguments):
             self.bind(argument, content)
+        rows: dict[SSAValue, int] = {
+            argument: ends[content.origin]
+            for argument, content in zip(self.function.args, arguments)
+            if isinstance(content, GmAddress) and content.size and content.origin in ends
+        }
+        self.end_reads = {
+            op: rows[root]
+            for op in (self.function.walk() if rows else ())
+            if isinstance(op, GetValueOp) and (root := Tracer().place(op.buffers[0]).root) in rows
+        }
+        if self.end_reads:
+            self.flow = Dataflow(self.function, predicted=self.end_reads)
 
     def prepare_op(self, op: Operation) -> Action | None:
         registers = self.registers
@@ -139,9 +156,8 @@ class GridWalker(Walker):
         kernel, launch = self.function, self.launch
         legend = partial(Legend.of_kernel, kernel, launch.tiling_key)
         reads_data = not self.flow.from_data.isdisjoint(self.flow.relevant)
-        return Walk(
-            kernel, kind_of(kernel), launch, width, steps, legend, self.is_sampled, reads_data
-        )
+        assumed = self.is_sampled, reads_data, bool(self.end_reads)
+        return Walk(kernel, kind_of(kernel), launch, width, steps, legend, *assumed)
 
 
 class KernelWalker(GridWalker):
@@ -187,6 +203,8 @@ class KernelWalker(GridWalker):
                 return self._with_unit_flag(op)
             case Instruction() if is_transfer(op):
                 return self._transfer(op)
+            case GetValueOp() if op in self.end_reads:
+                return self._read_end(op)
             case Instruction():
                 for result in op.results:
                     self.bind(result, ASSUMED_DATA)
@@ -201,6 +219,17 @@ class KernelWalker(GridWalker):
                 return self._on_vector_cores(op)
             case _:
                 return super().prepare_op(op)
+
+    def _read_end(self, op: GetValueOp) -> Action:
+        """The groups are taken to be equal."""
+        work, place, size = self._on_chip(op, []), self.operand_place(op, 0), op.elements[0].size
+
+        def run(lanes: Lanes) -> None:
+            origin, byte_count, address = place()
+            self.bind(op.result, (address - origin + size) * self.end_reads[op] // byte_count)
+            work(lanes)
+
+        return run
 
     def _always(self, make: Callable[[Lanes], Activity]) -> Action:
         for_all = make(None)

@@ -110,6 +110,7 @@ class Profile:
         notes = {
             f"values read from tensors count as {ASSUMED_DATA}, "
             "and addresses made from them as random": any(walk.reads_data for walk in walks),
+            "the groups of a grouped matmul are equal": any(walk.reads_ends for walk in walks),
             "long loops were sampled": any(walk.is_sampled for walk in walks),
         }
         return [note for note, applies in notes.items() if applies]

@@ -24,6 +24,7 @@ from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.scheduled import MatmulOperator
 from ascend_dialect.ops.shapes import ShapeRules
 from ascend_dialect.runtime.data.arrays import (
     Array,
@@ -93,6 +94,8 @@ def tolerances_of(function: FuncOp, sizes: Sizes) -> list[Tolerance]:
         if isinstance(op, BlockMmadOp):
             sums.append(evaluate(program.shapes[op.inputs[0]][-1], sizes))
             bounds = bounds if op.epilogue is None else error_bounds(op.epilogue, 1)
+        elif isinstance(op, MatmulOperator):
+            sums.append(evaluate(program.shapes[op.inputs[0]][-1], sizes))
         elif isinstance(op, SumPartsOp):
             sums.append(0)
             bounds = error_bounds(op.epilogue, 1)

@@ -19,7 +19,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 ADD = (EXAMPLES / "add.mlir").read_text()
 GONE_BY_THEN = ("operators", "structure.queues", "structure.tiles")
 """The modules of the ops that lowering to instructions replaces."""
-ON_THE_HOST = {"ascend.upload", "ascend.call_kernel", "ascend.launch", "ascend.check_indices"}
+ON_THE_HOST = {
+    f"ascend.{name}" for name in ("upload", "call_kernel", "launch", "check_indices", "check_ends")
+}
 
 
 def emit(source, **options):

@@ -32,10 +32,11 @@ from ascend_dialect.ops.operators.base import (
     require_nd,
     symbolic_shape,
 )
-from ascend_dialect.ops.operators.clauses import CLAUSES, MatmulClauses
+from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.epilogues import EpilogueOperator
 from ascend_dialect.ops.operators.regions import PER_ROW, Computation
 from ascend_dialect.ops.operators.rows import dequantisation, scaled_shape, verify_scales
+from ascend_dialect.ops.operators.scheduled import MatmulOperator
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
 
@@ -78,7 +79,7 @@ def part_depth(k: Index, parts: int, element: Element) -> Index:
 
 
 @irdl_op_definition
-class BlockMmadOp(EpilogueOperator):
+class BlockMmadOp(MatmulOperator, EpilogueOperator):
     """The matrix product of A (M x K) and B (K x N), as CATLASS computes it.
 
     Operands are f16, bf16 or f32, summed in f32 and rounded once to f32 or to their own type; or
@@ -114,11 +115,7 @@ class BlockMmadOp(EpilogueOperator):
     INPUTS: ClassVar = (2, 4, 5)
     LEADING: ClassVar = 2
 
-    l1 = opt_prop_def(DenseArrayBase.constr(i64))
-    l0 = opt_prop_def(DenseArrayBase.constr(i64))
-    swizzle = opt_prop_def(DenseArrayBase.constr(i64))
     preload = opt_prop_def(UnitAttr)
-    shuffle_k = opt_prop_def(UnitAttr)
     pad = opt_prop_def(UnitAttr)
     split_k = opt_prop_def(IntegerAttr.constr(i64))
     partial = opt_prop_def(UnitAttr)
@@ -165,11 +162,6 @@ class BlockMmadOp(EpilogueOperator):
         return self.on([*self.factors, *operands], into, properties, [epilogue.region.clone()])
 
     @property
-    def factors(self) -> Sequence[SSAValue]:
-        """A and B."""
-        return self.inputs[:2]
-
-    @property
     def epilogue(self) -> Computation | None:
         if self.body is not None:
             return Computation.stored(self.body, self.per_row)
@@ -178,22 +170,8 @@ class BlockMmadOp(EpilogueOperator):
         return dequantisation(self.epilogue_operands)
 
     @property
-    def accumulator(self) -> Element:
-        """The type in which products are summed."""
-        return ACCUMULATORS[element_of(self.inputs[0])]
-
-    @property
     def product_rank(self) -> int:
         return max(len(shape_of(factor)) for factor in self.factors)
-
-    @property
-    def schedule(self) -> MatmulClauses:
-        return MatmulClauses.stored(self.properties)
-
-    def set_schedule(self, clauses: MatmulClauses) -> None:
-        for name in CLAUSES:
-            self.properties.pop(name, None)
-        self.properties.update(clauses.properties())
 
     def verify_counts(self) -> None:
         if self.body is None:
@@ -204,8 +182,7 @@ class BlockMmadOp(EpilogueOperator):
 
     def verify_types(self) -> None:
         a, b = self.factors
-        element = require_element(a, "A", ACCUMULATORS)
-        require_element(b, "B", [element])
+        element = self.verify_factor_elements()
         for role, operand in (("A", a), ("B", b)):
             require_matrices(operand, role)
             layout = layout_of(operand)
@@ -231,18 +208,13 @@ class BlockMmadOp(EpilogueOperator):
             f"the result must be ND or NZ with its own fractal or 16x16, "
             f"but it is {layout_of(self.output)}",
         )
-        self.schedule.verify(self.tile_unit)
+        self.verify_schedule()
 
     def can_write(self, layout: Layout) -> bool:
         fractals = (NZ_16X16, Layout.of(Order.NZ, element_of(self.output)))
         return layout == ND or (
             layout in fractals and self.epilogue is None and self.partial is None
         )
-
-    @property
-    def tile_unit(self) -> int:
-        """What every side of a tile must be a multiple of."""
-        return max(FRACTAL_ROWS, element_of(self.inputs[0]).c0)
 
     def infer_shape(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
         a, b, *others = inputs
@@ -258,14 +230,10 @@ class BlockMmadOp(EpilogueOperator):
         found = MatmulClauses.parse(parser).properties()
         if parser.parse_optional_keyword("partial"):
             found["partial"] = UnitAttr()
-        start = parser.pos
-        if word := parser.parse_optional_identifier():
-            order = ", ".join(CLAUSES)
-            parser.raise_error(f"unexpected '{word}'; the clauses are, in order: {order}", start)
+        cls.require_end_of_clauses(parser)
         return found
 
     def print_clauses(self, printer: Printer) -> None:
-        if text := str(self.schedule):
-            printer.print_string(f" {text}")
+        super().print_clauses(printer)
         if self.partial is not None:
             printer.print_string(" partial")

@@ -23,6 +23,7 @@ from xdsl.printer import Printer
 from xdsl.traits import NoTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
+from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.ops.attributes import element_of, shape_of, space_of
 from ascend_dialect.ops.base import (
@@ -39,6 +40,7 @@ from ascend_dialect.ops.base import (
     print_syntax,
     require,
     require_buffer,
+    require_element,
     separated,
 )
 from ascend_dialect.ops.structure.buffers import require_sized, require_whole
@@ -104,20 +106,15 @@ class LaunchOp(IRDLOperation):
         print_syntax(printer, self, " ", self.kernel, "(", *separated(self.buffers), ")", *sizes)
 
 
-@irdl_op_definition
-class CheckIndicesOp(MixedOp):
-    """On the host, fault at the first index that is negative or not below the bound.
+class HostCheck(MixedOp):
+    """The host looks at a vector of integers that a kernel is about to trust."""
 
-    The device kernel has no such check, and a SIMT gather is not even told the bound.
-
-        ascend.check_indices %index below 1000
-    """
-
-    name = "ascend.check_indices"
     BUFFERS: ClassVar = ("buffer",)
+    BOUND: ClassVar[str]
+    """The keyword before the bound."""
 
-    def __init__(self, indices: ValueLike, below: MixedLike) -> None:
-        super().__init__([indices], [below])
+    def __init__(self, values: ValueLike, bound: MixedLike) -> None:
+        super().__init__([values], [bound])
 
     def verify_(self) -> None:
         self.verify_integers(1)
@@ -130,11 +127,44 @@ class CheckIndicesOp(MixedOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         indices = parse_value(parser)
-        parser.parse_keyword("below")
+        parser.parse_keyword(cls.BOUND)
         return parse_attributes(parser, cls(indices, parse_mixed(parser)))
 
     def print(self, printer: Printer) -> None:
-        print_syntax(printer, self, " ", self.buffers[0], " below ", self.integers[0])
+        print_syntax(printer, self, " ", self.buffers[0], f" {self.BOUND} ", self.integers[0])
+
+
+@irdl_op_definition
+class CheckIndicesOp(HostCheck):
+    """On the host, fault at the first index that is negative or not below the bound.
+
+    The device kernel has no such check, and a SIMT gather is not even told the bound.
+
+        ascend.check_indices %index below 1000
+    """
+
+    name = "ascend.check_indices"
+    BOUND: ClassVar = "below"
+
+    def __init__(self, indices: ValueLike, below: MixedLike) -> None:
+        super().__init__(indices, below)
+
+
+@irdl_op_definition
+class CheckEndsOp(HostCheck):
+    """On the host, fault at the first end of a group that is below its start, or past the rows.
+
+    The ends are i32 or i64. The timing model takes them to cut the rows into equal groups.
+
+        ascend.check_ends %ends rows 301
+    """
+
+    name = "ascend.check_ends"
+    BOUND: ClassVar = "rows"
+
+    def verify_(self) -> None:
+        super().verify_()
+        require_element(self.buffers[0], "the ends", [ELEMENTS["i32"], ELEMENTS["i64"]])
 
 
 class GridQuery(IRDLOperation):

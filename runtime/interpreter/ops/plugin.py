@@ -147,7 +147,7 @@ class AscendOps:
                 )
             case PrintOp():
                 compiler.prepared(op, partial(run_print, op), *names(op.operands))
-            case launch_ops.CheckIndicesOp():
+            case launch_ops.HostCheck():
                 operands = names([*op.buffers, *op.integers])
                 compiler.prepared(op, tiles.PreparedIndexCheck(op, *setting), *operands)
             case _:

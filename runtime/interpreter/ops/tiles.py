@@ -20,7 +20,7 @@ from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.shapes import ShapeRules
-from ascend_dialect.ops.structure.launch import CheckIndicesOp
+from ascend_dialect.ops.structure.launch import CheckEndsOp, HostCheck
 from ascend_dialect.ops.structure.tiles import CopyOp, ZeroOp, ZeroPaddingOp
 from ascend_dialect.runtime.data.arrays import Array, dtype_of, first_position, spell_position
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
@@ -31,6 +31,7 @@ from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, view_for
 from ascend_dialect.runtime.interpreter.operators import (
     Shapes,
+    check_ends,
     check_indices,
     evaluate_operator,
     spread_marks,
@@ -323,11 +324,12 @@ class PreparedZero(PreparedTileOp):
 
 
 class PreparedIndexCheck(PreparedTileOp):
-    def __init__(self, op: CheckIndicesOp, chip: Chip, is_in_order: bool) -> None:
+    def __init__(self, op: HostCheck, chip: Chip, is_in_order: bool) -> None:
         super().__init__(op, chip, is_in_order)
         self._dtype = dtype_of(element_of(op.buffers[0]))
 
     def __call__(self, core: Core, indices: Indices, buffer: Buffer, bound: int) -> None:
         part = _Part(core, buffer, view_of(buffer), self._dtype)
         self.require_defined(part, core, indices)
-        check_indices(part.read(), bound, self.op)
+        check = check_ends if isinstance(self.op, CheckEndsOp) else check_indices
+        check(part.read(), bound, self.op)
