@@ -25,6 +25,7 @@ NAMES = {
         LayerNormOp RmsNormOp
         ASCEND AddOp AllocOp AllocTensorOp BlockIdxOp BlockMmadOp BlockNumOp BroadcastOp
         CleanCacheOp CallKernelOp UploadOp
+        CheckEndsOp GroupedMmadOp WideningMmadOp
         CheckIndicesOp ConfusionTransposeOp ConvertLayoutOp CopyOp CrossCoreSetOp
         CrossCoreWaitOp SyncAllOp
         DataCopyOp DataCopyPadOp DeQueOp DequantOp DuplicateOp Element EnQueOp
@@ -90,6 +91,7 @@ OPS = """
     sum_parts
     map reduce yield softmax rms_norm layer_norm
     clean_cache call_kernel upload
+    check_ends grouped_mmad widening_mmad
     launch check_indices block_idx block_num thread_idx thread_num get_tiling_data tiling_key_is
     on_vector_cores alloc slot view slice copy zero zero_padding data_copy data_copy_pad nd2nz
     load_bias load_data_3d load_scales
