@@ -21,6 +21,7 @@ from ascend_dialect.reader.verification import verify
 PASSES: dict[str, tuple[Stage, str]] = {
     "ascend-inline": (Stage.OPS, "passes.inline:InlinePass"),
     "convert-linalg-to-ascend": (Stage.OPS, "passes.from_linalg:ConvertLinalgToAscendPass"),
+    "convert-tensor-to-ascend": (Stage.OPS, "passes.from_tensor:ConvertTensorToAscendPass"),
     "convert-arith-to-ascend": (Stage.OPS, "passes.from_arith:ConvertArithToAscendPass"),
     "ascend-fold-dims": (Stage.GRID, "passes.tensor.fold_dims:FoldDimsPass"),
     "ascend-fold-layouts": (Stage.GRID, "passes.tensor.fold_layouts:FoldLayoutsPass"),

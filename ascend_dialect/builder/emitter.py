@@ -26,12 +26,12 @@ from ascend_dialect.core.index import (
     upper_bound,
     variables_of,
 )
-from ascend_dialect.core.layout import ND, Layout
+from ascend_dialect.core.layout import ND, Layout, View
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.ops.attributes import buffer_type, element_of, layout_of, space_of
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, StridedOp, ViewOp
 
 Op = TypeVar("Op", bound=Operation)
 Value = TypeVar("Value", bound=SSAValue)
@@ -324,6 +324,13 @@ class Emitter(Tracer):
         if type == buffer.type and at == 0 and not sizes:
             return buffer
         return self.value(ViewOp(buffer, type, self.mixed(at), sizes), name or buffer.name_hint)
+
+    def strided(self, buffer: SSAValue, view: View, name: str | None = None) -> SSAValue:
+        """The elements of `buffer` at `view`, which has no blocks."""
+        sizes = [self.mixed(axis.size) for axis in view.axes]
+        strides = [self.mixed(axis.stride) for axis in view.axes]
+        op = StridedOp(buffer, self.mixed(view.base), sizes, strides)
+        return self.value(op, name or buffer.name_hint)
 
     def slice(
         self, buffer: SSAValue, *subscripts: Index | tuple[Index, Index], name: str | None = None

@@ -12,7 +12,7 @@ from xdsl.utils.hints import isa
 from ascend_dialect.core import index as ix
 from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import Index, lower_bound, upper_bound, variable
-from ascend_dialect.core.layout import View
+from ascend_dialect.core.layout import Axis, View
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.limits import MAX_ELEMENTS
@@ -20,7 +20,7 @@ from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, space
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.module_attrs import chip_of
-from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, StridedOp, ViewOp
 from ascend_dialect.ops.structure.launch import (
     BlockIdxOp,
     BlockNumOp,
@@ -197,9 +197,9 @@ class Tracer:
         return ix.INT64_MIN, ix.INT64_MAX
 
     def place(self, value: SSAValue) -> Placement:
-        chain: list[SliceOp | SlotOp | ViewOp] = []
+        chain: list[SliceOp | SlotOp | StridedOp | ViewOp] = []
         while value not in self._placements:
-            if isinstance(owner := value.owner, SliceOp | SlotOp | ViewOp):
+            if isinstance(owner := value.owner, SliceOp | SlotOp | StridedOp | ViewOp):
                 chain.append(owner)
                 value = owner.buffers[0]
             else:
@@ -221,7 +221,7 @@ class Tracer:
         view = layout_of(value).view(shape) if len(shape) == len(shape_of(value)) else None
         return Placement(value, 0, 0, value, view)
 
-    def _narrowed(self, parent: Placement, op: SliceOp | SlotOp | ViewOp) -> Placement:
+    def _narrowed(self, parent: Placement, op: SliceOp | SlotOp | StridedOp | ViewOp) -> Placement:
         if isinstance(op, SlotOp):
             alloc = parent.root.owner
             assert isinstance(alloc, AllocOp)
@@ -231,6 +231,9 @@ class Tracer:
             view = layout_of(op.result).view([self.trace(size) for size in op.shape])
             offset = parent.byte_offset + self.trace(op.byte_offset)
             return replace(parent, byte_offset=offset, whole=op.result, view=view)
+        if isinstance(op, StridedOp):
+            axes = map(Axis, map(self.trace, op.shape), map(self.trace, op.strides))
+            return replace(parent, view=View(tuple(axes), self.trace(op.offset)))
         assert parent.view is not None
         subscripts = (
             (self.trace(s[0]), self.trace(s[1])) if isinstance(s, tuple) else self.trace(s)
@@ -244,6 +247,19 @@ class Tracer:
             message = "an argument with `?` sizes must be given them with ascend.view"
             raise CompileError(message, value.owner.parent_op())
         return view
+
+
+class SizeTracer(Tracer):
+    """For the sizes of a host's tensors. It also divides what `Tracer` fears may have overflowed,
+    such as a product of sizes: a call with a tensor that large is refused."""
+
+    def _meaning(self, value: SSAValue) -> Index | None:
+        op = value.owner
+        divides = isinstance(op, arith.DivUIOp | arith.FloorDivSIOp | arith.RemUIOp)
+        if isinstance(op, Operation) and divides and (y := self.trace(op.operands[1])) != 0:
+            x = self.trace(op.operands[0])
+            return x % y if isinstance(op, arith.RemUIOp) else x // y
+        return super()._meaning(value)
 
 
 def _takes_sizes(function: func.FuncOp) -> bool:

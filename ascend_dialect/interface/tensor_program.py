@@ -32,6 +32,7 @@ from ascend_dialect.ops.operators.gather import GatherOp
 from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
+from ascend_dialect.ops.operators.views import ConcatOp
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 from ascend_dialect.ops.structure.host import CallKernelOp
 
@@ -134,7 +135,8 @@ def _index_limits(
 ) -> dict[SSAValue, Index]:
     """Bounds for the inputs that lead to a gather's index, so that random ones are in range.
 
-    A row operator is taken to add its operands, and any other operator to move its first.
+    A row operator or a concatenation is taken to add its operands,
+    and any other operator to move its first.
     """
     limits: dict[SSAValue, Index] = {}
 
@@ -143,8 +145,8 @@ def _index_limits(
 
     for op in reversed(operators):
         if isinstance(op, GatherOp):
-            narrow(op.inputs[1], shapes[op.inputs[0]][0])
-        sources = op.inputs if isinstance(op, RowOperator) else op.inputs[:1]
+            narrow(op.inputs[1], shapes[op.inputs[0]][op.axis])
+        sources = op.inputs if isinstance(op, RowOperator | ConcatOp) else op.inputs[:1]
         for limit in [limits[result] for result in op.results if result in limits]:
             for source in sources:
                 narrow(source, ceil_div(limit, len(sources)))

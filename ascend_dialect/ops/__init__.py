@@ -77,9 +77,11 @@ from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.operators.regions import ReduceOp, YieldOp
 from ascend_dialect.ops.operators.rows import AddOp, DequantOp, LayerNormOp, RmsNormOp, SoftmaxOp
 from ascend_dialect.ops.operators.scalars import Scalar
+from ascend_dialect.ops.operators.sizes import dim
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.operators.views import ConcatOp, ExtractOp, PermuteOp
 from ascend_dialect.ops.operators.widening import WideningMmadOp
-from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, StridedOp, ViewOp
 from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.ops.structure.host import CallKernelOp, UploadOp
 from ascend_dialect.ops.structure.launch import (
@@ -120,6 +122,7 @@ __all__ = [
     "CheckEndsOp",
     "CheckIndicesOp",
     "CleanCacheOp",
+    "ConcatOp",
     "ConfusionTransposeOp",
     "ConvertLayoutOp",
     "CopyOp",
@@ -133,6 +136,7 @@ __all__ = [
     "DuplicateOp",
     "Element",
     "EnQueOp",
+    "ExtractOp",
     "FixpipeOp",
     "FreeTensorOp",
     "GatherBlocksOp",
@@ -162,6 +166,7 @@ __all__ = [
     "Operator",
     "Order",
     "PairReduceSumOp",
+    "PermuteOp",
     "Pipe",
     "PipeBarrierOp",
     "PrintOp",
@@ -178,6 +183,7 @@ __all__ = [
     "SoftmaxOp",
     "Space",
     "SpaceAttr",
+    "StridedOp",
     "SumPartsOp",
     "SwapAxesOp",
     "SyncAllOp",
@@ -206,6 +212,7 @@ __all__ = [
     "ZeroOp",
     "ZeroPaddingOp",
     "buffer_type",
+    "dim",
     "element_of",
     "layout_of",
     "shape_of",

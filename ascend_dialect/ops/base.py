@@ -122,10 +122,13 @@ def parse_word(parser: Parser, what: str) -> str:
 
 
 def parse_mixed(parser: Parser) -> Mixed:
-    if (value := parse_optional_value(parser)) is not None:
-        return value
+    value = parse_optional_value(parser)
+    return parse_integer(parser, " or an SSA value") if value is None else value
+
+
+def parse_integer(parser: Parser, context: str = "") -> int:
     start = parser.pos
-    number = int(parser.parse_integer(context_msg=" or an SSA value"))
+    number = int(parser.parse_integer(context_msg=context))
     if not INT64_MIN < number <= INT64_MAX:
         parser.raise_error("this integer does not fit in 64 bits", start)
     return number

@@ -29,12 +29,13 @@ from ascend_dialect.ops.operators import (
     regions,
     rows,
     transpose,
+    views,
     widening,
 )
 from ascend_dialect.ops.structure import buffers, debug, host, launch, queues, tiles
 
 OP_MODULES = (
-    *(gather, transpose, layouts, map, regions, rows, nonzero, matmul, epilogues),
+    *(gather, transpose, layouts, views, map, regions, rows, nonzero, matmul, epilogues),
     *(grouped, widening),
     *(launch, host, buffers, tiles, debug),
     *(dma, loads, load_3d, tables, cube, fixpipe),

@@ -44,7 +44,7 @@ from ascend_dialect.ops.instructions.sync import (
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.regions import ReduceOp, YieldOp
-from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, ViewOp, require_sized
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, StridedOp, ViewOp, require_sized
 from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.ops.structure.host import CallKernelOp, UploadOp
 from ascend_dialect.ops.structure.launch import (
@@ -58,7 +58,7 @@ from ascend_dialect.ops.structure.launch import (
 from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 
-_ANYWHERE = (Operator, ReduceOp, YieldOp, ViewOp, SliceOp, ZeroPaddingOp)
+_ANYWHERE = (Operator, ReduceOp, YieldOp, ViewOp, SliceOp, StridedOp, ZeroPaddingOp)
 _HOST_ONLY = (LaunchOp, HostCheck, UploadOp, CallKernelOp)
 _PIPES = {core: {pipe for pair in EVENTS[core] for pipe in pair} | {Pipe.ALL} for core in CoreKind}
 

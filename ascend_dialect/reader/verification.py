@@ -25,7 +25,7 @@ from ascend_dialect.ops.module_attrs import check_format, chip_of
 from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.scheduled import MatmulOperator
-from ascend_dialect.ops.structure.buffers import SliceOp
+from ascend_dialect.ops.structure.buffers import SliceOp, StridedOp
 from ascend_dialect.ops.structure.tiles import TileOp
 from ascend_dialect.reader.control_flow import verify_control_flow
 from ascend_dialect.reader.kernel_rules import verify_placement
@@ -33,7 +33,7 @@ from ascend_dialect.reader.roles import verify_roles
 from ascend_dialect.reader.settings import verify_settings
 from ascend_dialect.reader.xdsl_internals.verifier import verifying
 
-_ON_WHOLE_ELEMENTS = (Operator, TileOp, SliceOp)
+_ON_WHOLE_ELEMENTS = (Operator, TileOp, SliceOp, StridedOp)
 _PREDICATES = {"arith.cmpi": 10, "arith.cmpf": 16}
 """How many each has."""
 _VISIBILITIES = ("public", "private", "nested")

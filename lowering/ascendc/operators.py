@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.builder.tracer import SizeTracer
 from ascend_dialect.core.index import Index, substitute, variables_of
 from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.contract import Contract
@@ -106,7 +106,7 @@ def operators_of(module: ModuleOp, hosts: Sequence[FuncOp]) -> list[Operator]:
 class _Host:
     def __init__(self, host: FuncOp, functions: dict[str, FuncOp], taken: set[str]) -> None:
         self.host, self.functions, self.taken = host, functions, taken
-        self.signature, self.tracer = Signature.recorded(host), Tracer()
+        self.signature, self.tracer = Signature.recorded(host), SizeTracer()
         trace_sizes(self.tracer, host)
         first = len(host.args) - len(self.signature.symbols)
         self.symbols = {size: size_symbol(n) for n, size in enumerate(host.args[first:])}

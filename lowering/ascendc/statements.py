@@ -31,7 +31,7 @@ from ascend_dialect.lowering.ascendc.printing import write_print
 from ascend_dialect.lowering.ascendc.refusal import refuse
 from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp, ThreadCopyOp
 from ascend_dialect.ops.module_attrs import chip_of
-from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, StridedOp, ViewOp
 from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.ops.structure.launch import (
     BlockIdxOp,
@@ -45,7 +45,7 @@ from ascend_dialect.ops.structure.launch import (
 )
 
 STRUCTURE_OPS = (
-    *(AllocOp, SlotOp, ViewOp, SliceOp, GridQuery, GetTilingDataOp, TilingKeyIsOp),
+    *(AllocOp, SlotOp, ViewOp, SliceOp, StridedOp, GridQuery, GetTilingDataOp, TilingKeyIsOp),
     *(OnVectorCoresOp, PrintOp, ThreadCopyOp),
 )
 """The ops of a kernel that are no call of Ascend C, and so have no spelling of their own."""
@@ -109,7 +109,7 @@ class KernelBody(BodyWriter):
                 self.buffers.slot(op)
             case ViewOp():
                 self.buffers.view(op)
-            case SliceOp():
+            case SliceOp() | StridedOp():
                 refuse(op, "a slice", "DumpTensor prints only a whole buffer")
             case GridQuery():
                 self.bind(op.result, self._query(op))

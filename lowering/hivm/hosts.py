@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, SSAValue
 
-from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.builder.tracer import SizeTracer
 from ascend_dialect.core.index import Index, substitute, variables_of
 from ascend_dialect.interface.contract import Contract, LaunchValues
 from ascend_dialect.interface.functions import argument_names, functions_of
@@ -18,8 +17,6 @@ from ascend_dialect.ops.structure.host import UploadOp
 from ascend_dialect.ops.structure.launch import LaunchOp
 
 HOSTS = "ascend.hosts"
-
-_DIVISIONS = (arith.DivUIOp, arith.FloorDivSIOp, arith.RemUIOp)
 
 
 def describe_hosts(module: ModuleOp) -> Attribute:
@@ -37,23 +34,16 @@ def describe_hosts(module: ModuleOp) -> Attribute:
     )
 
 
-def trace_sizes(tracer: Tracer, function: FuncOp) -> None:
-    """Trace all of a function's arithmetic, divisions included.
-
-    The tracer does not divide a value that may have overflowed, such as a product of sizes.
-    Here that is safe, because a call with a tensor that large is refused.
-    """
+def trace_sizes(tracer: SizeTracer, function: FuncOp) -> None:
+    """Trace all of a function's arithmetic, in order, so that no chain is too long to follow."""
     for op in function.walk():
-        if isinstance(op, _DIVISIONS) and (y := tracer.trace(op.rhs)) != 0:
-            x = tracer.trace(op.lhs)
-            tracer.remember(op.result, x % y if isinstance(op, arith.RemUIOp) else x // y)
         for result in op.results:
             tracer.trace(result)
 
 
 class _Host:
     def __init__(self, host: FuncOp, functions: dict[str, FuncOp]) -> None:
-        self.host, self.functions, self.tracer = host, functions, Tracer()
+        self.host, self.functions, self.tracer = host, functions, SizeTracer()
         self.signature = Signature.recorded(host)
         trace_sizes(self.tracer, host)
         count = len(host.args) - len(self.signature.symbols)

@@ -38,7 +38,7 @@ from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.sync import SYNC_OPS, CrossCoreOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
-from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, StridedOp, ViewOp
 from ascend_dialect.ops.structure.launch import (
     BlockIdxOp,
     BlockNumOp,
@@ -48,7 +48,7 @@ from ascend_dialect.ops.structure.launch import (
 
 _CORE_TYPES = {KernelKind.CUBE: "AIC", KernelKind.VECTOR: "AIV"}
 _QUERIES = {BlockIdxOp: hivm.BlockIdxOp, BlockNumOp: hivm.BlockNumOp}
-_NAMING = (AllocOp, SliceOp, SlotOp, ViewOp)
+_NAMING = (AllocOp, SliceOp, SlotOp, StridedOp, ViewOp)
 """Ops that only name a part of memory. They become offsets, and leave no op."""
 _PLAIN = (scf.ForOp, scf.IfOp, scf.YieldOp, ReturnOp, GetTilingDataOp, BlockIdxOp, BlockNumOp)
 

@@ -15,8 +15,9 @@ from xdsl.rewriter import InsertPoint
 from ascend_dialect.builder.cleanup import tidy
 from ascend_dialect.builder.emitter import Emitter, named
 from ascend_dialect.core.elements import ELEMENTS
-from ascend_dialect.core.index import Expr, Index, substitute
+from ascend_dialect.core.index import Expr, Index, equal, product, select, substitute
 from ascend_dialect.core.layout import ND
+from ascend_dialect.core.strides import is_dense
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.abi import SHAPE_OUT_FLAG_BITS, SHAPE_OUT_WORDS
 from ascend_dialect.interface.functions import (
@@ -36,12 +37,14 @@ from ascend_dialect.ops.operators.gather import GatherOp
 from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
+from ascend_dialect.ops.operators.views import ConcatOp
 from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.ops.structure.buffers import ViewOp
 from ascend_dialect.ops.structure.host import CallKernelOp, UploadOp
 from ascend_dialect.ops.structure.launch import CheckEndsOp, CheckIndicesOp, LaunchOp
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 from ascend_dialect.passes.memory.carried import Storage
+from ascend_dialect.passes.memory.views import Windows
 from ascend_dialect.passes.memory.workspace import plan_workspace
 
 _WORD = ELEMENTS["ui64"]
@@ -51,7 +54,8 @@ _WORD = ELEMENTS["ui64"]
 class BufferizePass(ModulePass):
     """Give every tensor a buffer in GM: an argument, or a part of the workspace.
 
-    Tensors between operators share the workspace where their lifetimes allow. `shape_flag_bit` is
+    Tensors between operators share the workspace where their lifetimes allow. Slices,
+    permutations and the parts of a concatenation stay in place where they can. `shape_flag_bit` is
     the bit of shape_out that marks a uint64 result: 31, or the older 28.
     """
 
@@ -74,7 +78,8 @@ class _Host:
     def __init__(self, function: FuncOp, flag_bit: int) -> None:
         self.function, self.flag_bit = function, flag_bit
         types = _argument_types(TensorProgram.of(function))
-        self.storage = storage = Storage(function)
+        self.windows = Windows(function)
+        self.storage = storage = Storage(function, self.windows.joined)
         self.program = program = TensorProgram.of(function)
         signature = program.signature
         self.body = Block(arg_types=types.values())
@@ -124,6 +129,8 @@ class _Host:
             match op:
                 case NonzeroOp():
                     self._nonzero(op)
+                case ConcatOp() if op.inputs[0] in self.windows.joined:
+                    pass
                 case Operator() if not op.IS_VIEW:
                     self._operator(op)
                 case CallKernelOp():
@@ -174,15 +181,32 @@ class _Host:
         )
 
     def _buffer(self, value: SSAValue) -> SSAValue:
-        if value not in self.buffers:
-            self.buffers[value] = self._view(value, *self.homes[self.storage.of(value)])
-        return self.buffers[value]
+        if value in self.buffers:
+            return self.buffers[value]
+        window = self.windows.of.get(value)
+        if window is None or is_dense(window.view):
+            buffer = self._view(value, *self._start(value))
+        else:
+            view = window.view.map(self._sized)
+            buffer = self.emit.strided(self._buffer(window.whole), view, value.name_hint)
+        return self.buffers.setdefault(value, buffer)
+
+    def _start(self, value: SSAValue) -> tuple[SSAValue, Index]:
+        """The argument that holds a tensor that is one range of bytes, and where that begins."""
+        if (window := self.windows.of.get(value)) is None:
+            return self.homes[self.storage.of(value)]
+        home, at = self._start(window.whole)
+        is_empty = equal(product(window.view.shape), 0)
+        return home, at + select(is_empty, 0, window.view.base) * element_of(value).size
 
     def _operator(self, op: Operator) -> None:
         inputs = [self._buffer(value) for value in op.inputs]
         if isinstance(op, GatherOp):
-            rows = self._shape(op.inputs[0])[0]
-            self.emit.insert(CheckIndicesOp(inputs[1], self.emit.mixed(rows)))
+            table, index = map(self._shape, op.inputs)
+            flat = inputs[1]
+            if len(index) != 1:
+                flat = self.emit.reinterpret(flat, [product(index)])
+            self.emit.insert(CheckIndicesOp(flat, self.emit.mixed(table[op.axis])))
         elif isinstance(op, GroupedMmadOp):
             rows = self._shape(op.inputs[0])[0]
             self.emit.insert(CheckEndsOp(inputs[2], self.emit.mixed(rows)))

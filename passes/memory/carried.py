@@ -6,7 +6,7 @@ Where that would overwrite something that is still needed, a copy is put in betw
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from xdsl.dialects import scf
 from xdsl.dialects.func import FuncOp
@@ -20,7 +20,9 @@ from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 class Storage:
     """Which tensors are the same bytes. Making one adds to `function` the copies that it needs."""
 
-    def __init__(self, function: FuncOp) -> None:
+    def __init__(self, function: FuncOp, joined: Mapping[SSAValue, SSAValue]) -> None:
+        """`joined` gives the concatenation of each tensor that is written as a part of one."""
+        self._joined = joined
         self._first: dict[SSAValue, SSAValue] = {}
         for loop in [op for op in function.walk() if isinstance(op, scf.ForOp)]:
             self._share(loop)
@@ -28,6 +30,8 @@ class Storage:
     def of(self, tensor: SSAValue) -> SSAValue:
         """The first tensor to hold those bytes."""
         tensor = stored_value(tensor)
+        while tensor in self._joined:
+            tensor = self._joined[tensor]
         return self._first.get(tensor, tensor)
 
     def is_carried(self, tensor: SSAValue) -> bool:

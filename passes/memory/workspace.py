@@ -63,9 +63,12 @@ def plan_workspace(
     """The byte offset of each tensor that is not yet `placed`, and the total."""
     last_use = _last_uses(program, storage)
     regions: list[_Region] = []
-    results = [(step, op, x) for step, op in enumerate(program.steps) for x in op.results]
-    for step, op, value in results:
-        if storage.of(value) is not value or isinstance(op, NonzeroOp) or value in placed:
+    first_writes: dict[SSAValue, int] = {}
+    for step, op in enumerate(program.steps):
+        for value in op.results:
+            first_writes.setdefault(storage.of(value), step)
+    for value, step in first_writes.items():
+        if isinstance(value.owner, NonzeroOp) or value in placed:
             continue
         capacity = layout_of(value).capacity(program.shapes[value])
         size = round_up(capacity * element_of(value).size, FRACTAL_BYTES)

@@ -18,6 +18,7 @@ from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp, cube_can_read
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.operators.views import PermuteOp
 from ascend_dialect.passes.tensor.rewriting import is_overwritten, tensor_programs
 
 
@@ -77,7 +78,10 @@ class ReadOperandUnconverted(RewritePattern):
 
 
 class ReadOperandTransposed(RewritePattern):
-    """`block_mmad(confusion_transpose(a), b)` becomes `block_mmad(swap_axes(a), b)`, a view."""
+    """`block_mmad(confusion_transpose(a), b)` becomes `block_mmad(swap_axes(a), b)`, a view.
+
+    So does a permutation that swaps the last two axes.
+    """
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: BlockMmadOp, rewriter: PatternRewriter) -> None:
@@ -116,10 +120,14 @@ def _before_conversion(value: SSAValue) -> SSAValue | None:
 def _before_transposition(value: SSAValue) -> SSAValue | None:
     """The matrix that `value` is the transpose of, if its users may read that instead."""
     op = value.owner
-    if not isinstance(op, ConfusionTransposeOp) or op.scenario.has_heads:
+    if not isinstance(op, PermuteOp | ConfusionTransposeOp):
         return None
     source = op.inputs[0]
-    is_plain = shape_of(source)[::-1] == shape_of(value)
+    *batch, rows, columns = range(len(shape_of(value)))
+    order = [*batch, columns, rows]
+    if op.order != order if isinstance(op, PermuteOp) else op.scenario.has_heads:
+        return None
+    is_plain = tuple(shape_of(source)[axis] for axis in order) == shape_of(value)
     return source if is_plain and not is_overwritten(source) else None
 
 
@@ -140,7 +148,7 @@ def _produced_as(rewriter: PatternRewriter, value: SSAValue, layout: Layout) -> 
         keeps_matrices = None not in matrix and shape_of(inputs[0])[-2:] == matrix
         if not keeps_matrices or (source := _produced_as(rewriter, inputs[0], layout)) is None:
             return None
-        inputs = [source]
+        inputs[0] = source
     elif not (isinstance(op, BlockMmadOp) and op.can_write(layout)):
         return None
     type = tensor_type(element_of(value), shape_of(value), layout)

@@ -15,6 +15,7 @@ from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.operators.views import ConcatOp
 from ascend_dialect.ops.operators.widening import WideningMmadOp
 from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
@@ -27,6 +28,7 @@ from ascend_dialect.passes.tiling import (
     nonzero,
     sum_parts,
     transpose,
+    views,
     widening,
 )
 from ascend_dialect.passes.tiling.plan import GridPlan
@@ -39,8 +41,9 @@ _Expansion = Callable[[Staging, Any], None]
 
 _TILINGS: dict[type[Operation], tuple[_Planner, _Expansion]] = {
     BlockMmadOp: (matmul.MatmulPlan, block_mmad.expand),
+    ConcatOp: (views.ConcatPlan, views.expand_concat),
     ConfusionTransposeOp: (transpose.TransposePlan, transpose.expand),
-    ConvertLayoutOp: (layouts.ConvertLayoutPlan, layouts.expand_conversion),
+    ConvertLayoutOp: (views.plan_conversion, layouts.expand_conversion),
     GatherOp: (gather.plan_gather, gather.expand),
     GroupedMmadOp: (grouped.GroupedPlan, grouped.expand),
     NonzeroOp: (nonzero.NonzeroPlan, nonzero.expand),

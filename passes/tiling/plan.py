@@ -14,6 +14,7 @@ from typing import ClassVar, Generic, TypeAlias, TypeVar
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascend_dialect.builder.emitter import Emitter
+from ascend_dialect.builder.tracer import SizeTracer
 from ascend_dialect.core.index import (
     Index,
     all_of,
@@ -25,13 +26,15 @@ from ascend_dialect.core.index import (
     product,
     select,
 )
-from ascend_dialect.core.layout import ND
+from ascend_dialect.core.layout import ND, View
+from ascend_dialect.core.strides import strides_of
 from ascend_dialect.core.swizzle import swizzle
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.attributes import layout_of
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.shapes import Requirement, Shape
+from ascend_dialect.ops.structure.buffers import StridedOp
 from ascend_dialect.ops.structure.launch import BlockIdxOp, BlockNumOp
 
 Op = TypeVar("Op", bound=Operation)
@@ -89,6 +92,11 @@ class GridPlan(ABC, Generic[Op]):
     def requirements(self) -> list[Requirement]:
         """Limits of this kernel on the host's sizes."""
         return []
+
+    def strides(self, operand: int) -> Sequence[Index] | None:
+        """On the host, along the `axes` of an operand. None for one that its layout describes."""
+        view = strided_view(self.op.operands[operand])
+        return None if view is None else strides_of(view)
 
     def name_axes(self, shapes: Sequence[Shape], *axes: Sequence[AxisName]) -> None:
         self.axes, self.sizes = axes, {}
@@ -166,6 +174,10 @@ class GridPlan(ABC, Generic[Op]):
             )
             for buffer, axes in zip(buffers, self.axes)
         ]
+
+
+def strided_view(buffer: SSAValue) -> View | None:
+    return SizeTracer().view(buffer) if isinstance(buffer.owner, StridedOp) else None
 
 
 def grid_position(emit: Emitter) -> tuple[Index, Index]:

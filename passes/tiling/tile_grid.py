@@ -15,6 +15,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascend_dialect.builder.cleanup import tidy
 from ascend_dialect.builder.emitter import Emitter, named
+from ascend_dialect.builder.tracer import SizeTracer
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.core.index import (
     Expr,
@@ -25,6 +26,7 @@ from ascend_dialect.core.index import (
     substitute,
     variables_of,
 )
+from ascend_dialect.core.strides import strides_of
 from ascend_dialect.errors import CompileError, Location
 from ascend_dialect.hardware.abi import TilingField, TilingStruct
 from ascend_dialect.interface.contract import (
@@ -55,6 +57,7 @@ from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 from ascend_dialect.passes.tiling import plan_for
 from ascend_dialect.passes.tiling.gather import SimtGatherPlan
 from ascend_dialect.passes.tiling.layouts import share_zero_padding
+from ascend_dialect.passes.tiling.operands import Operands
 from ascend_dialect.passes.tiling.plan import GridPlan
 
 _RESERVED = tuple(role.value for role in (Role.SHAPE_OUT, Role.WORKSPACE, Role.TILING))
@@ -91,7 +94,7 @@ class _Outliner:
             raise CompileError(f"operators on buffers need a host with {SIGNATURE}", host, [note])
         self.module, self.host = module, host
         self.signature = signature = Signature.recorded(host)
-        self.emit = Emitter.inside(host)
+        self.emit, self.tracer = Emitter.inside(host), SizeTracer()
         self.names: dict[SSAValue, str] = dict(zip(host.args, argument_names(host)))
         *_, self.workspace = host.args[: len(host.args) - len(signature.symbols)]
         self.sizes = host.args[len(host.args) - len(signature.symbols) :]
@@ -119,20 +122,22 @@ class _Outliner:
         ).attach(self.host)
 
     def _sizes_of(self, op: Operation) -> list[object]:
-        shapes = (self.emit.view(operand).shape for operand in op.operands)
-        return [key for shape in shapes for size in shape for key in variables_of(size)]
+        views = map(self.tracer.view, op.operands)
+        sizes = (x for view in views for x in (view.base, *view.shape, *strides_of(view)))
+        return [key for size in sizes for key in variables_of(size)]
 
     def _outline(self, op: Operation, name: str) -> None:
         emit = self.emit
         emit.move_before(op)
-        plan = plan_for(op, [emit.view(operand).shape for operand in op.operands])
+        plan = plan_for(op, [self.tracer.view(operand).shape for operand in op.operands])
         self._require(plan.requirements(), op)
-        arguments, buffers = self._operand_arguments(op), list(op.operands)
+        operands = Operands(plan)
+        arguments, buffers = self._operand_arguments(op, operands), list(operands.buffers)
         if isinstance(plan, SimtGatherPlan):
             values = plan.launch_values()
             struct = TilingStruct(tuple(TilingField(field, "ui32") for field in plan.scalars))
             arguments += [Argument(field, Role.SCALAR, ELEMENTS["ui32"]) for field in plan.scalars]
-            kernel = _new_kernel(name, op, plan, arguments, [IndexType()] * len(plan.scalars))
+            kernel = _new_kernel(name, plan, arguments, operands, [IndexType()] * len(plan.scalars))
             plan.emit_thread(_start(kernel), kernel.args)
             keys = (0,)
         else:
@@ -141,9 +146,11 @@ class _Outliner:
             struct = TilingStruct(tuple(TilingField(field, "ui64") for field in fields))
             arguments.append(Argument("workspace", Role.WORKSPACE, byte_count=size))
             arguments.append(Argument("tiling", Role.TILING, byte_count=struct.size))
-            kernel = _new_kernel(name, op, plan, arguments, [*map(bytes_type, (size, struct.size))])
+            kernel = _new_kernel(
+                name, plan, arguments, operands, [*map(bytes_type, (size, struct.size))]
+            )
             zeroes = plan.spares_padding and _take_zero_padding(op)
-            keys = tuple(range(_emit_variants(_start(kernel), plan, kernel.args, zeroes)))
+            keys = tuple(range(_emit_variants(_start(kernel), plan, operands, kernel.args, zeroes)))
             buffers.append(self._kernel_workspace(size))
         updates_in_place = any(spec.in_place is not None for spec in self.signature.results)
         if updates_in_place and isinstance(op, Operator) and op.IS_ELEMENTWISE:
@@ -174,12 +181,11 @@ class _Outliner:
                     Requirement(condition, needed.message, tuple(values), Location.of(op))
                 )
 
-    def _operand_arguments(self, op: Operation) -> list[Argument]:
-        inputs = len(op.inputs) if isinstance(op, Operator) else 0
+    def _operand_arguments(self, op: Operation, operands: Operands) -> list[Argument]:
         arguments: list[Argument] = []
-        for position, value in enumerate(op.operands):
+        for position, value in enumerate(operands.buffers):
             root = self.emit.place(value).root
-            role = Role.INPUT if position < inputs else Role.OUTPUT
+            role = Role.INPUT if position < operands.input_count else Role.OUTPUT
             hint = (value.name_hint or role.value) if root is self.workspace else self.names[root]
             name = unique_name(hint, [*_RESERVED, *(argument.name for argument in arguments)])
             if isinstance(op, NonzeroOp) and value is op.outputs[1]:
@@ -225,15 +231,15 @@ def _launch_values(plan: GridPlan[Any]) -> tuple[dict[str, Index], int]:
 
 def _new_kernel(
     name: str,
-    op: Operation,
     plan: GridPlan[Any],
     arguments: Sequence[Argument],
+    operands: Operands,
     trailing: Sequence[Attribute],
 ) -> FuncOp:
     names = [argument.name for argument in arguments]
-    types = [*op.operand_types, *trailing], ()
+    types = [*(buffer.type for buffer in operands.buffers), *trailing], ()
     kernel = FuncOp(name, types, visibility="private", arg_attrs=name_attributes(names))
-    kernel.location = op.location
+    kernel.location = plan.op.location
     kernel.attributes[KERNEL] = StringAttr(plan.kind.value)
     kernel.attributes |= dict.fromkeys((IN_ORDER, DISJOINT_WRITES), UnitAttr())
     for argument, hint in zip(kernel.args, names):
@@ -249,10 +255,14 @@ def _start(kernel: FuncOp) -> Emitter:
 
 
 def _emit_variants(
-    emit: Emitter, plan: GridPlan[Any], arguments: Sequence[SSAValue], zeroes_padding: bool
+    emit: Emitter,
+    plan: GridPlan[Any],
+    operands: Operands,
+    arguments: Sequence[SSAValue],
+    zeroes_padding: bool,
 ) -> int:
     """Fill in a kernel's body, and return how many variants it has."""
-    *operands, workspace, tiling = arguments
+    *_, workspace, tiling = arguments
     sizes = {
         name: x
         if isinstance(x, int)
@@ -264,10 +274,7 @@ def _emit_variants(
         is_chosen = emit.trace(emit.value(TilingKeyIsOp(key))) if len(variants) > 1 else 1
         with emit.when(is_chosen):
             own = {**sizes, **variant.refined}
-            buffers = [
-                emit.reinterpret(operand, plan.shape(position, own), layout)
-                for position, (operand, layout) in enumerate(zip(operands, plan.layouts))
-            ]
+            buffers = list(operands.in_kernel(emit, arguments, own))
             plan.emit_tasks(emit, variant, own, [*buffers, workspace])
             if zeroes_padding:
                 share_zero_padding(emit, buffers[-1])

@@ -25,6 +25,7 @@ from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp, part_depth
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.operators.views import ConcatOp, ExtractOp, PermuteOp
 from ascend_dialect.ops.operators.widening import WideningMmadOp
 from ascend_dialect.ops.shapes import ShapeRules
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
@@ -89,8 +90,24 @@ def check_ends(ends: Array, rows: int, op: Operation) -> None:
 
 def _gathered(op: GatherOp, inputs: Arrays, shapes: Shapes) -> Arrays:
     table, indices = inputs
-    check_indices(indices, len(table), op)
-    return [table[indices]]
+    check_indices(indices.reshape(-1), table.shape[op.axis], op)
+    return [_taken(op, table, indices)]
+
+
+def _taken(op: GatherOp, table: Array, indices: Array) -> Array:
+    return table[(*[slice(None)] * op.axis, indices, ...)]
+
+
+def _extracted(op: ExtractOp, inputs: Arrays) -> Array:
+    ranges = op.ranges([x.shape for x in inputs])
+    return inputs[0][(*(slice(*each) for each in ranges), ...)]
+
+
+def _rearranging(move: Callable[[Any, Arrays], Array]) -> Meaning:
+    """As `_moving`, for an operator that needs all its operands."""
+    return Meaning(
+        lambda op, inputs, _: [move(op, inputs)], lambda op, marks, _, __: [move(op, marks)]
+    )
 
 
 def _multiplied(op: BlockMmadOp, inputs: Arrays, shapes: Shapes) -> Arrays:
@@ -211,14 +228,17 @@ def _product(a: Array, b: Array, shape: Shape, op: Operator) -> Array:
 
 _MEANINGS: dict[type[Operation], Meaning] = {
     BlockMmadOp: Meaning(_multiplied, _product_marks),
+    ConcatOp: _rearranging(lambda op, inputs: np.concatenate(inputs, op.axis)),
     ConfusionTransposeOp: _moving(_transposed),
     ConvertLayoutOp: _moving(lambda _, source, shape: source.reshape(shape)),
-    GatherOp: Meaning(_gathered, lambda _, marks, inputs, __: [marks[0][inputs[1]]]),
+    ExtractOp: _rearranging(_extracted),
+    GatherOp: Meaning(_gathered, lambda op, marks, inputs, _: [_taken(op, marks[0], inputs[1])]),
     GroupedMmadOp: Meaning(_grouped, _grouped_marks),
     NonzeroOp: Meaning(
         lambda _, inputs, __: [np.argwhere(inputs[0] != 0)],
         lambda _, marks, inputs, __: [np.zeros((), np.int64)],
     ),
+    PermuteOp: _moving(lambda op, source, _: source.transpose(op.order)),
     ReshapeOp: _moving(lambda _, source, shape: source.reshape(shape)),
     RowOperator: Meaning(
         _mapped, lambda op, marks, _, shapes: region_marks(op.computation, marks, shapes)

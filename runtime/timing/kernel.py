@@ -24,7 +24,7 @@ from ascend_dialect.ops.instructions.sync import (
     NumberedFlag,
     PipeBarrierOp,
 )
-from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, StridedOp, ViewOp
 from ascend_dialect.ops.structure.launch import (
     BlockIdxOp,
     BlockNumOp,
@@ -121,7 +121,7 @@ class GridWalker(Walker):
                 return self.bind(op.result, GmAddress(address, op.copy_bytes, address))
             case SlotOp() if op.result in self.flow.relevant:
                 return self._slot(op)
-            case AllocOp() | SlotOp() | SliceOp() | ViewOp():
+            case AllocOp() | SlotOp() | SliceOp() | StridedOp() | ViewOp():
                 return None
             case _:
                 return super().prepare_op(op)

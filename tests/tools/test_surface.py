@@ -23,6 +23,7 @@ NAMES = {
     "ascend_dialect.frontends": "AscendC AscendCProject ProgramError",
     "ascend_dialect.ops": """
         LayerNormOp RmsNormOp
+        ConcatOp ExtractOp PermuteOp StridedOp dim
         ASCEND AddOp AllocOp AllocTensorOp BlockIdxOp BlockMmadOp BlockNumOp BroadcastOp
         CleanCacheOp CallKernelOp UploadOp
         CheckEndsOp GroupedMmadOp WideningMmadOp
@@ -66,6 +67,7 @@ OPTIONS = {
     "ascend-inline": "",
     "ascend-fold-dims": "",
     "convert-linalg-to-ascend": "",
+    "convert-tensor-to-ascend": "",
     "convert-arith-to-ascend": "",
     "ascend-fold-layouts": "",
     "ascend-split-k": "fusion",
@@ -103,6 +105,7 @@ OPS = """
     whole_reduce_sum whole_reduce_max whole_reduce_min
     vcast brcb duplicate thread_copy get_value set_value set_flag wait_flag pipe_barrier
     print block_reduce_sum block_reduce_max block_reduce_min pair_reduce_sum
+    concat extract permute strided
     vgather vgatherb gather_mask vcopy vtranspose create_vec_index
     cross_core_set cross_core_wait sync_all queue alloc_tensor enque deque free_tensor"""
 FLAGS = {

@@ -54,6 +54,12 @@ def require_nd(value: SSAValue, role: str) -> None:
     require(layout_of(value) == ND, f"{role} must be ND, but it is {layout_of(value)}")
 
 
+def counted_axis(axis: int, rank: int) -> int:
+    """From the first, where a negative `axis` counts from the end."""
+    require(-rank <= axis < rank, f"a tensor of rank {rank} has no axis {axis}")
+    return axis % rank
+
+
 class PureOnTensors(MemoryEffect):
     """On tensors an operator only computes its results, so CSE and DCE apply. On buffers its
     effects are left unknown."""

@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
-from xdsl.irdl import irdl_op_definition
+from xdsl.dialects.builtin import ArrayAttr
+from xdsl.ir import Attribute
+from xdsl.irdl import irdl_op_definition, opt_prop_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ascend_dialect.core.index import equal, product
+from ascend_dialect.core.index import Expr, Index, at_most, equal, maximum, product
 from ascend_dialect.core.layout import ND, Layout, Order
 from ascend_dialect.ops.attributes import (
     element_of,
@@ -24,6 +28,16 @@ from ascend_dialect.ops.base import (
     require_element,
 )
 from ascend_dialect.ops.operators.base import Destination, Operator
+from ascend_dialect.ops.operators.sizes import (
+    SizeAttr,
+    encode_sizes,
+    evaluate_size,
+    parse_size,
+    size_attribute,
+    spell_size,
+    terms_of,
+    verify_sizes,
+)
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
 
@@ -94,7 +108,8 @@ class ConvertLayoutOp(Operator):
 class ReshapeOp(Operator):
     """The same elements in row-major order under another shape, without moving them.
 
-    The layout stays; unless it is ND, so do the last two axes. The result has at most one `?`.
+    The layout stays; unless it is ND, so do the last two axes. One `?` in the result is inferred.
+    For more, `sizes [dim(0, 0), 2 * dim(1, 0)]` gives each, in the manner of `ascend.extract`.
 
         %y = ascend.reshape %x : (tensor<384x768xf16>) -> tensor<1x384x768xf16>
     """
@@ -102,10 +117,33 @@ class ReshapeOp(Operator):
     name = "ascend.reshape"
     IS_VIEW: ClassVar = True
 
+    sizes = opt_prop_def(ArrayAttr[SizeAttr])
+
     @constructor
-    def __init__(self, x: ValueLike, shape: Sequence[int | None]) -> None:
+    def __init__(self, x: ValueLike, shape: Sequence[Index | None]) -> None:
+        """A size may be made from `dim`, or else one may be None, to be inferred."""
         x = as_value(x)
-        super().__init__([x], tensor_type(element_of(x), shape, layout_of(x)))
+        type = tensor_type(element_of(x), shape, layout_of(x))
+        operands, sizes = encode_sizes(x, [size for size in shape if isinstance(size, Expr)])
+        super().__init__(operands, type, {"sizes": sizes} if sizes.data else {})
+
+    def verify_counts(self) -> None:
+        if self.sizes is None or not self.inputs:
+            super().verify_counts()
+        self.verify_destination()
+
+    @classmethod
+    def parse_clauses(cls, parser: Parser) -> dict[str, Attribute]:
+        if not parser.parse_optional_keyword("sizes"):
+            return {}
+        square = parser.Delimiter.SQUARE
+        sizes = parser.parse_comma_separated_list(square, lambda: parse_size(parser))
+        return {"sizes": ArrayAttr(map(size_attribute, sizes))}
+
+    def print_clauses(self, printer: Printer) -> None:
+        if self.sizes is not None:
+            sizes = (spell_size(terms_of(size)) for size in self.sizes)
+            printer.print_string(f" sizes [{', '.join(sizes)}]")
 
     def verify_types(self) -> None:
         require(self.result is not None, "a buffer is reshaped with ascend.view")
@@ -113,14 +151,29 @@ class ReshapeOp(Operator):
         require_element(self.output, "the result", [element_of(source)])
         before, after = layout_of(source), layout_of(self.output)
         require(before == after, f"the layout must stay {before}, but the result is {after}")
+        if self.sizes is not None:
+            unknown, given = shape_of(self.output).count(None), len(self.sizes)
+            require(given == unknown, f"the result has {unknown} `?`, but `sizes` gives {given}")
+            verify_sizes(self.sizes, self.inputs)
+
+    def _written_shape(self, inputs: Sequence[Shape], rules: ShapeRules) -> Sequence[Index | None]:
+        if self.sizes is None:
+            return shape_of(self.output)
+        given = [evaluate_size(size, inputs) for size in self.sizes]
+        for size in given:
+            rules.require(at_most(0, size), "a size cannot be {}", size)
+        return [maximum(given.pop(0), 0) if n is None else n for n in shape_of(self.output)]
 
     def infer_shape(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
         kept = 0 if layout_of(self.output) == ND else 2
-        source, written = inputs[0], shape_of(self.output)
+        source, written = inputs[0], self._written_shape(inputs, rules)
         count, free = product(source[: len(source) - kept]), written[: len(written) - kept]
         static = product([size for size in free if size is not None])
         unknowns = free.count(None)
         require(unknowns <= 1, f"the result may have one `?` to infer, but it has {unknowns}")
+        if kept and self.sizes is not None:
+            for old, new in zip(source[-kept:], written[-kept:]):
+                rules.same(old, new or 0, "a side of the matrices must stay {}, but it is {}")
         what = "matrices" if kept else "elements"
         if unknowns:
             require(static != 0, "a `?` cannot be inferred beside a size of 0")

@@ -35,6 +35,7 @@ from ascend_dialect.ops.base import (
     Mixed,
     MixedLike,
     MixedOp,
+    Op,
     ValueLike,
     as_integer,
     as_mixed,
@@ -62,7 +63,9 @@ def require_buffer_type(type: object) -> None:
 def require_whole(value: SSAValue, role: str) -> None:
     """Require a buffer that is one range of bytes."""
     owner = value.owner
-    require(not isinstance(owner, SliceOp), f"{role} must be a whole buffer, not a slice")
+    require(
+        not isinstance(owner, SliceOp | StridedOp), f"{role} must be a whole buffer, not a slice"
+    )
     require(
         not isinstance(owner, AllocOp) or owner.copy_count == 1,
         f"{role} has several copies; choose one with ascend.slot",
@@ -72,7 +75,7 @@ def require_whole(value: SSAValue, role: str) -> None:
 def require_sized(value: SSAValue, role: str) -> None:
     """Require a buffer whose shape is known at run time."""
     require_buffer(value, role)
-    if not isinstance(value.owner, SliceOp):
+    if not isinstance(value.owner, SliceOp | StridedOp):
         require_whole(value, role)
     require(
         isinstance(value.owner, Operation) or None not in shape_of(value),
@@ -238,6 +241,91 @@ class ViewOp(MixedOp):
         print_result_type(printer, self)
 
 
+@irdl_op_definition
+class StridedOp(MixedOp):
+    """Evenly spaced elements of an ND buffer in GM. `at` and `strides` count elements.
+
+    It is how an operator reads or writes a slice or a permutation of a tensor where that lies.
+
+        %up = ascend.strided %x at 64 sizes [%m, 64] strides [128, 1] : memref<?x64xf16>
+    """
+
+    name = "ascend.strided"
+    BUFFERS: ClassVar = ("buffer",)
+
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+
+    @constructor
+    def __init__(
+        self,
+        buffer: ValueLike,
+        at: MixedLike,
+        sizes: Sequence[MixedLike],
+        strides: Sequence[MixedLike],
+    ) -> None:
+        buffer, counts = as_value(buffer), f"{len(sizes)} sizes, but {len(strides)} strides"
+        require(len(sizes) == len(strides), f"there are {counts}")
+        type = self._type(buffer, list(map(as_mixed, sizes)))
+        super().__init__([buffer], [at, *sizes, *strides], [type])
+
+    @staticmethod
+    def _type(buffer: SSAValue, sizes: Sequence[Mixed]) -> Attribute:
+        return buffer_type(element_of(buffer), [n if isinstance(n, int) else None for n in sizes])
+
+    @property
+    def offset(self) -> Mixed:
+        return self.integers[0]
+
+    @property
+    def shape(self) -> list[Mixed]:
+        return self.integers[1 : 1 + len(self.literals) // 2]
+
+    @property
+    def strides(self) -> list[Mixed]:
+        return self.integers[1 + len(self.literals) // 2 :]
+
+    def verify_(self) -> None:
+        require_buffer(self.result, "the result")
+        self.verify_integers(1 + 2 * len(shape_of(self.result)))
+        source = self.buffers[0]
+        require_whole(source, "the operand")
+        is_plain = space_of(source) is Space.GM and layout_of(source) == ND
+        require(is_plain, "the operand must be ND, and in GM")
+        is_negative = any(isinstance(x, int) and x < 0 for x in self.integers)
+        require(not is_negative, "the offset, sizes and strides must not be negative")
+        expected = self._type(source, self.shape)
+        require(self.result.type == expected, f"the result must have type {expected}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def integers(keyword: str) -> list[Mixed]:
+            parser.parse_keyword(keyword)
+            square = parser.Delimiter.SQUARE
+            return parser.parse_comma_separated_list(square, lambda: parse_mixed(parser))
+
+        buffer = parse_value(parser)
+        at = parse_mixed(parser) if parser.parse_optional_keyword("at") else 0
+        return _parse_inferred_type(parser, cls(buffer, at, integers("sizes"), integers("strides")))
+
+    def print(self, printer: Printer) -> None:
+        at: list[str | Mixed] = [] if self.offset == 0 else [" at ", self.offset]
+        sizes, strides = separated(self.shape), separated(self.strides)
+        parts = [*at, " sizes [", *sizes, "] strides [", *strides, "]"]
+        print_syntax(printer, self, " ", self.buffers[0], *parts)
+        print_result_type(printer, self)
+
+
+def _parse_inferred_type(parser: Parser, op: Op) -> Op:
+    """The attributes, and then the type that the op's result has already."""
+    parse_attributes(parser, op)
+    parser.parse_punctuation(":")
+    start, expected = parser.pos, op.results[0].type
+    if parser.parse_type() != expected:
+        parser.raise_error(f"the result must have type {expected}", start)
+    return op
+
+
 Subscript = Mixed | tuple[Mixed, Mixed]
 
 
@@ -320,12 +408,7 @@ class SliceOp(MixedOp):
 
         buffer = parse_value(parser)
         op = cls(buffer, parser.parse_comma_separated_list(parser.Delimiter.SQUARE, subscript))
-        parse_attributes(parser, op)
-        parser.parse_punctuation(":")
-        start = parser.pos
-        if parser.parse_type() != op.result.type:
-            parser.raise_error(f"the result must have type {op.result.type}", start)
-        return op
+        return _parse_inferred_type(parser, op)
 
     def print(self, printer: Printer) -> None:
         parts: list[str | Mixed] = []

@@ -18,6 +18,7 @@ from ascend_dialect.core.index import (
     minimum,
     product,
 )
+from ascend_dialect.core.layout import View
 from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.operators.broadcasting import Alignment
 from ascend_dialect.ops.operators.map import MapOp, RowOperator
@@ -30,6 +31,7 @@ from ascend_dialect.passes.tiling.plan import (
     Variant,
     leading_axes,
     shared_tile,
+    strided_view,
 )
 from ascend_dialect.passes.tiling.rows.pieces import LANES, MATRIX_COLUMNS, PieceChooser
 
@@ -64,11 +66,12 @@ class RowPlan(GridPlan[RowOperator]):
     def describe(self, shapes: Sequence[Shape]) -> None:
         op = self.op
         self.chooser = PieceChooser(op)
-        if op.is_pointwise:
+        self._views = [strided_view(operand) for operand in op.operands]
+        if op.is_pointwise and not any(self._views):
             return self.flatten(shapes, "length")
         alignments = [*op.input_alignments, *op.result_alignments]
         domain = op.domain(shapes[: len(op.inputs)], ShapeRules())
-        groups = _merged_axes(alignments, len(domain), self.chooser.needs_whole_rows)
+        groups = _merged_axes(alignments, self._views, len(domain), self.chooser.needs_whole_rows)
         self.batch = leading_axes(groups)
         names = [*self.batch, "m", "n"][-len(groups) :]
         self.sizes = {
@@ -76,6 +79,17 @@ class RowPlan(GridPlan[RowOperator]):
         }
         named = {group[0]: name for name, group in zip(names, groups)}
         self.axes = [operand_axes(alignment, named) for alignment in alignments]
+        self._innermost = {name: group[-1] for name, group in zip(names, groups)}
+
+    def strides(self, operand: int) -> Sequence[Index] | None:
+        if (view := self._views[operand]) is None:
+            return None
+        alignment = [*self.op.input_alignments, *self.op.result_alignments][operand]
+        axes = dict(zip(alignment.axes, view.axes))
+        return [
+            axes[self._innermost[name]].stride if isinstance(name, str) else 1
+            for name in self.axes[operand]
+        ]
 
     def variants(self, sizes: Sizes) -> list[Variant]:
         if "length" in sizes:
@@ -127,16 +141,30 @@ class RowPlan(GridPlan[RowOperator]):
         )
 
 
-def _merged_axes(alignments: Sequence[Alignment], rank: int, keeps_rows: bool) -> list[list[int]]:
+def _merged_axes(
+    alignments: Sequence[Alignment], views: Sequence[View | None], rank: int, keeps_rows: bool
+) -> list[list[int]]:
     """The domain's axes in groups, without those of size 1. There is at least one group."""
     groups: list[list[int]] = []
     previous: list[bool] = []
     for axis in range(rank):
         pattern = [axis in alignment.varying for alignment in alignments]
         is_row = keeps_rows and axis == rank - 1
-        if is_row or (any(pattern) and pattern != previous):
+        continues = pattern == previous and all(
+            view is None or _continues(view, alignment, groups[-1][-1], axis)
+            for view, alignment in zip(views, alignments)
+        )
+        if is_row or (any(pattern) and not continues):
             groups.append([axis])
             previous = pattern
         elif any(pattern):
             groups[-1].append(axis)
     return groups or [[rank - 1]]
+
+
+def _continues(view: View, alignment: Alignment, outer: int, inner: int) -> bool:
+    """Whether a strided operand is evenly spaced along two axes of the domain, taken as one."""
+    if inner not in alignment.varying:
+        return True
+    axes = dict(zip(alignment.axes, view.axes))
+    return axes[outer].stride == axes[inner].stride * axes[inner].size

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from xdsl.ir import Attribute, Operation
 
 from ascend_dialect.core.index import known, round_up
-from ascend_dialect.core.layout import View
+from ascend_dialect.core.layout import Axis, View
 from ascend_dialect.errors import CompileError, format_bytes
 from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.interface.signature import spell_shape
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, space_of, static_bytes
-from ascend_dialect.ops.structure.buffers import SliceOp, ViewOp
+from ascend_dialect.ops.structure.buffers import SliceOp, StridedOp, ViewOp
 from ascend_dialect.runtime.codegen.source import Trap
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.reports import fault
@@ -101,6 +101,30 @@ class PreparedView:
             )
             raise fault("bounds", message, self._op, core.place, indices)
         return Buffer(parent.root, parent.memories, parent.start + at, size, view)
+
+
+class PreparedStrided:
+    def __init__(self, op: StridedOp) -> None:
+        self._op, self._element = op, element_of(op.result)
+
+    def __call__(
+        self,
+        core: Core,
+        indices: Indices,
+        parent: Buffer,
+        at: int,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
+    ) -> Buffer:
+        view, room = View(tuple(map(Axis, shape, strides)), at), parent.size // self._element.size
+        last = known(view.offset(*(size - 1 for size in shape)))
+        if min(at, 0, *shape, *strides) < 0 or (all(shape) and last >= room):
+            message = (
+                f"ascend.strided: {spell_shape(shape)} elements with strides {list(strides)} "
+                f"reach elements {at} to {last + 1} of {parent.root.name}, which has {room}"
+            )
+            raise fault("bounds", message, self._op, core.place, indices)
+        return Buffer(parent.root, parent.memories, parent.start, parent.size, view)
 
 
 class PreparedSlice:

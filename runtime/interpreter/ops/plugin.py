@@ -18,7 +18,7 @@ from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.structure import launch as launch_ops
-from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, ViewOp
+from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, StridedOp, ViewOp
 from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.ops.structure.host import UploadOp
 from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp
@@ -27,7 +27,12 @@ from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.codegen.source import Trap, tuple_of
 from ascend_dialect.runtime.interpreter.memory import Buffer
 from ascend_dialect.runtime.interpreter.ops import tiles
-from ascend_dialect.runtime.interpreter.ops.buffers import Allocation, PreparedSlice, PreparedView
+from ascend_dialect.runtime.interpreter.ops.buffers import (
+    Allocation,
+    PreparedSlice,
+    PreparedStrided,
+    PreparedView,
+)
 from ascend_dialect.runtime.interpreter.ops.prints import run_print
 from ascend_dialect.runtime.interpreter.ops.queues import PreparedQueue
 from ascend_dialect.runtime.interpreter.prepared import HardwareOp, PreparedOp
@@ -122,6 +127,10 @@ class AscendOps:
             case ViewOp():
                 where = names([op.buffers[0], op.byte_offset])
                 compiler.prepared(op, PreparedView(op), *where, tuple_of(names(op.shape)))
+            case StridedOp():
+                where = names([op.buffers[0], op.offset])
+                axes = (tuple_of(names(each)) for each in (op.shape, op.strides))
+                compiler.prepared(op, PreparedStrided(op), *where, *axes)
             case SliceOp():
                 subscripts = [
                     tuple_of(names(s)) if isinstance(s, tuple) else names([s])[0]

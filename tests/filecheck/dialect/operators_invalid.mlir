@@ -106,15 +106,15 @@ func.func @later_operand() {
 // -----
 
 func.func @gather_table_rank(%a: tensor<8xf32>, %b: tensor<2xi32>) {
-  // CHECK: error: ascend.gather: the table must have rank 2, but it has rank 1
-  %r = ascend.gather %a, %b : (tensor<8xf32>, tensor<2xi32>) -> tensor<2xf32>
+  // CHECK: error: ascend.gather: a tensor of rank 1 has no axis 1
+  %r = ascend.gather %a, %b axis 1 : (tensor<8xf32>, tensor<2xi32>) -> tensor<2xf32>
   return
 }
 
 // -----
 
 func.func @gather_index_rank(%a: tensor<8x4xf32>, %b: tensor<2x1xi32>) {
-  // CHECK: error: ascend.gather: the index must have rank 1, but it has rank 2
+  // CHECK: error: ascend.gather: the result must have rank 3, but it has rank 2
   %r = ascend.gather %a, %b : (tensor<8x4xf32>, tensor<2x1xi32>) -> tensor<2x4xf32>
   return
 }
