@@ -135,7 +135,7 @@ def checked_schedule(op: MatmulOperator, problem: MatmulProblem) -> MatmulClause
     """The clauses of `op` with the missing ones chosen. It is an error if they do not fit."""
     # Only partial products are split: elsewhere the clause has no effect, like `pad`.
     written = op.schedule
-    problem = problem if op.partial is None else problem.in_parts(written.splits)
+    problem = problem.in_parts(written.splits) if "partial" in op.properties else problem
     clauses = replace(complete(problem, replace(written, split_k=None)), split_k=written.split_k)
     assert clauses.l1 is not None and clauses.l0 is not None
     if (fault := misfit(problem, clauses.l1, clauses.l0)) is not None:

@@ -18,7 +18,9 @@ from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import lower
 from ascend_dialect.ops.attributes import shape_of
 from ascend_dialect.ops.operators.clauses import MatmulClauses
-from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.grouped import GroupedMmadOp
+from ascend_dialect.ops.operators.scheduled import MatmulOperator
+from ascend_dialect.ops.operators.widening import WideningMmadOp
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete, splits_for
 from ascend_dialect.reader.modules import require_module
 from ascend_dialect.runtime.program import Program
@@ -45,7 +47,7 @@ def tune(
     executor: Executor | None = None,
     progress: bool = False,
 ) -> Tuning:
-    """Search the clauses of each `ascend.block_mmad` in the function `name`.
+    """Search the clauses of each matmul, of whatever kind, in the function `name`.
 
     For each distinct matmul, the clauses as written, both defaults and all `candidates` are
     modelled, and up to `budget` more. They go to `executor` if there is one, which does not change
@@ -77,7 +79,7 @@ def tune(
                 evaluate = partial(_evaluate, alone, executor, bar.update)
                 searches[alone] = _search(op, alone, evaluate, candidates, budget)
 
-    def whole_us(op: BlockMmadOp | None = None, clauses: MatmulClauses | None = None) -> float:
+    def whole_us(op: MatmulOperator | None = None, clauses: MatmulClauses | None = None) -> float:
         if op is not None and clauses is not None:
             op.set_schedule(clauses)
         return profile(tuned, name, shapes=shapes).time_us
@@ -100,7 +102,7 @@ def tune(
     )
 
 
-def _check(op: BlockMmadOp, candidate: MatmulClauses) -> None:
+def _check(op: MatmulOperator, candidate: MatmulClauses) -> None:
     written = op.schedule
     op.set_schedule(candidate)
     try:
@@ -122,7 +124,7 @@ def _evaluate(
 
 
 def _search(
-    op: BlockMmadOp,
+    op: MatmulOperator,
     alone: Isolated,
     evaluate: Evaluate,
     candidates: Sequence[MatmulClauses],
@@ -136,13 +138,14 @@ def _search(
     others = [complete(problem, each) for each in (replace(catlass, swizzle=None), *candidates)]
     # A split would stay for every size that a `?` may take, and suits only a few.
     is_static = not any(None in shape_of(factor) for factor in op.factors)
-    search = Search(problem, evaluate, budget, splits_for(problem) if is_static else [])
+    splits = splits_for(problem) if is_static and "split_k" in op.SCHEDULED_BY else []
+    search = Search(problem, evaluate, budget, splits, op.SCHEDULED_BY)
     search.run([*named.values(), *others])
     if named[_DEFAULT] not in search.times:
         raise CompileError(search.refused[named[_DEFAULT]].reason, op)
     ranking, times = search.ranking, search.times
     return MatmulTuning(
-        _describe(problem),
+        _describe(op, problem),
         Location.of(op),
         ranking[0].clauses,
         ranking,
@@ -150,11 +153,14 @@ def _search(
         list(search.refused.values()),
         len(search.pruned),
         search.passed_over,
-        has_policy=problem.chip.family is A2 and not alone.has_epilogue,
+        has_policy=problem.chip.family is A2 and alone.is_plain,
     )
 
 
-def _describe(problem: MatmulProblem) -> str:
+def _describe(op: MatmulOperator, problem: MatmulProblem) -> str:
     batch = f"{problem.batch} x " if problem.batch > 1 else ""
     layouts = f"{problem.a_layout.order.name} x {problem.b_layout.order.name}"
-    return f"{batch}{problem.m}x{problem.n}x{problem.k} (MxNxK) {problem.element}, {layouts}"
+    text = f"{batch}{problem.m}x{problem.n}x{problem.k} (MxNxK) {problem.element}, {layouts}"
+    if isinstance(op, WideningMmadOp):
+        return f"{text}, with {op.weight_element} weights"
+    return f"{text}, as equal groups" if isinstance(op, GroupedMmadOp) else text

@@ -19,6 +19,7 @@ from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, SwapAxesOp
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
+from ascend_dialect.ops.operators.scheduled import MatmulOperator
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.passes.tensor.fold_layouts import FoldLayoutsPass
 from ascend_dialect.passes.tensor.fuse_dequant import FuseDequantPass
@@ -43,7 +44,7 @@ class Isolated:
     shapes: tuple[tuple[str, tuple[int, ...]], ...]
 
     @staticmethod
-    def of(op: BlockMmadOp, module: ModuleOp, shapes: Shapes) -> Isolated:
+    def of(op: MatmulOperator, module: ModuleOp, shapes: Shapes) -> Isolated:
         ops = [*dict.fromkeys(p for x in op.inputs for p in _producers(x)), op, *_consumers(op)]
         made = {each.output for each in ops}
         inputs = list(dict.fromkeys(x for each in ops for x in each.inputs if x not in made))
@@ -57,13 +58,13 @@ class Isolated:
         named = tuple((f"arg{number}", shapes[value]) for number, value in enumerate(inputs))
         return Isolated(str(ModuleOp([function], dict(module.attributes))), named)
 
-    def _scheduled(self, clauses: MatmulClauses) -> tuple[ModuleOp, BlockMmadOp]:
+    def _scheduled(self, clauses: MatmulClauses) -> tuple[ModuleOp, MatmulOperator]:
         module = parse(self.text)
         op = _matmul_of(module)
         op.set_schedule(clauses)
         return module, op
 
-    def _fused(self, clauses: MatmulClauses) -> tuple[ModuleOp, BlockMmadOp]:
+    def _fused(self, clauses: MatmulClauses) -> tuple[ModuleOp, MatmulOperator]:
         """Once the matmul has absorbed its neighbours."""
         module, _ = self._scheduled(clauses)
         for step in (FoldLayoutsPass(), FuseDequantPass(), FuseEpiloguesPass()):
@@ -77,8 +78,10 @@ class Isolated:
         return _matmul_of(module).schedule
 
     @property
-    def has_epilogue(self) -> bool:
-        return self._fused(MatmulClauses())[1].epilogue is not None
+    def is_plain(self) -> bool:
+        """Whether it stays an `ascend.block_mmad` with no epilogue."""
+        _, op = self._fused(MatmulClauses())
+        return isinstance(op, BlockMmadOp) and op.epilogue is None
 
     def problem(self) -> MatmulProblem:
         """With the real sizes, and the layouts that the matmul reads in the end."""
@@ -94,10 +97,10 @@ class Isolated:
             return error.message
 
 
-def matmuls_in(function: FuncOp) -> list[BlockMmadOp]:
+def matmuls_in(function: FuncOp) -> list[MatmulOperator]:
     """Those on tensors. Partial products are left alone, as their split is in their type."""
-    matmuls = (op for op in function.walk() if isinstance(op, BlockMmadOp))
-    return [op for op in matmuls if op.results and op.partial is None]
+    matmuls = (op for op in function.walk() if isinstance(op, MatmulOperator))
+    return [op for op in matmuls if op.results and "partial" not in op.properties]
 
 
 def isolate(module: ModuleOp, name: str, given: Mapping[str, Sequence[int]]) -> list[Isolated]:
@@ -119,8 +122,8 @@ def shapes_in(function: FuncOp, given: Mapping[str, Sequence[int]]) -> Shapes:
     }
 
 
-def _matmul_of(module: ModuleOp) -> BlockMmadOp:
-    return next(op for op in module.walk() if isinstance(op, BlockMmadOp))
+def _matmul_of(module: ModuleOp) -> MatmulOperator:
+    return next(op for op in module.walk() if isinstance(op, MatmulOperator))
 
 
 def _producers(value: SSAValue) -> list[Operator]:

@@ -18,7 +18,7 @@ from ascend_dialect.runtime.tuner.search import Candidate, Refusal
 
 @dataclass(frozen=True)
 class MatmulTuning:
-    """The search for one `ascend.block_mmad`. Its times are modelled for that matmul alone."""
+    """The search for one matmul. Its times are modelled for that matmul alone."""
 
     problem: str
     location: Location | None
@@ -34,7 +34,7 @@ class MatmulTuning:
     passed_over: int
     """Candidates that the estimate put too far down the list for the budget."""
     has_policy: bool
-    """Whether CATLASS's plain A2 policies apply: not on the 950, nor with an epilogue."""
+    """Whether CATLASS's plain A2 policies apply: to an `ascend.block_mmad` with no epilogue."""
 
     def catlass(self) -> str:
         """The clauses as template arguments, for C++."""

@@ -7,12 +7,12 @@ only on earlier results, never on the order in which an executor delivers them.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from ascend_dialect.core.index import ceil_div, round_up
-from ascend_dialect.ops.operators.clauses import MatmulClauses
+from ascend_dialect.ops.operators.clauses import CLAUSES, MatmulClauses
 from ascend_dialect.passes.tiling.matmul_estimate import estimate_us, lower_bound_us
 from ascend_dialect.passes.tiling.matmul_tiles import (
     USUAL_BLOCK,
@@ -60,10 +60,16 @@ def catlass_default(problem: MatmulProblem) -> MatmulClauses:
 
 class Search:
     def __init__(
-        self, problem: MatmulProblem, evaluate: Evaluate, budget: int, splits: Sequence[int]
+        self,
+        problem: MatmulProblem,
+        evaluate: Evaluate,
+        budget: int,
+        splits: Sequence[int],
+        taken: Container[str] = CLAUSES,
     ) -> None:
-        """`splits` are the values of `split_k` to try, in order."""
+        """`splits` are the values of `split_k` to try, in order. The op has the clauses `taken`."""
         self.problem, self.splits = problem, splits
+        self._unset = {name: False for name in ("preload", "pad") if name not in taken}
         self.times: dict[MatmulClauses, float] = {}
         self.refused: dict[MatmulClauses, Refusal] = {}
         self.pruned: set[MatmulClauses] = set()
@@ -117,7 +123,8 @@ class Search:
 
     def _promising(self, proposals: Iterable[MatmulClauses]) -> Iterator[MatmulClauses]:
         best, seen = min(self.times.values(), default=float("inf")), {*self.times, *self.refused}
-        for clauses in proposals:
+        for proposal in proposals:
+            clauses = replace(proposal, **self._unset)
             if clauses not in seen and self._fits(clauses):
                 assert clauses.l1 is not None
                 seen.add(clauses)

@@ -14,7 +14,7 @@ from ascend_dialect.lowering import lower
 from ascend_dialect.lowering.ascendc import AscendCTarget
 from ascend_dialect.lowering.hivm import HivmTarget
 from ascend_dialect.reader.context import make_context
-from ascend_dialect.runtime import Interpreter, NativeEngine, profile
+from ascend_dialect.runtime import Interpreter, NativeEngine, profile, tune
 from ascend_dialect.runtime.data.inputs import random_inputs
 from support import cases, reference
 from support.inference_matmuls import grouped, widening
@@ -137,6 +137,22 @@ def test_the_model_takes_the_groups_to_be_equal():
     batched = profile(parse(batch.source), "f")
     assert report.bytes_moved == batched.bytes_moved
     assert batched.time_us < report.time_us < 1.25 * batched.time_us
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        (grouped([40, 0, 90], 72, 100, clauses="l1 [16, 16, 16]"), "as equal groups"),
+        (widening(40, 72, 100, 4, 32, clauses="l1 [16, 16, 16]"), "with i4 weights"),
+    ],
+    ids=["grouped", "widening"],
+)
+def test_the_tuner_improves_on_poor_tiles(case, words):
+    tuning = tune(parse(case.source), "f", cores=2, budget=2)
+    (matmul,) = tuning.matmuls
+    assert words in matmul.problem and tuning.time_us < tuning.original_us
+    assert str(matmul.clauses) in tuning.text and not matmul.refused
+    case.assert_gives(Interpreter(tuning.module).call("f", *case.arguments))
 
 
 @pytest.mark.parametrize(
