@@ -88,10 +88,9 @@ def on_cube(op: BlockMmadOp, chip: Chip) -> CubeEpilogue | None:
     epilogue, tile = cube_epilogue(op, chip), op.schedule.l1 or op.schedule.l0
     if epilogue is None or epilogue.bias is None or tile is None:
         return epilogue
-    problem = MatmulProblem(
-        1, *tile[:3], element_of(op.inputs[0]), ND, ND, chip, bias=epilogue.bias
-    )
-    return None if misfit(problem, tile, (*tile[:2], problem.unit)) else epilogue
+    m, n, k = tile
+    problem = MatmulProblem(1, m, n, k, element_of(op.inputs[0]), ND, ND, chip, bias=epilogue.bias)
+    return None if misfit(problem, tile, (m, n, problem.unit)) else epilogue
 
 
 @dataclass(frozen=True)

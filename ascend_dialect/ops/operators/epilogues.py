@@ -113,14 +113,14 @@ class SumPartsOp(EpilogueOperator):
     def __init__(
         self,
         inputs: Sequence[ValueLike],
-        formula: Formula = unchanged,
+        formula: Formula | None = None,
         *,
         per_row: Sequence[int] = (),
         into: Destination,
     ) -> None:
-        """The parts are the first of `inputs`. The rest is as for `MapOp`."""
+        """The parts are the first of `inputs`. With no `formula`, their sum is only rounded."""
         values = [as_value(x) for x in inputs]
-        epilogue = trace(formula, map(element_of, values), per_row)
+        epilogue = trace(formula or unchanged, map(element_of, values), per_row)
         super().__init__(values, into, epilogue.properties(), [epilogue.region])
 
     @property
