@@ -79,14 +79,15 @@ class DifferentialRun:
             if got.shape != want.shape:
                 shapes = f"{spell_shape(got.shape)}, but {spell_shape(want.shape)}"
                 raise ResultError(f"{name} is {shapes} in {source}", function)
-            comparison = comparisons[name] = compare(got, want, self._tolerance(number, want))
+            comparison = comparisons[name] = compare(got, want, self.tolerance(number, want))
             if not comparison.passed:
                 count = f"{comparison.wrong} of {comparison.total} elements of {name}"
                 message = f"{count} differ from {source} (tolerance: {comparison.tolerance})"
                 raise ResultError(message, function, self._worst(number, comparison, module))
         return comparisons
 
-    def _tolerance(self, number: int, want: Value) -> Tolerance:
+    def tolerance(self, number: int, want: Value) -> Tolerance:
+        """For result `number`, which should be `want`."""
         program = self.reference or self.program
         signature = program.signature(self.entry)
         function, element = program.functions[self.entry], signature.results[number].element

@@ -14,9 +14,11 @@ from ascend_dialect import load, parse
 from ascend_dialect.core.index import Expr
 from ascend_dialect.interface.functions import works_on_tensors
 from ascend_dialect.lowering import lower
+from ascend_dialect.ops import MmadOp
 from ascend_dialect.runtime import Interpreter, PackedArray
 from ascend_dialect.runtime.data.inputs import random_inputs
-from ascend_dialect.runtime.validation.compare import EXACT, compare, tolerances_of
+from ascend_dialect.runtime.validation.compare import EXACT, compare
+from ascend_dialect.runtime.validation.differential import DifferentialRun
 from checkers.upstream import UpstreamEngine
 from checkers.vendor import CompiledEngine, ConvertedEngine
 from support.hivm import export
@@ -43,11 +45,14 @@ def check_program(make_engine, path, lowering=None):
             for spec in signature.inputs
         }
         arguments = random_inputs(signature, shapes)
-        tolerances = [EXACT] * len(signature.results)
-        if works_on_tensors(function):
-            tolerances = tolerances_of(function, signature.bind(list(shapes.values())))
+        run = DifferentialRun(ours.program, name, arguments)
+        # Only the cube's sums have no fixed order in a written kernel.
+        is_exact = not works_on_tensors(function) and not any(
+            isinstance(op, MmadOp) for op in module.walk()
+        )
         results = (as_tuple(engine.call(name, *arguments)) for engine in (theirs, ours))
-        for got, want, tolerance in zip(*results, tolerances, strict=True):
+        for number, (got, want) in enumerate(zip(*results, strict=True)):
+            tolerance = EXACT if is_exact else run.tolerance(number, want)
             assert np.any(stored(want)), "a result of zeros would prove nothing"
             comparison = compare(stored(got), stored(want), tolerance)
             assert comparison.passed, comparison
