@@ -97,7 +97,7 @@ def _path(folder: str, spec: TensorSpec) -> str:
 class Driver:
     def __init__(self, host: FuncOp, launcher: str, out: Source, helpers: Helpers) -> None:
         self.signature, self.launcher, self.out = Signature.recorded(host), launcher, out
-        self.names = Names(["argc", "argv", "stream", "shapes", "words"])
+        self.names = Names(["argc", "argv", "stream", "shapes", "words", "zeros"])
         symbols = self.signature.symbols
         hints = argument_names(host)[len(host.args) - len(symbols) :]
         self.sizes = Sizes(dict(zip(symbols, map(self.names.fresh, hints))), helpers)
@@ -168,8 +168,11 @@ class Driver:
             else self._allocate(x.name, x.byte_count)
             for x in signature.results
         ]
-        words = SHAPE_OUT_WORDS * len(signature.data_dependent)
-        shape_out = [self._allocate("shape_out", 8 * words)] if words else []
+        shape_out: list[str] = []
+        if words := SHAPE_OUT_WORDS * len(signature.data_dependent):
+            out.comment("A kernel writes only as many words as each rank needs.")
+            out.line(f"const uint64_t zeros[{words}] = {{}};")
+            shape_out.append(self._buffer("shape_out", "sizeof zeros, zeros"))
         workspace = self._allocate("workspace", signature.workspace_bytes)
         addresses = [f"{name}.data" for name in (*inputs, *results, *shape_out, workspace)]
         out.line(
