@@ -114,6 +114,8 @@ class Timing:
     """The time that an on-chip instruction holds its pipe, besides that for its data."""
     latency_cycles: float = 28
     mmad_latency_cycles: float = 52
+    issue_cycles: float = 3
+    """The scalar unit's time for each op that it issues, with the arithmetic that leads to it."""
     scalar_access_cycles: float = 10
     block_start_us: float = 0.6
     """For each block that a core takes after its first."""

@@ -39,7 +39,7 @@ class AutoSync:
                 # One past the last id, so that it never meets a flag of the kernel's own.
                 id = core.run.chip.family.event_ids
                 for op in self._fence(action.op, source, action.pipe):
-                    core.stream.append(Issued(op, core.place.mix_half, 1, (), (), (id,)))
+                    core.stream.append(Issued(op, core.place.mix_half, (), (), (id,)))
 
 
 def _fence(before: Operation, source: Pipe, destination: Pipe) -> Sequence[Operation]:

@@ -12,7 +12,6 @@ from contextlib import ExitStack
 from typing import Self
 
 from xdsl.dialects.builtin import LocationAttr
-from xdsl.ir import Operation
 
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.errors import InputError, KernelError
@@ -278,13 +277,7 @@ class RunningBlock:
             check_l0c_emptied(core)
             with launch.run.faults.caught():
                 check_tensors_returned(core)
-            if core.scalar_cycles:
-                self._stream.append(_scalar_code(launch.record.kernel, core))
         if launch.run.check:
             with launch.run.faults.caught():
                 launch.counters.check_cleared(self.index)
         launch.idle.append(self._on_chip)
-
-
-def _scalar_code(kernel: Operation, core: Core) -> Issued:
-    return Issued(kernel, core.place.mix_half, core.scalar_cycles, (), (), ())

@@ -17,8 +17,8 @@ from ascend_dialect.interface.roles import WRITTEN_ROLES, Role
 from ascend_dialect.ops.attributes import static_bytes
 from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.structure.launch import LaunchOp
+from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.interpreter.checks.events import HOST, Indices
-from ascend_dialect.runtime.interpreter.kernel_compiler import KernelCompiler
 from ascend_dialect.runtime.interpreter.machine import Core, Grid
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root
 from ascend_dialect.runtime.interpreter.ops.buffers import static_view
@@ -62,14 +62,14 @@ class Launcher:
     def __init__(self, program: Program, check: bool, record: bool, counts_steps: bool) -> None:
         self._record = record
         self._program, self._check, self._counts_steps = program, check, counts_steps
-        self._code = cache(partial(self._compile, KernelCompiler))
+        self._code = cache(partial(self._compile, Compiler))
         self._code_in_turns = cache(partial(self._compile, TurnTakingKernel))
         self._takes_turns = cache(takes_turns)
 
     def _compile(self, compiler: Callable[..., Code], function: FuncOp) -> Code:
         program = self._program
         ops = AscendOps(function, program.chip, self._check, self._record, self._launch)
-        return compiler(function, program.functions, [ops], self._counts_steps, self._record)
+        return compiler(function, program.functions, [ops], self._counts_steps)
 
     def run_host(
         self, simulator: Simulator, host: FuncOp, buffers: Sequence[Buffer], sizes: Sequence[int]

@@ -170,8 +170,6 @@ class Core:
         self.run, self.grid, self.place, self.half = run, grid, place, place.half
         self.on_chip = OnChip(run.check) if on_chip is None else on_chip
         self.stream = [] if stream is None else stream
-        self.scalar_cycles = 0
-        """Spent on scalar code since the last op. A front end that knows them adds them here."""
         self.has_ended = False
         self.first_lane = number * len(PIPE_NUMBERS)
         """Where this core's pipes are in a clock."""

@@ -172,8 +172,7 @@ def _recorded(op: Operation, runner: Runner) -> Runner:
         fields: tuple[Any, ...],
     ) -> Any:
         result = runner(core, indices, buffers, offsets, fields)
-        cycles, core.scalar_cycles = core.scalar_cycles + 1, 0
-        core.stream.append(Issued(op, core.place.mix_half, cycles, buffers, offsets, fields))
+        core.stream.append(Issued(op, core.place.mix_half, buffers, offsets, fields))
         return result
 
     return run

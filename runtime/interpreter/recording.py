@@ -9,14 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from xdsl.dialects import arith, func, scf
-from xdsl.ir import Block, Operation
+from xdsl.dialects import func
+from xdsl.ir import Operation
 
 from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.interface.contract import KernelKind
-from ascend_dialect.ops.structure.buffers import AllocOp
-from ascend_dialect.ops.structure.debug import PrintOp
-from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 from ascend_dialect.runtime.interpreter.memory import Buffer
 
 
@@ -24,11 +21,8 @@ class Issued(NamedTuple):
     """One execution of an op."""
 
     op: Operation
-    """The kernel itself, for the scalar code that follows a core's last instruction."""
     half: int | None
     """Which vector core of a mix kernel's block ran it."""
-    scalar_cycles: int
-    """That the core's scalar unit spent since the op before, issuing this one included."""
     buffers: Sequence[Buffer]
     offsets: Sequence[int]
     fields: tuple[Any, ...]
@@ -52,9 +46,3 @@ class Recording:
     name: str
     chip: Chip
     launches: list[RecordedLaunch] = field(default_factory=list[RecordedLaunch])
-
-
-def scalar_cycles(block: Block) -> int:
-    """The scalar unit takes one cycle for each op of the IR that it computes or issues."""
-    free = arith.ConstantOp | scf.YieldOp | func.ReturnOp | AllocOp | OnVectorCoresOp | PrintOp
-    return sum(not isinstance(op, free) for op in block.ops)

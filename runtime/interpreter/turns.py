@@ -20,10 +20,9 @@ from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.sync import CrossCoreOp
 from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 from ascend_dialect.ops.structure.queues import QueueAccess
-from ascend_dialect.runtime.codegen.compiler import Plugin
+from ascend_dialect.runtime.codegen.compiler import Compiler, Plugin
 from ascend_dialect.runtime.codegen.source import tuple_of
 from ascend_dialect.runtime.interpreter.blocks import RunningBlock, RunningLaunch
-from ascend_dialect.runtime.interpreter.kernel_compiler import KernelCompiler
 from ascend_dialect.runtime.interpreter.machine import Core
 
 Turns = Iterator[bool]
@@ -67,7 +66,7 @@ class _Mail:
         return self.boxes[core].popleft()
 
 
-class _CoreCompiler(KernelCompiler):
+class _CoreCompiler(Compiler):
     """The code of a block's first core, or else of a vector core of a mix kernel's block."""
 
     is_coroutine = True
@@ -77,10 +76,6 @@ class _CoreCompiler(KernelCompiler):
         self._needed = _needed_by_vector_cores(kernel)
         self._is_inside = False
         super().__init__(kernel, *settings)
-
-    @property
-    def owns_scalar_code(self) -> bool:
-        return self._is_first or self._is_inside
 
     def operation(self, op: Operation) -> None:
         source = self.source
@@ -120,11 +115,10 @@ class TurnTakingKernel:
         functions: Mapping[str, FuncOp],
         plugins: Sequence[Plugin],
         counts_steps: bool,
-        record: bool,
     ) -> None:
         self._mail = _Mail()
         self._first, self._vector = (
-            _CoreCompiler(is_first, kernel, self._mail, functions, plugins, counts_steps, record)
+            _CoreCompiler(is_first, kernel, self._mail, functions, plugins, counts_steps)
             for is_first in (True, False)
         )
 

@@ -59,9 +59,13 @@ class Issuer:
     def next_wave(self, kernel: Operation, lanes: Lanes) -> list[Activity]:
         """A core drains its pipes and restarts before it takes another block."""
         restart = self.chip.family.timing.block_start_us * self.chip.mhz
-        return [self._barrier(None, Pipe.ALL, lanes), self.scalar(kernel, None, lanes, restart)]
+        return [self._barrier(None, Pipe.ALL, lanes), self._scalar(kernel, None, lanes, restart)]
 
-    def scalar(self, owner: Operation, half: Half, lanes: Lanes, cycles: float) -> Work:
+    def issuing(self, owner: Operation, half: Half, lanes: Lanes, ops: int) -> Work:
+        """Arithmetic is not counted op by op, so a kernel has one time as IR and as Ascend C."""
+        return self._scalar(owner, half, lanes, ops * self.chip.family.timing.issue_cycles)
+
+    def _scalar(self, owner: Operation, half: Half, lanes: Lanes, cycles: float) -> Work:
         return Work(owner, self.queue(half, Pipe.S), lanes, cycles)
 
     def on_chip(

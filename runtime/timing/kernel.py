@@ -33,7 +33,7 @@ from ascend_dialect.ops.structure.launch import (
     OnVectorCoresOp,
     TilingKeyIsOp,
 )
-from ascend_dialect.runtime.interpreter.recording import scalar_cycles
+from ascend_dialect.runtime.interpreter.prepared import HardwareOp
 from ascend_dialect.runtime.program import Launch
 from ascend_dialect.runtime.timing.activities import (
     Activity,
@@ -193,9 +193,10 @@ class KernelWalker(GridWalker):
         return isinstance(op, scf.ForOp | FlagOp | PipeBarrierOp | SliceOp)
 
     def prepare_actions(self, block: Block) -> list[Action]:
-        owner, half, cycles = block.parent_op() or self.function, self._half, scalar_cycles(block)
-        issue = self._always(lambda lanes: self._issuer.scalar(owner, half, lanes, cycles))
-        return [issue] * bool(cycles) + super().prepare_actions(block)
+        owner, half = block.parent_op() or self.function, self._half
+        ops = sum(isinstance(op, HardwareOp) for op in block.ops)
+        issue = self._always(lambda lanes: self._issuer.issuing(owner, half, lanes, ops))
+        return [issue] * bool(ops) + super().prepare_actions(block)
 
     def prepare_op(self, op: Operation) -> Action | None:
         match op:

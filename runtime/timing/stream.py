@@ -111,8 +111,8 @@ class _Cores:
         step_for = cache(self._step)
 
         @cache
-        def scalar(half: Half, group: Group, cycles: int) -> Activity:
-            return issuer.scalar(recorded.kernel, half, self._mask(group), cycles)
+        def issuing(half: Half, group: Group) -> Activity:
+            return issuer.issuing(recorded.kernel, half, self._mask(group), 1)
 
         for first in range(0, recorded.blocks, issuer.width):
             blocks = range(first, min(first + issuer.width, recorded.blocks))
@@ -122,8 +122,7 @@ class _Cores:
             streams = [recorded.streams.get((block, 0), ()) for block in blocks]
             for lanes, executions in lockstep(streams):
                 op, half = executions[0].op, executions[0].half
-                for cycles, group in _grouped(lanes, [each.scalar_cycles for each in executions]):
-                    activities.append(scalar(half, group, cycles))
+                activities.append(issuing(half, tuple(lanes)))
                 step_for(op, half)(lanes, executions)
         return list(issuer.finish(activities))
 

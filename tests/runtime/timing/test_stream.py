@@ -100,7 +100,7 @@ def merged(*words):
     """Each letter is an op."""
     ops = {letter: object() for word in words for letter in word}
     letters = {op: letter for letter, op in ops.items()}
-    streams = [[Issued(ops[letter], None, 1, (), (), ()) for letter in word] for word in words]
+    streams = [[Issued(ops[letter], None, (), (), ()) for letter in word] for word in words]
     return [(letters[issued[0].op], sorted(lanes)) for lanes, issued in lockstep(streams)]
 
 
