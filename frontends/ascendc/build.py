@@ -20,8 +20,8 @@ from ascend_dialect.frontends.ascendc.toolchain import HOST_HEADERS, INCLUDE, To
 from ascend_dialect.hardware.chips import Chip, CoreKind
 from ascend_dialect.reader.source import read_source
 
-_ARCHITECTURES = {"A2": (2201, 220, "C220"), "950": (3510, 310, "C310")}
-"""By family: `__NPU_ARCH__`, `__CCE_AICORE__`, and its part of `__DAV_C220_VEC__`."""
+_CORE_VERSIONS = {2201: 220, 3510: 310}
+"""`__CCE_AICORE__`, by `__NPU_ARCH__`."""
 _MAIN = re.compile(r"\bint(?:32_t)?\s+main\s*\(")
 _HOST_INCLUDE = re.compile(rf"(?m)^#include <(?:{'|'.join(HOST_HEADERS)})>".encode())
 _NEEDS_CXX_LIBRARY = re.compile(
@@ -146,14 +146,14 @@ class Unit:
 
 def _predefined(chip: Chip, core: CoreKind) -> dict[str, object]:
     """The macros of the vendor's compiler."""
-    architecture, version, name = _ARCHITECTURES[chip.family.name]
+    version = _CORE_VERSIONS[chip.family.npu_arch]
     unit, core_type = ("CUBE", "AIC") if core is CoreKind.CUBE else ("VEC", "AIV")
     return {
         "__CCE__": 1,
-        "__NPU_ARCH__": architecture,
+        "__NPU_ARCH__": chip.family.npu_arch,
         "__CCE_AICORE__": version,
         f"__DAV_{unit}__": 1,
-        f"__DAV_{name}_{unit}__": 1,
+        f"__DAV_C{version}_{unit}__": 1,
         "g_coreType": f"(::AscendC::{core_type})",
     }
 

@@ -12,9 +12,9 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.traits import IsTerminator, Pure
 
 from ascend_dialect.builder.tracer import Tracer
-from ascend_dialect.core.index import lower_bound
+from ascend_dialect.core.index import INT64_MAX, lower_bound, upper_bound
 from ascend_dialect.lowering.ascendc.refusal import refuse
-from ascend_dialect.ops.structure.buffers import AllocOp
+from ascend_dialect.ops.structure.buffers import AllocOp, ViewOp
 
 _ALL_UNSIGNED = (
     *(arith.AddiOp, arith.MuliOp, arith.MinSIOp, arith.DivSIOp, arith.DivUIOp, arith.RemSIOp),
@@ -44,6 +44,13 @@ def _merged_into(value: SSAValue) -> list[SSAValue] | None:
     return None
 
 
+def _written_operands(op: Operation) -> Sequence[SSAValue]:
+    """A carried value is needed only if it is used, and a tensor in C++ has no shape."""
+    if isinstance(op, ViewOp):
+        return [x for x in (op.buffers[0], op.byte_offset) if isinstance(x, SSAValue)]
+    return op.operands[:3] if isinstance(op, scf.ForOp) else op.operands
+
+
 class Liveness:
     """The ops that one kind of core runs, and what they need. A mix kernel has two such views."""
 
@@ -71,7 +78,7 @@ class Liveness:
     def _keep(self, op: Operation | None) -> None:
         while op is not None and op not in self.ops:
             self.ops.add(op)
-            self._need(op.operands[:3] if isinstance(op, scf.ForOp) else op.operands, op)
+            self._need(_written_operands(op), op)
             if isinstance(op, scf.WhileOp):
                 self._need([*yielded(op, 0), *yielded(op, 1)], op)
             op = op.parent_op()
@@ -105,6 +112,23 @@ class Signs:
 
     def is_unsigned(self, *values: SSAValue) -> bool:
         return self._unsigned.issuperset(values)
+
+    def most(self, value: SSAValue) -> int:
+        """An upper bound, which also follows a value through the loops that carry it."""
+        pending, seen, bounds = [value], {value}, list[int]()
+        while pending:
+            if (sources := _merged_into(current := pending.pop())) is not None:
+                pending += set(sources) - seen
+                seen.update(sources)
+            elif isinstance(op := current.owner, arith.RemUIOp) and self.is_unsigned(op.rhs):
+                bounds.append(upper_bound(self.tracer.trace(op.rhs)) - 1)
+            else:
+                bounds.append(upper_bound(self.tracer.trace(current)))
+        return min(max(bounds, default=INT64_MAX), upper_bound(self.tracer.trace(value)))
+
+    def is_below(self, value: SSAValue, limit: int) -> bool:
+        """Whether it is its own remainder by `limit`."""
+        return self.is_unsigned(value) and self.most(value) < limit
 
     def _follows(self, value: SSAValue) -> bool:
         if (sources := _merged_into(value)) is not None:

@@ -100,6 +100,8 @@ class Arithmetic:
         if is_index and self.signs.is_unsigned(lhs, rhs):
             name = "divsi" if name == "floordivsi" else name.replace("ui", "si")
             name = f"s{name[1:]}" if name.startswith("u") else name
+            if name == "remsi" and y.text.isdigit() and self.signs.is_below(lhs, int(y.text)):
+                return x
         if name in _BITWISE:
             return binary(x, (_LOGICAL if width_of(lhs) == 1 else _BITWISE)[name], y)
         if name in _WRAPPING and is_index:

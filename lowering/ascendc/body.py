@@ -1,11 +1,12 @@
 """The statements of a function: its scalars, loops and branches.
 
-A value gets a variable if the IR names it, or if it is long or used often. Any other is written
+A value gets a variable if the IR names it, or if it is long or used again. Any other is written
 where it is used. A counter that passes through nested loops stays one variable.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
 
@@ -20,12 +21,14 @@ from ascend_dialect.lowering.ascendc.arithmetic import Arithmetic
 from ascend_dialect.lowering.ascendc.cpp import Code, Names, Source, integer, unary
 from ascend_dialect.lowering.ascendc.elements import scalar_type_of
 from ascend_dialect.lowering.ascendc.helpers import Helpers
+from ascend_dialect.lowering.ascendc.naming import Naming
 from ascend_dialect.lowering.ascendc.refusal import refuse
 from ascend_dialect.ops.base import Mixed
-from ascend_dialect.ops.instructions.base import Instruction
+from ascend_dialect.ops.instructions.sync import NumberedFlag
 
-_LONGEST_ONCE, _LONGEST_REPEATED = 64, 24
-"""In characters, of an expression that gets no variable."""
+_LONGEST_ONCE = 64
+"""In characters, of an expression that is used once and gets no variable."""
+_AS_SHORT_AS_A_NAME = re.compile(r"\w+ [-+*] \d+")
 
 
 class BodyWriter:
@@ -38,6 +41,9 @@ class BodyWriter:
         self.helpers, self.signs = helpers, Signs(function)
         self.codes: dict[SSAValue, Code] = {}
         self.arithmetic = Arithmetic(self.signs, helpers)
+        self._naming = Naming(live.users, self.codes)
+        self._counters: list[str] = []
+        """Of the loops that are open."""
         self._order = {op: number for number, op in enumerate(function.walk())}
 
     def code(self, value: Mixed) -> Code:
@@ -45,6 +51,10 @@ class BodyWriter:
 
     def is_live(self, value: SSAValue) -> bool:
         return value in self.live.users
+
+    def fresh(self, *hints: str) -> str:
+        """A name that an outer loop has taken gains the name of this loop."""
+        return self.names.fresh(*hints, *(f"{loop}_{hints[0]}" for loop in self._counters[-1:]))
 
     @contextmanager
     def scope(self, head: str) -> Generator[None]:
@@ -79,31 +89,24 @@ class BodyWriter:
 
     def define(self, value: SSAValue, code: Code) -> None:
         """Make `code` stand for `value`, through a variable if that reads better."""
-        longest = _LONGEST_ONCE if len(self.live.users[value]) == 1 else _LONGEST_REPEATED
-        if code.is_simple or (value.name_hint is None and len(code.text) <= longest):
+        users, is_unnamed = self.live.users[value], value.name_hint is None
+        if _AS_SHORT_AS_A_NAME.fullmatch(code.text):
+            is_inline = is_unnamed or all(isinstance(user, NumberedFlag) for user in users)
+        else:
+            is_inline = is_unnamed and len(users) == 1 and len(code.text) <= _LONGEST_ONCE
+        if code.is_simple or is_inline:
             self.codes[value] = code
         else:
             self.bind(value, code)
 
     def bind(self, value: SSAValue, code: Code) -> None:
-        name = self.names.fresh(self._hint(value))
+        name = self.fresh(*self._naming.hints(value))
         self.out.line(f"const {(type := scalar_type_of(value))} {name} = {code};")
         self.codes[value] = Code(name, is_narrow=type != "int64_t")
 
-    def _hint(self, value: SSAValue) -> str:
-        """Its name in the IR, or else what an instruction uses it for."""
-        if value.name_hint is not None:
-            return value.name_hint
-        for user in self.live.users.get(value, ()):
-            if isinstance(user, Instruction):
-                roles = [f"{role}_offset" for role in user.roles]
-                for name, used in zip([*roles, *user.fields], user.integers):
-                    if used is value:
-                        return name
-        return "t"
-
     def _variable(self, value: SSAValue, initial: Code | None = None) -> Code:
-        name, type = self.names.fresh(self._hint(value)), scalar_type_of(value)
+        hints, type = self._naming.hints(value), scalar_type_of(value)
+        name = self.fresh(*hints, f"current_{hints[0]}")
         self.out.line(f"{type} {name}{'' if initial is None else f' = {initial}'};")
         return Code(name, reads=frozenset([name]), is_narrow=type != "int64_t")
 
@@ -137,12 +140,20 @@ class BodyWriter:
         uses = (use for value in readers for use in value.uses)
         return sum(self._order[use.operation] >= self._order[loop] for use in uses) == 1
 
-    def _loop_head(self, counter: SSAValue, low: SSAValue, high: SSAValue, step: SSAValue) -> str:
-        name, type = self.names.fresh(counter.name_hint or "i"), scalar_type_of(counter)
-        self.codes[counter] = Code(name, is_narrow=type != "int64_t")
-        advance = f"++{name}" if self.code(step).text == "1" else f"{name} += {self.code(step)}"
-        end = self.code(high).within(Code.SUM)
-        return f"for ({type} {name} = {self.code(low)}; {name} < {end}; {advance})"
+    @contextmanager
+    def _loop(
+        self, counter: SSAValue, low: SSAValue, high: SSAValue, step: SSAValue
+    ) -> Generator[None]:
+        with self.names.scope():
+            hints = "ijk" if counter.name_hint is None else [counter.name_hint]
+            name, type = self.fresh(*hints), scalar_type_of(counter)
+            self.codes[counter] = Code(name, is_narrow=type != "int64_t")
+            advance = f"++{name}" if self.code(step).text == "1" else f"{name} += {self.code(step)}"
+            end = self.code(high).within(Code.SUM)
+            self._counters.append(name)
+            with self.scope(f"for ({type} {name} = {self.code(low)}; {name} < {end}; {advance})"):
+                yield
+            self._counters.pop()
 
     def _for(self, op: scf.ForOp) -> None:
         counter, *carried = op.body.block.args
@@ -154,7 +165,7 @@ class BodyWriter:
             if self.is_live(value)
         }
         self.codes.update(variables.items())
-        with self.names.scope(), self.scope(self._loop_head(counter, op.lb, op.ub, op.step)):
+        with self._loop(counter, op.lb, op.ub, op.step):
             self.write_block(op.body.block)
             self._assign(carried, yielded(op))
         for result, value in zip(op.results, carried):
@@ -166,7 +177,7 @@ class BodyWriter:
         if axis == len(counters):
             return self.write_block(op.body.block)
         bounds = op.lowerBound[axis], op.upperBound[axis], op.step[axis]
-        with self.names.scope(), self.scope(self._loop_head(counters[axis], *bounds)):
+        with self._loop(counters[axis], *bounds):
             self._parallel(op, axis + 1)
 
     def _while(self, op: scf.WhileOp) -> None:

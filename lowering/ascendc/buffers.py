@@ -5,7 +5,7 @@ from __future__ import annotations
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import SSAValue
 
-from ascend_dialect.core.index import lower_bound, upper_bound
+from ascend_dialect.core.index import lower_bound
 from ascend_dialect.core.layout import ND, Layout
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.lowering.ascendc.body import BodyWriter
@@ -85,7 +85,8 @@ class Buffers:
             writer.codes[buffer] = _REGISTER
             return
         assert op.address is not None
-        name = writer.names.fresh(buffer.name_hint or op.space.name)
+        hint = buffer.name_hint or op.space.name
+        name = writer.fresh(hint, f"{hint}_{op.space.name}")
         writer.codes[buffer] = Code(name)
         type = f"AscendC::LocalTensor<{type_of(buffer)}>"
         count = (static_bytes(buffer) or 0) // element_of(buffer).size
@@ -105,7 +106,7 @@ class Buffers:
         copies, traced = alloc.copy_count, writer.signs.tracer.trace(number)
         if isinstance(number, int) or isinstance(traced, int):
             code = integer(lower_bound(traced) % copies)
-        elif lower_bound(traced) >= 0 and upper_bound(traced) < copies:
+        elif writer.signs.is_below(number, copies):
             code = writer.code(number)
         elif writer.signs.is_unsigned(number):
             code = binary(writer.code(number), "%", integer(copies))
@@ -134,7 +135,7 @@ class Buffers:
         if type != type_of(op.result):
             tensor = reinterpreted(tensor, type := type_of(op.result))
         if tensor != writer.code(source):
-            name = writer.names.fresh(hint)
+            name = writer.fresh(hint, f"{hint}_{element_of(op.result)}")
             writer.out.line(f"AscendC::LocalTensor<{type}> {name} = {tensor};")
             tensor = Code(name)
         writer.codes[op.result] = tensor

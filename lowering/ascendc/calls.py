@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from string import Formatter
 
 from xdsl.ir import Operation, SSAValue
@@ -23,6 +22,7 @@ from ascend_dialect.lowering.ascendc.elements import (
     width_of,
 )
 from ascend_dialect.lowering.ascendc.refusal import refuse
+from ascend_dialect.lowering.ascendc.structs import Struct, Structs
 from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
@@ -39,9 +39,6 @@ from ascend_dialect.ops.instructions.spelling import (
     Unspellable,
 )
 from ascend_dialect.ops.module_attrs import chip_of
-
-DeclareStruct = Callable[[str, str, dict[str, str], bool], str]
-"""From a hint, a type, the fields and whether all are constants, to the name of a variable."""
 
 
 def element_code(writer: BodyWriter, op: Instruction, name: str) -> Code:
@@ -60,8 +57,8 @@ def element_code(writer: BodyWriter, op: Instruction, name: str) -> Code:
 class CallWriter:
     """Writes one op."""
 
-    def __init__(self, writer: BodyWriter, op: Operation, declare: DeclareStruct) -> None:
-        self.writer, self.op, self.declare = writer, op, declare
+    def __init__(self, writer: BodyWriter, op: Operation, structs: Structs) -> None:
+        self.writer, self.op, self.structs = writer, op, structs
         self.modes = op.modes if isinstance(op, Instruction) else ()
         self._covered: set[str] = set()
         self._varies = False
@@ -134,15 +131,23 @@ class CallWriter:
                 self._covered.add(chosen or "")
                 return self._argument(argument.choices.get(chosen or "", argument.otherwise))
             case Params():
-                self._varies = False
-                texts = {name: self._argument(x) for name, x in argument.fields.items()}
-                fields = {name: text for name, text in texts.items() if text is not None}
-                type, hint = f"AscendC::{self._text(argument.type)}", self._hint(argument.type)
-                return self.declare(hint, type, fields, not self._varies)
+                return self.structs.declare(self._struct(argument))
             case Array():
                 return self._array(argument)
             case _:
                 return self._scalar(argument).text
+
+    def _struct(self, params: Params) -> Struct:
+        fields: dict[str, str] = {}
+        varying: set[str] = set()
+        for name, argument in params.fields.items():
+            self._varies = False
+            if (text := self._argument(argument)) is not None:
+                fields[name] = text
+            if self._varies:
+                varying.add(name)
+        type = f"AscendC::{self._text(params.type)}"
+        return Struct(self._hint(params.type), type, fields, frozenset(varying))
 
     def _hint(self, type: str) -> str:
         """`a_l1_nd2nz` for the Nd2NzParams of a copy into `a_l1`."""

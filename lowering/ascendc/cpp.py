@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import chain, count
 from typing import ClassVar
 
 from ascend_dialect.core.index import INT64_MIN
@@ -152,9 +152,10 @@ class Names:
         self.pinned: set[str] = set()
         """Declared outside the scopes that are open, so they outlive them."""
 
-    def fresh(self, hint: str) -> str:
-        stem = identifier(hint)
-        candidates = (f"{stem}_{n}" if n else stem for n in count())
+    def fresh(self, *hints: str) -> str:
+        """The first hint that is free. Failing that, the first gains a number."""
+        stems = list(map(identifier, hints))
+        candidates = chain(stems, (f"{stems[0]}_{n}" for n in count(2)))
         name = next(name for name in candidates if name not in self.taken)
         self.taken.add(name)
         return name

@@ -29,7 +29,9 @@ from ascend_dialect.lowering.ascendc.cpp import (
 from ascend_dialect.lowering.ascendc.helpers import Helpers
 from ascend_dialect.lowering.ascendc.printing import write_print
 from ascend_dialect.lowering.ascendc.refusal import refuse
+from ascend_dialect.lowering.ascendc.structs import Structs
 from ascend_dialect.ops.instructions.scalar import GetValueOp, SetValueOp, ThreadCopyOp
+from ascend_dialect.ops.instructions.sync import FlagOp
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.structure.buffers import AllocOp, SliceOp, SlotOp, StridedOp, ViewOp
 from ascend_dialect.ops.structure.debug import PrintOp
@@ -50,6 +52,7 @@ STRUCTURE_OPS = (
 )
 """The ops of a kernel that are no call of Ascend C, and so have no spelling of their own."""
 
+_RESERVED_EVENT_IDS = (6, 7)
 _CORE_QUERIES: dict[type[GridQuery], str] = {
     BlockIdxOp: "AscendC::GetBlockIdx()",
     BlockNumOp: "AscendC::GetBlockNum()",
@@ -86,23 +89,19 @@ class KernelBody(BodyWriter):
         super().__init__(kernel, live, out, names, helpers)
         self.core, self.kind, self.tiling = core, kind_of(kernel), tiling
         self.buffers = Buffers(self, pointer_space)
-        self._structs: dict[object, str] = {}
-        """The parameter structs in scope, by their contents."""
-        self._before_loop: Source | None = None
-        """Where constant structs go while a loop is being written."""
-        self._hoisted: dict[object, str] = {}
+        self._structs = Structs(out, names, self.fresh)
+        self._has_warned_of_ids = False
 
     @contextmanager
     def scope(self, head: str) -> Generator[None]:
-        outer = dict(self._structs)
-        with super().scope(head):
+        with self._structs.scope(), super().scope(head):
             yield
-        self._structs = outer
 
     def write_op(self, op: Operation) -> None:
         match op:
-            case scf.ForOp() | scf.WhileOp() if self._before_loop is None:
-                self._outermost_loop(op)
+            case scf.ForOp() | scf.WhileOp() if not self._structs.is_in_loop:
+                with self._structs.outermost_loop():
+                    super().write_op(op)
             case AllocOp():
                 self.buffers.alloc(op)
             case SlotOp():
@@ -133,36 +132,18 @@ class KernelBody(BodyWriter):
             case _ if self.kind is KernelKind.SIMT:
                 self._thread_access(op)
             case _:
-                CallWriter(self, op, self._declare_struct).write()
+                if isinstance(op, FlagOp):
+                    self._warn_of_reserved_id(op)
+                CallWriter(self, op, self._structs).write()
 
-    def _outermost_loop(self, op: Operation) -> None:
-        """Write it, with the parameter structs that never change set once, before it."""
-        self.out.blank()
-        start, before = len(self.out.lines), Source(self.out.depth)
-        self._before_loop = before
-        super().write_op(op)
-        self._before_loop = None
-        before.blank()
-        self.out.lines[start:start] = before.lines
-        self.out.blank()
-        self.names.pinned.clear()
-        self._structs |= self._hoisted
-        self._hoisted = {}
-
-    def _declare_struct(self, hint: str, type: str, fields: dict[str, str], is_fixed: bool) -> str:
-        contents = (type, *fields.items())
-        if is_fixed and (name := (self._structs | self._hoisted).get(contents)):
-            return name
-        name, out = self.names.fresh(hint), self.out
-        if is_fixed and self._before_loop is not None:
-            self._hoisted[contents], out = name, self._before_loop
-            self.names.pinned.add(name)
-        elif is_fixed:
-            self._structs[contents] = name
-        out.line(f"{type} {name};")
-        for field, value in fields.items():
-            out.line(f"{name}.{field} = {value};")
-        return name
+    def _warn_of_reserved_id(self, op: FlagOp) -> None:
+        most = op.id if isinstance(op.id, int) else self.signs.most(op.id)
+        if most in _RESERVED_EVENT_IDS and not self._has_warned_of_ids:
+            self._has_warned_of_ids = True
+            self.out.comment(
+                f"Warning: {op.event.data} uses event id {most} here. The vendor reserves ids 6 "
+                "and 7 in kernels with static tensors, so give each such flag a lower id."
+            )
 
     def _query(self, op: GridQuery) -> Code:
         code = Code((_THREAD_QUERIES if self.kind is KernelKind.SIMT else _CORE_QUERIES)[type(op)])
