@@ -23,11 +23,18 @@ _NAMING = [
         r">\s+(\w+)\s*[({]",
     )
 ]
+_ARRAY_OPENING = re.compile(r"(\w+)\[\w*\]\s*=\s*\{\s*(?://.*)?$")
 
 
 def name_at(file: str, line: int) -> str:
     """What the user calls the buffer that a statement makes."""
     lines = source_lines(file)
+    # In an array's initialiser, with one element to a line.
+    for index, text in enumerate(reversed(lines[: line - 1])):
+        if match := _ARRAY_OPENING.search(text):
+            return f"{match[1]}[{index}]"
+        if not text.rstrip().endswith(","):
+            break
     # The statement may begin on the line before, or go on to the next.
     for first, last in ((line, line), (line, line + 1), (line - 1, line)):
         text = " ".join(lines[max(first - 1, 0) : last])

@@ -183,3 +183,18 @@ def test_a_launch_in_a_loop_is_no_operator(tmp_path):
     with pytest.raises(CompileError, match="the launch is in a loop") as error:
         emit(source, project=str(tmp_path / "project"))
     assert (error.value.location.line, contents(tmp_path)) == (9, {})
+
+
+@pytest.mark.parametrize(("id", "warns"), [("5", False), ("6", True), ("%last_two", True)])
+def test_a_reserved_event_id_gets_a_comment(id, warns):
+    text = emit(f"""func.func @k(%x: memref<64xf32>) attributes {{ascend.kernel = "vector"}} {{
+      %block = ascend.block_idx
+      %c2 = arith.constant 2 : index
+      %c6 = arith.constant 6 : index
+      %parity = arith.remui %block, %c2 : index
+      %last_two = arith.addi %parity, %c6 : index
+      ascend.set_flag V_MTE3, {id}
+      ascend.wait_flag V_MTE3, {id}
+      return
+    }}""")
+    assert text.count("// Warning: V_MTE3 uses event id") == warns

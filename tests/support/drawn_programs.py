@@ -121,7 +121,9 @@ def fused_norm(draw):
     shape = draw.choice(SIZES), draw.choice((*SIZES, 5003))
     arrays = draw.arrays(draw.choice(FLOATS), shape, shape, shape[-1:], shape[-1:])
     f = Builder(*arrays, dynamic=draw.coin() and 1 not in shape)
-    total = f.upstream("arith.addf", "%a0", f.upstream(draw.choice(("math.erf", "math.exp")), "%a1"))
+    total = f.upstream(
+        "arith.addf", "%a0", f.upstream(draw.choice(("math.erf", "math.exp")), "%a1")
+    )
     norm, *tables = draw.choice((("rms_norm", "%a2"), ("layer_norm", "%a2", "%a3")))
     source = f.returning(f.operator(norm, total, *tables, clauses="eps 1.0e-5"), total)
     return cases.Case(source, arrays, None)

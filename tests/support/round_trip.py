@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ascend_dialect.frontends import AscendC
+from ascend_dialect.frontends import AscendC, AscendCProject
+from ascend_dialect.frontends.ascendc.projects.planning import Call
 from ascend_dialect.lowering.ascendc import AscendCTarget
 from ascend_dialect.reader.context import make_context
 from ascend_dialect.runtime import Interpreter, PackedArray, profile_recording
@@ -21,10 +22,12 @@ def emit(module, **options):
     return output.getvalue()
 
 
+def _row_major(spec, value):
+    return value.swapaxes(-1, -2) if spec.layout.order.name == "DN" else value
+
+
 def stored_bytes(spec, value):
-    if isinstance(value, PackedArray):
-        return value.data.tobytes()
-    return (value.swapaxes(-1, -2) if spec.layout.order.name == "DN" else value).tobytes()
+    return (value.data if isinstance(value, PackedArray) else _row_major(spec, value)).tobytes()
 
 
 def run_main(module, name, arguments, folder):
@@ -42,17 +45,38 @@ def run_main(module, name, arguments, folder):
     return run, [(folder / "output" / f"{x.name}.bin").read_bytes() for x in signature.results]
 
 
-def assert_round_trip(module, arguments, name="f", read_back=run_main):
+def assert_round_trip(module, arguments, name="f"):
     """The same bytes as the IR, no report, and nearly the same modelled time. Gives the results."""
     engine = Interpreter(module, record=True)
     results = engine.call(name, *arguments)
     specs, values = engine.signature(name).results, results
     with tempfile.TemporaryDirectory() as folder:
-        run, written = read_back(module, name, arguments, Path(folder))
+        run, written = run_main(module, name, arguments, Path(folder))
     assert run.warnings == []
     for spec, value, got in zip(specs, values if isinstance(values, tuple) else [values], written):
         expected = np.frombuffer(stored_bytes(spec, value), np.uint8)
         np.testing.assert_array_equal(np.frombuffer(got, np.uint8), expected, spec.name)
-    from_ir, from_cpp = (profile_recording(x.recording).time_us for x in (engine, run))
-    assert abs(from_cpp - from_ir) <= TIME_TOLERANCE * from_ir, (from_cpp, from_ir)
+    _assert_same_time(run, engine)
     return results
+
+
+def assert_project_round_trip(module, arguments, name="f"):
+    """The same for the project of one launch, through its own shape inference and tiling."""
+    engine = Interpreter(module, record=True)
+    expected, (spec,) = engine.call(name, *arguments), engine.signature(name).results
+    # CANN has no column-major format, so an operator takes the transpose.
+    inputs = map(_row_major, engine.signature(name).inputs, arguments)
+    with tempfile.TemporaryDirectory() as folder:
+        emit(module, project=folder, entry=name)
+        project = AscendCProject(folder, chip=engine.program.chip.name, auto_sync=False)
+        call = Call(dict(zip(project.definition.inputs, inputs, strict=True)), {}, {}, {})
+        results, run = project.run(call, project.plan_call(call), record=True)
+    (got,), want = results.values(), np.asarray(_row_major(spec, expected))
+    assert run.warnings == []
+    assert (got.shape, got.tobytes()) == (want.shape, want.tobytes())
+    _assert_same_time(run, engine)
+
+
+def _assert_same_time(run, engine):
+    from_cpp, from_ir = (profile_recording(x.recording).time_us for x in (run, engine))
+    assert abs(from_cpp - from_ir) <= TIME_TOLERANCE * from_ir, (from_cpp, from_ir)

@@ -97,10 +97,20 @@ class Shadow:
         self._size, self._granule = size, 0
         self._is_shared, self._interleaves = is_shared, False
         self._planes: dict[Mode, _Planes] = {}
+        self._put_off: list[tuple[Any, ...]] | None = [] if is_shared else None
+        """Reads cannot race until GM is written, so those of an input are never noted at all."""
 
     def interleave(self) -> None:
         """From now on, blocks may take turns, so a stamp no longer tells which block it is from."""
+        if not self._interleaves and self._put_off is not None:
+            self._catch_up()
+            self._put_off = []
         self._interleaves = True
+
+    def _catch_up(self) -> None:
+        reads, self._put_off = self._put_off or (), None
+        for read in reads:
+            self.access(*read)
 
     def _cells(self) -> int:
         return -(-self._size // self._granule)
@@ -134,6 +144,12 @@ class Shadow:
         others too. `lane` is None if the block runs in order, and so cannot race with itself. An
         op's writes must be noted before its reads. Without `is_noted`, this only asks.
         """
+        if self._put_off is not None:
+            if mode is False:
+                if is_noted:
+                    self._put_off.append((footprint, start, mode, lane, (), 0, stamp, serial))
+                return 0
+            self._catch_up()
         granule = self._granule
         if not granule or start % granule or footprint.grain % granule:
             self._refine(gcd(start, footprint.grain))

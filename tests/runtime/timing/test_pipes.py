@@ -35,8 +35,13 @@ def cycles(body, blocks=1):
 
 
 def issuing(expected):
-    """The scalar unit takes a cycle for each of the few ops."""
-    return pytest.approx(expected + 8, abs=8)
+    """The scalar unit also takes its time, for up to six ops."""
+    return pytest.approx(expected + 3 * TIMING.issue_cycles, abs=3 * TIMING.issue_cycles + 1e-6)
+
+
+def test_the_scalar_unit_takes_its_time_for_what_it_issues_and_not_for_arithmetic():
+    body = "%sum = arith.addi %i, %i : index\nascend.pipe_barrier V"
+    assert cycles(loop("%c100", body)) == pytest.approx(100 * TIMING.issue_cycles)
 
 
 def loop(trips, body, counter="%i"):
@@ -79,7 +84,7 @@ def test_a_wait_on_the_scalar_unit_holds_back_every_pipe():
 
 def test_a_set_waits_for_a_slow_copy_that_a_quick_one_follows():
     load = "ascend.data_copy %u, %y blocks = 1\n"
-    assert cycles(load * 2) == pytest.approx(cycles(load), abs=2)
+    assert cycles(load * 2) == pytest.approx(cycles(load) + TIMING.issue_cycles, abs=1)
 
 
 @pytest.mark.parametrize("trips", [0, 1, 7, 1000, 10**9])
@@ -115,7 +120,7 @@ def test_cores_take_different_branches():
 
 @pytest.mark.parametrize(("blocks", "waves"), [(48, 1), (49, 2), (48 * 1000, 1000)])
 def test_more_blocks_than_cores_run_in_waves(blocks, waves):
-    expected = waves * (FILL_CYCLES + TIMING.latency_cycles + 1)
+    expected = waves * (FILL_CYCLES + TIMING.latency_cycles + TIMING.issue_cycles)
     expected += (waves - 1) * TIMING.block_start_us * CHIP.mhz
     assert cycles(FILL, blocks) == pytest.approx(expected, rel=0.01)
 
@@ -128,7 +133,7 @@ def test_a_running_total_survives_sampling():
       }}
       %trips = arith.divui %total, %c1000 : index
       {loop("%trips", FILL)}"""
-    assert cycles(body) == pytest.approx(10**6 + 3000 * FILL_CYCLES, rel=1e-3)
+    assert cycles(body) == pytest.approx(3000 * FILL_CYCLES, rel=1e-3)
 
 
 WHILE = """

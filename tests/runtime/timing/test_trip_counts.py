@@ -22,7 +22,7 @@ def copying(trip_count, blocks=1):
 
 
 def about(time_us):
-    """Each scalar op takes a cycle, about half a nanosecond. A trip takes over a hundred."""
+    """Issuing an op takes a few cycles, of about half a nanosecond. A trip takes over a hundred."""
     return pytest.approx(time_us, abs=0.01)
 
 
