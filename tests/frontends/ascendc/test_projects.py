@@ -192,3 +192,13 @@ def test_an_operator_needs_a_tiling_function(tmp_path):
     host.write_text(host.read_text().replace(".SetTiling(optiling::Tile)", ""))
     with pytest.raises(CompileError, match="ScaleCustom has no tiling function"):
         AscendCProject(tmp_path / "scale")
+
+
+def test_one_number_may_be_padded_with_undefined_bytes_but_no_more(tmp_path, capsys):
+    kernel = shutil.copytree(SCALE, tmp_path / "scale") / "op_kernel/scale_custom.cpp"
+    kernel.write_text(kernel.read_text().replace("factor), length)", "factor), length / 8)"))
+    project = AscendCProject(tmp_path / "scale")
+    assert project.call(np.full(8, 3, np.float32))[0] == 6
+    assert "warning: result y[1] comes from" in capsys.readouterr().err
+    with pytest.raises(KernelError, match=r"result y\[2\] comes from"):
+        project.call(np.ones(16, np.float32))
