@@ -77,6 +77,23 @@ def _strided(counts, strides, size):
     return mask
 
 
+def event_of(op, core, fields, places, chip):
+    """One execution of an instruction. `places` has each operand's root, and its byte there."""
+    touched = []
+    for access in op.accesses(fields, chip):
+        if min(access.counts) > 0:
+            (root, at), size = places[access.stream.buffer], op.elements[access.stream.buffer].size
+            mask = _strided(access.counts, access.stream.strides, size)
+            atomics = [2 + _ATOMICS.index(mode) for mode in op.modes if mode in _ATOMICS]
+            writes = access.writes * max([1, *atomics])
+            touched.append(Bytes(root, at + access.stream.offset * size, mask, writes))
+    if op.name == "ascend.clean_cache":
+        touched = [Bytes(*places[0], 0, 0)]
+    is_small = isinstance(op, MmadOp) and bool(op.needs_barrier(fields, chip))
+    flag = fields.get("unit_flag", 0)
+    return Event(op, core, op.pipe(chip), tuple(touched), 0, is_small, flag, fields=fields)
+
+
 def unroll(kernel, block=0, blocks=1, key=0, tiling=None):
     """The events of one block, in program order."""
     chip, values, events = chip_of(kernel), {arg: (arg, 0) for arg in kernel.args}, []
@@ -85,23 +102,12 @@ def unroll(kernel, block=0, blocks=1, key=0, tiling=None):
         return x if isinstance(x, int) else values[x]
 
     def instruction(op, core):
-        fields, touched = {name: get(x) for name, x in op.fields.items()}, []
-        for access in op.accesses(fields, chip):
-            if min(access.counts) > 0:
-                n = access.stream.buffer
-                (root, at), size = values[op.buffers[n]], op.elements[n].size
-                at += (get(op.offsets[n]) + access.stream.offset) * size
-                mask = _strided(access.counts, access.stream.strides, size)
-                atomics = [2 + _ATOMICS.index(mode) for mode in op.modes if mode in _ATOMICS]
-                touched.append(Bytes(root, at, mask, access.writes * max([1, *atomics])))
-        if op.name == "ascend.clean_cache":
-            root, at = values[op.buffers[0]]
-            touched = [Bytes(root, at + get(op.offsets[0]) * op.elements[0].size, 0, 0)]
-        is_small = isinstance(op, MmadOp) and bool(op.needs_barrier(fields, chip))
-        flag = fields.get("unit_flag", 0)
-        events.append(
-            Event(op, core, op.pipe(chip), tuple(touched), 0, is_small, flag, fields=fields)
-        )
+        fields = {name: get(x) for name, x in op.fields.items()}
+        places = [
+            (values[buffer][0], values[buffer][1] + get(offset) * element.size)
+            for buffer, offset, element in zip(op.buffers, op.offsets, op.elements)
+        ]
+        events.append(event_of(op, core, fields, places, chip))
 
     def run(body, arguments, core):
         values.update(zip(body.args, arguments))
@@ -267,6 +273,12 @@ def _fractals(event):
 
 def fault(events):
     """The first fault, which is "unpaired" or "race"; or None."""
+    found = first_fault(events)
+    return found and found[0]
+
+
+def first_fault(events, automatic=(), is_whole=True):
+    """With the events at fault. `automatic` has the pairs of pipes that a compiler orders."""
     must_follow = conflicts(events)
     issued, finished = defaultdict(int), defaultdict(int)
     flags, signals = {}, defaultdict(deque)
@@ -283,12 +295,16 @@ def fault(events):
                 fractals, done_in_l0c = set(_fractals(event)), 0
                 needs_full = event.unit_flag and event.pipe is Pipe.FIX
                 if fractals & full != (fractals if needs_full else set()):
-                    return "unpaired"
+                    return "unpaired", [event]
                 for fractal in fractals if event.unit_flag else ():
                     hold(core, [event.pipe], handed_over[fractal][0])
                     done_in_l0c |= handed_over[fractal][1]
+                for source in (pipe for pipe in _PIPES if (pipe, event.pipe) in automatic):
+                    if must_follow[number] & ~finished[core, event.pipe] & issued[core, source]:
+                        held = _PIPES if event.pipe is Pipe.S else [event.pipe]
+                        hold(core, held, issued[core, source] | finished[core, source])
                 if must_follow[number] & ~finished[core, event.pipe] & ~done_in_l0c:
-                    return "race"
+                    return "race", [event]
                 issued[core, event.pipe] |= 1 << number
                 if event.unit_flag == 3:
                     full ^= fractals
@@ -297,12 +313,12 @@ def fault(events):
             case sync.SetFlagOp():
                 name, source = (core, op.pipes, event.id), (core, op.pipes[0])
                 if name in flags:
-                    return "unpaired"
-                flags[name] = issued[source] | finished[source]
+                    return "unpaired", [event]
+                flags[name] = issued[source] | finished[source], event
             case sync.WaitFlagOp():
-                done = flags.pop((core, op.pipes, event.id), None)
+                done, _ = flags.pop((core, op.pipes, event.id), (None, None))
                 if done is None:
-                    return "unpaired"
+                    return "unpaired", [event]
                 hold(core, _PIPES if op.pipes[1] is Pipe.S else [op.pipes[1]], done)
             case sync.PipeBarrierOp():
                 pipes = _PIPES if op.pipe is Pipe.ALL else [op.pipe]
@@ -315,10 +331,11 @@ def fault(events):
             case sync.CrossCoreWaitOp():
                 for sender in event.partners or _partners(core):
                     if not signals[sender, core, event.id]:
-                        return "unpaired"
+                        return "unpaired", [event]
                     pipes = [event.pipe] if event.pipe else _PIPES
                     hold(core, pipes, signals[sender, core, event.id].popleft())
-    return "unpaired" if flags or full or any(signals.values()) else None
+    is_left = is_whole and (flags or full or any(signals.values()))
+    return ("unpaired", [event for _, event in flags.values()]) if is_left else None
 
 
 def _partners(core):
