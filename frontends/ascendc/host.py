@@ -45,6 +45,7 @@ class Host:
         self._simulator, self._memory = simulator, memory
         self._arguments, self._on_warning = arguments, on_warning
         self._warned: set[int] = set()
+        self._divisions: set[Stack] = set()
 
     def on_allocate(self, size: int, file: str, line: int) -> Sequence[int]:
         return [self._memory.allocate(name_at(file, line), size).start]
@@ -142,6 +143,14 @@ class Host:
         if kind == "load" and (symbol := re.search(r"undefined symbol: (\S+)", message)):
             raise CompileError(f"{_readable(symbol[1])} is declared, but never defined")
         raise ProgramError(message, None, notes)
+
+    def on_divided_by_zero(self, stack: Stack) -> None:
+        if stack not in self._divisions:
+            self._divisions.add(stack)
+            note = "an AI core goes on with some value, and the simulator with 0"
+            self._on_warning(
+                KernelError("uninitialized", "this divides an integer by zero", notes=[note])
+            )
 
     def on_signal(self, number: int, stack: Stack) -> NoReturn:
         raise crash(number)

@@ -37,7 +37,8 @@ _FLAG = r"(?:Set|Wait)Flag<HardEvent::(\w+)>"
 _BARRIER = r"PipeBarrier<|SyncAll\("
 _REWRITES = {
     rf"(?={_FLAG}|{_BARRIER})": "if (mutation::Keeps(__LINE__)) ",
-    r"InitBuffer\((\w+), (\w+), ": r'InitBuffer(\1, mutation::Note("InitBuffer", &\1, __LINE__, \2), ',
+    r"InitBuffer\((\w+), (\w+), ": r"InitBuffer(\1, "
+    r'mutation::Note("InitBuffer", &\1, __LINE__, \2), ',
     r"(\w+)\.AllocTensor<\w+>\(\)": r'(mutation::Note("AllocTensor", &\1, __LINE__), \g<0>)',
     r"(\w+)\.FreeTensor": r'if (mutation::Keeps("FreeTensor", &\1, __LINE__)) \g<0>',
     r"(\w+)\.EnQue\((\w+)\)": r"if (mutation::Push(&\1, \2), "
@@ -154,7 +155,7 @@ class Mutated:
 
 
 def sweep(name, folder, every=1):
-    """The tally over every so many of an example's mutants. A report counts only at the right line."""
+    """The tally over every so many mutants. A report counts only if it is at the right line."""
     subject, tally = Mutated(name, folder), Tally(kernels=1)
     for kind, lines in [("unmutated", []), *mutants_of(subject.text)[::every]]:
         faulty, error = subject.faulty_lines(lines), subject.report(lines)

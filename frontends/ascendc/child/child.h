@@ -24,6 +24,9 @@ const void* FirstFrame();
 // Lets other cores run while this one's wait cannot pass.
 void YieldStalled();
 void NoteProgress();
+
+// Steps over the division that a signal has interrupted, which then gives 0. False if it cannot.
+bool SkipDivision(void* context);
 void BeginCubeBodies();
 
 // process.cpp

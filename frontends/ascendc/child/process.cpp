@@ -33,8 +33,14 @@ const char* images[2] = {"", ""};
     _exit(EXIT_FAILURE);
 }
 
-void OnSignal(int signal) {
+void OnSignal(int signal, siginfo_t* cause, void* context) {
     signalReturn = __builtin_return_address(0);
+    bool isDivision = signal == SIGFPE && cause->si_code == FPE_INTDIV;
+    if (isDivision && FirstFrame() != nullptr && SkipDivision(context)) {
+        Request("divided_by_zero").AddStack().Tell();
+        signalReturn = nullptr;
+        return;
+    }
     // A stray access that came first says more than the crash that it led to.
     EndThread();
     Request("signal").Add(signal).AddStack().Ask();
@@ -53,8 +59,8 @@ void HandleSignals() {
     void* frame;
     backtrace(&frame, 1);
     struct sigaction action = {};
-    action.sa_handler = OnSignal;
-    action.sa_flags = SA_ONSTACK;
+    action.sa_sigaction = OnSignal;
+    action.sa_flags = SA_ONSTACK | SA_SIGINFO;
     for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, timeIsUp}) {
         sigaction(signal, &action, nullptr);
     }

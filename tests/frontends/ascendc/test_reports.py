@@ -1,5 +1,7 @@
 """What goes wrong is told in C++, at the user's line."""
 
+import platform
+
 import numpy as np
 import pytest
 
@@ -134,7 +136,6 @@ def test_a_function_that_is_only_declared(tmp_path):
     ("body", "message"),
     [
         ("*(volatile int*)nullptr = 1;", "crashed: it used a bad pointer"),
-        ("volatile int n = 7 / GetBlockIdx();", "crashed: it divided an integer by zero"),
         ("struct A { static int F(int n) { return F(n + 1) + 1; } }; A::F(0);", "its stack"),
         ("assert(GetBlockNum() == 2);", "assertion failed: GetBlockNum() == 2"),
         ('ascendc_assert(false, "got %.1f", half(2));', "note: got 2.0"),
@@ -227,3 +228,19 @@ def test_malformed_records_are_refused(tmp_path):
     for number in range(len(cases)):
         with pytest.raises(ProgramError, match="malformed record"):
             source.launch("k", number, blocks=1)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other CPUs divide by zero in silence")
+def test_a_division_by_zero_is_a_warning_in_a_kernel_and_a_crash_on_the_host(tmp_path):
+    body = """
+        int zeros[99] = {}, zero = zeros[0];
+        for (int i = 0; i < 3; ++i) {
+            int sum = i + 7 / zero + 7u % zeros[98] + 7L / GetBlockIdx() + 7 % zeros[i]; // here
+            WriteGmByPassDCache((int32_t*)y + i, sum);
+        }"""
+    y = np.zeros(3, np.int32)
+    warnings = kernel_of(tmp_path, body).run_kernel("k", [None, y], 1, 0).warnings
+    assert y.tolist() == [0, 1, 2] and len(warnings) == 4
+    assert {each.location.line for each in warnings} == {marked_line(tmp_path / "k.cpp")}
+    with pytest.raises(ProgramError, match="crashed: it divided an integer by zero"):
+        source_of(tmp_path, "int main(int n, char**) { return 7 / (n - 1); }").run()
