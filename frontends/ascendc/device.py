@@ -231,7 +231,7 @@ class Device:
     ) -> None:
         block, core = self._running()
         if element not in ELEMENTS:
-            raise CompileError(unsupported(f"DumpTensor of {element or 'such elements'}", None))
+            raise unsupported(f"DumpTensor of {element or 'such elements'}", None)
         if space != "gm":
             whole = block[number]
         elif (allocation := self._memory.nearest(offset)) is not None and not allocation.is_freed:

@@ -122,7 +122,7 @@ class Mutated:
         self.text = (HERE.parents[1] / "examples" / name).read_text("utf-8")
         self._example, self._log = EXAMPLES[name], folder / "queues.log"
         (folder / name).write_text(with_switches(self.text), "utf-8")
-        self._source = AscendC(folder / name, self._example.defines, [HERE], self._example.chip)
+        self._source = AscendC(folder / name, {}, [HERE], auto_sync=self._example.auto_sync)
 
     def _launch(self, lines, record=False):
         self._log.write_text("")
@@ -138,7 +138,7 @@ class Mutated:
         (launch,), misuse = run.recording.launches, queue_misuse(self._log.read_text())
         assert run.is_whole == (misuse is None), f"without lines {lines}, the queues disagree"
         blocks = [list(_events(stream, run.recording.chip)) for stream in launch.streams.values()]
-        automatic = _AUTOMATIC if launch.kind.value == "vector" else ()
+        automatic = _AUTOMATIC if self._example.auto_sync and launch.kind.value == "vector" else ()
         # A run that was cut short may have left cores waiting, so its blocks are judged apart.
         orders = [interleaved(blocks, waits_on_pipes=False)] if run.is_whole else blocks
         for events in orders:

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,8 +12,7 @@ class Example:
     kernel: str
     arguments: Callable[[], list]
     blocks: int
-    chip: str = "910B1"
-    defines: dict = field(default_factory=dict)
+    auto_sync: bool = True
 
 
 def _random(shape, dtype=np.float16):
@@ -28,7 +27,14 @@ def _matmul(m=70, n=70, k=150):
     return [_random((m, k)), _random((k, n)), _random((m, n)), m, n, k]
 
 
+def _nonzero(rows=4, columns=6):
+    x, found = _random((rows, columns), np.float32), np.zeros((rows * columns, 2), np.int64)
+    return [x, found, np.zeros(9, np.uint64), None, struct.pack("<II", rows, columns)]
+
+
 EXAMPLES = {
     "add.cpp": Example("add", _add, 2),
+    # With automatic sync, it would need none of its flags.
+    "nonzero.cpp": Example("nonzero", _nonzero, 1, auto_sync=False),
     "matmul.cpp": Example("matmul", _matmul, 2),
 }

@@ -192,8 +192,8 @@ class PreparedInstruction:
             start = starts[number] = buffer.start + offset
             if offset < 0 or offset + end > buffer.size or start % alignment:
                 error = self._misplaced(action, number, buffer, offset, core, indices)
-                is_overrun = offset >= 0 and start % alignment == 0
-                if not (is_overrun and run.excuses_overrun(self._op, buffer, start + end, error)):
+                excuses = run.excuses_overrun if offset >= 0 and start % alignment == 0 else None
+                if excuses is None or not excuses(self._op, buffer, start + end, error):
                     raise error
         for number in action.written:
             if buffers[number].root.is_read_only:
