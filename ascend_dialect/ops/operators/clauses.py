@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, UnitAttr, i64
 from xdsl.ir import Attribute
 from xdsl.parser import Parser
 
-from ascend_dialect.ops.base import require
+from ascend_dialect.ops.base import as_integer, require
 
 _LISTS = {"l1": 3, "l0": 3, "swizzle": 2}
 _SWITCHES = ("preload", "shuffle_k", "pad")
@@ -32,6 +32,13 @@ class MatmulClauses:
     shuffle_k: bool = False
     pad: bool = False
     split_k: int | None = None
+
+    @staticmethod
+    def given(*lists: Iterable[object] | None, **switches: bool) -> MatmulClauses:
+        """From a constructor's arguments: `l1`, `l0`, `swizzle`, and the switches by name."""
+        numbers = (None if values is None else tuple(map(as_integer, values)) for values in lists)
+        clauses: dict[str, Any] = dict(zip(_LISTS, numbers)) | switches
+        return MatmulClauses(**clauses)
 
     @staticmethod
     def stored(properties: Mapping[str, Any]) -> MatmulClauses:

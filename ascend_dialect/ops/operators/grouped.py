@@ -56,7 +56,11 @@ class GroupedMmadOp(MatmulOperator):
         b: ValueLike,
         ends: ValueLike,
         *,
-        schedule: MatmulClauses | None = None,
+        l1: Sequence[int] | None = None,
+        l0: Sequence[int] | None = None,
+        swizzle: Sequence[int] | None = None,
+        preload: bool = False,
+        shuffle_k: bool = False,
         element: Element | Attribute | str | None = None,
         into: Destination | None = None,
     ) -> None:
@@ -66,7 +70,8 @@ class GroupedMmadOp(MatmulOperator):
             _require_ranks(inputs)
             own, shape = element_of(inputs[0]), [shape_of(inputs[0])[0], shape_of(inputs[1])[2]]
             into = tensor_type(element or (I32 if own == I8 else own), shape)
-        super().__init__(inputs, into, (schedule or MatmulClauses()).properties())
+        clauses = MatmulClauses.given(l1, l0, swizzle, preload=preload, shuffle_k=shuffle_k)
+        super().__init__(inputs, into, clauses.properties())
 
     @property
     def ends(self) -> SSAValue:

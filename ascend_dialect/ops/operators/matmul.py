@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from typing import ClassVar
 
@@ -143,9 +144,8 @@ class BlockMmadOp(MatmulOperator, EpilogueOperator):
         """The result has `layout`, and `element`: by default that of A, or i32 for i8. `into`
         gives its whole type instead, or the buffer to write."""
         inputs = [as_value(a), as_value(b)]
-        lists = [None if v is None else tuple(map(as_integer, v)) for v in (l1, l0, swizzle)]
-        splits = None if split_k is None else as_integer(split_k)
-        clauses = MatmulClauses(lists[0], lists[1], lists[2], preload, shuffle_k, pad, splits)
+        given = MatmulClauses.given(l1, l0, swizzle, preload=preload, shuffle_k=shuffle_k, pad=pad)
+        clauses = replace(given, split_k=None if split_k is None else as_integer(split_k))
         if into is None:
             for role, operand in zip("AB", inputs):
                 require_matrices(operand, role)

@@ -83,13 +83,16 @@ class WideningMmadOp(MatmulOperator):
         *,
         i4: bool = False,
         group: int | None = None,
-        schedule: MatmulClauses | None = None,
+        l1: Sequence[int] | None = None,
+        l0: Sequence[int] | None = None,
+        swizzle: Sequence[int] | None = None,
+        shuffle_k: bool = False,
         element: Element | Attribute | str | None = None,
         into: Destination | None = None,
     ) -> None:
         """The result has `element`, by default that of A."""
         inputs = [as_value(x) for x in (a, weights, scales, offsets) if x is not None]
-        properties = (schedule or MatmulClauses()).properties()
+        properties = MatmulClauses.given(l1, l0, swizzle, shuffle_k=shuffle_k).properties()
         if i4:
             properties["i4"] = UnitAttr()
         if group is not None:

@@ -25,11 +25,11 @@ RAGGED = {
 }
 
 
-def both(module, shapes=None, ones=False):
+def both(module, shapes=None, ones=False, given=None):
     """The profile from the stream of a checked run, and the walker's."""
     interpreter = Interpreter(module, record=True)
     name = interpreter.program.entries[0]
-    inputs = random_inputs(interpreter.signature(name), shapes)
+    inputs = random_inputs(interpreter.signature(name), shapes, given=given)
     interpreter.call(name, *(map(np.ones_like, inputs) if ones else inputs))
     return profile_recording(interpreter.recording), profile(module, name, shapes=shapes)
 
@@ -51,8 +51,9 @@ def assert_agree(recorded, walked):
 def test_the_examples_take_as_long_as_the_walker_says(name, chip):
     module = lower(load(EXAMPLES / f"{name}.mlir"), "instructions", chip)
     shapes = {"a": (300, 512)} if name == "dynamic_matmul" else None
-    # The walker takes all data to be 1.
-    assert_agree(*both(module, shapes, ones=name == "nonzero"))
+    # The walker takes all data to be 1, and groups to be equal.
+    given = {"ends": np.arange(1, 6) * 301 // 5} if name == "grouped_matmul" else None
+    assert_agree(*both(module, shapes, ones=name == "nonzero", given=given))
 
 
 @pytest.mark.parametrize("name", RAGGED)
