@@ -69,11 +69,11 @@ class Tensor:
 class _Field(NamedTuple):
     name: str
     type: str
-    count: int
+    length: int
     is_struct: bool
 
     def __str__(self) -> str:
-        extent = f"[{self.count}]" if self.count else ""
+        extent = f"[{self.length}]" if self.length else ""
         return f"{'alignas(8) ' * self.is_struct}{self.type} {self.name}{extent};"
 
 

@@ -90,7 +90,7 @@ class AscendCProject:
         name = _choose_operator(operator, files.operators)
         self._kernel_file, self._kernel = files.kernel(name)
         self._defines, self._cxx = dict(defines or {}), cxx
-        self._folders = list(map(os.fspath, [*include_dirs, files.kernel_folder]))
+        self._folders = [os.fspath(folder) for folder in (*include_dirs, files.kernel_folder)]
         self._sources: dict[str, AscendC] = {}
 
         known = get_chip(chip or DEFAULT_CHIP) if not isinstance(chip, Chip) else chip
