@@ -21,6 +21,9 @@ UB, NZ = "#ascend.space<ub>", "#ascend.layout<NZ>"
 TYPES = {
     "x": "tensor<?x64xf16>",
     "w": "tensor<64x48xf16>",
+    "experts": "tensor<9x64x48xf16>",
+    "packed": "tensor<64x24xi8>",
+    "scales": "tensor<2x48xf16>",
     "ids": "tensor<9xi32>",
     "heads": f"tensor<1x2x?x32xf16, {NZ}>",
     "merged": f"tensor<1x5x64xf16, {NZ}>",
@@ -73,6 +76,13 @@ CASES = {
     "block_mmad %x, %w split_k 2 : ($x, $w) -> tensor<?x48xf16>": (
         lambda v: ops.BlockMmadOp(v.x, v.w, split_k=2)
     ),
+    "grouped_mmad %x, %experts, %ids preload : ($x, $experts, $ids) -> tensor<?x48xf32>": (
+        lambda v: ops.GroupedMmadOp(v.x, v.experts, v.ids, preload=True, element="f32")
+    ),
+    "widening_mmad %x, %packed, %scales i4 group 32 : ($x, $packed, $scales) -> tensor<?x48xf16>": (
+        lambda v: ops.WideningMmadOp(v.x, v.packed, v.scales, i4=True, group=32)
+    ),
+    "check_ends %gm_ids rows 8": lambda v: ops.CheckEndsOp(v.gm_ids, 8),
     "sum_parts %parts : ($parts) -> $c epilogue (%a: f32) { ascend.yield %a : f32 }": (
         lambda v: ops.SumPartsOp([v.parts], into=v.c.type)
     ),

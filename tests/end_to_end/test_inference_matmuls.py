@@ -8,13 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from xdsl.ir import Block
 
 from ascend_dialect import CompileError, KernelError, load, parse
 from ascend_dialect.lowering import lower
 from ascend_dialect.lowering.ascendc import AscendCTarget
 from ascend_dialect.lowering.hivm import HivmTarget
-from ascend_dialect.ops import GroupedMmadOp, WideningMmadOp, tensor_type
 from ascend_dialect.reader.context import make_context
 from ascend_dialect.runtime import Interpreter, NativeEngine, profile, tune
 from ascend_dialect.runtime.data.inputs import random_inputs
@@ -129,19 +127,6 @@ def test_a_launch_without_the_check_stays_inside_its_buffers():
     a, b, _ = case.arguments
     got = Interpreter(unchecked).call("f", a, b, np.array([-5, 1 << 40, 1 << 41]))
     np.testing.assert_allclose(got, reference.matmul(a, b[1]), rtol=2**-9, atol=2**-9)
-
-
-def test_the_constructors_infer_the_result():
-    types = [("f16", [None, 64]), ("f16", [3, 64, 40]), ("i32", [3]), ("i8", [64, 20])]
-    block = Block(arg_types=[tensor_type(*each) for each in (*types, ("f16", [2, 40]))])
-    a, b, ends, weights, scales = block.args
-    for op in (
-        GroupedMmadOp(a, b, ends, l1=[16, 16, 32], element="f32"),
-        WideningMmadOp(a, weights, scales, i4=True, group=32, l1=[16, 16, 32], element="f32"),
-    ):
-        op.verify()
-        assert op.output.type == tensor_type("f32", [None, 40])
-        assert str(op.schedule) == "l1 [16, 16, 32]"
 
 
 def test_seeded_ends_are_uneven_and_cover_the_rows():
