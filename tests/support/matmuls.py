@@ -61,7 +61,9 @@ def layer(
         value, want = f.upstream("math.tanh", value), np.tanh(want)
     arguments = [*map(argument, arrays, layouts), *arrays[2:]]
     want = want.astype(np.int32) if result == "i32" else want
-    return Case(f.returning(value), arguments, want, rtol=_RTOL[result])
+    # The error of a long sum in f32 grows with K, and can pass that of the one rounding.
+    rtol = _RTOL[result] and max(_RTOL[result], shape[2] * 2**-22)
+    return Case(f.returning(value), arguments, want, rtol=rtol)
 
 
 def quantised(
