@@ -155,7 +155,8 @@ class _Indices:
     def batches(self, *carry: Carried) -> Iterator[tuple[Span, SSAValue]]:
         """A loop that yields which indices are in UB, and where."""
         staging, index, slot = self.staging, self.index, self.slot
-        for batch in staging.pieces(*staging.shape(index), self.room, "index_piece", slot, *carry):
+        (count,) = staging.shape(index)
+        for batch in staging.pieces(count, self.room, "index_piece", slot, *carry):
             yield batch, staging.load(self.buffer, slot.value, staging.part(index, batch))
             flip(slot)
 

@@ -26,7 +26,7 @@ from ascend_dialect.core.index import (
     product,
     select,
 )
-from ascend_dialect.core.layout import ND, View
+from ascend_dialect.core.layout import ND, Layout, View
 from ascend_dialect.core.strides import strides_of
 from ascend_dialect.core.swizzle import swizzle
 from ascend_dialect.interface.contract import KernelKind
@@ -36,6 +36,7 @@ from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.shapes import Requirement, Shape
 from ascend_dialect.ops.structure.buffers import StridedOp
 from ascend_dialect.ops.structure.launch import BlockIdxOp, BlockNumOp
+from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 
 Op = TypeVar("Op", bound=Operation)
 
@@ -78,7 +79,7 @@ class GridPlan(ABC, Generic[Op]):
 
     def __init__(self, op: Op, shapes: Sequence[Shape]) -> None:
         self.op, self.chip = op, chip_of(op)
-        self.layouts = [layout_of(operand) for operand in op.operands]
+        self.layouts: list[Layout] = [layout_of(operand) for operand in op.operands]
         self.describe(shapes)
 
     @abstractmethod
@@ -178,6 +179,13 @@ class GridPlan(ABC, Generic[Op]):
 
 def strided_view(buffer: SSAValue) -> View | None:
     return SizeTracer().view(buffer) if isinstance(buffer.owner, StridedOp) else None
+
+
+def zeroings_of(op: Operation, buffer: SSAValue) -> list[ZeroPaddingOp]:
+    """Each `ascend.zero_padding` of `buffer`, if `op` is the only operator to write that."""
+    users = [use.operation for use in buffer.uses]
+    writers = {user for user in users if isinstance(user, Operator) and buffer in user.outputs}
+    return [user for user in users if isinstance(user, ZeroPaddingOp) and writers == {op}]
 
 
 def grid_position(emit: Emitter) -> tuple[Index, Index]:

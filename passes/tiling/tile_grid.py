@@ -56,8 +56,8 @@ from ascend_dialect.ops.structure.launch import GetTilingDataOp, LaunchOp, Tilin
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
 from ascend_dialect.passes.tiling import plan_for
 from ascend_dialect.passes.tiling.gather import SimtGatherPlan
-from ascend_dialect.passes.tiling.layouts import share_zero_padding
 from ascend_dialect.passes.tiling.operands import Operands
+from ascend_dialect.passes.tiling.padding import emit_zeroing, take_zeroings
 from ascend_dialect.passes.tiling.plan import GridPlan
 
 _RESERVED = tuple(role.value for role in (Role.SHAPE_OUT, Role.WORKSPACE, Role.TILING))
@@ -69,7 +69,7 @@ class TileGridPass(ModulePass):
 
     Each core loops over its tiles, and applies the same operator to each; a row operator becomes
     an `ascend.map`. A matmul's missing clauses are chosen here, and its tiles are checked against
-    the chip. A kernel that only moves data also zeroes its result's padding.
+    the chip. A kernel also zeroes its result's padding.
     """
 
     name = "ascend-tile-grid"
@@ -149,8 +149,8 @@ class _Outliner:
             kernel = _new_kernel(
                 name, plan, arguments, operands, [*map(bytes_type, (size, struct.size))]
             )
-            zeroes = plan.spares_padding and _take_zero_padding(op)
-            keys = tuple(range(_emit_variants(_start(kernel), plan, operands, kernel.args, zeroes)))
+            zeroed = take_zeroings(plan)
+            keys = tuple(range(_emit_variants(_start(kernel), plan, operands, kernel.args, zeroed)))
             buffers.append(self._kernel_workspace(size))
         updates_in_place = any(spec.in_place is not None for spec in self.signature.results)
         if updates_in_place and isinstance(op, Operator) and op.IS_ELEMENTWISE:
@@ -203,18 +203,6 @@ class _Outliner:
         return self.emit.reinterpret(self.workspace, [size], at=at, name="kernel_workspace")
 
 
-def _take_zero_padding(op: Operation) -> bool:
-    """Erase the `ascend.zero_padding` of what only `op` writes, if there is one."""
-    result = op.operands[-1]
-    users = [use.operation for use in result.uses if use.operation is not op]
-    if any(isinstance(user, Operator) and result in user.outputs for user in users):
-        return False
-    zeroings = [user for user in users if isinstance(user, ZeroPaddingOp)]
-    for zeroing in zeroings:
-        Rewriter.erase_op(zeroing)
-    return bool(zeroings)
-
-
 def _launch_values(plan: GridPlan[Any]) -> tuple[dict[str, Index], int]:
     """What the tiling function returns, and the workspace bytes among that."""
     variants = plan.variants(plan.sizes)
@@ -259,9 +247,10 @@ def _emit_variants(
     plan: GridPlan[Any],
     operands: Operands,
     arguments: Sequence[SSAValue],
-    zeroes_padding: bool,
+    zeroed: Sequence[int],
 ) -> int:
-    """Fill in a kernel's body, and return how many variants it has."""
+    """Fill in a kernel's body, and return how many variants it has. It also zeroes the padding of
+    the operands whose positions are in `zeroed`."""
     *_, workspace, tiling = arguments
     sizes = {
         name: x
@@ -276,6 +265,6 @@ def _emit_variants(
             own = {**sizes, **variant.refined}
             buffers = list(operands.in_kernel(emit, arguments, own))
             plan.emit_tasks(emit, variant, own, [*buffers, workspace])
-            if zeroes_padding:
-                share_zero_padding(emit, buffers[-1])
+            for position in zeroed:
+                emit_zeroing(emit, plan, variant, own, buffers, position)
     return len(variants)

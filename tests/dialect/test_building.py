@@ -47,6 +47,18 @@ CENTRING = """
 # The text of an op, and the same op built from the arguments `v`. `$x` is the type of %x.
 CASES = {
     "gather %x, %ids : ($x, $ids) -> tensor<9x64xf16>": lambda v: ops.GatherOp(v.x, v.ids),
+    "gather %x, %ids axis 1 : ($x, $ids) -> tensor<?x9xf16>": lambda v: ops.GatherOp(v.x, v.ids, 1),
+    "permute %x [1, 0] : ($x) -> tensor<64x?xf16>": lambda v: ops.PermuteOp(v.x, [1, 0]),
+    "extract %x [1:-3, 8:24:2] : ($x) -> tensor<?x8xf16>": (
+        lambda v: ops.ExtractOp(v.x, [slice(1, -3), slice(8, 24, 2)])
+    ),
+    "reshape %x, %heads sizes [dim(1, 2), 2 * dim(0, 0)] : ($x, $heads) -> tensor<?x?xf16>": (
+        lambda v: ops.ReshapeOp(v.x, [ops.dim(v.heads, 2), 2 * ops.dim(v.x, 0)])
+    ),
+    "concat %w, %c axis 0 : ($w, $c) -> tensor<73x48xf16>": lambda v: ops.ConcatOp([v.w, v.c], 0),
+    "strided %gm at %i sizes [8, 2] strides [64, 1] : memref<8x2xf16>": (
+        lambda v: ops.StridedOp(v.gm, v.i, [8, 2], [64, 1])
+    ),
     "gather %gm, %gm_ids into %gm : ($gm, $gm_ids) -> $gm": (
         lambda v: ops.GatherOp(v.gm, v.gm_ids, into=[v.gm])
     ),
@@ -169,7 +181,7 @@ REFUSALS = {
     "ascend.gather: expected an SSA value or an op, but got 'x'": lambda v: ops.GatherOp(
         "x", v.ids
     ),
-    "the table must have rank 2, but it has rank 1": lambda v: ops.GatherOp(v.ids, v.ids),
+    "a tensor of rank 1 has no axis 1": lambda v: ops.GatherOp(v.ids, v.ids, axis=1),
     "expected a ranked tensor or memref, but got index": lambda v: ops.GatherOp(v.i, v.ids),
     "did you mean 'NZ2ND_0213'": lambda v: ops.ConfusionTransposeOp("NZ2ND_0231", v.heads),
     "must have rank 4, but it has rank 2": lambda v: ops.ConfusionTransposeOp("NZ2ND_0213", v.x),

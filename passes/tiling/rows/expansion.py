@@ -9,6 +9,7 @@ from xdsl.ir import SSAValue
 from ascend_dialect.builder.emitter import Carried
 from ascend_dialect.core.index import Index
 from ascend_dialect.errors import CompileError
+from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.operators.map import MapOp
 from ascend_dialect.ops.shapes import ShapeRules
 from ascend_dialect.passes.tiling.rows.pieces import PieceChooser, copies_of
@@ -23,9 +24,11 @@ _DENSE_NAMES = {Extent.SCALAR: "scalar", Extent.ROWS: "per_row"}
 def expand(staging: Staging, op: MapOp) -> None:
     for tile in op.operands:
         axes = staging.emit.view(tile).axes
-        if not axes or axes[-1].block:
+        line = axes[-1] if axes else None
+        if line is None or (line.block and (line.stride != 1 or line.block % element_of(tile).c0)):
             message = "in a kernel, a row operator works on ND tiles with at least one axis"
-            raise CompileError(message, op)
+            note = "a blocked layout will do if its lines are rows of whole 32-byte blocks"
+            raise CompileError(message, op, [note])
     _Expansion(staging, op).emit_all()
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from xdsl.ir import SSAValue
 
 from ascend_dialect.builder.emitter import Emitter
-from ascend_dialect.core.elements import FRACTAL_BYTES, I32
+from ascend_dialect.core.elements import FRACTAL_BYTES, I32, Element
 from ascend_dialect.core.index import (
     Index,
     all_of,
@@ -18,8 +18,8 @@ from ascend_dialect.core.index import (
     minimum,
     product,
 )
-from ascend_dialect.core.layout import View
-from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.core.layout import Layout, View
+from ascend_dialect.ops.attributes import element_of, layout_of
 from ascend_dialect.ops.operators.broadcasting import Alignment
 from ascend_dialect.ops.operators.map import MapOp, RowOperator
 from ascend_dialect.ops.operators.regions import Computation
@@ -32,6 +32,7 @@ from ascend_dialect.passes.tiling.plan import (
     leading_axes,
     shared_tile,
     strided_view,
+    zeroings_of,
 )
 from ascend_dialect.passes.tiling.rows.pieces import LANES, MATRIX_COLUMNS, PieceChooser
 
@@ -60,13 +61,20 @@ def map_on_tiles(
 
 
 class RowPlan(GridPlan[RowOperator]):
-    """A pointwise operator is flattened. Any other keeps the axes `batch..., m, n`, after merging
+    """A pointwise operator is flattened, unless it is strided or must spare its padding.
+
+    Any other keeps the axes `batch..., m, n`, after merging
     neighbours along which the same operands vary: a softmax of [B, H, S, D] has B*H*S rows."""
 
     def describe(self, shapes: Sequence[Shape]) -> None:
         op = self.op
         self.chooser = PieceChooser(op)
         self._views = [strided_view(operand) for operand in op.operands]
+        self._spares_padding = any(zeroings_of(op, x) for x in op.outputs) and all(
+            _lines_are_blocks(layout_of(x), element_of(x)) for x in op.operands
+        )
+        if self._spares_padding:
+            return self._describe_matrices(shapes[-1])
         if op.is_pointwise and not any(self._views):
             return self.flatten(shapes, "length")
         alignments = [*op.input_alignments, *op.result_alignments]
@@ -80,6 +88,19 @@ class RowPlan(GridPlan[RowOperator]):
         named = {group[0]: name for name, group in zip(names, groups)}
         self.axes = [operand_axes(alignment, named) for alignment in alignments]
         self._innermost = {name: group[-1] for name, group in zip(names, groups)}
+
+    def _describe_matrices(self, shape: Shape) -> None:
+        """A pointwise operator on blocked matrices, seen so that their lines are rows."""
+        *batch, m, n = shape
+        if not self.layouts[0].order.is_row_major:
+            self.layouts[:] = [layout.transposed() for layout in self.layouts]
+            m, n = n, m
+        self.batch, self.sizes = ["batch"], {"batch": product(batch), "m": m, "n": n}
+        self.axes = [[*self.sizes]] * len(self.layouts)
+
+    @property
+    def spares_padding(self) -> bool:
+        return self._spares_padding
 
     def strides(self, operand: int) -> Sequence[Index] | None:
         if (view := self._views[operand]) is None:
@@ -139,6 +160,10 @@ class RowPlan(GridPlan[RowOperator]):
         emit.insert(
             map_on_tiles(self.op.computation, self.axes[:count], tiles[:count], tiles[count:])
         )
+
+
+def _lines_are_blocks(layout: Layout, element: Element) -> bool:
+    return layout.block[layout.order.is_row_major] % element.c0 == 0
 
 
 def _merged_axes(
