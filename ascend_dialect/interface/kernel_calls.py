@@ -50,7 +50,8 @@ class KernelCall:
         updates = {
             value: kernel.args[source]
             for x, value in tensors.items()
-            if value in op.results and (source := arguments[x].in_place) is not None
+            if value is not None and value.owner is op
+            if (source := arguments[x].in_place) is not None
         }
         return KernelCall(kernel, tensors, updates, sum(x.byte_count or 0 for x in others))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import prod
 
 from xdsl.ir import Operation, SSAValue
 
@@ -103,10 +102,9 @@ def _matrices(
     while batch and batch[0] not in operand.loops:
         batch = batch[1:]
     value = tensors.arranged(operand, (*batch, *rows, *columns))
-    shape, split = shape_of(value), len(batch) + len(rows)
-    sides = shape[len(batch) : split], shape[split:]
-    merged = [None if None in side else prod(size or 0 for size in side) for side in sides]
-    return tensors.reshaped(value, [*shape[: len(batch)], *merged])
+    first, split = len(batch), len(batch) + len(rows)
+    sides = range(first, split), range(split, split + len(columns))
+    return tensors.grouped(value, [*([axis] for axis in range(first)), *sides])
 
 
 def _accumulated(tensors: Tensors, start: Operand, product: SSAValue) -> SSAValue:

@@ -10,6 +10,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerType, TensorType, f32, f64, i32
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
 
 from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.index_values import IndexValues
@@ -173,7 +174,7 @@ class MapBuilder:
             if loop not in followed:
                 self._argument(tensors.extent(loop), f32)
         if not self.operands:
-            self._argument(Operand(tensors.reshaped(tensors.extent(None).value, []), ()), f32)
+            self._argument(Operand(tensors.grouped(tensors.extent(None).value, []), ()), f32)
         per_row = tuple(n for n, operand in enumerate(self.operands) if self._is_per_row(operand))
         inputs = [
             tensors.broadcast(operand, domain[:-1] if number in per_row else domain)
@@ -209,7 +210,7 @@ def _constant(value: SSAValue) -> float | None:
     number, source = _constant(op.operands[0]), op.operands[0].type
     if number is None or getattr(source, "bitwidth", 64) == 1:
         return None
-    if isinstance(value.type, IntegerType):
+    if isa(value.type, IntegerType):
         return number if abs(number) < 2 ** (value.type.bitwidth - 1) else None
     narrow = next((x for x, type in SCALAR_TYPES.items() if type == value.type), None)
     return number if narrow is None else narrow.decode(narrow.encode(number))

@@ -129,7 +129,7 @@ def _listed(op: Operation, name: str) -> list[int]:
     return list(axes.get_values())
 
 
-def _maps(op: Operation) -> list[Axes]:
+def _maps(op: Operation) -> Sequence[Axes]:
     name, ranks = op.name.removeprefix("linalg."), list(map(_rank, op.operands))
     whole = tuple(range(max(ranks)))
     if isa(maps := op.get_attr_or_prop("indexing_maps"), ArrayAttr[AffineMapAttr]):

@@ -17,12 +17,15 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from ascend_dialect.core.index import product
 from ascend_dialect.core.layout import ND
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
 from ascend_dialect.ops.base import require
-from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.base import Operator, symbolic_shape
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
+from ascend_dialect.ops.operators.sizes import dim
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.operators.views import PermuteOp
 from ascend_dialect.passes.from_linalg.structured import Axes, Operand
 
 OpT = TypeVar("OpT", bound=Operation)
@@ -96,11 +99,14 @@ class Tensors:
             return self.insert(ReshapeOp.on([value], type)).output
         return self.insert(ConvertLayoutOp.on([value], type)).output
 
-    def reshaped(self, value: SSAValue, shape: Sequence[int | None]) -> SSAValue:
-        """`shape` may merge static axes, and add or drop axes of size 1."""
-        if tuple(shape) == shape_of(value):
+    def grouped(self, value: SSAValue, groups: Sequence[Sequence[int]]) -> SSAValue:
+        """With one axis for each group of its axes. Any that is in no group must have size 1."""
+        if [list(group) for group in groups] == [[axis] for axis in range(len(shape_of(value)))]:
             return value
-        return self.insert(ReshapeOp(self.plain(value), shape)).output
+        value = self.plain(value)
+        shape = [product([dim(value, axis) for axis in group]) for group in groups]
+        is_same = tuple(shape) == symbolic_shape(value, value)
+        return value if is_same else self.insert(ReshapeOp(value, shape)).output
 
     def plain(self, value: SSAValue) -> SSAValue:
         return self.cast(value, tensor_type(element_of(value), shape_of(value)))
@@ -112,9 +118,8 @@ class Tensors:
         if list(order) == sorted(order):
             return value
         *batch, rows, columns = sorted(order)
-        require(
-            list(order) == [*batch, columns, rows], f"{order} moves more than the last two axes"
-        )
+        if list(order) != [*batch, columns, rows]:
+            return self.insert(PermuteOp(self.plain(value), order)).output
         if batch or layout_of(value) != ND or element_of(value).size not in (2, 4):
             return self.plain(self.swapped(value))
         type = tensor_type(element_of(value), shape_of(value)[::-1])
@@ -123,12 +128,13 @@ class Tensors:
 
     def arranged(self, operand: Operand, wanted: Axes) -> SSAValue:
         """With an axis for each of `wanted`, of size 1 where the operand does not follow it."""
-        value, loops = operand.value, operand.loops
-        sizes = dict(zip(operand.axes, shape_of(value)))
-        order = [loops.index(loop) for loop in wanted if loop in loops]
-        if order != sorted(order):
-            value = self.permuted(self.reshaped(value, [sizes[loop] for loop in loops]), order)
-        return self.reshaped(value, [sizes[loop] if loop in loops else 1 for loop in wanted])
+        value, axes = operand.value, list(operand.axes)
+        kept = [axes.index(loop) for loop in wanted if loop in operand.loops]
+        if kept != sorted(kept):
+            value = self.grouped(value, [[axis] for axis in sorted(kept)])
+            value = self.permuted(value, [sorted(kept).index(axis) for axis in kept])
+            axes = [axes[axis] for axis in kept]
+        return self.grouped(value, [[axes.index(x)] if x in operand.loops else [] for x in wanted])
 
     def broadcast(self, operand: Operand, domain: Axes) -> SSAValue:
         """As `arranged`, but for the leading axes that broadcasting supplies."""

@@ -6,10 +6,14 @@ import numpy as np
 import pytest
 
 from ascend_dialect import CompileError, InputError, parse
+from ascend_dialect.frontends import AscendC
 from ascend_dialect.lowering import lower
+from ascend_dialect.lowering.ascendc import AscendCTarget
+from ascend_dialect.reader.context import make_context
 from ascend_dialect.runtime import Interpreter, NativeEngine, pack, profile
 from support import reference
-from support.row_programs import call
+from support.hivm import export
+from support.row_programs import at_each_stage, call
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 COUNTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in range(4))
@@ -159,6 +163,24 @@ def test_the_sizes_decide_the_trips(rows):
     check(LAYERS, [x, y], [want, -y], 1e-4)
 
 
+def test_each_trip_takes_its_own_slice_of_the_weights():
+    source = f"""
+    !t = tensor<?x7xf32>
+    func.func @f(%x: !t, %weights: tensor<3x7x7xf32>) -> !t {{
+      {COUNTS}
+      %r = scf.for %i = %c0 to %c3 step %c1 iter_args(%a = %x) -> (!t) {{
+        %w = tensor.extract_slice %weights[%i, 0, 0] [1, 7, 7] [1, 1, 1]
+            : tensor<3x7x7xf32> to tensor<7x7xf32>
+        %b = ascend.block_mmad %a, %w : (!t, tensor<7x7xf32>) -> !t
+        scf.yield %b : !t
+      }}
+      return %r : !t
+    }}"""
+    x, w = floats((5, 7), (3, 7, 7))
+    for (got,) in at_each_stage(source, [x, w], native=False):
+        np.testing.assert_allclose(got, x @ w[0] @ w[1] @ w[2], 1e-4, 1e-4)
+
+
 def test_each_trip_is_timed():
     counts = [launches(LAYERS, x=(rows, 7), y=(7, 7)) for rows in (7, 11)]
     assert counts[1] - counts[0] == 4 * 3
@@ -279,3 +301,50 @@ def test_what_cannot_run_is_refused_at_its_line(source, message):
     with pytest.raises(CompileError, match=message) as caught:
         lower(parse(source), "grid")
     assert caught.value.location is not None
+
+
+EVERYTHING = """
+!t = tensor<64xf32>
+func.func private @double(%x: memref<64xf32>, %y: memref<64xf32>)
+    attributes {ascend.kernel = "vector", ascend.in_order} {
+  %ub = ascend.alloc : memref<64xf32, #ascend.space<ub>>
+  ascend.copy %ub, %x
+  ascend.vadd %ub, %ub, %ub count = 64
+  ascend.copy %y, %ub
+  return
+}
+func.func private @step(%x: !t) -> !t {
+  %ramp = arith.constant dense<RAMP> : !t
+  %y = ascend.call_kernel @double(%x) : (!t) -> !t
+  %z = arith.addf %y, %ramp : !t
+  return %z : !t
+}
+func.func @f(%x: !t, %trips: tensor<?xf32>) -> !t {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %trips, %c0 : tensor<?xf32>
+  %r = scf.for %i = %c0 to %n step %c1 iter_args(%a = %x) -> (!t) {
+    %b = func.call @step(%a) : (!t) -> !t
+    scf.yield %b : !t
+  }
+  return %r : !t
+}""".replace("RAMP", str(np.arange(64.0).tolist()))
+
+
+def test_all_of_them_read_back_from_ascend_c(tmp_path, monkeypatch):
+    x, trips = floats((64,), (3,))
+    monkeypatch.chdir(tmp_path)
+    Path("input").mkdir()
+    x.tofile("input/x.bin")
+    trips.tofile("input/trips.bin")
+    with open("program.asc", "w", encoding="utf-8") as file:
+        AscendCTarget().emit(make_context(), parse(EVERYTHING), file)
+    AscendC("program.asc", auto_sync=False).run("3")
+    got = np.fromfile("output/r.bin", np.float32)
+    np.testing.assert_allclose(got, 8 * x + 7 * np.arange(64), 1e-5, 1e-5)
+
+
+def test_hivm_refuses_a_constant_at_its_line():
+    with pytest.raises(CompileError, match="a constant tensor") as caught:
+        export(parse(CONSTANTS))
+    assert "arith.constant" in caught.value.location.text

@@ -226,7 +226,20 @@ CASES = {
         lambda f, a, b: f.op("matvec", [a, b], [f.filled("m:i32", 0)]),
         lambda a, b: [a @ b],
     ),
-    **{each: einsum(each) for each in ("km,bnk->bnm", "mjk,jkn->mn", "mk,k->m")},
+    "permutation": (
+        "bmjk",
+        lambda f, x: f.generic([x], ["jbkm"], "linalg.yield %a : f32"),
+        lambda x: [x.transpose(2, 0, 3, 1)],
+    ),
+    "repeated between two axes": (
+        "mn,mjn",
+        lambda f, x, y: f.generic([x, y], ["mjn"], SUBTRACT),
+        lambda x, y: [x[:, None] - y],
+    ),
+    **{
+        each: einsum(each)
+        for each in ("km,bnk->bnm", "mjk,jkn->mn", "mk,k->m", "mbk,bkn->mbn", "kmn,nmj->kj")
+    },
 }
 
 

@@ -20,6 +20,7 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
+from xdsl.utils.hints import isa
 
 from ascend_dialect.core.layout import ND
 from ascend_dialect.hardware.chips import Space
@@ -71,7 +72,7 @@ class UploadOp(IRDLOperation):
         require_whole(buffer, "the operand")
         is_plain = space_of(buffer) is Space.GM and layout_of(buffer) == ND
         require(is_plain, "the buffer must be ND, and in GM")
-        is_alike = isinstance(type, TensorType) and element_of(type) == element_of(buffer)
+        is_alike = isa(type, TensorType) and element_of(type) == element_of(buffer)
         require(is_alike and shape_of(type) == shape_of(buffer), f"{type} is not {buffer.type}")
 
     @classmethod

@@ -41,8 +41,10 @@ from xdsl.utils.hints import isa
 
 from ascend_dialect.ops.attributes import Shaped
 
-UNARY = ("exp", "log", "abs", "ceil", "floor", "negf", "reciprocal", "round", "sqrt", "rsqrt")
-UNARY += ("square", "tanh", "erf")
+UNARY = (
+    *("exp", "log", "abs", "ceil", "floor", "negf", "reciprocal", "round"),
+    *("sqrt", "rsqrt", "square", "tanh", "erf"),
+)
 BINARY = ("add", "sub", "mul", "div", "div_unsigned", "max", "min", "powf")
 CONTRACTIONS = {
     "dot": "k,k->",
@@ -202,7 +204,7 @@ class _Generic(_Structured):
 
     def _print_leading(self, printer: Printer, entries: dict[str, Attribute]) -> None:
         if isa(kinds := entries.get("iterator_types"), ArrayAttr[IteratorTypeAttr]):
-            entries["iterator_types"] = ArrayAttr(StringAttr(kind.data.value) for kind in kinds)
+            entries["iterator_types"] = ArrayAttr(StringAttr(str(kind.data)) for kind in kinds)
 
     def _print_body(self, printer: Printer) -> None:
         printer.print_string(" ")
@@ -273,7 +275,7 @@ class _Shorthand(_Structured):
     def print(self, printer: Printer) -> None:
         self._print_operands(printer)
         for name, axes in self.properties.items():
-            if isa(axes, DenseArrayBase):
+            if isa(axes, DenseArrayBase[I64]):
                 printer.print_string(f" {name} = {list(axes.get_values())}")
         printer.print_op_attributes(self.attributes)
         if self.body is not None and self.name in ("linalg.map", "linalg.reduce"):
