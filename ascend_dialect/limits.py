@@ -8,7 +8,7 @@ MAX_CONSTANT_BYTES = 512 << 20
 """For all of a module's constants together, which xDSL holds in full."""
 MAX_DIGITS = 400
 MAX_INTEGER_BITS = 1024
-MAX_INLINED_OPS = 50_000
+MAX_INLINED_OPS = 20_000
 """In one function on tensors, with its calls written out."""
 MAX_BLOCKS = 500
 """In one function."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
@@ -35,15 +35,19 @@ class InlinePass(ModulePass):
         _require_functions(op)
         functions = functions_of(op)
         callees = _callees(functions)
+        sizes: dict[FuncOp, int] = {}
         for function in _callees_first(callees):
-            for call in _calls_in(function):
-                callee = functions[call.callee.string_value()]
-                _require_room(call, _size(function) + _size(callee))
+            sizes[function] = sum(1 for _ in function.walk())
+            for call, callee in zip(_calls_in(function), callees[function]):
+                sizes[function] += sizes[callee]
+                _require_room(call, sizes[function])
                 _replace(call, _copied(callee.body.block, call.arguments, call))
         for function in filter(works_on_tensors, functions.values()):
-            while (loop := next(filter(_reads_counter, function.walk()), None)) is not None:
-                assert isinstance(loop, scf.ForOp)
-                _unroll(loop, function)
+            # From the outside in, as an inner loop's bounds may follow from an outer counter.
+            while loops := list(_outermost_to_unroll(function)):
+                _require_room(loops[0], _unrolled_size(function))
+                for loop in loops:
+                    _unroll(loop)
         for callee in {callee for each in callees.values() for callee in each}:
             if works_on_tensors(callee) and not is_public(callee):
                 Rewriter.erase_op(callee)
@@ -90,10 +94,6 @@ def _callees_first(callees: dict[FuncOp, list[FuncOp]]) -> list[FuncOp]:
         raise CompileError(f"@{function.sym_name.data} would call itself", function) from None
 
 
-def _size(op: Operation) -> int:
-    return sum(1 for _ in op.walk())
-
-
 def _require_room(op: Operation, ops: int) -> None:
     if ops > MAX_INLINED_OPS:
         message = f"written out, this {op.name} takes its function over {MAX_INLINED_OPS} ops"
@@ -117,18 +117,42 @@ def _replace(op: Operation, values: Sequence[SSAValue]) -> None:
     Rewriter.erase_op(op)
 
 
-def _reads_counter(op: Operation) -> bool:
-    return isinstance(op, scf.ForOp) and op.body.block.args[0].first_use is not None
+def _children(op: Operation) -> Iterator[Operation]:
+    return (child for region in op.regions for block in region.blocks for child in block.ops)
 
 
-def _unroll(loop: scf.ForOp, function: FuncOp) -> None:
+def _reads_counter(loop: scf.ForOp) -> bool:
+    return loop.body.block.args[0].first_use is not None
+
+
+def _outermost_to_unroll(op: Operation) -> Iterator[scf.ForOp]:
+    for child in _children(op):
+        if isinstance(child, scf.ForOp) and _reads_counter(child):
+            yield child
+        else:
+            yield from _outermost_to_unroll(child)
+
+
+def _positions(loop: scf.ForOp) -> range | None:
     start, stop, step = map(IndexValues().constant, (loop.lb, loop.ub, loop.step))
     if start is None or stop is None or step is None or step < 1:
+        return None
+    return range(start, stop, step)
+
+
+def _unrolled_size(op: Operation) -> int:
+    size = 1 + sum(map(_unrolled_size, _children(op)))
+    if isinstance(op, scf.ForOp) and _reads_counter(op) and (trips := _positions(op)):
+        return size * len(trips[: MAX_INLINED_OPS + 1])
+    return size
+
+
+def _unroll(loop: scf.ForOp) -> None:
+    if (positions := _positions(loop)) is None:
         message = "a loop on tensors that reads its counter needs constant bounds"
         raise CompileError(f"{message}, and a step above 0", loop)
-    _require_room(loop, _size(function) + (stop - start) // step * _size(loop))
     carried = list(loop.iter_args)
-    for position in range(start, stop, step):
+    for position in positions:
         counter = arith.ConstantOp.from_int_and_width(position, loop.lb.type)  # pyright: ignore[reportArgumentType]
         counter.location = loop.location
         Rewriter.insert_op(counter, InsertPoint.before(loop))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from xdsl.dialects import arith, scf
+from xdsl.dialects import arith, cf, scf
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Operation, SSAValue
@@ -45,8 +45,8 @@ class TensorProgram:
     """A function at the `ops` stage, with the shape of each value in terms of its size symbols."""
 
     steps: list[Operation]
-    """What makes tensors, in order: operators, constants, `tensor.empty` and calls of kernels.
-    The steps of a loop lie between its `scf.for` and its `scf.yield`."""
+    """What makes tensors, in order: operators, constants, `tensor.empty` and calls of kernels,
+    with any assertions. The steps of a loop lie between its `scf.for` and its `scf.yield`."""
     returned: Sequence[SSAValue]
     shapes: dict[SSAValue, Shape]
     indices: IndexValues
@@ -113,6 +113,8 @@ def _shapes_from(
         rules.require(less(0, step), "the step must be above 0, but it is {}", step)
         require(op.body.block.args[0].first_use is None, "this loop reads its counter")
         return zip((*op.body.block.args[1:], *op.results), [shapes[x] for x in op.iter_args] * 2)
+    if isinstance(op, cf.AssertOp):
+        rules.require(indices.size(op.arg), op.msg.data)
     if isinstance(op, scf.YieldOp):
         assert op.parent is not None
         for old, new in zip(op.parent.args[1:], op.operands):
@@ -185,7 +187,9 @@ def _steps(ops: Iterable[Operation]) -> Iterator[Operation]:
             _require_tensors(op.results, op, "a loop around operators cannot carry")
             yield op
             yield from _steps(op.body.block.ops)
-        elif isinstance(op, scf.YieldOp | CallKernelOp) or (makes_tensors and is_known):
+        elif isinstance(op, scf.YieldOp | cf.AssertOp | CallKernelOp) or (
+            makes_tensors and is_known
+        ):
             yield op
         elif makes_tensors or not (op.dialect_name() == "arith" or op.name == "tensor.dim"):
             raise CompileError(f"cannot lower or run '{op.name}'", op, [_WHAT_RUNS])

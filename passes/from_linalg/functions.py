@@ -38,8 +38,9 @@ def convert_function(function: FuncOp) -> None:
     # Whether a broadcast or a cast is needed at all shows only once its users are converted.
     ops = [op for op in ops if op.parent is not None]
     later = [op for op in ops if op.name in ("tensor.splat", "tensor.cast") or is_broadcast(op)]
+    waiting = set(later)
     for op in ops:
-        if op.dialect_name() == "linalg" and op not in later:
+        if op.dialect_name() == "linalg" and op not in waiting:
             _convert(op)
     for op in reversed(later):
         if op.results[0].first_use is None:

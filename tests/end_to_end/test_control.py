@@ -197,6 +197,17 @@ def test_a_loop_leaves_the_padding_of_a_result_zero():
     assert np.count_nonzero(result.data) == x.size
 
 
+def test_an_assertion_on_sizes_is_checked_at_each_call():
+    claim = """%is_few = arith.cmpi slt, %n, %c3 : index
+    cf.assert %is_few, "at most two rows\""""
+    x, y = floats((2, 5), (3, 5))
+    module = parse(looping("scf.yield %a, %b : !t, !t", before=claim))
+    for engine in map(Interpreter, (module, lower(module, "grid"))):
+        np.testing.assert_array_equal(engine.call("f", x, y)[1], y)
+        with pytest.raises(InputError, match="at most two rows"):
+            engine.call("f", y, x)
+
+
 def test_a_trip_must_keep_the_shapes():
     engine = Interpreter(parse(looping(BODIES["swap"][0])))
     with pytest.raises(InputError, match="axis 0 is 2 in what a trip takes, but 3 in what it"):
@@ -285,7 +296,7 @@ READS_COUNTER = "%j = arith.addi %i, %i : index\n scf.yield %a, %b : !t, !t"
         (looping(READS_COUNTER, stop="%n"), "reads its counter needs constant bounds"),
         (
             looping(READS_COUNTER, stop="%many", before="%many = arith.constant 99999 : index"),
-            "takes its function over 50000 ops",
+            "takes its function over 20000 ops",
         ),
         (looping(BODIES["swap"][0]).replace("step %c1", "step %c0"), "the step must be above 0"),
         (around_kernel("@ad(%e, %y) : (!t, !t) -> !t"), "did you mean 'add'"),
