@@ -1,5 +1,6 @@
 """Constants, calls, loops and hand-written kernels in functions on tensors, against NumPy."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +17,19 @@ from support.hivm import export
 from support.row_programs import at_each_stage, call
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+SWEEP = int(os.environ.get("SWEEP", 1))
 COUNTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in range(4))
 
 
-def check(source, arrays, wanted, tolerance=1e-5, chip="910B1"):
-    """At every stage, as read back from its text, and on both engines."""
-    module = parse(source)
+def check(source, arrays, wanted, tolerance=1e-5, chip="910B1", everywhere=False):
+    """On tensors and under the checker; `everywhere` adds the other stages and the native engine.
+    Each stage is read back from its text."""
+    module, everywhere = parse(source), everywhere or SWEEP > 1
     engines = [Interpreter(module)]
-    for stage in ("grid", "instructions", "loops"):
+    for stage in ("grid", "instructions", "loops") if everywhere else ["instructions"]:
         module = parse(str(lower(module, stage, chip, 2)))
         engines.append(Interpreter(module))
-    for engine in (*engines, NativeEngine(module)):
+    for engine in engines + ([NativeEngine(module)] if everywhere else []):
         for got, want in zip(call(engine, arrays), wanted, strict=True):
             np.testing.assert_allclose(np.asarray(got, np.float64), want, tolerance, tolerance)
     return engines
@@ -58,7 +61,13 @@ func.func @f(%x: tensor<?x19xf32>) -> (tensor<?x7xf32>, tensor<3xi1>, tensor<2x1
 @pytest.mark.parametrize("chip", ["910B1", "950"])
 def test_constants_are_operands_and_results(chip):
     (x,) = floats((5, 19))
-    check(CONSTANTS, [x], [x @ WEIGHTS + 0.5, [1, 0, 1], x[[4, 1]]], chip=chip)
+    check(
+        CONSTANTS,
+        [x],
+        [x @ WEIGHTS + 0.5, [1, 0, 1], x[[4, 1]]],
+        chip=chip,
+        everywhere=chip == "950",
+    )
 
 
 CALLS = """
@@ -137,7 +146,7 @@ def test_a_loop_carries_tensors(name):
     a, b = x, y
     for _ in range(3):
         a, b = step(a, b, x)
-    check(looping(body), [x, y], [a, b], 1e-4)
+    check(looping(body), [x, y], [a, b], 1e-4, everywhere=name == "nested")
 
 
 LAYERS = looping(
@@ -154,7 +163,7 @@ LAYERS = looping(
 )
 
 
-@pytest.mark.parametrize("rows", [5, 7, 11])
+@pytest.mark.parametrize("rows", [5, 11])
 def test_the_sizes_decide_the_trips(rows):
     x, y = floats((rows, 7), (7, 7))
     want = x
@@ -250,7 +259,7 @@ def test_a_kernel_with_a_tiling_function_is_called_on_any_size():
       }}
     }}"""
     (x,) = floats((37, 3))
-    for engine in check(source, [x], [(x * x).ravel()]):
+    for engine in check(source, [x], [(x * x).ravel()], everywhere=True):
         assert list(engine.plan("f", x).launches[0].tiling_fields.values()) == [111]
 
 

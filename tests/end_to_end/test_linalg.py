@@ -323,6 +323,13 @@ def test_a_scalar_argument_is_a_tensor_of_rank_0():
         np.testing.assert_array_equal(got, 2.5 * x)
 
 
+def test_the_maps_of_a_generic_may_be_an_alias():
+    source, arrays, (want,) = written("mk,k->m", is_dynamic=False)
+    traits = re.search(r"\{indexing_maps.*?\]\}", source)[0]
+    module = parse(f"#traits = {traits}\n{source.replace(traits, '#traits')}")
+    np.testing.assert_allclose(Interpreter(module).call("f", *arrays), want, 1e-5, 1e-5)
+
+
 def test_attributes_of_other_dialects_are_kept():
     marks = "attributes {hacc.entry, hacc.function_kind = #hacc.function_kind<DEVICE>}"
     source, arrays, (want,) = written("row sums", is_dynamic=False)

@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     I64,
     ArrayAttr,
     DenseArrayBase,
+    DictionaryAttr,
     IndexType,
     IntegerAttr,
     StringAttr,
@@ -190,7 +191,13 @@ class _Structured(IRDLOperation):
 
 
 class _Generic(_Structured):
-    LEADING: ClassVar = ()
+    @classmethod
+    def _parse_leading(cls, parser: Parser) -> dict[str, Attribute]:
+        """The dictionary may be an alias."""
+        traits = parser.parse_attribute()
+        if not isinstance(traits, DictionaryAttr):
+            parser.raise_error("expected indexing_maps and iterator_types")
+        return dict(traits.data)
 
     @classmethod
     def _parse_rest(cls, parser: Parser, entries: dict[str, Attribute]) -> Region | None:
