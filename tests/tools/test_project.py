@@ -18,7 +18,7 @@ ROOMS = {
     "ascend_dialect": "errors limits core hardware ops builder interface reader",
     "passes": """
         preconditions analysis memory queues sync generalize tiling tensor
-        from_arith from_linalg inline""",
+        from_tensor from_arith from_linalg inline""",
     "lowering": "prints instructions loops pipeline contracts hivm ascendc",
     "runtime": "data codegen program engine interpreter native timing tuner validation",
     "frontends": "ascendc",
