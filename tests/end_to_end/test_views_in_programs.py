@@ -57,6 +57,13 @@ func.func @f(%x: !t) -> !t {
   return %y : !t
 }"""
 
+TRANSPOSE = """func.func @f(%x: tensor<2x3x4x5xf32>) -> tensor<5x2x4x3xf32> {
+  %empty = tensor.empty() : tensor<5x2x4x3xf32>
+  %y = linalg.transpose ins(%x : tensor<2x3x4x5xf32>) outs(%empty : tensor<5x2x4x3xf32>)
+      permutation = [3, 0, 2, 1]
+  return %y : tensor<5x2x4x3xf32>
+}"""
+
 
 def random(*shapes, element="f32"):
     rng = np.random.default_rng(0)
@@ -86,6 +93,11 @@ def test_a_trip_reads_its_views_before_it_overwrites_them():
     for _ in range(3):
         x = np.concatenate([2 * x[:, 4:], x[:, :4]], 1)
     assert_gives(SHIFTING, arrays, x)
+
+
+def test_linalg_takes_any_permutation():
+    (x,) = random((2, 3, 4, 5))
+    assert_gives(TRANSPOSE, [x], x.transpose(3, 0, 2, 1))
 
 
 @pytest.mark.parametrize("stage", ["ops", "grid", "instructions"])

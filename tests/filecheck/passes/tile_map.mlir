@@ -39,10 +39,11 @@ func.func @long(%x: tensor<3x50257xf32>) -> tensor<3x50257xf32> {
 
 // -----
 
-!nz = tensor<100x70xf16, #ascend.layout<NZ>>
+!nz = tensor<112x80xf16, #ascend.layout<NZ>>
 
-// A pointwise map is flattened, whatever its layout, and a constant is an instruction's scalar.
-// CHECK-LABEL: func.func private @flat_map(
+// A pointwise map with no padding to zero is flattened, whatever its layout. A constant is an
+// instruction's scalar.
+// CHECK-LABEL: func.func private @flat_kernel(
 // CHECK:         ascend.view %x : memref<8960xf16>
 // CHECK:         ascend.vmuls %wide, %wide count = 256, scalar = 0.5
 // CHECK-NEXT:    ascend.vexp %wide, %wide count = 256
@@ -53,5 +54,18 @@ func.func @flat(%x: !nz) -> !nz {
     %c = math.exp %b : f32
     ascend.yield %c : f32
   }
+  return %y : !nz
+}
+
+// -----
+
+!nz = tensor<100x70xf16, #ascend.layout<NZ>>
+
+// With padding, it takes only the matrix's own elements, and then zeroes the rest.
+// CHECK-LABEL: func.func private @padded_add(
+// CHECK:         ascend.view %x : memref<1x100x70xf16, #ascend.layout<NZ>>
+// CHECK:         ascend.zero %zeros
+func.func @padded(%x: !nz) -> !nz {
+  %y = ascend.add %x, %x : (!nz, !nz) -> !nz
   return %y : !nz
 }
