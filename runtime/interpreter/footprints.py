@@ -55,12 +55,12 @@ class Footprint:
 
     def view(self, per_byte: Array, start: int) -> Array:
         """These bytes, of an array with one small element for each byte of a memory."""
-        shape, strides = self.cells(1, 1)
+        shape, strides = (*self.counts, self.run), (*self.strides, 1)
         return np.ndarray(shape, per_byte.dtype, per_byte, start + self.offset, strides)
 
     def byte_offsets(self) -> Array:
         """Of each element of `view`."""
-        return addresses(self.offset, *self.cells(1, 1))
+        return addresses(self.offset, (*self.counts, self.run), (*self.strides, 1))
 
     def run_starts(self) -> Array:
         return addresses(self.offset, self.counts, self.strides).reshape(-1)

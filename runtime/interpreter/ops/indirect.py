@@ -24,7 +24,7 @@ from ascend_dialect.runtime.interpreter.checks.reports import spell_bytes
 from ascend_dialect.runtime.interpreter.checks.undefined import Read, undefined_error
 from ascend_dialect.runtime.interpreter.footprints import Footprint, addresses
 from ascend_dialect.runtime.interpreter.machine import Core
-from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, Memory
+from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
 from ascend_dialect.runtime.interpreter.ops.compound import lane_positions
 from ascend_dialect.runtime.interpreter.ops.instructions import (
     InstructionAction,
@@ -209,7 +209,8 @@ class PreparedIndirect(PreparedInstruction):
             run.core.record(move, self._pipe_number, run.indices, run.buffers, run.starts)
         target, origin, origins = run.memories[DST], run.memories[SRC], run.addresses(source)
         filled, rest = np.split(run.addresses(to), [len(origins)])
-        target.data[filled], target.data[rest] = origin.data[origins], POISON
+        # The vendor's sample finds the rest as it was, but its documents do not promise that.
+        target.data[filled] = origin.data[origins]
         if target.undefined is not None and origin.undefined is not None:
             target.undefined[filled], target.undefined[rest] = origin.undefined[origins], 1
 

@@ -57,6 +57,21 @@ public:
         size_ = sim::RoundUp(size, ONE_BLK_SIZE);
         used_ = 0;
     }
+
+    // For pools of the user's own, which place their buffers themselves.
+    void Init() { used_ = 0; }
+    TBufHandle GetBufHandle(uint8_t index) const {
+        if (buffers_ == nullptr || index >= mostBuffers) {
+            sim::Fail("bounds", "this pool has no buffer %d; InitBufPool gives it %u", index,
+                      mostBuffers);
+        }
+        return buffers_ + index;
+    }
+    uint32_t GetCurAddr() const { return next_; }
+    void SetCurAddr(uint32_t address) { next_ = address; }
+    uint8_t GetCurBufSize() const { return used_; }
+    void SetCurBufSize(uint8_t count) { used_ = count; }
+
     int64_t Start() const { return start_; }
     int64_t Size() const { return size_; }
 
@@ -84,3 +99,21 @@ private:
 };
 
 }  // namespace AscendC
+
+// Within a class, makes it a pool that has its own InitBuffer.
+#define EXTERN_IMPL_BUFPOOL(Class, where, mostBuffers)                                            \
+private:                                                                                          \
+    ::AscendC::TBufPool<where, mostBuffers> ascendPool_;                                          \
+                                                                                                  \
+public:                                                                                           \
+    static constexpr ::AscendC::TPosition position = where;                                       \
+    void Init() { ascendPool_.Init(); }                                                           \
+    void Reset() { ascendPool_.Reset(); }                                                         \
+    ::AscendC::TBufHandle GetBufHandle(uint8_t index) { return ascendPool_.GetBufHandle(index); } \
+    uint32_t GetCurAddr() { return ascendPool_.GetCurAddr(); }                                    \
+    void SetCurAddr(uint32_t address) { ascendPool_.SetCurAddr(address); }                        \
+    uint8_t GetCurBufSize() { return ascendPool_.GetCurBufSize(); }                               \
+    void SetCurBufSize(uint8_t count) { ascendPool_.SetCurBufSize(count); }                       \
+    void Own(int64_t start, uint32_t size) { ascendPool_.Own(start, size); }                      \
+    int64_t Start() const { return ascendPool_.Start(); }                                         \
+    int64_t Size() const { return ascendPool_.Size(); }

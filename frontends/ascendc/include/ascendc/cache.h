@@ -1,6 +1,7 @@
 // The cache through which the scalar unit reaches GM, and the ways round it.
 #pragma once
 
+#include "ascendc/sync.h"
 #include "ascendc/tensor.h"
 
 namespace AscendC {
@@ -10,10 +11,6 @@ enum class DcciDst : uint64_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACH
 enum class MemDsbT { ALL, DDR, UB, SEQ };
 
 namespace sim {
-
-// The first store round the cache after a DataSyncBarrier is a signal. It races with no read, and a
-// core that then reads it round the cache comes after all that the barrier waited for.
-inline thread_local bool storesSignalNext = false;
 
 template <typename T>
 Operand InGm(const T* address) {
@@ -27,6 +24,11 @@ template <typename T, CacheLine lines, DcciDst where = DcciDst::CACHELINE_OUT>
 void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor) {
     sim::Issue("clean_cache", {tensor.template ReinterpretCast<uint8_t>()}, {},
                {lines == CacheLine::ENTIRE_DATA_CACHE ? "all" : nullptr});
+    // A core that keeps dropping lines may be polling several of them.
+    static thread_local int64_t cleanings = 0;
+    if (++cleanings % 64 == 0) {
+        sim::Yield();
+    }
 }
 
 // The scalar unit reaches UB with no cache.

@@ -28,6 +28,8 @@ struct QueueBuffer {
 
 }  // namespace sim
 
+using TBufHandle = sim::QueueBuffer*;
+
 template <TPosition position = TPosition::VECCALC>
 class TBuf {
 public:
@@ -49,6 +51,14 @@ public:
     }
 
     void Own(sim::LocalBytes bytes) { bytes_ = bytes; }
+
+    // For a pool of the user's own.
+    void InitStartBufHandle(TBufHandle, uint8_t, uint32_t) {}
+    template <typename Pool>
+    void InitBufHandle(Pool*, uint32_t, TBufHandle, uint32_t address, uint32_t size,
+                       sim::Caller caller = sim::Caller::Here()) {
+        Own(sim::LocalBytes::Named(position, address, size, caller));
+    }
 
 private:
     sim::LocalBytes bytes_;

@@ -183,6 +183,14 @@ public:
 
     TQueBind() : Queue(sim::PipesOf(source, destination), depth) {}
 
+    // For a pool of the user's own.
+    void InitStartBufHandle(TBufHandle first, uint8_t count, uint32_t) { Own(first, count); }
+    template <typename Pool>
+    void InitBufHandle(Pool*, uint32_t index, TBufHandle first, uint32_t address, uint32_t size,
+                       sim::Caller caller = sim::Caller::Here()) {
+        first[index] = {sim::LocalBytes::Named(position, address, size, caller), true, {}, {}};
+    }
+
     template <typename T>
     LocalTensor<T> AllocTensor() {
         return LocalTensor<T>(Allocate());

@@ -33,10 +33,16 @@ inline void SetFlag(HardEvent event, int32_t id) {
     Issue("set_flag", {}, {{"id", id}}, {EventName(event)});
 }
 
+// The first store round the cache after a DataSyncBarrier, or after a wait for a copy into GM, is a
+// signal. It races with no read, and a core that then reads it round the cache comes after all that
+// was waited for.
+inline thread_local bool storesSignalNext = false;
+
 inline void WaitFlag(HardEvent event, int32_t id) {
     Issue("wait_flag", {}, {{"id", id}}, {EventName(event)});
     // Scalar code that has waited may go on to read GM through a raw pointer.
     if (event == HardEvent::MTE3_S || event == HardEvent::FIX_S) {
+        storesSignalNext = true;
         Drain();
     }
 }
