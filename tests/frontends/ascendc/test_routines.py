@@ -191,7 +191,8 @@ CALLS = [
     Call(
         "int32_t",
         "auto list = dGm.ReinterpretCast<uint64_t>(); int at = 0;"
-        "for (uint64_t word : {48ul, 2ul, 5ul, 7ul, 1ul + (1ul << 32), 9ul, 0ul, (uint64_t)aGm.GetPhyAddr(4)})"
+        "for (uint64_t word : {48ul, 2ul, 5ul, 7ul, 1ul + (1ul << 32), 9ul, 0ul,"
+        "(uint64_t)aGm.GetPhyAddr(4)})"
         "list(at++) = word; DataCacheCleanAndInvalid<T, CacheLine::ENTIRE_DATA_CACHE>(dGm);"
         "ListTensorDesc tensors(dGm.GetPhyAddr()); TensorDesc<T> desc; uint64_t shape[2];"
         "desc.SetShapeAddr(shape); tensors.GetDesc(desc, 1); d(0) = tensors.GetSize();"

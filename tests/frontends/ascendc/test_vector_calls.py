@@ -1,7 +1,5 @@
 """The vector and copy calls of the headers against NumPy. What they do not write must survive."""
 
-import re
-
 import numpy as np
 import pytest
 
@@ -261,4 +259,6 @@ def test_dump_tensor_shows_its_label_and_shape(tmp_path, capfd):
     CreateVecIndex(a, 10, 16);
     DumpTensor(a[1], 5, 6, ShapeInfo(2, shape));"""
     kernel_of(tmp_path, body).launch("k", np.zeros(8), np.zeros(8), blocks=1)
-    assert re.search(r"(?s)DumpTensor 5.*11\D+12\D+13\D+\n\D+14\D+15\D+16", capfd.readouterr().err)
+    label, *rows = capfd.readouterr().err.splitlines()
+    assert label.startswith("DumpTensor 5: a in UB, 2x3")
+    assert rows == ["[[11.0 12.0 13.0]", " [14.0 15.0 16.0]]"]
