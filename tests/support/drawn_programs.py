@@ -4,9 +4,10 @@ import random
 
 import numpy as np
 
-from support import cases, matmuls, reference
+from support import cases, inference_matmuls, matmuls, reference
 from support.programs import SCENARIO_AXES
 from support.row_programs import Builder
+from support.view_programs import Program
 
 SIZES = (1, 2, 7, 15, 16, 17, 31, 33, 37, 48, 49, 64, 97, 131)
 READABLE = ("ND", "ND", "DN", "NZ", "ZN", "ZZ", "NN", "ZZ, 48x64", "NN, 32x5")
@@ -83,10 +84,38 @@ def scaled_matmul(draw):
     return matmuls.quantised(draw.sizes(3), "f32", "f16", per_token, bias, dynamic=draw.coin())
 
 
+def grouped(draw):
+    element, rows = draw.choice((*FLOATS, "i8")), draw.sizes(draw.randint(1, 3))
+    spare, dynamic = draw.choice((0, 5)), draw.choice(("", "m", "mgkn"))
+    return inference_matmuls.grouped(rows, *draw.sizes(2), spare, element, dynamic=dynamic)
+
+
+def widening(draw):
+    return inference_matmuls.widening(
+        *draw.choices(SIZES, k=3),
+        bits=draw.choice((8, 4)),
+        group=draw.choice((None, 32)),
+        element=draw.choice(("f16", "bf16")),
+        offsets=draw.coin(),
+        dynamic=draw.choice(("", "m")),
+    )
+
+
 def gather(draw):
     index = draw.choice(("ui32", "i32", "i64"))
     sizes = draw.choice(SIZES), *draw.sizes(2)
     return cases.gather(*sizes, draw.choice(ELEMENTS), index, draw.dynamic(3))
+
+
+def views(draw):
+    """A slice of a permutation, joined to a gather along the same axis."""
+    program, shape = Program(draw.getrandbits(32)), (3, *draw.choices(SIZES[2:-3], k=2))
+    x = program.argument(shape, draw.choice(("f16", "f32", "i8")), [0] * draw.coin())
+    index = program.argument((draw.choice(SIZES[:6]),), "i32", below=shape[1])
+    part = program.extract(x, slice(None), slice(1, None, draw.choice((1, 2))), slice(None))
+    joined = program.concat([part, program.gather(x, index, 1)], 1)
+    result = program.permute(joined, draw.sample(range(3), 3))
+    return cases.Case(program.source(result), program.arrays, result.array)
 
 
 def transpose(draw):
@@ -157,5 +186,5 @@ def control(draw):
 
 KINDS = (
     *(matmul, layer, split_k, quant_matmul, scaled_matmul, gather, transpose, convert_layout),
-    *(add, softmax, nonzero, fused_norm, control),
+    *(add, softmax, nonzero, fused_norm, control, grouped, widening, views),
 )
