@@ -5,7 +5,7 @@ A block takes the longest of three times:
 - Throughput: each warp pays for every distinct line of GM that an access touches. Threads that
   read adjacent elements coalesce into a few lines; at indices read from data, each has its own.
 - Latency: one thread's accesses wait for one another.
-- Bandwidth: its bytes, at this core's share of GM's rate.
+- Bandwidth: its reads or its writes, whichever are more, at this core's share of GM's rate.
 
 The blocks run in waves, one on each vector core: 130 blocks on 64 cores take three waves.
 """
@@ -78,7 +78,7 @@ class Warps:
         bandwidth = chip.family.gm_bytes_per_second * timing.gm_efficiency / (chip.mhz * 1e6)
         busy = sum(work.cycles for work in works)
         waiting = sum(work.latency for work in works)
-        streaming = sum(work.amount for work in works) * width / bandwidth
+        streaming = max(_bytes(works, "src"), _bytes(works, "dst")) * width / bandwidth
         stretch = max(busy, waiting, streaming) / (busy or 1)
         waves = ceil_div(blocks, width)
         start = timing.block_start_us * chip.mhz * blocks / chip.vector_cores / max(waves, 1)
@@ -90,3 +90,8 @@ class Warps:
         ]
         steps.append(Barrier([_VECTOR, _SCALAR], None))
         return [Sample(steps, None, waves - 1)] if waves > 1 else steps
+
+
+def _bytes(works: Sequence[Work], role: str) -> float:
+    """So a copy takes as long as the load and the store that it is in Ascend C."""
+    return sum(x.amount for x in works if isinstance(x.op, Instruction) and role in x.op.roles)

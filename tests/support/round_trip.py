@@ -40,7 +40,7 @@ def run_main(module, name, arguments, folder):
         sizes += [str(n) for size, n in zip(spec.shape, value.shape) if not isinstance(size, int)]
     (folder / "program.asc").write_text(emit(module, entry=name), "utf-8")
     with chdir(folder):
-        source = AscendC("program.asc", chip=engine.program.chip.name, auto_sync=False)
+        source = AscendC("program.asc", chip=engine.program.chip, auto_sync=False)
         run = source.run(*sizes, record=True)
     return run, [(folder / "output" / f"{x.name}.bin").read_bytes() for x in signature.results]
 
@@ -68,7 +68,7 @@ def assert_project_round_trip(module, arguments, name="f"):
     inputs = map(_row_major, engine.signature(name).inputs, arguments)
     with tempfile.TemporaryDirectory() as folder:
         emit(module, project=folder, entry=name)
-        project = AscendCProject(folder, chip=engine.program.chip.name, auto_sync=False)
+        project = AscendCProject(folder, chip=engine.program.chip, auto_sync=False)
         call = Call(dict(zip(project.definition.inputs, inputs, strict=True)), {}, {}, {})
         results, run = project.run(call, project.plan_call(call), record=True)
     (got,), want = results.values(), np.asarray(_row_major(spec, expected))
