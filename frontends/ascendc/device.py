@@ -99,6 +99,8 @@ class Device:
         self._is_for_two = False
         self._block_index = self._events_before = 0
         self._has_run_threads = False
+        self._argument_starts: set[int] = set()
+        """Of the launch that is about to begin."""
         self._runs_here: dict[int, bool] = {}
         """By site, for the kind of core whose turn it is."""
         self._runs_on: dict[tuple[str, bool], dict[int, bool]] = {}
@@ -245,6 +247,11 @@ class Device:
         part = whole.part(name, offset, size)
         self._simulator.print(core, part, element, shape, label=f"DumpTensor {label}")
 
+    def on_argument_at(self, offset: int) -> None:
+        if (allocation := self._memory.nearest(offset)) is not None:
+            origin = allocation.buffer.memories[0].address
+            self._argument_starts.add(origin + offset - allocation.start)
+
     def on_launch(self, kernel: str, blocks: int, stack: Stack) -> Sequence[int]:
         if self._launch is not None:
             raise CompileError("a kernel cannot launch another")
@@ -254,6 +261,7 @@ class Device:
                 f"no block has {self._cores.cubes} cube and {self._cores.vectors} vector cores"
             )
         launch = self._simulator.launch(kernel, self._cores.kind, blocks, key=self._key)
+        launch.record.argument_starts, self._argument_starts = sorted(self._argument_starts), set()
         self._launch = self.scope.enter_context(launch)
         self._events_before = len(self._simulator.run.log)
         self.launches.append(Launched(kernel, self._cores.kind, blocks))

@@ -37,6 +37,8 @@ class RecordedLaunch:
     kernel: func.FuncOp
     streams: dict[tuple[int, int], list[Issued]] = field(default_factory=lambda: {})
     """By block and SIMT thread, each in the order in which it ran."""
+    argument_starts: Sequence[int] = ()
+    """Sorted addresses, from a front end whose buffers in GM may each hold several arguments."""
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
 from itertools import chain
@@ -182,6 +183,8 @@ class _Cores:
         issuer, side, values_of = self._issuer, op.spaces.index(Space.GM), _timed_values(op)
         queue, size = issuer.queue(half, op.pipe(issuer.chip)), op.elements[side].size
 
+        starts = self._recorded.argument_starts
+
         @cache
         def rows(*groups: tuple[tuple[int, ...], Group]) -> Floats:
             return issuer.rows(op, [(values, self._mask(group)) for values, group in groups])
@@ -189,7 +192,7 @@ class _Cores:
         def step(lanes: list[int], executions: list[Issued]) -> None:
             by_lane = dict(zip(lanes, executions))
             # The model of L2 follows each argument, so a transfer stays within one.
-            arguments = [_argument(issued, side) for issued in executions]
+            arguments = [_argument(issued, side, size, starts) for issued in executions]
             for (origin, extent), group in _grouped(lanes, arguments):
                 own, addresses = [by_lane[lane] for lane in group], [0] * issuer.width
                 for lane, issued in zip(group, own):
@@ -201,10 +204,15 @@ class _Cores:
         return step
 
 
-def _argument(issued: Issued, side: int) -> tuple[int, int]:
+def _argument(
+    issued: Issued, side: int, element_size: int, starts: Sequence[int]
+) -> tuple[int, int]:
     """The address and the size of the kernel's argument that an operand lies in."""
     buffer = issued.buffers[side]
-    return buffer.memories[0].address + buffer.root.start, buffer.root.size
+    origin = buffer.memories[0].address + buffer.root.start
+    place = bisect(starts, _address(issued, side, element_size))
+    first = max([origin, *starts[max(place - 1, 0) : place]])
+    return first, min([origin + buffer.root.size, *starts[place : place + 1]]) - first
 
 
 def _timed_values(op: Operation) -> Callable[[list[Issued]], list[tuple[int, ...]]]:

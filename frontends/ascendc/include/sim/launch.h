@@ -19,8 +19,17 @@ struct RegisteredBody {
     static inline const int number = Register();
 };
 
+// One allocation may hold several arguments, which the timing model follows apart.
+template <typename T>
+void NoteArgument(const T& argument) {
+    if constexpr (std::is_pointer_v<T> && std::is_convertible_v<T, const void*>) {
+        Request("argument_at").Add(GlobalOffset(argument)).Tell();
+    }
+}
+
 template <typename Kernel, typename... Arguments>
 void RunKernel(const char* name, int64_t blocks, Kernel kernel, Arguments... arguments) {
+    (NoteArgument(arguments), ...);
     auto call = [=] { kernel(arguments...); };
     RunBlocks(name, blocks, RegisteredBody<decltype(call)>::number, &call);
 }
