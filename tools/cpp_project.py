@@ -74,8 +74,8 @@ class ProjectRunner:
         self._save(kept_inputs, inputs, call.inputs)
         say("tiling", _describe(plan))
 
-        results, session = self.project.run(call, plan, record=wants_profile(args))
-        list_launches(session)
+        results, execution = self.project.run(call, plan, record=wants_profile(args))
+        list_launches(execution)
         specs = {
             name: replace(bound.spec(name), shape=results[name].shape)
             for name, bound in plan.outputs.items()
@@ -83,10 +83,10 @@ class ProjectRunner:
         for name, spec in specs.items():
             verdict = judge(spec, results[name], expected[name], args) if name in expected else ""
             say("result", f"{name}: {spec}{verdict}")
-        say_verdict(session, list(expected))
+        say_verdict(execution, list(expected))
         self._save(destinations, specs, results)
         if wants_profile(args):
-            show_profile(runtime.profile_recording(session.recording), args, self.saved)
+            show_profile(runtime.profile_recording(execution.recording), args, self.saved)
         write_files(self.saved)
 
     def _call(

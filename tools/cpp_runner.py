@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ascend_dialect import runtime
 from ascend_dialect.errors import AscendError, InputError
-from ascend_dialect.frontends.ascendc.session import Session
+from ascend_dialect.frontends.ascendc.execution import Execution
 from ascend_dialect.frontends.ascendc.source import AscendC
 from ascend_dialect.hardware.chips import DEFAULT_CHIP, get_chip
 from ascend_dialect.interface.signature import TensorSpec
@@ -53,13 +53,13 @@ class CppRunner:
                 raise InputError(
                     f"{args.file} has a main, so it takes no {kernel_flags[0]}", notes=[note]
                 )
-            session = self._run_main(arguments)
+            execution = self._run_main(arguments)
         elif arguments:
             raise InputError("the arguments after -- are for a main, and none is run")
         else:
-            session = self._run_kernel(args.entry or self._only_kernel())
-        if wants_profile(args) and session.device.launches:
-            show_profile(runtime.profile_recording(session.recording), args, self.saved)
+            execution = self._run_kernel(args.entry or self._only_kernel())
+        if wants_profile(args) and execution.device.launches:
+            show_profile(runtime.profile_recording(execution.recording), args, self.saved)
         write_files(self.saved)
 
     def _only_kernel(self) -> str:
@@ -70,18 +70,18 @@ class CppRunner:
             raise InputError(f"choose a kernel with --entry: {', '.join(kernels[:20])}")
         return kernels[0]
 
-    def _run_main(self, arguments: Sequence[str]) -> Session:
-        session = self.source.run(*arguments, record=wants_profile(self.args))
-        launches = session.device.launches
+    def _run_main(self, arguments: Sequence[str]) -> Execution:
+        execution = self.source.run(*arguments, record=wants_profile(self.args))
+        launches = execution.device.launches
         if not launches:
             say("", "OK: the program ran, but it launched no kernel")
-            return session
-        list_launches(session)
-        warnings = _see_warnings(session)
+            return execution
+        list_launches(execution)
+        warnings = _see_warnings(execution)
         say("", f"OK: {_CHECKED} in {len(launches)} launch{'es' * (len(launches) > 1)}{warnings}")
-        return session
+        return execution
 
-    def _run_kernel(self, entry: str) -> Session:
+    def _run_kernel(self, entry: str) -> Execution:
         args, chip = self.args, self.source.chip
         data = KernelData(self.source.kernel(entry), args)
         for path in (*data.destinations, *data.kept_inputs):
@@ -89,7 +89,7 @@ class CppRunner:
         say("", f"{entry}, for {chip.name} with {count(chip.cores, 'core')}")
         self._save(data.kept_inputs, data)
         before = {name: array.tobytes() for name, array in data.arrays.items()}
-        session = self.source.run_kernel(
+        execution = self.source.run_kernel(
             entry,
             data.arguments(),
             1 if args.blocks is None else args.blocks,
@@ -98,26 +98,26 @@ class CppRunner:
             outputs=data.outputs,
             record=wants_profile(args),
         )
-        assert session.arguments is not None
-        for name, shape in session.arguments.shapes.items():
+        assert execution.arguments is not None
+        for name, shape in execution.arguments.shapes.items():
             data.trim(name, shape)
         results = [
             name
             for name, array in data.arrays.items()
             if name in data.results
-            or name in session.arguments.shapes
+            or name in execution.arguments.shapes
             or array.tobytes() != before[name]
         ]
         for name in (name for name in data.arrays if name not in results):
             say("input", f"{data.describe(name)}, {data.origins[name]}")
-        list_launches(session)
+        list_launches(execution)
         for name in results:
             file, spec = data.expected.get(name), data.specs[name]
             verdict = "" if file is None else judge(spec, data.arrays[name], file, args)
             say("result", data.describe(name) + verdict)
-        say_verdict(session, list(data.expected))
+        say_verdict(execution, list(data.expected))
         self._save(data.destinations, data)
-        return session
+        return execution
 
     def _save(self, paths: Mapping[str, Sequence[str]], data: KernelData) -> None:
         for path, names in paths.items():
@@ -125,8 +125,8 @@ class CppRunner:
             keep(self.saved, path, files.encode(path, tensors))
 
 
-def list_launches(session: Session) -> None:
-    for launch, times in Counter(session.device.launches).items():
+def list_launches(execution: Execution) -> None:
+    for launch, times in Counter(execution.device.launches).items():
         repeated = f", {times} times" * (times > 1)
         blocks = count(launch.blocks, f"{launch.kind} block")
         if launch.threads:
@@ -147,12 +147,12 @@ def judge(spec: TensorSpec, result: Array, file: files.TensorFile, args: argpars
     return f", {report.agreement(comparison, file.label)}"
 
 
-def say_verdict(session: Session, compared: Sequence[str]) -> None:
+def say_verdict(execution: Execution, compared: Sequence[str]) -> None:
     outcome = "no result was compared (see --expect)"
     if compared:
         outcome = f"{', '.join(compared)} agree{'s' * (len(compared) == 1)}"
-    say("", f"OK: {_CHECKED}, and {outcome}{_see_warnings(session)}")
+    say("", f"OK: {_CHECKED}, and {outcome}{_see_warnings(execution)}")
 
 
-def _see_warnings(session: Session) -> str:
-    return f"; see the {count(len(session.warnings), 'warning')}" if session.warnings else ""
+def _see_warnings(execution: Execution) -> str:
+    return f"; see the {count(len(execution.warnings), 'warning')}" if execution.warnings else ""

@@ -12,9 +12,9 @@ from ascend_dialect.errors import InputError, unknown_name
 from ascend_dialect.frontends.ascendc import DEFAULT_TIME_LIMIT
 from ascend_dialect.frontends.ascendc.arguments import Arguments
 from ascend_dialect.frontends.ascendc.build import Unit
+from ascend_dialect.frontends.ascendc.execution import Execution, Settings
 from ascend_dialect.frontends.ascendc.kernels import CORES, Kernel
 from ascend_dialect.frontends.ascendc.macros import with_implied_macros
-from ascend_dialect.frontends.ascendc.session import Session, Settings
 from ascend_dialect.frontends.ascendc.simt import require_threads
 from ascend_dialect.frontends.ascendc.tiling import TilingValues, tiling_values
 from ascend_dialect.frontends.ascendc.toolchain import Toolchain
@@ -95,19 +95,19 @@ class AscendC:
         self, kernel: str, /, *arguments: Any, blocks: int, key: int = 0, threads: int | None = None
     ) -> Profile:
         """Do as `launch` does, and model the time of that run."""
-        session = self.run_kernel(kernel, arguments, blocks, key, threads=threads, record=True)
-        return runtime.profile_recording(session.recording)
+        execution = self.run_kernel(kernel, arguments, blocks, key, threads=threads, record=True)
+        return runtime.profile_recording(execution.recording)
 
-    def run(self, *arguments: str, record: bool = False) -> Session:
+    def run(self, *arguments: str, record: bool = False) -> Execution:
         """Run the file's own `main` with these arguments, and check each launch.
 
         With `record`, the result's `recording` can be given to `profile_recording`.
         """
         if not self.has_main:
             raise InputError(f"{self._unit.path} has no main, so a kernel must be launched")
-        session = Session(self._unit.build(), self._settings, record=record)
-        session.run([self._unit.path, *arguments])
-        return session
+        execution = Execution(self._unit.build(), self._settings, record=record)
+        execution.run([self._unit.path, *arguments])
+        return execution
 
     def run_kernel(
         self,
@@ -119,7 +119,7 @@ class AscendC:
         threads: int | None = None,
         outputs: Collection[str] = (),
         record: bool = False,
-    ) -> Session:
+    ) -> Execution:
         """As `launch`. Every byte of the parameters named in `outputs` must be written."""
         kernel, key = self.kernel(name), as_integer(key, "the tiling key")
         values = list(values)
@@ -136,12 +136,12 @@ class AscendC:
                 values[position] = tiling_values(self._unit.code, kernel, position, fields)
         return self.run_with(name, arguments, key, record=record)
 
-    def run_with(self, name: str, arguments: Arguments, key: int, *, record: bool) -> Session:
+    def run_with(self, name: str, arguments: Arguments, key: int, *, record: bool) -> Execution:
         program = self._unit.build(_entry_point(self.kernel(name), name, arguments.values))
-        session = Session(program, self._settings, arguments, key=key, record=record)
-        session.run([self._unit.path])
+        execution = Execution(program, self._settings, arguments, key=key, record=record)
+        execution.run([self._unit.path])
         arguments.copy_back()
-        return session
+        return execution
 
 
 def _entry_point(kernel: Kernel, name: str, values: Sequence[Any]) -> str:

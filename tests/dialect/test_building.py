@@ -81,6 +81,12 @@ CASES = {
     "nonzero %ids : ($ids) -> tensor<?x1xui32>": lambda v: ops.NonzeroOp(v.ids, "ui32"),
     "add %x, %x : ($x, $x) -> $x": lambda v: ops.AddOp(v.x, v.x),
     "softmax %x : ($x) -> $x": lambda v: ops.SoftmaxOp(v.x),
+    "rms_norm %c, %scale eps 1.0e-6 : ($c, $scale) -> $c": (
+        lambda v: ops.RmsNormOp(v.c, v.scale, eps=1e-6)
+    ),
+    "layer_norm %c, %scale, %scale eps 1.0e-5 : ($c, $scale, $scale) -> $c": (
+        lambda v: ops.LayerNormOp(v.c, v.scale, v.scale, eps=1e-5)
+    ),
     f"map %x : ($x) -> $x with (%a: f32) {{ {CENTRING} }}": (
         lambda v: ops.MapOp([v.x], lambda a: a - a.reduce_max())
     ),

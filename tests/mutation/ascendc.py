@@ -11,7 +11,7 @@ from unittest import mock
 
 from ascend_dialect import KernelError
 from ascend_dialect.frontends import AscendC
-from ascend_dialect.frontends.ascendc import session, source
+from ascend_dialect.frontends.ascendc import execution, source
 from ascend_dialect.hardware.chips import Pipe, Space
 from ascend_dialect.ops.instructions import sync
 from ascend_dialect.ops.instructions.base import Instruction
@@ -101,11 +101,11 @@ def _events(stream, chip):
             yield Event(op, "main")
 
 
-class _Unchecked(session.Session):
+class _Unchecked(execution.Execution):
     """A run with the checker off. A misused queue still cuts it short."""
 
     def __init__(self, program, settings, *rest, **options):
-        with mock.patch.object(session, "Simulator", partial(Simulator, check=False)):
+        with mock.patch.object(execution, "Simulator", partial(Simulator, check=False)):
             super().__init__(program, replace(settings, auto_sync=False), *rest, **options)
         self.is_whole = False
 
@@ -133,7 +133,7 @@ class Mutated:
 
     def faulty_lines(self, lines):
         """Where the oracle finds the first fault. There are several if several flags stay set."""
-        with mock.patch.object(source, "Session", _Unchecked):
+        with mock.patch.object(source, "Execution", _Unchecked):
             run = self._launch(lines, record=True)
         (launch,), misuse = run.recording.launches, queue_misuse(self._log.read_text())
         assert run.is_whole == (misuse is None), f"without lines {lines}, the queues disagree"

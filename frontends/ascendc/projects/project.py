@@ -17,6 +17,7 @@ from ascend_dialect.frontends.ascendc.arguments import Arguments
 from ascend_dialect.frontends.ascendc.build import Unit
 from ascend_dialect.frontends.ascendc.cache import cached, digest
 from ascend_dialect.frontends.ascendc.child import ProgramError
+from ascend_dialect.frontends.ascendc.execution import Execution, Settings
 from ascend_dialect.frontends.ascendc.kernels import Kernel
 from ascend_dialect.frontends.ascendc.macros import tensor_macros
 from ascend_dialect.frontends.ascendc.projects.definition import Definition
@@ -29,7 +30,6 @@ from ascend_dialect.frontends.ascendc.projects.planning import (
     storage_of,
 )
 from ascend_dialect.frontends.ascendc.roles import SHAPE_OUT_BYTES, Roles
-from ascend_dialect.frontends.ascendc.session import Session, Settings
 from ascend_dialect.frontends.ascendc.source import AscendC, FilePath
 from ascend_dialect.frontends.ascendc.toolchain import Toolchain
 from ascend_dialect.hardware.chips import CHIPS, DEFAULT_CHIP, Chip, get_chip
@@ -60,7 +60,7 @@ Shapes = Mapping[str, Sequence[int]] | None
 
 class Outcome(NamedTuple):
     results: dict[str, Array]
-    session: Session
+    execution: Execution
 
 
 class AscendCProject:
@@ -132,8 +132,8 @@ class AscendCProject:
     ) -> Profile:
         """Do as `call` does, and model the time of that run."""
         call = self._as_call(inputs, attributes, shapes)
-        session = self.run(call, self.plan_call(call), record=True).session
-        return runtime.profile_recording(session.recording)
+        execution = self.run(call, self.plan_call(call), record=True).execution
+        return runtime.profile_recording(execution.recording)
 
     def _as_call(self, inputs: Sequence[Any], attributes: Attributes, shapes: Shapes) -> Call:
         names = list(self.definition.inputs)
@@ -152,7 +152,7 @@ class AscendCProject:
         return Call(values, attributes or {}, sizes, {})
 
     def _run_host(self, listener: Definition) -> None:
-        Session(self._host, self._settings, listener=listener).run([listener.name])
+        Execution(self._host, self._settings, listener=listener).run([listener.name])
 
     def plan_call(self, call: Call) -> OperatorPlan:
         planner = Planner(self.definition.name, call)
@@ -170,14 +170,14 @@ class AscendCProject:
         }
         outputs = {name: self._output(name, plan, inputs.get(name)) for name in plan.outputs}
         arguments, names = self._arguments(kernel, plan, inputs, outputs)
-        session = source.run_with(self._kernel, arguments, plan.key, record=record)
+        execution = source.run_with(self._kernel, arguments, plan.key, record=record)
         results: dict[str, Array] = {}
         for name, bound in plan.outputs.items():
             shape = arguments.shapes.get(names[name], bound.shape)
             physical = physical_shape(bound.layout, shape)
             stored = outputs[name].reshape(-1)[: prod(physical)].reshape(physical)
             results[name] = to_logical(stored, shape, bound.layout)
-        return Outcome(results, session)
+        return Outcome(results, execution)
 
     def _source_for(self, plan: OperatorPlan) -> AscendC:
         """The kernel is compiled for each choice of types and formats, and each tiling struct."""

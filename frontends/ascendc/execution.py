@@ -52,7 +52,7 @@ class Settings:
     keep_going: bool = False
 
 
-class Session:
+class Execution:
     def __init__(
         self,
         program: Program,
