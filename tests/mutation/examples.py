@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ascend_dialect.hardware.transposes import transpose_tiling
+
 
 @dataclass
 class Example:
@@ -27,6 +29,12 @@ def _matmul(m=70, n=70, k=150):
     return [_random((m, k)), _random((k, n)), _random((m, n)), m, n, k]
 
 
+def _confusion_transpose(batches=7, heads=(1, 2, 16, 32)):
+    x = _random((batches, *heads))
+    tiling = [batches, x[0].size, 512, 0, *transpose_tiling(1, heads, 2, 512)]
+    return [x, np.zeros_like(x), None, np.uint32(tiling).tobytes()]
+
+
 def _nonzero(rows=4, columns=6):
     x, found = _random((rows, columns), np.float32), np.zeros((rows * columns, 2), np.int64)
     return [x, found, np.zeros(9, np.uint64), None, struct.pack("<II", rows, columns)]
@@ -34,6 +42,7 @@ def _nonzero(rows=4, columns=6):
 
 EXAMPLES = {
     "add.cpp": Example("add", _add, 2),
+    "confusion_transpose.cpp": Example("confusion_transpose", _confusion_transpose, 2),
     # With automatic sync, it would need none of its flags.
     "nonzero.cpp": Example("nonzero", _nonzero, 1, auto_sync=False),
     "matmul.cpp": Example("matmul", _matmul, 2),

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from mutation.ascendc import sweep
+from mutation.ascendc import HERE, mutants_of, sweep
 from mutation.examples import EXAMPLES
 
 EVERY = max(5 // int(os.environ.get("SWEEP", 1)), 1)
@@ -15,3 +15,9 @@ def test_every_harmful_mutant_is_reported_at_its_line_and_no_other(name, tmp_pat
     tally = sweep(name, tmp_path, EVERY)
     assert not tally.disagreements
     assert +tally.harmful and tally.reported == tally.harmful
+
+
+def test_every_example_with_a_call_to_remove_is_mutated():
+    files = (HERE.parents[1] / "examples").glob("*.cpp")
+    names = {file.name for file in files if mutants_of(file.read_text("utf-8"))}
+    assert names - {"race.cpp"} == set(EXAMPLES)

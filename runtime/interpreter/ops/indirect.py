@@ -204,7 +204,7 @@ class PreparedIndirect(PreparedInstruction):
                 message = f"{role} starts at byte {start} of UB, which is not a multiple of 32"
                 raise self._failure("alignment", message, run)
         if run.core.run.check:
-            self._check_overlap(to, reads[1:] if is_in_place else reads, run)
+            self._check_sources_apart(to, reads[1:] if is_in_place else reads, run)
             move = _Move(self._op, self._pipe, to, source, reads[0])
             run.core.record(move, self._pipe_number, run.indices, run.buffers, run.starts)
         target, origin, origins = run.memories[DST], run.memories[SRC], run.addresses(source)
@@ -214,7 +214,9 @@ class PreparedIndirect(PreparedInstruction):
         if target.undefined is not None and origin.undefined is not None:
             target.undefined[filled], target.undefined[rest] = origin.undefined[origins], 1
 
-    def _check_overlap(self, to: _Elements, reads: Sequence[_Elements], run: _Execution) -> None:
+    def _check_sources_apart(
+        self, to: _Elements, reads: Sequence[_Elements], run: _Execution
+    ) -> None:
         if len(np.unique(to.firsts)) < len(to.firsts):
             note = "fix: make the destination's strides at least as long as its pieces"
             raise self._failure("race", "this writes some bytes twice", run, note)
