@@ -21,7 +21,8 @@ from xdsl.utils.hints import isa
 
 from ascend_dialect.runtime.native.thread_pool import OFFSETS
 
-MAX_LANES = 256
+MAX_LANES = 2048
+"""The widest that the lowering makes: 256 lanes, widened to 64 bits and seen as bytes."""
 _INTEGER_BITS = (1, 8, 16, 32, 64)
 _FLOATS: dict[type[Attribute], tuple[str, int]] = {
     # LLVM would call library functions for 16-bit floats, so they are held as integers.

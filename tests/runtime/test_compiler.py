@@ -212,8 +212,8 @@ def test_an_op_with_no_meaning_here_is_named():
 
 
 def test_a_function_with_no_meaning_here_is_not_taken_for_a_cast():
-    with pytest.raises(CompileError, match=r"cannot run 'math\.exp'"):
-        compiled("func.func @f(%x: f32) -> f32 { %y = math.exp %x : f32 return %y : f32 }")
+    with pytest.raises(CompileError, match=r"cannot run 'math\.atanh'"):
+        compiled("func.func @f(%x: f32) -> f32 { %y = math.atanh %x : f32 return %y : f32 }")
 
 
 @pytest.mark.parametrize("user", [Interpreter, NativeEngine, lambda module: profile(module, "f")])

@@ -119,7 +119,7 @@ def chain(length, calls=1):
         ("func.call @abort() : () -> ()", "func.func private @abort()", "@abort has no body"),
         ("%a = memref.alloca(%c8) : memref<?xi8>", "", "must have a static size"),
         ("%a = arith.constant 1 : i128", "", "a value of type i128"),
-        ("%a = arith.constant dense<1> : vector<100000xi8>", "", "of 1 to 256 lanes"),
+        ("%a = arith.constant dense<1> : vector<100000xi8>", "", "of 1 to 2048 lanes"),
         (f"%t = arith.constant true %z = arith.select %t, %x, %y : {M}", "", "a memref can only"),
         (f'"memref.copy"(%x, %y) : ({M}, {M}) -> ()', "", "cannot run 'memref.copy'"),
         (f"%n = memref.dim %x, %c1 : {M}", "", "a constant below 1"),

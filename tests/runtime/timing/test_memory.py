@@ -3,6 +3,7 @@
 import pytest
 
 from ascend_dialect import get_chip, parse
+from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import profile
 from calibration.kernels import reader
 from support import programs
@@ -62,7 +63,8 @@ def test_a_swizzle_raises_the_hits_of_one_that_does_not():
 def test_what_one_launch_writes_the_next_finds_in_l2():
     type = programs.tensor([2048, 2048], "f16")
     steps = ("y", "add", "xx", "", type), ("z", "add", "yy", "", type)
-    result = profile(parse(programs.function({"x": type}, *steps)), "f")
+    unfused = lower(parse(programs.function({"x": type}, *steps)), "instructions", fusion="off")
+    result = profile(unfused, "f")
     first, second = result.launches
     assert (first.least_bytes, second.least_bytes) == (2048 * 2048 * 2, 0)
     assert result.time_us == first.time_us + second.time_us > 2 * second.time_us
