@@ -10,7 +10,6 @@ bytes that come of one packed byte are held as one wider integer:
 from __future__ import annotations
 
 from functools import reduce
-from operator import or_
 from typing import TypeVar
 
 from ascend_dialect.core.elements import ELEMENTS, I8, Element
@@ -24,13 +23,17 @@ def spread_type(width: int) -> Element:
     return ELEMENTS[f"i{8 * (8 // width)}"]
 
 
+def _either(x: L, y: L) -> L:
+    return x | y
+
+
 def spread(packed: L, width: int) -> L:
     wide = packed.to(spread_type(width))
     top = wide.element.width - width
     values = ((wide << top - n * width) >> top for n in range(8 // width))
-    return reduce(or_, ((value & 0xFF) << 8 * n for n, value in enumerate(values)))
+    return reduce(_either, ((value & 0xFF) << 8 * n for n, value in enumerate(values)))
 
 
 def pack(wide: L, width: int) -> L:
     values = ((wide >> 8 * n) & (1 << width) - 1 for n in range(8 // width))
-    return reduce(or_, (value << n * width for n, value in enumerate(values))).to(I8)
+    return reduce(_either, (value << n * width for n, value in enumerate(values))).to(I8)

@@ -247,7 +247,8 @@ def _windows(emit: Emitter, variant: Variant, sizes: Sizes, task: Index) -> dict
         place = unravel(task, [*outer, *inner])
     else:
         *place, order = unravel(task, [*outer, product(inner)])
-        place += swizzle(order, inner[0], inner[1], *variant.swizzle, emit.name)
+        width, direction = variant.swizzle
+        place += swizzle(order, inner[0], inner[1], width, direction, emit.name)
     positions = dict(zip(counts, place))
     windows: dict[str, Window] = {axis: emit.name(positions[axis], axis) for axis in variant.each}
     for axis, tile in variant.tile.items():

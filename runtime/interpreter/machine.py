@@ -72,6 +72,10 @@ def executing() -> Generator[None]:
             gc.enable()
 
 
+def _never(*_: object) -> bool:
+    return False
+
+
 class Run:
     """What all the launches of one `Simulator` share."""
 
@@ -90,9 +94,7 @@ class Run:
         self.auto_sync: Callable[[Core, Action, Sequence[Buffer], Sequence[int]], None] | None = (
             None
         )
-        self.excuses_overrun: Callable[[Operation, Buffer, int, KernelError], bool] = lambda *_: (
-            False
-        )
+        self.excuses_overrun: Callable[[Operation, Buffer, int, KernelError], bool] = _never
         """Whether an op may go past the end of a buffer, to that address, despite the fault."""
         self.steps = self.blocks_begun = 0
         self.log: list[Event] = []
