@@ -63,7 +63,7 @@ def test_split_k(seed):
     keywords, (chip, cores) = drawn(seed + 1000, f"split_k {(2, 3, 7)[seed % 3]}")
     activation = "relu" if keywords["element"] == "i8" else (None, "tanh", "relu")[seed // 3 % 3]
     case = matmuls.layer(**keywords, activation=activation)
-    assert "split_k" in str(lower(parse(case.source), "grid", chip))
+    assert "ascend.launch @f_sum_parts" in str(lower(parse(case.source), "grid", chip))
     case.check(chip, cores)
 
 

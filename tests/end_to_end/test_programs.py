@@ -139,7 +139,8 @@ def test_padded_workspace_is_a_then_b(pad_mode, elements):
     ("k", "a", "elements"), [(512, "ND", 0), (500, "NZ", 0), (65536, "ND", 16 * 65536)]
 )
 def test_only_badly_aligned_operands_are_padded(k, a, elements):
-    assert plan(programs.matmul(10, 256, k, a=a, clauses="pad")).workspace_bytes == 2 * elements
+    source = programs.matmul(10, 256, k, a=a, clauses="pad split_k 1")
+    assert plan(source).workspace_bytes == 2 * elements
 
 
 def test_the_tiling_key_follows_m():
