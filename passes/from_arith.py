@@ -21,6 +21,7 @@ from ascend_dialect.ops.operators.arithmetic import SCALAR_TYPES, number_of
 from ascend_dialect.ops.operators.map import MapOp
 from ascend_dialect.ops.operators.regions import COMPUTED_AS, YieldOp
 from ascend_dialect.ops.operators.scalars import UPSTREAM, scalar_constant
+from ascend_dialect.ops.origins import inherit_origin
 from ascend_dialect.reader.xdsl_internals.verifier import verifying
 
 __all__ = ["ConvertArithToAscendPass"]
@@ -88,6 +89,7 @@ def _as_map(op: Operation) -> MapOp:
     mapped = MapOp.on(inputs, op.result_types, regions=[Region(block)])
     for each in mapped.walk():
         each.location = op.location
+    inherit_origin(mapped, op)
     mapped.verify_()
     return mapped
 

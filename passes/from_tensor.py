@@ -21,6 +21,7 @@ from ascend_dialect.ops.operators.base import Operator, counted_axis
 from ascend_dialect.ops.operators.layouts import ReshapeOp
 from ascend_dialect.ops.operators.sizes import dim, encode_sizes
 from ascend_dialect.ops.operators.views import ConcatOp, ExtractOp
+from ascend_dialect.ops.origins import inherit_origin
 from ascend_dialect.reader.xdsl_internals.verifier import verifying
 
 __all__ = ["ConvertTensorToAscendPass"]
@@ -46,7 +47,7 @@ class ConvertTensorToAscendPass(ModulePass):
                     check_type(upstream.result)
                     operators = _converted(upstream)
                     for operator in operators:
-                        operator.location = upstream.location
+                        inherit_origin(operator, upstream)
                         operator.verify_()
                 Rewriter.replace_op(upstream, operators)
 

@@ -16,6 +16,7 @@ from xdsl.rewriter import InsertPoint
 from xdsl.transforms.dead_code_elimination import region_dce
 
 from ascend_dialect.errors import AscendError
+from ascend_dialect.ops.origins import inherit_origin
 
 OpT = TypeVar("OpT", bound=Operation)
 
@@ -42,8 +43,8 @@ def _walk(walker: PatternRewriteWalker, function: FuncOp) -> None:
 
 
 def insert_before(rewriter: PatternRewriter, anchor: Operation, op: OpT, name: str | None) -> OpT:
-    """Insert `op` with the location of `anchor`, and give its results the hint `name`."""
-    op.location = anchor.location
+    """Insert `op` with the origin of `anchor`, and give its results the hint `name`."""
+    inherit_origin(op, anchor)
     for result in op.results:
         result.name_hint = name
     return rewriter.insert(op, InsertPoint.before(anchor))

@@ -15,6 +15,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascend_dialect.ops.operators.base import Operator, stored_value
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
+from ascend_dialect.ops.origins import inherit_origin
 
 
 class Storage:
@@ -80,6 +81,7 @@ def _readers(tensor: SSAValue) -> Iterator[Operation]:
 def _copy_operand(op: Operation, position: int) -> None:
     value = op.operands[position]
     copy = ConvertLayoutOp.on([value], value.type)
-    copy.location, copy.output.name_hint = op.location, value.name_hint
+    inherit_origin(copy, op)
+    copy.output.name_hint = value.name_hint
     Rewriter.insert_op(copy, InsertPoint.before(op))
     op.operands[position] = copy.output

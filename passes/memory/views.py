@@ -26,6 +26,7 @@ from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.operators.views import ConcatOp, StridedView
+from ascend_dialect.ops.origins import inherit_origin
 from ascend_dialect.ops.shapes import Shape
 
 
@@ -126,7 +127,8 @@ class Windows:
 
     def _copy(self, value: SSAValue, point: InsertPoint, source: Operation) -> SSAValue:
         copy = ConvertLayoutOp.on([value], value.type)
-        copy.location, copy.output.name_hint = source.location, value.name_hint
+        inherit_origin(copy, source)
+        copy.output.name_hint = value.name_hint
         Rewriter.insert_op(copy, point)
         self._shapes[copy.output] = self._shapes[value]
         return copy.output
