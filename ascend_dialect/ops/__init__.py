@@ -66,6 +66,7 @@ from ascend_dialect.ops.instructions.sync import (
 )
 from ascend_dialect.ops.instructions.tables import LoadBiasOp, LoadScalesOp
 from ascend_dialect.ops.instructions.vector import VECTOR_OPS, VectorCastDequantOp, VectorCastOp
+from ascend_dialect.ops.operators.attention import AttentionOp
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.gather import GatherOp
@@ -111,6 +112,7 @@ __all__ = [
     "AddOp",
     "AllocOp",
     "AllocTensorOp",
+    "AttentionOp",
     "BlockIdxOp",
     "BlockMmadOp",
     "BlockNumOp",

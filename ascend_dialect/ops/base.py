@@ -222,3 +222,9 @@ class MixedOp(IRDLOperation):
         for value in self.operands[len(self.buffers) :]:
             if not isinstance(value.type, IndexType) and value.type not in (i1, *also):
                 raise VerifyException(f"expected an index, but got {value.type}")
+
+
+def spell_float(x: float) -> str:
+    """With the point that MLIR's floats need."""
+    digits, e, exponent = repr(x).partition("e")
+    return f"{digits}{'' if '.' in digits else '.0'}{e}{exponent}"

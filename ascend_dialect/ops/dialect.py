@@ -19,6 +19,7 @@ from ascend_dialect.ops.instructions import (
     vector,
 )
 from ascend_dialect.ops.operators import (
+    attention,
     epilogues,
     gather,
     grouped,
@@ -36,7 +37,7 @@ from ascend_dialect.ops.structure import buffers, debug, host, launch, queues, t
 
 OP_MODULES = (
     *(gather, transpose, layouts, views, map, regions, rows, nonzero, matmul, epilogues),
-    *(grouped, widening),
+    *(grouped, widening, attention),
     *(launch, host, buffers, tiles, debug),
     *(dma, loads, load_3d, tables, cube, fixpipe),
     *(vector, comparisons, reductions, moves, gathers, scalar, sync, queues),

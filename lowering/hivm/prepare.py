@@ -12,6 +12,7 @@ from ascend_dialect.lowering.hivm.cube import can_read, can_write
 from ascend_dialect.lowering.hivm.refusal import refuse
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
+from ascend_dialect.ops.operators.attention import AttentionOp
 from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.map import MapOp, RowOperator
@@ -26,7 +27,7 @@ from ascend_dialect.passes.tensor.rewriting import tensor_programs
 def lower_to_grid(ctx: Context, module: ModuleOp, lower: LowerPass) -> None:
     """`lower`, with every matmul made exportable just before it gets its buffers."""
     for op in module.walk():
-        if isinstance(op, GroupedMmadOp | WideningMmadOp):
+        if isinstance(op, AttentionOp | GroupedMmadOp | WideningMmadOp):
             refuse(op, op.name, "-t ascendc takes it")
     for step in lower.prepare(module):
         if isinstance(step, BufferizePass):

@@ -16,6 +16,7 @@ from ascend_dialect.core.elements import F32, I4
 from ascend_dialect.core.index import known
 from ascend_dialect.errors import KernelError
 from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.operators.attention import AttentionOp
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.gather import GatherOp
@@ -30,6 +31,7 @@ from ascend_dialect.ops.operators.widening import WideningMmadOp
 from ascend_dialect.ops.shapes import ShapeRules
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.data.binding import require_memory
+from ascend_dialect.runtime.interpreter.attention import attended, attention_marks
 from ascend_dialect.runtime.interpreter.regions import Shape, region_marks, region_values
 
 Arrays = Sequence[Array]
@@ -227,6 +229,7 @@ def _product(a: Array, b: Array, shape: Shape, op: Operator) -> Array:
 
 
 _MEANINGS: dict[type[Operation], Meaning] = {
+    AttentionOp: Meaning(attended, attention_marks),
     BlockMmadOp: Meaning(_multiplied, _product_marks),
     ConcatOp: _rearranging(lambda op, inputs: np.concatenate(inputs, op.axis)),
     ConfusionTransposeOp: _moving(_transposed),

@@ -20,6 +20,7 @@ from ascend_dialect.errors import InputError
 from ascend_dialect.interface.signature import Sizes, evaluate, spell_shape
 from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.operators.attention import AttentionOp
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.map import RowOperator
@@ -96,6 +97,9 @@ def tolerances_of(function: FuncOp, sizes: Sizes) -> list[Tolerance]:
             bounds = bounds if op.epilogue is None else error_bounds(op.epilogue, 1)
         elif isinstance(op, MatmulOperator):
             sums.append(evaluate(program.shapes[op.inputs[0]][-1], sizes))
+        elif isinstance(op, AttentionOp):
+            sums.append(0)
+            inherited.append(_of_attention(element_of(op.output)))
         elif isinstance(op, SumPartsOp):
             sums.append(0)
             bounds = error_bounds(op.epilogue, 1)
@@ -147,6 +151,12 @@ def _after_skipping(variance: float, element: Element) -> Tolerance:
     """Roundings are independent, so their errors add in quadrature. Each may be of a term a few
     times the size of the result."""
     return Tolerance(3 * sqrt(variance) + _PRECISIONS[element][0]) if variance else EXACT
+
+
+def _of_attention(element: Element) -> Tolerance:
+    """The kernel rounds the weights before they meet V. Those errors follow the size of V, however
+    small the result, and the result's own rounding comes on top."""
+    return Tolerance(4 * _PRECISIONS[element][0])
 
 
 def _within(bound: ErrorBound, element: Element) -> Tolerance:

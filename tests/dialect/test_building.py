@@ -26,6 +26,7 @@ TYPES = {
     "scales": "tensor<2x48xf16>",
     "ids": "tensor<9xi32>",
     "heads": f"tensor<1x2x?x32xf16, {NZ}>",
+    "qkv": "tensor<1x2x?x32xf16>",
     "merged": f"tensor<1x5x64xf16, {NZ}>",
     "parts": "tensor<2x9x48xf32>",
     "c": "tensor<9x48xf16>",
@@ -99,6 +100,9 @@ CASES = {
     ),
     "widening_mmad %x, %packed, %scales i4 group 32 : ($x, $packed, $scales) -> tensor<?x48xf16>": (
         lambda v: ops.WideningMmadOp(v.x, v.packed, v.scales, i4=True, group=32)
+    ),
+    "attention %qkv, %qkv, %qkv causal scale 0.5 : ($qkv, $qkv, $qkv) -> $qkv": (
+        lambda v: ops.AttentionOp(v.qkv, v.qkv, v.qkv, causal=True, scale=0.5)
     ),
     "check_ends %gm_ids rows 8": lambda v: ops.CheckEndsOp(v.gm_ids, 8),
     "sum_parts %parts : ($parts) -> $c epilogue (%a: f32) { ascend.yield %a : f32 }": (

@@ -26,7 +26,7 @@ NAMES = {
         ConcatOp ExtractOp PermuteOp StridedOp dim
         ASCEND AddOp AllocOp AllocTensorOp BlockIdxOp BlockMmadOp BlockNumOp BroadcastOp
         CleanCacheOp CallKernelOp UploadOp
-        CheckEndsOp GroupedMmadOp WideningMmadOp
+        AttentionOp CheckEndsOp GroupedMmadOp WideningMmadOp
         CheckIndicesOp ConfusionTransposeOp ConvertLayoutOp CopyOp CrossCoreSetOp
         CrossCoreWaitOp SyncAllOp
         DataCopyOp DataCopyPadOp DeQueOp DequantOp DuplicateOp Element EnQueOp

@@ -16,7 +16,14 @@ from xdsl.printer import Printer
 from ascend_dialect.core.elements import BF16, F16, F32, I32, Element
 from ascend_dialect.errors import CompileError
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of
-from ascend_dialect.ops.base import ValueLike, as_value, constructor, require, require_element
+from ascend_dialect.ops.base import (
+    ValueLike,
+    as_value,
+    constructor,
+    require,
+    require_element,
+    spell_float,
+)
 from ascend_dialect.ops.operators.base import (
     Destination,
     require_matrices,
@@ -173,9 +180,7 @@ class Norm(NamedRowOperator):
         return {"eps": FloatAttr(float(parser.parse_number()), f64)}
 
     def print_clauses(self, printer: Printer) -> None:
-        # MLIR's floats need a point.
-        digits, e, exponent = repr(self.eps.value.data).partition("e")
-        printer.print_string(f" eps {digits}{'' if '.' in digits else '.0'}{e}{exponent}")
+        printer.print_string(f" eps {spell_float(self.eps.value.data)}")
 
 
 def _rms_norm(x: Scalar, gamma: Scalar, eps: float) -> Scalar:
