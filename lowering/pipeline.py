@@ -69,6 +69,7 @@ class LowerPass(ModulePass):
     saturate: bool | None = None
     vector_width: int | None = None
     fusion: str | None = None
+    share_kernels: bool | None = None
 
     def prepare(self, module: ModuleOp) -> list[ModulePass]:
         """Apply `chip` and `cores`, and list the passes that `module` still needs."""

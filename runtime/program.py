@@ -21,6 +21,7 @@ from ascend_dialect.interface.contract import (
     Contract,
     KernelKind,
     LaunchValues,
+    aliases_of,
     kind_of,
 )
 from ascend_dialect.interface.functions import functions_of, works_on_tensors
@@ -137,16 +138,19 @@ class Program:
         return signature
 
     def kernel_named(self, name: str) -> FuncOp:
-        """A kernel, by its own name or by that of a function which launches no other."""
+        """A kernel, by its name or an alias, or by that of a function which launches no other."""
         if name in self.entries:
             if works_on_tensors(self.functions[name]):
                 raise InputError(f"@{name} has no kernel yet", notes=[_LOWER_FIRST])
-            launched = self.signature(name).kernels
-            if len(launched) != 1:
+            launched = list(dict.fromkeys(self.signature(name).kernels))
+            if (count := len(self.signature(name).kernels)) != 1:
                 choice = f"; choose from {', '.join(launched)}" if launched else ""
-                raise InputError(f"@{name} launches {len(launched)} kernels{choice}")
+                raise InputError(f"@{name} launches {count} kernels{choice}")
             name = launched[0]
         if name not in self.kernels:
+            for kernel in map(self.functions.__getitem__, self.kernels):
+                if name in aliases_of(kernel):
+                    return kernel
             if any(map(works_on_tensors, self.functions.values())):
                 raise InputError(f"there is no kernel @{name} yet", notes=[_LOWER_FIRST])
             raise InputError(unknown_name("kernel", str(name), self.kernels))

@@ -14,10 +14,11 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any, Generic, TypeVar
 
-from xdsl.dialects.builtin import IndexType, ModuleOp, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, IndexType, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint
+from xdsl.utils.hints import isa
 
 from ascend_dialect.builder.emitter import Emitter, named
 from ascend_dialect.builder.walks import parents
@@ -41,6 +42,8 @@ from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 KERNEL = "ascend.kernel"
 CONTRACT = "ascend.contract"
 TILING_FOR = "ascend.tiling_for"
+ALIASES = "ascend.aliases"
+"""On a kernel that operators share: the names that their own kernels would have had."""
 IN_ORDER = "ascend.in_order"
 """On a kernel that has no flags yet, and means what it does in program order."""
 DISJOINT_WRITES = "ascend.disjoint_writes"
@@ -203,6 +206,11 @@ def kind_of(kernel: FuncOp) -> KernelKind:
 
 def kernels_of(module: ModuleOp) -> list[FuncOp]:
     return [function for function in functions_of(module).values() if KERNEL in function.attributes]
+
+
+def aliases_of(kernel: FuncOp) -> list[str]:
+    names = kernel.attributes.get(ALIASES)
+    return [name.data for name in names] if isa(names, ArrayAttr[StringAttr]) else []
 
 
 def core_of(op: Operation) -> CoreKind:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr, TensorType
@@ -36,6 +37,19 @@ def unique_name(name: str, taken: Iterable[str]) -> str:
     return next(n for n in (f"{name}{number or ''}" for number in count()) if n not in used)
 
 
+class FreshNames:
+    """Gives out names as `unique_name` does, in constant time for each."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(taken)
+        self._numbers: dict[str, Iterator[int]] = defaultdict(count)
+
+    def take(self, name: str) -> str:
+        numbered = (f"{name}{number or ''}" for number in self._numbers[name])
+        self._taken.add(fresh := next(n for n in numbered if n not in self._taken))
+        return fresh
+
+
 def name_attributes(names: Iterable[str]) -> ArrayAttr[DictionaryAttr]:
     return ArrayAttr(DictionaryAttr({NAME: StringAttr(name)}) for name in names)
 
@@ -48,10 +62,8 @@ def written_names(attributes: ArrayAttr[DictionaryAttr] | None, total: int) -> l
 def completed_names(
     names: Sequence[str | None], hints: Sequence[str], taken: Sequence[str] = ()
 ) -> list[str]:
-    result: list[str] = []
-    for name, hint in zip(names, hints):
-        result.append(name or unique_name(hint, [*taken, *filter(None, names), *result]))
-    return result
+    fresh = FreshNames([*taken, *filter(None, names)])
+    return [name or fresh.take(hint) for name, hint in zip(names, hints)]
 
 
 def argument_names(function: FuncOp) -> list[str]:

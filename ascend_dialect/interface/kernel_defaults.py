@@ -9,7 +9,7 @@ are its results. `ascend.blocks` and `ascend.threads` give its grid, and default
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from xdsl.dialects.builtin import FunctionType, IntegerAttr, MemRefType, ModuleOp, StringAttr
@@ -115,16 +115,26 @@ def launched_buffers(kernel: FuncOp) -> list[BlockArgument]:
 
 def mark_shared_buffers(module: ModuleOp) -> None:
     """Where a launch passes one buffer as an output and as another tensor, mark that in place."""
-    functions = functions_of(module)
+    functions, tracer = functions_of(module), Tracer()
+    launches: dict[str, list[LaunchOp]] = defaultdict(list)
     for host in functions.values():
         for launch in _launches_in(host) if KERNEL not in host.attributes else ():
-            _mark_shared_buffers(launch, functions[launch.kernel_name])
+            launches[launch.kernel_name].append(launch)
+    for name, own in launches.items():
+        kernel = functions[name]
+        roles, parameters = argument_roles(kernel), launched_buffers(kernel)
+        for launch in own:
+            _mark_shared_buffers(kernel, roles, zip(launch.buffers, parameters), tracer)
 
 
-def _mark_shared_buffers(launch: LaunchOp, kernel: FuncOp) -> None:
-    tracer, roles = Tracer(), argument_roles(kernel)
+def _mark_shared_buffers(
+    kernel: FuncOp,
+    roles: Sequence[Role | None],
+    passed: Iterable[tuple[SSAValue, BlockArgument]],
+    tracer: Tracer,
+) -> None:
     by_start: dict[tuple[SSAValue, Index], list[BlockArgument]] = defaultdict(list)
-    for buffer, parameter in zip(launch.buffers, launched_buffers(kernel)):
+    for buffer, parameter in passed:
         if static_bytes(buffer) != 0 and roles[parameter.index] not in ABI_ROLES:
             # A buffer that is chosen at run time is left to the checker.
             with suppress(CompileError):

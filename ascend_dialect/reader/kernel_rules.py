@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
+from collections.abc import Hashable, Sized
 
 from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp
 from xdsl.dialects.func import FuncOp
@@ -65,6 +65,7 @@ _PIPES = {core: {pipe for pair in EVENTS[core] for pipe in pair} | {Pipe.ALL} fo
 
 def verify_placement(module: ModuleOp) -> None:
     functions = functions_of(module)
+    launched: set[Hashable] = set()
     for function in functions.values():
         op: Operation = function
         try:
@@ -72,6 +73,11 @@ def verify_placement(module: ModuleOp) -> None:
             if is_kernel:
                 _verify_kernel(function)
             for op in function.walk():
+                if isinstance(op, LaunchOp):
+                    # One launch stands for all that pass the same types to the same kernel.
+                    if (call := (op.kernel_name, op.operand_types, is_kernel)) in launched:
+                        continue
+                    launched.add(call)
                 if op.dialect_name() == "ascend":
                     _verify_op(op, function if is_kernel else None, functions)
         except VerifyException as error:

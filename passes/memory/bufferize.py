@@ -8,7 +8,7 @@ from xdsl.context import Context
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import FunctionType, IndexType, IntegerAttr, ModuleOp, i64
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
@@ -38,6 +38,7 @@ from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.operators.views import ConcatOp
+from ascend_dialect.ops.origins import origin_of, set_origin
 from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.ops.structure.buffers import ViewOp
 from ascend_dialect.ops.structure.host import CallKernelOp, UploadOp
@@ -105,6 +106,7 @@ class _Host:
         self.workspace_bytes = self.tensor_bytes + scratch
         self.homes |= {value: (self.workspace, offset) for value, offset in offsets.items()}
         self.buffers: dict[SSAValue, SSAValue] = {}
+        self.origin: str | None = None
 
     def build(self) -> None:
         function, program = self.function, self.program
@@ -125,7 +127,7 @@ class _Host:
 
     def _block(self, block: Block) -> None:
         for op in block.ops:
-            self.emit.location = op.location
+            self._move_to(op)
             match op:
                 case NonzeroOp():
                     self._nonzero(op)
@@ -145,13 +147,21 @@ class _Host:
                 case _:
                     pass
 
+    def _move_to(self, source: Operation) -> None:
+        """What is emitted next does the work of `source`."""
+        self.emit.location, self.origin = source.location, origin_of(source)
+
+    def _launched(self, op: Operation) -> None:
+        """Insert a launch, or an op that will become one."""
+        set_origin(self.emit.insert(op), self.origin)
+
     def _call(self, op: CallKernelOp) -> None:
         call, emit = self.calls[op], self.emit
         tensors = dict(call.tensors)
         for result, parameter in call.updates.items():
             old, tensors[parameter] = tensors[parameter], result
             assert old is not None
-            emit.insert(ConvertLayoutOp.on([self._buffer(old)], [self._buffer(result)]))
+            self._launched(ConvertLayoutOp.on([self._buffer(old)], [self._buffer(result)]))
         buffers: list[SSAValue] = []
         for parameter, tensor in tensors.items():
             if tensor is None:
@@ -162,7 +172,7 @@ class _Host:
                 view = ViewOp(self._buffer(tensor), parameter.type, 0, sizes)
             buffers.append(emit.value(view, parameter.name_hint))
         sizes = [emit.index(self._sized(self.program.indices.size(x))) for x in op.sizes]
-        emit.insert(LaunchOp(op.kernel_name, buffers, sizes))
+        self._launched(LaunchOp(op.kernel_name, buffers, sizes))
 
     def _mixed(self, x: Index) -> Mixed:
         return self.emit.mixed(self._sized(x))
@@ -210,7 +220,7 @@ class _Host:
         elif isinstance(op, GroupedMmadOp):
             rows = self._shape(op.inputs[0])[0]
             self.emit.insert(CheckEndsOp(inputs[2], self.emit.mixed(rows)))
-        self.emit.insert(op.rebuilt(inputs, [self._buffer(value) for value in op.results]))
+        self._launched(op.rebuilt(inputs, [self._buffer(value) for value in op.results]))
 
     def _nonzero(self, op: NonzeroOp) -> None:
         """Run it once for each result that returns it, as each has its own words of shape_out."""
@@ -224,19 +234,17 @@ class _Host:
                 at = position * SHAPE_OUT_WORDS * _WORD.size
                 words = self.emit.reinterpret(self.shape_out[0], [SHAPE_OUT_WORDS], at=at)
                 outputs = [self._view(value, result), words]
-                self.emit.insert(op.on([self._buffer(op.inputs[0])], outputs, clauses))
+                self._launched(op.on([self._buffer(op.inputs[0])], outputs, clauses))
 
     def _finish(self, value: SSAValue, result: SSAValue, spec: TensorSpec) -> None:
         producer = stored_value(value).owner
-        self.emit.location = (
-            producer if isinstance(producer, Operator) else self.function
-        ).location
+        self._move_to(producer if isinstance(producer, Operator) else self.function)
         buffer = self._buffer(value)
         if self.homes[self.storage.of(value)][0] is not result:
             source, buffer = buffer, self._view(value, result)
-            self.emit.insert(ConvertLayoutOp.on([source], [buffer]))
+            self._launched(ConvertLayoutOp.on([source], [buffer]))
         if spec.layout.padded_shape(spec.shape) != spec.shape:
-            self.emit.insert(ZeroPaddingOp(buffer))
+            self._launched(ZeroPaddingOp(buffer))
 
 
 def _argument_types(program: TensorProgram) -> dict[str, Attribute]:

@@ -2,6 +2,7 @@
 
 An operator names the axes of its operands and says how far to cut each. That is all that
 `ascend-tile-grid` needs to build its kernel, its tiling function and its loop over tiles.
+Operators of one `Form` share a kernel, so a plan reads no more of the host than `sharing.py` lists.
 """
 
 from __future__ import annotations

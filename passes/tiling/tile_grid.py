@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import IndexType, ModuleOp, StringAttr, UnitAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -24,12 +24,11 @@ from ascend_dialect.core.index import (
     minimum,
     select,
     substitute,
-    variables_of,
 )
-from ascend_dialect.core.strides import strides_of
 from ascend_dialect.errors import CompileError, Location
 from ascend_dialect.hardware.abi import TilingField, TilingStruct
 from ascend_dialect.interface.contract import (
+    ALIASES,
     DISJOINT_WRITES,
     IN_ORDER,
     KERNEL,
@@ -38,6 +37,7 @@ from ascend_dialect.interface.contract import (
     build_tiling_function,
 )
 from ascend_dialect.interface.functions import (
+    FreshNames,
     argument_names,
     functions_of,
     name_attributes,
@@ -47,10 +47,11 @@ from ascend_dialect.interface.functions import (
 )
 from ascend_dialect.interface.kernel_defaults import mark_shared_buffers
 from ascend_dialect.interface.roles import ELEMENTWISE_UPDATE, Role
-from ascend_dialect.interface.signature import SIGNATURE, Signature, size_symbol
+from ascend_dialect.interface.signature import SIGNATURE, Signature, size_symbol, to_attribute
 from ascend_dialect.ops.attributes import bytes_type, element_of, layout_of, static_bytes
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
+from ascend_dialect.ops.origins import inherit_origin
 from ascend_dialect.ops.shapes import Requirement
 from ascend_dialect.ops.structure.launch import GetTilingDataOp, LaunchOp, TilingKeyIsOp
 from ascend_dialect.ops.structure.tiles import ZeroPaddingOp
@@ -58,7 +59,8 @@ from ascend_dialect.passes.tiling import plan_for
 from ascend_dialect.passes.tiling.gather import SimtGatherPlan
 from ascend_dialect.passes.tiling.operands import Operands
 from ascend_dialect.passes.tiling.padding import emit_zeroing, take_zeroings
-from ascend_dialect.passes.tiling.plan import GridPlan
+from ascend_dialect.passes.tiling.plan import GridPlan, zeroings_of
+from ascend_dialect.passes.tiling.sharing import Form, passed_buffer
 
 _RESERVED = tuple(role.value for role in (Role.SHAPE_OUT, Role.WORKSPACE, Role.TILING))
 
@@ -70,9 +72,14 @@ class TileGridPass(ModulePass):
     Each core loops over its tiles, and applies the same operator to each; a row operator becomes
     an `ascend.map`. A matmul's missing clauses are chosen here, and its tiles are checked against
     the chip. A kernel also zeroes its result's padding.
+
+    Operators that differ only in their buffers share the kernel of the first, unless
+    `share_kernels` is false.
     """
 
     name = "ascend-tile-grid"
+
+    share_kernels: bool = True
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in functions_of(op).values():
@@ -81,25 +88,44 @@ class TileGridPass(ModulePass):
                 raise CompileError(message, function)
             operators = [o for o in function.walk() if isinstance(o, Operator | ZeroPaddingOp)]
             if operators and KERNEL not in function.attributes:
-                _Outliner(op, function).outline_all(operators)
+                _Outliner(op, function, self.share_kernels).outline_all(operators)
         mark_shared_buffers(op)
+
+
+@dataclass(frozen=True)
+class _Outlined:
+    """A kernel, and how to launch it for any operator of its `form`."""
+
+    kernel: FuncOp
+    form: Form
+    passed: Sequence[int]
+    """For each of its buffers, the position of an operand that lies in it."""
+    zeroed: Sequence[int]
+    """The operands whose padding it zeroes."""
+    workspace_bytes: int | None
+    """None if it takes no workspace."""
+    requirements: Sequence[Requirement]
+    aliases: list[str] = field(default_factory=list[str])
 
 
 class _Outliner:
     """Moves the operators of one host function into kernels."""
 
-    def __init__(self, module: ModuleOp, host: FuncOp) -> None:
+    def __init__(self, module: ModuleOp, host: FuncOp, shares: bool) -> None:
         if SIGNATURE not in host.attributes:
             note = "write the function on tensors, and run ascend-bufferize"
             raise CompileError(f"operators on buffers need a host with {SIGNATURE}", host, [note])
-        self.module, self.host = module, host
+        self.host, self.shares = host, shares
         self.signature = signature = Signature.recorded(host)
         self.emit, self.tracer = Emitter.inside(host), SizeTracer()
         self.names: dict[SSAValue, str] = dict(zip(host.args, argument_names(host)))
         *_, self.workspace = host.args[: len(host.args) - len(signature.symbols)]
         self.sizes = host.args[len(host.args) - len(signature.symbols) :]
-        self.requirements: list[Requirement] = []
-        self.kernel_workspace = 0
+        self.symbols = FreshNames(symbols_of(module))
+        self.outlined: dict[Form, _Outlined] = {}
+        self.requirements: dict[Index, Requirement] = {}
+        """By their conditions, since only the first of each can fail."""
+        self.scratch: dict[tuple[Block, int], SSAValue] = {}
         self.last_function: Operation = host
 
     def outline_all(self, operators: Sequence[Operation]) -> None:
@@ -107,43 +133,48 @@ class _Outliner:
         for op in operators:
             if op.parent is None:
                 continue
-            if any(read not in self.sizes for read in self._sizes_of(op)):
+            form = Form.of(op, self.tracer)
+            if any(size not in self.sizes for size in form.sizes):
                 message = "in a host, the sizes of an operator must follow from the host's own"
                 raise CompileError(message, op)
             suffix = "kernel" if len(operators) == 1 else op.name.removeprefix("ascend.")
-            self._outline(op, unique_name(f"{stem}_{suffix}", symbols_of(self.module)))
+            name = self.symbols.take(f"{stem}_{suffix}")
+            if self.shares and form in self.outlined:
+                self.outlined[form].aliases.append(name)
+            else:
+                self.outlined[form] = self._outline(op, form, name)
+            self._launch(op, form, self.outlined[form])
+        for outlined in self.outlined.values():
+            if outlined.aliases:
+                outlined.kernel.attributes[ALIASES] = to_attribute(outlined.aliases)
         tidy(self.host)
-        signature = self.signature
+        signature, scratch = self.signature, max((size for _, size in self.scratch), default=0)
         replace(
             signature,
-            requirements=(*signature.requirements, *self.requirements),
-            workspace_bytes=signature.workspace_bytes + self.kernel_workspace,
+            requirements=(*signature.requirements, *self.requirements.values()),
+            workspace_bytes=signature.workspace_bytes + scratch,
             kernels=tuple(op.kernel_name for op in self.host.walk() if isinstance(op, LaunchOp)),
         ).attach(self.host)
 
-    def _sizes_of(self, op: Operation) -> list[object]:
-        views = map(self.tracer.view, op.operands)
-        sizes = (x for view in views for x in (view.base, *view.shape, *strides_of(view)))
-        return [key for size in sizes for key in variables_of(size)]
-
-    def _outline(self, op: Operation, name: str) -> None:
-        emit = self.emit
-        emit.move_before(op)
+    def _outline(self, op: Operation, form: Form, name: str) -> _Outlined:
         plan = plan_for(op, [self.tracer.view(operand).shape for operand in op.operands])
-        self._require(plan.requirements(), op)
+        requirements = [needed for needed in plan.requirements() if needed.condition != 1]
+        for needed in requirements:
+            if needed.condition == 0:
+                raise CompileError(needed.describe(), op)
         operands = Operands(plan)
-        arguments, buffers = self._operand_arguments(op, operands), list(operands.buffers)
+        arguments = self._operand_arguments(op, operands)
         if isinstance(plan, SimtGatherPlan):
-            values = plan.launch_values()
-            struct = TilingStruct(tuple(TilingField(field, "ui32") for field in plan.scalars))
-            arguments += [Argument(field, Role.SCALAR, ELEMENTS["ui32"]) for field in plan.scalars]
+            values, size = plan.launch_values(), None
+            struct = TilingStruct(tuple(TilingField(x, "ui32") for x in plan.scalars))
+            arguments += [Argument(x, Role.SCALAR, ELEMENTS["ui32"]) for x in plan.scalars]
             kernel = _new_kernel(name, plan, arguments, operands, [IndexType()] * len(plan.scalars))
             plan.emit_thread(_start(kernel), kernel.args)
-            keys = (0,)
+            keys, zeroed = (0,), []
         else:
             values, size = _launch_values(plan)
-            fields = [field for field, x in plan.sizes.items() if isinstance(x, Expr)]
-            struct = TilingStruct(tuple(TilingField(field, "ui64") for field in fields))
+            fields = [axis for axis, x in plan.sizes.items() if isinstance(x, Expr)]
+            struct = TilingStruct(tuple(TilingField(x, "ui64") for x in fields))
             arguments.append(Argument("workspace", Role.WORKSPACE, byte_count=size))
             arguments.append(Argument("tiling", Role.TILING, byte_count=struct.size))
             kernel = _new_kernel(
@@ -151,13 +182,12 @@ class _Outliner:
             )
             zeroed = take_zeroings(plan)
             keys = tuple(range(_emit_variants(_start(kernel), plan, operands, kernel.args, zeroed)))
-            buffers.append(self._kernel_workspace(size))
         updates_in_place = any(spec.in_place is not None for spec in self.signature.results)
         if updates_in_place and isinstance(op, Operator) and op.IS_ELEMENTWISE:
             kernel.attributes[ELEMENTWISE_UPDATE] = UnitAttr()
         tidy(kernel)
         tiling = build_tiling_function(
-            unique_name(f"{name.removesuffix('_kernel')}_tiling", symbols_of(self.module)),
+            self.symbols.take(f"{name.removesuffix('_kernel')}_tiling"),
             kernel,
             [(size, self.names[size]) for size in self.sizes],
             values,
@@ -165,26 +195,36 @@ class _Outliner:
         Contract(tuple(arguments), tiling.sym_name.data, struct, keys).attach(kernel)
         Rewriter.insert_op([tiling, kernel], InsertPoint.after(self.last_function))
         self.last_function = kernel
-        emit.insert(LaunchOp(name, buffers, self.sizes))
-        Rewriter.erase_op(op)
+        passed = list(map([*map(passed_buffer, op.operands)].index, operands.buffers))
+        return _Outlined(kernel, form, passed, zeroed, size, requirements)
 
-    def _require(self, requirements: Sequence[Requirement], op: Operation) -> None:
-        symbols = {size: size_symbol(number) for number, size in enumerate(self.sizes)}
-        for needed in requirements:
-            if needed.condition == 0:
-                raise CompileError(needed.describe(), op)
-            if needed.condition != 1:
-                condition, *values = (
-                    substitute(x, symbols) for x in (needed.condition, *needed.values)
-                )
-                self.requirements.append(
-                    Requirement(condition, needed.message, tuple(values), Location.of(op))
-                )
+    def _launch(self, op: Operation, form: Form, outlined: _Outlined) -> None:
+        """Replace `op`, whose own sizes take the places of those that the kernel was made for."""
+        self.emit.move_before(op)
+        own = dict(zip(outlined.form.sizes, form.sizes))
+        sizes = [own.get(size, size) for size in self.sizes]
+        symbols = {old: size_symbol(self.sizes.index(new)) for old, new in own.items()}
+        for needed in outlined.requirements:
+            condition, *values = (
+                substitute(x, symbols) for x in (needed.condition, *needed.values)
+            )
+            self.requirements.setdefault(
+                condition, Requirement(condition, needed.message, tuple(values), Location.of(op))
+            )
+        for position in outlined.zeroed:
+            for zeroing in zeroings_of(op, op.operands[position]):
+                Rewriter.erase_op(zeroing)
+        buffers = [passed_buffer(op.operands[position]) for position in outlined.passed]
+        if outlined.workspace_bytes is not None:
+            buffers.append(self._kernel_workspace(outlined.workspace_bytes))
+        launch = self.emit.insert(LaunchOp(outlined.kernel.sym_name.data, buffers, sizes))
+        inherit_origin(launch, op)
+        Rewriter.erase_op(op)
 
     def _operand_arguments(self, op: Operation, operands: Operands) -> list[Argument]:
         arguments: list[Argument] = []
         for position, value in enumerate(operands.buffers):
-            root = self.emit.place(value).root
+            root = self.tracer.place(value).root
             role = Role.INPUT if position < operands.input_count else Role.OUTPUT
             hint = (value.name_hint or role.value) if root is self.workspace else self.names[root]
             name = unique_name(hint, [*_RESERVED, *(argument.name for argument in arguments)])
@@ -197,10 +237,13 @@ class _Outliner:
 
     def _kernel_workspace(self, size: int) -> SSAValue:
         """Scratch for one kernel. It lies after the tensors, and all kernels share it."""
-        self.kernel_workspace = max(self.kernel_workspace, size)
-        sizes = dict(zip(self.signature.symbols, map(self.emit.trace, self.sizes)))
-        at = substitute(self.signature.workspace_bytes, sizes) if size else 0
-        return self.emit.reinterpret(self.workspace, [size], at=at, name="kernel_workspace")
+        emit = self.emit
+        if (key := (emit.point.block, size)) not in self.scratch:
+            sizes = dict(zip(self.signature.symbols, map(emit.trace, self.sizes)))
+            at = substitute(self.signature.workspace_bytes, sizes) if size else 0
+            view = emit.reinterpret(self.workspace, [size], at=at, name="kernel_workspace")
+            self.scratch[key] = view
+        return self.scratch[key]
 
 
 def _launch_values(plan: GridPlan[Any]) -> tuple[dict[str, Index], int]:
