@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -112,18 +112,21 @@ class _Host:
         self.symbols = {size: size_symbol(n) for n, size in enumerate(host.args[first:])}
         self.size_names = dict(zip(self.signature.symbols, argument_names(host)[first:]))
         self.launches = [op for op in host.walk() if isinstance(op, LaunchOp)]
+        self.workspace = host.args[first - 1]
         self.written: set[SSAValue] = set()
 
     def operators(self) -> Iterator[Operator]:
+        """Launches of one kernel on tensors of the same shapes are one operator."""
         for op in self.host.walk():
             if isinstance(op, UploadOp):
                 _refuse(op, "an operator cannot hold a constant tensor; take it as an argument")
         if not self.launches:
             _refuse(self.host, "it launches no kernel")
+        steps: dict[Hashable, tuple[Operator, list[int]]] = {}
         for number, launch in enumerate(self.launches, 1):
             if launch.parent_op() is not self.host:
                 _refuse(launch, "the launch is in a loop or a branch")
-            operator = self._operator(launch, number)
+            operator = self._operator(launch)
             known = operator.dimensions().keys()
             shapes = (size for x in operator.outputs for size in x.shape)
             for symbol in (s for x in (*operator.sizes, *shapes) for s in variables_of(x)):
@@ -137,7 +140,16 @@ class _Host:
                     for x in (requirement.condition, *requirement.values)
                 )
             ]
-            yield replace(operator, requirements=checked)
+            tensors = ((x.shape, x.format) for x in (*operator.inputs, *operator.outputs))
+            key = launch.kernel_name, *operator.sizes, *tensors
+            steps.setdefault(key, (replace(operator, requirements=checked), []))[1].append(number)
+        name, total = self.host.sym_name.data, len(self.launches)
+        for operator, numbers in steps.values():
+            function = operator.kernel.function
+            own = _kernel_name(function.sym_name.data if total > 1 else name, self.taken)
+            which = f"step{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+            summary = f"{which} of {total} of {name}" if total > 1 else name
+            yield replace(operator, kernel=Kernel(function, own), summary=summary)
 
     def _size(self, launch: LaunchOp, x: Index) -> Index:
         if not set(variables_of(x)) <= set(self.symbols):
@@ -156,12 +168,10 @@ class _Host:
         shape = tuple(self._size(launch, self.tracer.trace(size)) for size in sizes)
         return TensorSpec(name, element_of(buffer), shape, layout_of(buffer))
 
-    def _operator(self, launch: LaunchOp, number: int) -> Operator:
-        function, name = self.functions[launch.kernel_name], self.host.sym_name.data
-        contract, total = Contract.recorded(function), len(self.launches)
-        kernel = Kernel(
-            function, _kernel_name(launch.kernel_name if total > 1 else name, self.taken)
-        )
+    def _operator(self, launch: LaunchOp) -> Operator:
+        """Without its name, its summary and its requirements."""
+        function = self.functions[launch.kernel_name]
+        contract, kernel = Contract.recorded(function), Kernel(function, launch.kernel_name)
         roles = [argument.role for argument in contract.arguments]
         passed = [n for n, role in enumerate(roles) if role not in (Role.TILING, Role.SCALAR)]
         buffers, names = dict(zip(passed, launch.buffers)), Names()
@@ -172,6 +182,9 @@ class _Host:
                 if buffer in self.written:
                     _refuse(launch, f"an earlier launch also writes {argument.name}")
                 self.written.add(buffer)
+            elif self.tracer.place(buffer).root is self.workspace:
+                # Once a tensor there has been read, its bytes may pass to another.
+                self.written.discard(buffer)
             shared = argument.in_place
             updates = (
                 argument.role is Role.OUTPUT and shared is not None and roles[shared] is Role.INPUT
@@ -186,7 +199,7 @@ class _Host:
         return Operator(
             kernel,
             self.functions[contract.tiling_function or ""],
-            name if total == 1 else f"step {number} of {total} of {name}",
+            "",
             [tensors[position] for position in kernel.positions(Role.INPUT)],
             [tensors[position] for position in kernel.positions(Role.OUTPUT)],
             [self._size(launch, self.tracer.trace(size)) for size in launch.sizes],

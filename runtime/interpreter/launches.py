@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import TypeVar
@@ -10,6 +11,7 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import BlockArgument
 
+from ascend_dialect.builder.walks import function_of
 from ascend_dialect.errors import CompileError, KernelError
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.contract import kind_of
@@ -19,6 +21,7 @@ from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.structure.launch import LaunchOp
 from ascend_dialect.runtime.codegen.compiler import Compiler
 from ascend_dialect.runtime.interpreter.checks.events import HOST, Indices
+from ascend_dialect.runtime.interpreter.checks.launch_speller import LaunchSpeller
 from ascend_dialect.runtime.interpreter.machine import Core, Grid
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory, Root
 from ascend_dialect.runtime.interpreter.ops.buffers import static_view
@@ -56,6 +59,10 @@ def _overlap(x: Buffer, y: Buffer) -> bool:
     return is_near and x.memories[0] is y.memories[0]
 
 
+def _launch_counts(host: FuncOp) -> Counter[str]:
+    return Counter(op.kernel_name for op in host.walk() if isinstance(op, LaunchOp))
+
+
 class Launcher:
     """Compiles each function of a program when it is first run."""
 
@@ -65,6 +72,7 @@ class Launcher:
         self._code = cache(partial(self._compile, Compiler))
         self._code_in_turns = cache(partial(self._compile, TurnTakingKernel))
         self._takes_turns = cache(takes_turns)
+        self._launch_counts = cache(_launch_counts)
 
     def _compile(self, compiler: Callable[..., Code], function: FuncOp) -> Code:
         program = self._program
@@ -105,7 +113,13 @@ class Launcher:
             message = f"the workspace has {workspace.size} bytes, but the kernel needs {needed}"
             raise KernelError("bounds", message, op)
         grid = launch.blocks, launch.threads or 0, launch.tiling_key
-        self.run_kernel(host.simulator, program.functions[name], arguments, *grid)
+        kernel, run = program.functions[name], host.simulator.run
+        is_shared = self._launch_counts(function_of(op))[name] > 1
+        outer, run.speller = run.speller, LaunchSpeller(op, kernel, is_shared)
+        try:
+            self.run_kernel(host.simulator, kernel, arguments, *grid)
+        finally:
+            run.speller = outer
 
     def run_kernel(
         self,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterator, Sequence
+
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
@@ -22,10 +24,12 @@ from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.timing.activities import GmAddress
 from ascend_dialect.runtime.timing.kernel import KernelWalker, Walk
 from ascend_dialect.runtime.timing.lanes import Lanes
+from ascend_dialect.runtime.timing.launches import HostWalk
 from ascend_dialect.runtime.timing.simt import SimtWalker
 from ascend_dialect.runtime.timing.walker import DETAIL, Action, Walker
 
 _MOST_LAUNCHES = 4096
+_NOWHERE = GmAddress(-1, 0, -1)
 
 
 def instructions_of(
@@ -73,6 +77,8 @@ class _HostWalker(Walker):
         self._program, self._kernel_detail = program, detail
         self._ends: dict[int, int] = {}
         """For the next launch: the rows that each checked buffer of ends cuts, by its address."""
+        self._walked: dict[Hashable, tuple[Walk, list[GmAddress]]] = {}
+        """Each distinct launch so far, with the buffers that it was walked on."""
 
     def prepare_op(self, op: Operation) -> Action | None:
         match op:
@@ -109,7 +115,7 @@ class _HostWalker(Walker):
     def _launch(self, op: LaunchOp) -> Action:
         program, buffers, sizes = self._program, self.reader(op.buffers), self.reader(op.sizes)
         is_simt = kind_of(program.functions[op.kernel_name]) is KernelKind.SIMT
-        kind = SimtWalker if is_simt else KernelWalker
+        kind, line = SimtWalker if is_simt else KernelWalker, program.chip.family.timing.line_bytes
 
         def run(_: Lanes) -> None:
             if len(self.walks) == _MOST_LAUNCHES:
@@ -119,11 +125,27 @@ class _HostWalker(Walker):
             if launch.blocks and launch.threads != 0:
                 # The model reads the tiling from `launch`, so its buffer needs no address.
                 arguments = program.contract(op.kernel_name).launch_arguments(
-                    op, buffers(), launch.tiling_fields.values(), tiling=lambda: GmAddress(0, 0, 0)
+                    op, buffers(), launch.tiling_fields.values(), tiling=lambda: _NOWHERE
                 )
-                walker = kind(
-                    program.functions, launch, arguments, program.chip, self._kernel_detail, ends
-                )
-                self.walks.append(walker.walk())
+                places = [x for x in arguments if isinstance(x, GmAddress)]
+                key = launch, _arrangement(places, line), *(ends.get(x.origin) for x in places)
+                if key not in self._walked:
+                    detail = self._kernel_detail
+                    walker = kind(program.functions, launch, arguments, program.chip, detail, ends)
+                    self._walked[key] = walker.walk(), places
+                walk, first = self._walked[key]
+                origins = {old.origin: new.origin for old, new in zip(first, places)}
+                self.walks.append(HostWalk(**vars(walk), site=op, origins=origins))
 
         return run
+
+
+def _arrangement(places: Sequence[GmAddress], line: int) -> Hashable:
+    """All that a launch's time can owe to where its buffers lie: their sizes, their alignment, and
+    how they overlap."""
+
+    def overlaps(x: GmAddress) -> Iterator[int | None]:
+        for y in places:
+            yield gap if (gap := x.origin - y.origin) == 0 or -x.size < gap < y.size else None
+
+    return tuple((x.size, x.origin % line, *overlaps(x)) for x in places)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from xdsl.ir import Operation
 
 from ascend_dialect.errors import KernelError
 from ascend_dialect.hardware.chips import Chip, Space
@@ -32,11 +34,29 @@ from ascend_dialect.runtime.timing.pipes import NEVER, Pipes, Record, RecordingP
 Route = tuple[Space, Space]
 
 
-def follow_traffic(walks: Sequence[Walk], chip: Chip) -> list[Traffic]:
-    """The traffic of each launch of a call, which starts with nothing in L2."""
-    timing = chip.family.timing
-    cache = Cache(chip.l2_bytes * timing.l2_usable)
-    return [traffic_of(walk.steps, walk.width, cache, timing.line_bytes) for walk in walks]
+@dataclass(frozen=True, kw_only=True)
+class HostWalk(Walk):
+    """A launch by a host. Launches that differ only in their buffers have the same `steps`."""
+
+    site: Operation
+    origins: Mapping[int, int]
+    """For each buffer's origin in `steps`, its origin in this launch."""
+
+
+class _RelocatedCache(Cache):
+    """L2 as the steps of a `HostWalk` address it."""
+
+    def __init__(self, cache: Cache, origins: Mapping[int, int]) -> None:
+        super().__init__(cache.capacity)
+        self._cache, self._origins = cache, origins
+        self.filled: dict[int, float] = {}
+
+    def held(self, origin: int) -> float:
+        return self._cache.held(self._origins[origin])
+
+    def fill(self, footprints: dict[int, float]) -> None:
+        self.filled = footprints
+        self._cache.fill({self._origins[origin]: size for origin, size in footprints.items()})
 
 
 @dataclass
@@ -65,6 +85,17 @@ class LaunchTime:
         self.cycles = float(self.ends.max())
         if not self.cycles < NEVER / 2:
             raise self._deadlock()
+
+    def repeated(self, walk: Walk) -> LaunchTime:
+        """For another launch that takes the same steps, and finds the same in L2."""
+        twin = copy(self)
+        twin.walk, twin.usage = walk, self.usage
+        return twin
+
+    @property
+    def site(self) -> Operation:
+        """The op that launches it, or its kernel if there is no host."""
+        return self.walk.site if isinstance(self.walk, HostWalk) else self.walk.kernel
 
     @property
     def time_us(self) -> float:
@@ -134,4 +165,25 @@ def _executions(
 
 
 def time_launches(walks: Sequence[Walk], chip: Chip) -> list[LaunchTime]:
-    return [LaunchTime(*pair, chip) for pair in zip(walks, follow_traffic(walks, chip))]
+    """Those of one call, which starts with nothing in L2."""
+    cache = Cache(chip.l2_bytes * chip.family.timing.l2_usable)
+    timed: dict[Hashable, tuple[LaunchTime, dict[int, float]]] = {}
+    launches: list[LaunchTime] = []
+    for walk in walks:
+        if not isinstance(walk, HostWalk):
+            launches.append(_time_launch(walk, cache, chip))
+            continue
+        own = _RelocatedCache(cache, walk.origins)
+        if (key := (id(walk.steps), *map(own.held, walk.origins))) in timed:
+            first, footprints = timed[key]
+            own.fill(footprints)
+            launches.append(first.repeated(walk))
+        else:
+            launches.append(_time_launch(walk, own, chip))
+            timed[key] = launches[-1], own.filled
+    return launches
+
+
+def _time_launch(walk: Walk, cache: Cache, chip: Chip) -> LaunchTime:
+    traffic = traffic_of(walk.steps, walk.width, cache, chip.family.timing.line_bytes)
+    return LaunchTime(walk, traffic, chip)

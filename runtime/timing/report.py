@@ -6,33 +6,21 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from textwrap import indent
 from typing import Any
 
 import numpy as np
 
 from ascend_dialect.errors import format_bytes
 from ascend_dialect.hardware.chips import Chip, CoreKind, Pipe
-from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.runtime.timing.activities import PIPE_ORDER
+from ascend_dialect.runtime.timing.bottlenecks import bottleneck_of
+from ascend_dialect.runtime.timing.by_kernel import KernelTime, sum_by_kernel
 from ascend_dialect.runtime.timing.kernel import ASSUMED_DATA
 from ascend_dialect.runtime.timing.launches import LaunchTime
 from ascend_dialect.runtime.timing.plot import draw
 from ascend_dialect.runtime.timing.trace import MAX_EVENTS, chrome_trace
 
-_ROLES = {
-    Pipe.MTE2: "loads from GM",
-    Pipe.MTE1: "loads from L1",
-    Pipe.M: "the cube",
-    Pipe.FIX: "stores from L0C",
-    Pipe.V: "the vector unit",
-    Pipe.MTE3: "stores to GM",
-    Pipe.S: "the scalar unit",
-}
-_SATURATED = 0.85
-"""Memory counts as the bottleneck once it is in use for this share of a kernel."""
-_STARVED = 0.6
-"""No pipe counts as the bottleneck if none is busy for this share."""
-_NOTABLE = 0.25
 _LISTED_LAUNCHES = 12
 
 
@@ -101,7 +89,23 @@ class Profile:
             return "nothing is launched"
         if 2 * sum(launch.overhead_us for launch in self.launches) > self.time_us:
             return "launch overhead"
-        return _bottleneck(max(self.launches, key=lambda launch: launch.time_us))
+        return bottleneck_of(max(self.launches, key=lambda launch: launch.time_us))
+
+    @property
+    def kernels(self) -> list[KernelTime]:
+        """The launches summed by kernel, the longest first."""
+        return sum_by_kernel(self.launches)
+
+    def kernel_table(self) -> str:
+        """A heading and a line for each of `kernels`, without a final newline."""
+        rows = [("kernel", "kind", "calls", "time", "share", "bottleneck", "from")]
+        for each in self.kernels:
+            figures = str(each.calls), format_us(each.time_us), f"{each.share:.1%}"
+            rows.append((f"@{each.name}", each.kind, *figures, each.bottleneck, each.source))
+        widths = [max(map(len, column)) for column in zip(*rows)]
+        return "\n".join(
+            "  ".join(map("{:{}{}}".format, row, "<<>>><<", widths)).rstrip() for row in rows
+        )
 
     @property
     def assumptions(self) -> list[str]:
@@ -119,7 +123,7 @@ class Profile:
         """A few lines of text, without a final newline."""
         rows = [("launch", _describe(launch)) for launch in self.launches[:_LISTED_LAUNCHES]]
         if (unlisted := len(self.launches) - _LISTED_LAUNCHES) > 0:
-            rows.append(("", f"and {unlisted} more"))
+            rows = [("launches", f"{len(self.launches)}, which the table below sums by kernel")]
         shares = [(*name.split(), share) for name, share in self.busy.items()]
         for core in dict.fromkeys(core for core, _, _ in shares):
             own = (f"{pipe} {share:.0%}" for kind, pipe, share in shares if kind == core)
@@ -134,7 +138,10 @@ class Profile:
             reached = f"{least / self.time_us:.0%} of the {limit} peak"
             rows.append(("roofline", f"{reached}, which would take {format_us(least)}"))
         rows += [("assumed", note) for note in self.assumptions]
-        return "\n".join([self.title, *(f"  {label:<12} {text}" for label, text in rows)])
+        lines = [self.title, *(f"  {label:<12} {text}" for label, text in rows)]
+        if unlisted > 0 or any(kernel.calls > 1 or kernel.origins for kernel in self.kernels):
+            lines += ["", indent(self.kernel_table(), "  ")]
+        return "\n".join(lines)
 
     @property
     def title(self) -> str:
@@ -165,26 +172,3 @@ def _describe(launch: LaunchTime) -> str:
     grid += f" of {threads} thread{'s' * (threads != 1)}" if threads else ""
     times = f"{format_us(launch.time_us)}, of which {format_us(launch.overhead_us)} to start"
     return f"@{launch.name}, {grid}: {times}"
-
-
-def _bottleneck(launch: LaunchTime) -> str:
-    if launch.kind is KernelKind.SIMT:
-        return "the threads' accesses to GM"
-    queue, busy = max(launch.usage.busy.items(), key=lambda item: item[1][launch.slowest])
-    share = busy[launch.slowest] / launch.cycles
-    if launch.memory_cycles > _SATURATED * launch.cycles:
-        return "the bandwidth of GM and L2, which the cores share" + _rows(launch, queue.pipe)
-    pipe = f"{queue.pipe.name} ({_ROLES[queue.pipe]}), busy for {share:.0%} of the kernel"
-    if share < _STARVED:
-        return f"latency and waits; the busiest pipe is {pipe}"
-    return pipe + _rows(launch, queue.pipe)
-
-
-def _rows(launch: LaunchTime, pipe: Pipe) -> str:
-    """What is wrong with the rows that a pipe moves, if much is."""
-    traffic, line = launch.traffic, launch.chip.family.timing.line_bytes
-    is_own = [op.pipe(launch.chip) is pipe for op in traffic.ops]
-    unaligned, short = traffic.awkward_shares(is_own, line) if any(is_own) else (0, 0)
-    if unaligned > _NOTABLE:
-        return f"; row strides are not multiples of {line} bytes"
-    return f"; rows are shorter than {line // 2} bytes" if short > _NOTABLE else ""
