@@ -41,6 +41,7 @@ _TRACED_CLANG = (
 )
 _TRACED_GCC = ("-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0")
 _PATIENCE_SECONDS = 5
+FIRST_LINK = "waiting for the compiler to build its C++ library; this takes minutes, once"
 
 
 class Toolchain:
@@ -153,8 +154,7 @@ class Toolchain:
 
     def link(self, object_file: Path, library: Path, is_hosted: bool) -> None:
         """What is left undefined comes from the child's runtime and its C library."""
-        message = "waiting for the compiler to build its C++ library; this takes minutes, once"
-        notice = threading.Timer(_PATIENCE_SECONDS, print, [message], {"file": sys.stderr})
+        notice = threading.Timer(_PATIENCE_SECONDS, print, [FIRST_LINK], {"file": sys.stderr})
         if is_hosted and self._is_zig:
             notice.start()
         try:

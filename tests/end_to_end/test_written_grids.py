@@ -36,6 +36,8 @@ def lowered(source):
         (cases.matmul(70, 50, 90, clauses="l1 [32, 16, 48] preload", batch=((2,), ())), "cube"),
         (cases.dequant([2, 70, 300]), "vector"),
         (cases.add([3, 9001], "f32"), "vector"),
+        (cases.add([20, 50], layout="NZ"), "vector"),
+        (cases.add([20, 50], layout="DN"), "vector"),
         (cases.gather(50, 30, 2100), "vector"),
         (cases.convert_layout([2, 160, 320], "f16", "DN", "NZ"), "vector"),
         (cases.transpose("NZ2ND_0213", (2, 9, 300, 64)), "vector"),
@@ -53,7 +55,7 @@ def test_one_core_takes_a_whole_tensor(case, kind):
     [
         (cases.matmul(4, 4, 4), "vector", "ascend.block_mmad needs a cube core"),
         (cases.add([4]), "cube", "ascend.add needs a vector core"),
-        (cases.add([32, 32], layout="NZ"), "vector", "works on ND tiles"),
+        (cases.add([32, 32], layout="NN"), "vector", "works on ND tiles"),
         (cases.convert_layout([4], "f16", "ND", "ND"), "vector", "works on matrices"),
     ],
 )

@@ -37,7 +37,8 @@ def test_an_empty_view_beyond_its_buffer(engine):
 
 
 def test_a_kernel_of_a_kind_that_cannot_hold_what_it_lowers_to():
-    module = parse(seed("dynamic matmul", "grid").replace('"vector"', '"simt"'))
+    grid = lower(parse(seed("transpose", "ops")), "grid", "950")
+    module = parse(str(grid).replace('"vector"', '"simt"'))
     with pytest.raises(CompileError, match="a simt kernel has no UB"):
         lower(module, to="instructions")
 

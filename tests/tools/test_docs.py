@@ -29,6 +29,7 @@ from pathlib import Path
 import pytest
 
 from ascend_dialect import parse
+from ascend_dialect.frontends.ascendc.toolchain import FIRST_LINK
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -122,7 +123,8 @@ class Reader:
             env=self.environment,
         )
         assert status in (None, done.returncode), f"$ {command}\n{done.stdout}"
-        return done.stdout
+        # Whichever test links first, on a new machine, is told why it waits.
+        return done.stdout.replace(f"{FIRST_LINK}\n", "")
 
     def python(self, code, printed):
         if code.startswith(">>>"):

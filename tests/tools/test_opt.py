@@ -123,8 +123,8 @@ def test_a_pass_that_comes_too_early_is_refused(opt):
 
 
 def test_an_op_that_cannot_be_lowered_is_named(opt):
-    source = SMALL.replace(b"  return %x", b"  %y = arith.mulf %x, %x : tensor<4xf32>\n  return %y")
-    opt("-p", "ascend-lower", stdin=source).failed("<stdin>:2:8", "arith.mulf")
+    source = SMALL.replace(b"  return %x", b"  %y = arith.remf %x, %x : tensor<4xf32>\n  return %y")
+    opt("-p", "ascend-lower", stdin=source).failed("<stdin>:2:8", "arith.remf")
 
 
 def test_the_output_may_be_the_input_and_keeps_its_mode_and_its_links(opt):
