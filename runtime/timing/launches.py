@@ -164,26 +164,33 @@ def _executions(
             yield step, own, weight
 
 
-def time_launches(walks: Sequence[Walk], chip: Chip) -> list[LaunchTime]:
-    """Those of one call, which starts with nothing in L2."""
-    cache = Cache(chip.l2_bytes * chip.family.timing.l2_usable)
-    timed: dict[Hashable, tuple[LaunchTime, dict[int, float]]] = {}
-    launches: list[LaunchTime] = []
+def follow_traffic(walks: Sequence[Walk], chip: Chip) -> list[Traffic]:
+    """The traffic of each launch of a call, which starts with nothing in L2.
+
+    Launches that take the same steps, and find the same in L2, get the same object.
+    """
+    timing = chip.family.timing
+    cache, line = Cache(chip.l2_bytes * timing.l2_usable), timing.line_bytes
+    followed: dict[Hashable, tuple[Traffic, dict[int, float]]] = {}
+    traffics: list[Traffic] = []
     for walk in walks:
         if not isinstance(walk, HostWalk):
-            launches.append(_time_launch(walk, cache, chip))
+            traffics.append(traffic_of(walk.steps, walk.width, cache, line))
             continue
         own = _RelocatedCache(cache, walk.origins)
-        if (key := (id(walk.steps), *map(own.held, walk.origins))) in timed:
-            first, footprints = timed[key]
-            own.fill(footprints)
-            launches.append(first.repeated(walk))
+        if (key := (id(walk.steps), *map(own.held, walk.origins))) in followed:
+            own.fill(followed[key][1])
         else:
-            launches.append(_time_launch(walk, own, chip))
-            timed[key] = launches[-1], own.filled
+            followed[key] = traffic_of(walk.steps, walk.width, own, line), own.filled
+        traffics.append(followed[key][0])
+    return traffics
+
+
+def time_launches(walks: Sequence[Walk], chip: Chip) -> list[LaunchTime]:
+    timed: dict[int, LaunchTime] = {}
+    launches: list[LaunchTime] = []
+    for walk, traffic in zip(walks, follow_traffic(walks, chip)):
+        first = timed.get(id(traffic))
+        launches.append(LaunchTime(walk, traffic, chip) if first is None else first.repeated(walk))
+        timed[id(traffic)] = launches[-1]
     return launches
-
-
-def _time_launch(walk: Walk, cache: Cache, chip: Chip) -> LaunchTime:
-    traffic = traffic_of(walk.steps, walk.width, cache, chip.family.timing.line_bytes)
-    return LaunchTime(walk, traffic, chip)
