@@ -1,4 +1,4 @@
-"""Choosing the clauses of each matmul by the timing model. See docs/timing.md."""
+"""Choosing the clauses of each matmul by the timing model. See docs/tuning.md."""
 
 from __future__ import annotations
 
