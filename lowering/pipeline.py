@@ -29,6 +29,7 @@ PASSES: dict[str, tuple[Stage, str]] = {
     "ascend-fuse-rows": (Stage.GRID, "passes.tensor.fusion.rows:FuseRowsPass"),
     "ascend-fuse-epilogues": (Stage.GRID, "passes.tensor.fusion.epilogues:FuseEpiloguesPass"),
     "ascend-split-k": (Stage.GRID, "passes.tensor.split_k:SplitKPass"),
+    "ascend-split-keys": (Stage.GRID, "passes.tensor.split_keys:SplitKeysPass"),
     "ascend-pad": (Stage.GRID, "passes.tensor.pad:PadPass"),
     "ascend-bufferize": (Stage.GRID, "passes.memory.bufferize:BufferizePass"),
     "ascend-tile-grid": (Stage.GRID, "passes.tiling.tile_grid:TileGridPass"),

@@ -2,7 +2,8 @@
 
 A view of a tensor is only a place within that tensor's bytes, for as long as its users can work
 there. Any operator can on one range of bytes, and some can by strides. For the others, a copy is
-put in between. In the same way, the parts of a concatenation are written where they belong in it.
+put in between. In the same way, the parts of a concatenation are written where they belong in it,
+and the heads of an attention where merging them would put them.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from xdsl.dialects import scf
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, SSAValue, Use
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascend_dialect.core.index import Index, product
@@ -20,12 +21,13 @@ from ascend_dialect.core.layout import ND, View
 from ascend_dialect.core.strides import as_matrix, has_lines, is_dense, reshaped
 from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.ops.attributes import layout_of
+from ascend_dialect.ops.operators.attention import AttentionOp
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
-from ascend_dialect.ops.operators.views import ConcatOp, StridedView
+from ascend_dialect.ops.operators.views import ConcatOp, PermuteOp, StridedView
 from ascend_dialect.ops.origins import inherit_origin
 from ascend_dialect.ops.shapes import Shape
 
@@ -55,6 +57,8 @@ class Windows:
             self._make_readable(op)
             if isinstance(op, Operator) and op.IS_VIEW:
                 self._place_view(op)
+            elif isinstance(op, AttentionOp):
+                self._write_permuted(op)
 
     def _make_readable(self, op: Operation) -> None:
         for position, value in enumerate(op.operands):
@@ -95,6 +99,16 @@ class Windows:
         is_all = product(shape) == product(self._shapes[window.whole])
         if not (is_all and is_dense(view)):
             self.of[op.output] = Window(window.whole, view)
+
+    def _write_permuted(self, op: Operator) -> None:
+        """If the result is only read through a permutation, write it so that that is dense."""
+        readers = [use.operation for use in op.output.uses if not _needs_only_shape(use)]
+        if len(readers) != 1 or not isinstance(permute := readers[0], PermuteOp):
+            return
+        dense = ND.view(self._shapes[permute.output])
+        view = View(tuple(dense.axes[permute.order.index(n)] for n in range(len(dense.axes))))
+        if _follows_strides(op, view) and permute.parent is op.parent:
+            self.of[op.output] = Window(permute.output, view)
 
     def _join(self, op: ConcatOp) -> None:
         """Write the parts in place, unless copying those that cannot be takes several kernels."""
@@ -139,7 +153,14 @@ def _follows_strides(op: Operator, view: View) -> bool:
     is_plain = all(layout_of(value) == ND for value in (*op.inputs, *op.results))
     if isinstance(op, ConvertLayoutOp):
         return is_plain or view.axes[-1].stride == 1
+    if isinstance(op, AttentionOp):
+        return view.axes[-1].stride == 1
     return isinstance(op, RowOperator) and has_lines(view)
+
+
+def _needs_only_shape(use: Use) -> bool:
+    op = use.operation
+    return op.name == "tensor.dim" or (isinstance(op, Operator) and op.IS_VIEW and use.index > 0)
 
 
 def _with_shape(view: View, shape: Sequence[Index]) -> View:

@@ -7,6 +7,7 @@ from typing import Any
 
 from xdsl.ir import Operation
 
+from ascend_dialect.ops.operators.attention import AttentionOp
 from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.gather import GatherOp
 from ascend_dialect.ops.operators.grouped import GroupedMmadOp
@@ -31,6 +32,8 @@ from ascend_dialect.passes.tiling import (
     views,
     widening,
 )
+from ascend_dialect.passes.tiling.attention import pipeline
+from ascend_dialect.passes.tiling.attention.grid import AttentionPlan
 from ascend_dialect.passes.tiling.plan import GridPlan
 from ascend_dialect.passes.tiling.rows import expansion
 from ascend_dialect.passes.tiling.rows.grid import RowPlan
@@ -40,6 +43,7 @@ _Planner = Callable[[Any, Sequence[Shape]], GridPlan[Any]]
 _Expansion = Callable[[Staging, Any], None]
 
 _TILINGS: dict[type[Operation], tuple[_Planner, _Expansion]] = {
+    AttentionOp: (AttentionPlan, pipeline.expand),
     BlockMmadOp: (matmul.MatmulPlan, block_mmad.expand),
     ConcatOp: (views.ConcatPlan, views.expand_concat),
     ConfusionTransposeOp: (transpose.TransposePlan, transpose.expand),

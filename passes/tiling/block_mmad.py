@@ -22,7 +22,6 @@ from ascend_dialect.core.index import (
     minimum,
     negate,
     round_up,
-    substitute,
     upper_bound,
     variables_of,
 )
@@ -37,7 +36,6 @@ from ascend_dialect.ops.instructions.sync import CrossCoreWaitOp
 from ascend_dialect.ops.operators.base import symbolic_shape
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.scheduled import MatmulOperator
-from ascend_dialect.ops.structure.buffers import SliceOp
 from ascend_dialect.ops.structure.launch import BlockIdxOp
 from ascend_dialect.ops.structure.tiles import ZeroOp
 from ascend_dialect.passes.tiling.cube_epilogue import Bias, CubeEpilogue
@@ -164,20 +162,10 @@ class BlockMmad:
 
     def _can_look_ahead(self) -> bool:
         """Whether the operands are a function of the task's number."""
-        loop, op = self.staging.task_loop, self.op
-        if loop is None:
+        loop = self.staging.task_loop
+        if loop is None or any(loop.is_ancestor(value.owner) for value in variables_of(self.k)):
             return False
-        needed: list[SSAValue] = variables_of(self.k)
-        if loop.body.block.args[0] in needed:
-            return False
-        for tile in op.inputs:
-            if isinstance(part := tile.owner, SliceOp):
-                integers = (self.emit.trace(x) for x in part.integers)
-                needed += [part.buffers[0], *(key for x in integers for key in variables_of(x))]
-            else:
-                needed.append(tile)
-        outside = (v for v in needed if v is not loop.body.block.args[0])
-        return not any(loop.is_ancestor(value.owner) for value in outside)
+        return self.staging.follow_task(self.op.inputs)
 
     def _emit_preloading(self) -> None:
         loop, emit, (a, b) = self.staging.task_loop, self.emit, self.op.factors
@@ -198,21 +186,10 @@ class BlockMmad:
         loop, emit = self.staging.task_loop, self.emit
         assert loop is not None
         # The minimum changes nothing, but keeps what is known of a task's number.
-        values = {loop.body.block.args[0]: minimum(task, maximum(emit.trace(loop.ub) - 1, 0))}
-
-        def moved(x: int | SSAValue) -> Index:
-            return substitute(emit.trace(x), values)
-
-        def tile_of(tile: SSAValue) -> SSAValue:
-            if not isinstance(part := tile.owner, SliceOp):
-                return tile
-            subscripts = (
-                (moved(s[0]), moved(s[1])) if isinstance(s, tuple) else moved(s)
-                for s in part.subscripts
-            )
-            return emit.slice(part.buffers[0], *subscripts, name=f"next_{tile.name_hint}")
-
-        self.load_first([tile_of(tile) for tile in self.op.inputs], slot)
+        task = minimum(task, maximum(emit.trace(loop.ub) - 1, 0))
+        self.load_first(
+            [self.staging.of_task(tile, task, "next_") for tile in self.op.inputs], slot
+        )
 
     # One task
 

@@ -7,7 +7,7 @@ derived from its number: "full" goes to the consumer, and "free" comes back.
     consumer   wait full(s);  read slot s;   set free(s)
 
 The consumer begins by setting every "free", and the producer ends by waiting for each, so that no
-flag is left set. Products flow to the vector cores, and widened weights to the cube.
+flag is left set. Products flow to the vector cores, and weights to the cube.
 """
 
 from __future__ import annotations
@@ -49,10 +49,14 @@ class RingLayout:
     cores: int
     slots: int = 2
     first_flag: int = 0
-    """A ring takes `2 * slots` flags, so a kernel's second ring starts after those."""
     flow: Flow = TO_VECTORS
     order: Layout = ND
     """Of each tile: ND or DN."""
+
+    @property
+    def end_flag(self) -> int:
+        """Where a kernel's next ring may start its flags."""
+        return self.first_flag + 2 * self.slots
 
     @property
     def byte_count(self) -> int:
@@ -77,12 +81,12 @@ class Ring:
         self.close()
 
     def open(self) -> None:
-        with _on(self.emit, self.layout.flow.consumer):
+        with on_core(self.emit, self.layout.flow.consumer):
             for slot in range(self.layout.slots):
                 self.emit.insert(CrossCoreSetOp(Pipe.MTE2, self.emit.mixed(self._free(slot))))
 
     def close(self) -> None:
-        with _on(self.emit, self.layout.flow.producer):
+        with on_core(self.emit, self.layout.flow.producer):
             for slot in range(self.layout.slots):
                 self.emit.insert(CrossCoreWaitOp(self.emit.mixed(self._free(slot))))
 
@@ -96,7 +100,7 @@ class Ring:
         """What is emitted inside runs on the producer, and writes the current slot. This yields the
         number of the vector core, or 0 on the cube."""
         emit, flow = self.emit, self.layout.flow
-        with _on(emit, flow.producer) as half:
+        with on_core(emit, flow.producer) as half:
             full, free = emit.mixed(self._full(self._slot)), emit.mixed(self._free(self._slot))
             emit.insert(CrossCoreWaitOp(free))
             yield half
@@ -106,7 +110,7 @@ class Ring:
     def emptying(self) -> Generator[Index]:
         """As `filling`, for the consumer, which reads the current slot. The ring then moves on."""
         emit = self.emit
-        with _on(emit, self.layout.flow.consumer) as half:
+        with on_core(emit, self.layout.flow.consumer) as half:
             emit.insert(CrossCoreWaitOp(emit.mixed(self._full(self._slot))))
             yield half
             emit.insert(CrossCoreSetOp(Pipe.MTE2, emit.mixed(self._free(self._slot))))
@@ -124,9 +128,13 @@ class Ring:
 
 
 @contextmanager
-def _on(emit: Emitter, core: CoreKind) -> Generator[Index]:
+def on_core(emit: Emitter, core: CoreKind) -> Generator[Index]:
+    """Yields the number of the vector core, or 0 on the cube. Uses of it may nest."""
     if core is CoreKind.CUBE:
         yield 0
+        return
+    if isinstance(emit.point.block.parent_op(), OnVectorCoresOp):
+        yield emit.trace(emit.point.block.args[0])
         return
     body = emit.insert(OnVectorCoresOp()).body.block
     with emit.at(InsertPoint.at_end(body)):

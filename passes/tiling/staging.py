@@ -14,11 +14,20 @@ from ascend_dialect.builder.emitter import Carried, Emitter, named
 from ascend_dialect.builder.iter_args import rebuild_for
 from ascend_dialect.builder.walks import tested_key
 from ascend_dialect.core.elements import Element
-from ascend_dialect.core.index import Index, ceil_div, less, lower_bound, upper_bound
+from ascend_dialect.core.index import (
+    Index,
+    ceil_div,
+    less,
+    lower_bound,
+    substitute,
+    upper_bound,
+    variables_of,
+)
 from ascend_dialect.core.layout import ND, Layout
 from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.ops.attributes import shape_of
 from ascend_dialect.ops.module_attrs import chip_of
+from ascend_dialect.ops.structure.buffers import SliceOp
 from ascend_dialect.ops.structure.tiles import CopyOp
 from ascend_dialect.passes.tiling.plan import PING_PONG, edge_size
 
@@ -85,6 +94,36 @@ class Staging:
         assert end is not None
         end.operands = [*end.operands, *(emit.index(counter.value) for counter in self.counters)]
         rebuild_for(loop, added=[emit.index(0)] * len(self.counters))
+
+    def follow_task(self, tiles: Sequence[SSAValue]) -> bool:
+        """Whether `tiles` are a function of the task's number, so that `of_task` can move them."""
+        if (loop := self.task_loop) is None:
+            return False
+        needed: list[SSAValue] = []
+        for tile in tiles:
+            if isinstance(part := tile.owner, SliceOp):
+                integers = (self.emit.trace(x) for x in part.integers)
+                needed += [part.buffers[0], *(key for x in integers for key in variables_of(x))]
+            else:
+                needed.append(tile)
+        outside = (v for v in needed if v is not loop.body.block.args[0])
+        return not any(loop.is_ancestor(value.owner) for value in outside)
+
+    def of_task(self, tile: SSAValue, task: Index, prefix: str = "") -> SSAValue:
+        """What `tile` is in another task."""
+        assert self.task_loop is not None
+        if not isinstance(part := tile.owner, SliceOp):
+            return tile
+        values = {self.task_loop.body.block.args[0]: task}
+
+        def moved(x: int | SSAValue) -> Index:
+            return substitute(self.emit.trace(x), values)
+
+        subscripts = (
+            (moved(s[0]), moved(s[1])) if isinstance(s, tuple) else moved(s)
+            for s in part.subscripts
+        )
+        return self.emit.slice(part.buffers[0], *subscripts, name=f"{prefix}{tile.name_hint}")
 
     def shape(self, tile: SSAValue) -> tuple[Index, ...]:
         return self.emit.view(tile).shape

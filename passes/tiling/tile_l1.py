@@ -17,6 +17,7 @@ from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import CoreKind
 from ascend_dialect.interface.contract import KERNEL, core_of
 from ascend_dialect.interface.functions import functions_of
+from ascend_dialect.ops.operators.attention import AttentionOp
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.scheduled import MatmulOperator
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
@@ -70,7 +71,7 @@ class TileL1Pass(ModulePass):
 
 
 def _check_core(op: Operation) -> None:
-    needed = CoreKind.CUBE if isinstance(op, MatmulOperator) else CoreKind.VECTOR
+    needed = CoreKind.CUBE if isinstance(op, AttentionOp | MatmulOperator) else CoreKind.VECTOR
     if core_of(op) is not needed:
         raise CompileError(f"{op.name} needs a {needed.value} core", op)
 

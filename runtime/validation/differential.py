@@ -17,6 +17,7 @@ from ascend_dialect.interface.functions import works_on_tensors
 from ascend_dialect.interface.signature import spell_shape
 from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.ops.attributes import element_of
+from ascend_dialect.ops.operators.attention import AttentionOp
 from ascend_dialect.ops.operators.map import RowOperator
 from ascend_dialect.ops.operators.scheduled import MatmulOperator
 from ascend_dialect.reader.parsing import parse
@@ -156,7 +157,7 @@ def _roundings_in(op: Operation) -> int:
     """Places where a float that may be inexact is rounded and then used again."""
     if isinstance(op, RowOperator) and element_of(op.inputs[0]).is_float:
         return 1 + op.computation.reduces
-    return int(isinstance(op, MatmulOperator))
+    return int(isinstance(op, AttentionOp | MatmulOperator))
 
 
 def _typical_size(value: Value) -> float:

@@ -70,7 +70,7 @@ OPTIONS = {
     "convert-tensor-to-ascend": "",
     "convert-arith-to-ascend": "",
     "ascend-fold-layouts": "",
-    "ascend-split-k": "fusion",
+    "ascend-split-keys ascend-split-k": "fusion",
     "ascend-fuse-dequant": "fusion",
     "ascend-fuse-rows": "fusion",
     "ascend-fuse-epilogues": "fusion",

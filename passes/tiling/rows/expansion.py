@@ -15,7 +15,7 @@ from ascend_dialect.ops.shapes import ShapeRules
 from ascend_dialect.passes.tiling.rows.pieces import PieceChooser, copies_of
 from ascend_dialect.passes.tiling.rows.schedule import Action, Buffer, Form, Statement
 from ascend_dialect.passes.tiling.rows.values import Extent, Kind, staged_alignments
-from ascend_dialect.passes.tiling.rows.vectors import VectorEmitter
+from ascend_dialect.passes.tiling.rows.vectors import Placed, VectorEmitter
 from ascend_dialect.passes.tiling.staging import Span, Staging, flip
 
 _DENSE_NAMES = {Extent.SCALAR: "scalar", Extent.ROWS: "per_row"}
@@ -82,7 +82,7 @@ class _Expansion:
                 yield [(position, 1), *inner]
 
     def _run(self, statements: Sequence[Statement], window: Sequence[Span]) -> None:
-        vectors = VectorEmitter(self.emit, self.piece, window[-2][1], window[-1][1], self.n)
+        vectors = VectorEmitter(self.emit, self.piece.room, window[-2][1], window[-1][1], self.n)
         # Loads go first, so that none waits behind the flags of the arithmetic.
         for statement in sorted(statements, key=lambda each: each.value.kind is not Kind.LOAD):
             value, buffer = statement.value, statement.target
@@ -92,19 +92,12 @@ class _Expansion:
                 continue
             used = (each for each in (buffer, *statement.sources) if each in self.allocations)
             target, *sources = map(self._current, used)
-            match statement.action:
-                case Action.COMPUTE:
-                    vectors.compute(value, target, sources)
-                case Action.REDUCE:
-                    vectors.reduce(value, target, *sources)
-                case Action.START:
-                    vectors.start(value, target)
-                case Action.ACCUMULATE:
-                    vectors.accumulate(value, target, sources[0])
-                case Action.FINISH:
-                    vectors.finish(value, target, sources[0])
-                case Action.STORE:
-                    self.staging.store(self._part(buffer, window), target)
+            if statement.action is Action.COMPUTE:
+                vectors.compute(value, target, sources)
+            elif statement.action is Action.STORE:
+                self.staging.store(self._part(buffer, window), target)
+            else:
+                _reduce(vectors, statement, Placed(target, value.extent), sources)
 
     def _counter(self, buffer: Buffer) -> Carried:
         return self.slot if Extent.COLUMNS in buffer.storage.extent else self.row_slot
@@ -120,3 +113,19 @@ class _Expansion:
         kept = [axis for axis in alignment.varying if axis >= rank - 2] or [alignment.axes[-1]]
         subscripts = (s if axis in kept else s[0] for axis, s in zip(alignment.axes, spans))
         return self.staging.part(self.op.operands[buffer.operand], *subscripts)
+
+
+def _reduce(
+    vectors: VectorEmitter, statement: Statement, target: Placed, sources: Sequence[SSAValue]
+) -> None:
+    function = statement.value.function
+    assert function is not None
+    match statement.action:
+        case Action.START:
+            vectors.start(function, target)
+        case Action.ACCUMULATE:
+            vectors.accumulate(function, target, sources[0])
+        case Action.FINISH:
+            vectors.finish(function, target, sources[0])
+        case _:
+            vectors.reduce(function, target, *sources)

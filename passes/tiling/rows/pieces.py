@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import gcd, prod
+from typing import NamedTuple
 
 from ascend_dialect.core.elements import BLOCK_BYTES, F32
 from ascend_dialect.core.index import Index, lower_bound, round_up, upper_bound
@@ -30,13 +31,24 @@ _MOST_COLUMNS = U8 * LANES
 """An instruction has a repeat for each row of a piece, or for each vector of one row."""
 
 
+class Room(NamedTuple):
+    """For `rows` rows, which start `pitch` elements apart in every matrix."""
+
+    rows: int
+    pitch: Index
+
+
 @dataclass(frozen=True)
 class Piece:
-    """Room for `rows` rows, which start `pitch` elements apart in every matrix."""
+    """A schedule's buffers, at the size of a `Room`."""
 
     schedule: Schedule
     rows: int
     pitch: int
+
+    @property
+    def room(self) -> Room:
+        return Room(self.rows, self.pitch)
 
     @property
     def buffers(self) -> list[Buffer]:

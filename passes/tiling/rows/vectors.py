@@ -11,13 +11,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.ir import SSAValue
 
 from ascend_dialect.builder.emitter import Emitter
 from ascend_dialect.core.elements import F32, I8, I32, Element
-from ascend_dialect.core.index import Index, ceil_div, less, minimum, product, round_up
+from ascend_dialect.core.index import Index, ceil_div, less, minimum, product, round_up, upper_bound
 from ascend_dialect.hardware.functions import Function
 from ascend_dialect.hardware.rounding import Rounding
 from ascend_dialect.ops.attributes import element_of
@@ -34,7 +34,7 @@ from ascend_dialect.ops.instructions.moves import BroadcastOp, DuplicateOp
 from ascend_dialect.ops.instructions.reductions import whole_reduce_op
 from ascend_dialect.ops.instructions.vector import VectorCastOp, vector_op
 from ascend_dialect.ops.operators.terms import I1
-from ascend_dialect.passes.tiling.rows.pieces import BROADCAST_ROWS, LANES, Piece
+from ascend_dialect.passes.tiling.rows.pieces import BROADCAST_ROWS, LANES, Room
 from ascend_dialect.passes.tiling.rows.values import Extent, Kind, Value
 
 _BLOCK = F32.c0
@@ -43,12 +43,21 @@ _EVEN_LANES = 1
 """A pattern of GatherMask."""
 
 
+class Placed(NamedTuple):
+    """A value in UB."""
+
+    buffer: SSAValue
+    extent: Extent
+    is_spread: bool = False
+    """Each element fills a block."""
+
+
 @dataclass(frozen=True)
 class _Operand:
     """How an instruction steps through a buffer of 32-bit elements."""
 
     buffer: SSAValue
-    row_stride: int
+    row_stride: Index
     """In elements."""
     follows_columns: bool
 
@@ -61,13 +70,17 @@ class VectorEmitter:
     whole length is `length`."""
 
     def __init__(
-        self, emit: Emitter, piece: Piece, height: Index, width: Index, length: Index
+        self, emit: Emitter, room: Room, height: Index, width: Index, length: Index
     ) -> None:
         self.length = length
-        self.emit, self.piece, self.height, self.width = emit, piece, height, width
+        self.emit, self.room, self.height, self.width = emit, room, height, width
 
     def compute(self, value: Value, target: SSAValue, sources: Sequence[SSAValue]) -> None:
-        instruction = self.emit.instruction
+        instruction, result = self.emit.instruction, Placed(target, value.extent)
+        operands = [
+            Placed(buffer, x.extent, x.kind is Kind.SPREAD)
+            for buffer, x in zip(sources, value.operands)
+        ]
         match value.kind:
             case Kind.CONSTANT:
                 count = self._count(value.extent) if value.extent else _BLOCK
@@ -75,7 +88,7 @@ class VectorEmitter:
             case Kind.LENGTH:
                 instruction(DuplicateOp, target, count=1, bits=self.length)
             case Kind.CAST:
-                self._cast(value, target, *sources)
+                self.cast(result, operands[0], Rounding(value.mode))
             case Kind.LOW_WORD:
                 words, count = self._viewed(sources[0], I32), 2 * self._count(value.extent)
                 instruction(GatherMaskOp, target, words, count=count, pattern=_EVEN_LANES)
@@ -90,10 +103,18 @@ class VectorEmitter:
                 count = self._count(value.extent)
                 self._on_bits(kinds, value, target, sources[0], *choices, count=count)
             case Kind.SPREAD:
-                repeat = ceil_div(self._rows(value), BROADCAST_ROWS)
-                instruction(BroadcastOp, target, *sources, repeat=repeat)
+                self.spread(target, operands[0])
             case _:
-                self._apply(value, target, sources)
+                assert value.function is not None
+                self.apply(value.function, result, *operands, scalar=value.number)
+
+    def spread(self, blocks: SSAValue, source: Placed) -> Placed:
+        repeat = ceil_div(self._rows(source.extent), BROADCAST_ROWS)
+        self.emit.instruction(BroadcastOp, blocks, source.buffer, repeat=repeat)
+        return Placed(blocks, source.extent, is_spread=True)
+
+    def fill(self, target: Placed, number: float) -> None:
+        self._fill(target.buffer, self._count(target.extent), number, element_of(target.buffer))
 
     def _viewed(self, buffer: SSAValue, element: Element) -> SSAValue:
         if (own := element_of(buffer)) == element:
@@ -101,14 +122,13 @@ class VectorEmitter:
         count = product(self.emit.view(buffer).shape) * own.size // element.size
         return self.emit.reinterpret(buffer, [count], element=element)
 
-    def _cast(self, value: Value, *buffers: SSAValue) -> None:
+    def cast(self, target: Placed, source: Placed, rounding: Rounding = Rounding.RINT) -> None:
         """An i1 is a byte."""
-        to, source = (self._viewed(x, I8) if element_of(x) == I1 else x for x in buffers)
-        is_default = value.mode == Rounding.RINT.value and element_of(to) != element_of(source)
-        modes = [] if is_default else [value.mode]
-        self.emit.instruction(
-            VectorCastOp, to, source, modes=modes, count=self._count(value.extent)
-        )
+        buffers = target.buffer, source.buffer
+        after, before = (self._viewed(x, I8) if element_of(x) == I1 else x for x in buffers)
+        is_default = rounding is Rounding.RINT and element_of(after) != element_of(before)
+        modes, count = [] if is_default else [rounding.value], self._count(target.extent)
+        self.emit.instruction(VectorCastOp, after, before, modes=modes, count=count)
 
     def _on_bits(
         self, kinds: Sequence[type[Instruction]], value: Value, *buffers: SSAValue, count: Index
@@ -119,37 +139,37 @@ class VectorEmitter:
         modes = [value.mode] if value.mode else []
         self.emit.instruction(kinds[not has_scalar], *buffers, modes=modes, count=count, **fields)
 
-    def _rows(self, value: Value) -> Index:
-        return self.height if Extent.ROWS in value.extent else 1
+    def _rows(self, extent: Extent) -> Index:
+        return self.height if Extent.ROWS in extent else 1
 
     def _count(self, extent: Extent) -> Index:
         """Elements from the first to the last. Those between the rows are computed in vain."""
         if Extent.COLUMNS not in extent:
             return self.height if Extent.ROWS in extent else 1
-        has_rows = Extent.ROWS in extent and self.piece.rows > 1
-        return self.height * self.piece.pitch if has_rows else self.width
+        has_rows = Extent.ROWS in extent and self.room.rows > 1
+        return self.height * self.room.pitch if has_rows else self.width
 
     def _fill(self, target: SSAValue, count: Index, number: float, element: Element) -> None:
         self.emit.instruction(DuplicateOp, target, count=count, bits=element.encode(number))
 
-    def _apply(self, value: Value, target: SSAValue, sources: Sequence[SSAValue]) -> None:
-        function, extent = value.function, value.extent
-        assert function is not None
+    def apply(
+        self, function: Function, target: Placed, *sources: Placed, scalar: float = 0
+    ) -> None:
+        extent, placed = target.extent, (target, *sources)
         fields: dict[str, Any] = (
-            {"scalar": float(value.number)} if "scalar" in function.parameters else {}
+            {"scalar": float(scalar)} if "scalar" in function.parameters else {}
         )
-        if all(x.extent == extent and x.kind is not Kind.SPREAD for x in value.operands):
+        if all(x.extent == extent and not x.is_spread for x in sources):
             fields["count"] = self._count(extent)
-            self.emit.instruction(vector_op(function), target, *sources, **fields)
+            self.emit.instruction(vector_op(function), *(x.buffer for x in placed), **fields)
             return
-        pairs = zip((target, *sources), (value, *value.operands))
         if Extent.COLUMNS in extent:
-            operands = [self._operand(buffer, x) for buffer, x in pairs]
-            rows, width, room = self._rows(value), self.width, self.piece.pitch
+            operands = list(map(self._operand, placed))
+            rows, width, room = self._rows(extent), self.width, upper_bound(self.room.pitch)
         else:
             # The elements for all the rows lie side by side, like the columns of one row.
-            operands = [_Operand(buffer, 0, x.extent == extent) for buffer, x in pairs]
-            rows, width, room = 1, self.height, round_up(self.piece.rows, _BLOCK)
+            operands = [_Operand(x.buffer, 0, x.extent == extent) for x in placed]
+            rows, width, room = 1, self.height, round_up(self.room.rows, _BLOCK)
         count = min(room, LANES)
         if self._prefers_strips(rows, room):
             for column in self.emit.range(0, round_up(width, count), count, "lane0"):
@@ -159,17 +179,17 @@ class VectorEmitter:
                 vectors = 1 if room <= LANES else ceil_div(width, LANES)
                 self._along_row(function, operands, row, count, vectors, fields)
 
-    def _operand(self, buffer: SSAValue, value: Value) -> _Operand:
-        follows_columns = Extent.COLUMNS in value.extent
-        stride = self.piece.pitch if follows_columns else _BLOCK
-        return _Operand(buffer, stride if Extent.ROWS in value.extent else 0, follows_columns)
+    def _operand(self, x: Placed) -> _Operand:
+        follows_columns = Extent.COLUMNS in x.extent
+        stride = self.room.pitch if follows_columns else _BLOCK
+        return _Operand(x.buffer, stride if Extent.ROWS in x.extent else 0, follows_columns)
 
     def _prefers_strips(self, rows: Index, pitch: int) -> bool:
         """Whether they take fewer instructions, and the stride from row to row fits its field."""
-        return rows != 1 and self.piece.rows >= pitch // LANES and pitch // _BLOCK <= U8
+        return rows != 1 and self.room.rows >= pitch // LANES and pitch // _BLOCK <= U8
 
     def _each_row(self, rows: Index) -> Iterator[Index]:
-        return iter([0]) if self.piece.rows == 1 else self.emit.range(0, rows, 1, "row")
+        return iter([0]) if self.room.rows == 1 else self.emit.range(0, rows, 1, "row")
 
     def _down_rows(
         self,
@@ -202,7 +222,7 @@ class VectorEmitter:
         function: Function,
         operands: Sequence[_Operand],
         start: tuple[Index, Index],
-        repeat_strides: Sequence[int],
+        repeat_strides: Sequence[Index],
         fields: dict[str, Any],
     ) -> None:
         kind = vector_op(function)
@@ -214,25 +234,25 @@ class VectorEmitter:
     # Reductions. Unlike the above, they must not touch what lies beyond the end of a row.
 
     def reduce(
-        self, value: Value, target: SSAValue, source: SSAValue, partials: SSAValue | None = None
+        self, function: Function, target: Placed, source: SSAValue, partials: SSAValue | None = None
     ) -> None:
-        """Reduce rows that are in UB whole, and not empty. One vector needs no `partials`."""
+        """Reduce rows that are in UB whole. One vector that is not empty needs no `partials`."""
         if partials is None:
-            return self._reduce_vectors(value, target, source, self.width, self.piece.pitch)
-        self.start(value, partials)
-        self.accumulate(value, partials, source)
-        self.finish(value, target, partials)
+            return self._reduce_vectors(function, target, source, self.width, self.room.pitch)
+        running = Placed(partials, target.extent)
+        self.start(function, running)
+        self.accumulate(function, running, source)
+        self.finish(function, target, partials)
 
-    def start(self, value: Value, partials: SSAValue) -> None:
-        assert value.function is not None and value.function.identity is not None
-        self._fill(partials, self._rows(value) * LANES, value.function.identity, F32)
+    def start(self, function: Function, partials: Placed) -> None:
+        assert function.identity is not None
+        self._fill(partials.buffer, self._rows(partials.extent) * LANES, function.identity, F32)
 
-    def accumulate(self, value: Value, partials: SSAValue, source: SSAValue) -> None:
-        """Fold each row of `source` into its one vector of `partials`."""
-        function, emit, width, rows = value.function, self.emit, self.width, self._rows(value)
-        assert function is not None
-        row_stride = self.piece.pitch
-        if self._prefers_strips(rows, row_stride):
+    def accumulate(self, function: Function, running: Placed, source: SSAValue) -> None:
+        """Fold each row of `source` into its one vector of `running`."""
+        emit, width, row_stride = self.emit, self.width, self.room.pitch
+        partials, rows = running.buffer, self._rows(running.extent)
+        if self._prefers_strips(rows, upper_bound(row_stride)):
             strides = {"dst_stride": _BLOCKS_PER_VECTOR, "rhs_stride": _BLOCKS_PER_VECTOR}
             for column in emit.range(0, width, LANES, "lane0"):
                 fields: dict[str, Any] = {"count": minimum(width - column, LANES), "repeat": rows}
@@ -251,18 +271,17 @@ class VectorEmitter:
                 tail = source, first + whole * LANES
                 emit.instruction(vector_op(function), total, tail, total, count=rest)
 
-    def finish(self, value: Value, target: SSAValue, partials: SSAValue) -> None:
-        self._reduce_vectors(value, target, partials, LANES, LANES)
+    def finish(self, function: Function, target: Placed, partials: SSAValue) -> None:
+        self._reduce_vectors(function, target, partials, LANES, LANES)
 
     def _reduce_vectors(
-        self, value: Value, target: SSAValue, source: SSAValue, count: Index, pitch: int
+        self, function: Function, target: Placed, source: SSAValue, count: Index, pitch: Index
     ) -> None:
-        assert value.function is not None
         self.emit.instruction(
-            whole_reduce_op(value.function),
-            target,
+            whole_reduce_op(function),
+            target.buffer,
             source,
             count=count,
-            repeat=self._rows(value),
+            repeat=self._rows(target.extent),
             src_stride=pitch // _BLOCK,
         )

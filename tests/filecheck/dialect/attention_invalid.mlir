@@ -113,7 +113,7 @@ func.func @mask_keys(%q: tensor<1x4x9x32xf16>, %k: tensor<1x2x7x32xf16>, %v: ten
 // -----
 
 func.func @scale(%q: tensor<1x4x9x32xf16>, %k: tensor<1x2x7x32xf16>, %v: tensor<1x2x7x32xf16>) {
-  // CHECK: error: ascend.attention: scale must be finite, but it is inf
+  // CHECK: error: ascend.attention: scale must be finite in f32, but it is inf
   %o = ascend.attention %q, %k, %v scale 1.0e999 : (tensor<1x4x9x32xf16>, tensor<1x2x7x32xf16>, tensor<1x2x7x32xf16>) -> tensor<1x4x9x32xf16>
   return
 }
