@@ -12,3 +12,5 @@ MAX_INLINED_OPS = 20_000
 """In one function on tensors, with its calls written out."""
 MAX_BLOCKS = 500
 """In one function."""
+MAX_CHECKED_OPS = 10_000_000
+"""In one checked run, whose log takes up to about 400 bytes for each."""
