@@ -149,6 +149,7 @@ class Device:
                 raise self._fault("alignment", message, site, core)
             offsets.append(offset // size)
         fields = site.fields_of(words + site.defaults)
+        buffers, offsets = tuple(buffers), tuple(offsets)
         result = site.prepared.run(core, (), buffers, offsets, fields)
         if site.may_repeat and len(self.repeats) < _MOST_REPEATS:
             self.repeats[words] = partial(site.prepared.run, core, (), buffers, offsets, fields)

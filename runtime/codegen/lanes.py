@@ -16,6 +16,8 @@ from ascend_dialect.core.elements import F16, F32, Element
 from ascend_dialect.core.lanes import Comparison, Lanes, Primitive
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 
+_MANY_HALVES = 8192
+
 
 def _extreme(pick: np.ufunc, merge_bits: np.ufunc) -> Callable[[Array, Array], Array]:
     """NumPy may give either of two zeros, where IEEE 754 orders them by sign."""
@@ -47,9 +49,26 @@ _PRIMITIVES: dict[Primitive, Callable[[Array, Array], Array]] = {
 
 
 @cache
-def widened_halves() -> Array:
-    """Looking an f16 up takes less than half as long as NumPy's conversion."""
+def _every_half() -> Array:
     return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
+
+def widened_halves(halves: Array) -> Array:
+    """f16 as a contiguous array of f32, in a third of the time of NumPy's conversion.
+
+    The bits move to their places in an f32, and a product corrects the exponent's bias. That is
+    wrong for infinities and NaNs, and slow for a few values, so those are looked up.
+    """
+    if halves.size >= _MANY_HALVES:
+        bits = halves.view(np.int16).astype(np.int32, order="C")
+        unsigned = bits.view(np.uint32)
+        if bits.item(bits.argmax()) < 0x7C00 and unsigned.item(unsigned.argmax()) < 0xFFFF_FC00:
+            unsigned <<= 13
+            unsigned &= 0x8FFF_FFFF
+            values = bits.view(np.float32)
+            values *= 2.0**112
+            return values
+    return _every_half().take(halves.view(np.uint16), mode="wrap")
 
 
 @final
@@ -88,5 +107,5 @@ class ArrayLanes(Lanes):
         if element is self.element:
             return self
         if self.element == F16 and element == F32:
-            return ArrayLanes(widened_halves().take(self.array.view(np.uint16), mode="wrap"), F32)
+            return ArrayLanes(widened_halves(self.array), F32)
         return ArrayLanes(self.array.astype(dtype_of(element)), element)

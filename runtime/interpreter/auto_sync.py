@@ -14,32 +14,28 @@ from ascend_dialect.ops.instructions.sync import (
     SetFlagOp,
     WaitFlagOp,
 )
-from ascend_dialect.runtime.interpreter.checks.events import Action
+from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
-from ascend_dialect.runtime.interpreter.memory import Buffer
 from ascend_dialect.runtime.interpreter.recording import Issued
 
 
 class AutoSync:
-    """Called before a vector core logs an action. What it adds is recorded, and so takes time."""
+    """Called when an access of a vector core would race. What it adds is recorded, and timed."""
 
     def __init__(self) -> None:
         self._fence = cache(_fence)
 
-    def __call__(
-        self, core: Core, action: Action, buffers: Sequence[Buffer], starts: Sequence[int]
-    ) -> None:
-        pipe = PIPE_NUMBERS[action.pipe]
-        while (earlier := core.rival_of(action, buffers, starts)) is not None:
-            source = earlier.action.pipe
-            if earlier.place != core.place or (source, action.pipe) not in AUTOMATIC_SYNC:
-                return
-            core.wait(pipe, core.finished(PIPE_NUMBERS[source]))
-            if core.run.recording is not None:
-                # One past the last id, so that it never meets a flag of the kernel's own.
-                id = core.run.chip.family.event_ids
-                for op in self._fence(action.op, source, action.pipe):
-                    core.stream.append(Issued(op, core.place.mix_half, (), (), (id,)))
+    def __call__(self, core: Core, earlier: Event, later: Event) -> bool:
+        source, destination = earlier.action.pipe, later.action.pipe
+        if earlier.place != core.place or (source, destination) not in AUTOMATIC_SYNC:
+            return False
+        core.wait(PIPE_NUMBERS[destination], core.finished(PIPE_NUMBERS[source]))
+        if core.run.recording is not None:
+            # One past the last id, so that it never meets a flag of the kernel's own.
+            id = core.run.chip.family.event_ids
+            for op in self._fence(later.action.op, source, destination):
+                core.stream.append(Issued(op, core.place.mix_half, (), (), (id,)))
+        return True
 
 
 def _fence(before: Operation, source: Pipe, destination: Pipe) -> Sequence[Operation]:

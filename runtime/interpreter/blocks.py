@@ -23,7 +23,7 @@ from ascend_dialect.runtime.interpreter.checks.aliases import Aliases, Neighbour
 from ascend_dialect.runtime.interpreter.checks.events import HOST, Place
 from ascend_dialect.runtime.interpreter.checks.joined import JoinedShadow, LaunchLanes
 from ascend_dialect.runtime.interpreter.checks.reports import fault
-from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
+from ascend_dialect.runtime.interpreter.checks.shadow import SharedShadow
 from ascend_dialect.runtime.interpreter.checks.skipped import skipped
 from ascend_dialect.runtime.interpreter.counters import Counters
 from ascend_dialect.runtime.interpreter.machine import (
@@ -77,7 +77,7 @@ class RunningLaunch:
         self._begun: set[tuple[int, int]] = set()
         self._writable = list(writable) if run.check else []
         for memory in self._writable:
-            memory.shadow = Shadow(len(memory.data), is_shared=True)
+            memory.shadow = SharedShadow(len(memory.data))
 
     def __enter__(self) -> Self:
         self._scope.enter_context(executing())
@@ -112,8 +112,8 @@ class RunningLaunch:
             raise InputError(f"block {index} of {name} has already begun")
         self._begun.add((index, thread))
         for memory in self._writable if self.running else ():
-            assert memory.shadow is not None
-            memory.shadow.interleave()
+            if isinstance(memory.shadow, SharedShadow):
+                memory.shadow.interleave()
         block = RunningBlock(self, index, thread)
         self.running[block] = None
         self.lanes.first[block.core.place.serial] = index * self.lanes.width
@@ -148,6 +148,7 @@ class RunningLaunch:
         if not self.are_blocks_joined:
             self.are_blocks_joined = True
             for memory in self._writable:
+                memory.drop_shadow()
                 memory.shadow = JoinedShadow(len(memory.data), self.lanes, (SCALAR, True))
             for stamp in range(self._first_stamp, len(self.run.log) + 1):
                 self._note_again(stamp)
@@ -158,15 +159,14 @@ class RunningLaunch:
         action, place = event.action, event.place
         core = 0 if place.mix_half is None else 1 + place.mix_half
         lane = core * len(PIPE_NUMBERS) + PIPE_NUMBERS[action.pipe], action.is_ordered
-        checked = [stamp] * (self.lanes.width * (1 + self.grid.blocks))
         for touch in action.touches:
             shadow, start = event.memory(touch.buffer).shadow, event.starts[touch.buffer]
             if (
                 isinstance(shadow, JoinedShadow)
                 and not event.buffers[touch.buffer].root.is_read_only
             ):
-                mode = touch.special or touch.writes
-                shadow.access(touch.footprint, start, mode, lane, checked, 0, stamp, place.serial)
+                access = shadow.access(touch.footprint, start, touch.mode)
+                shadow.note(access, lane, stamp, place.serial)
 
     def end(self) -> None:
         """End any block that is still open. All that follows comes after all of this launch."""
@@ -176,7 +176,7 @@ class RunningLaunch:
             with self.run.faults.caught():
                 self.counters.check_cleared(None)
         for memory in self._writable:
-            memory.shadow = None
+            memory.drop_shadow()
         for on_chip in self.idle:
             on_chip.release()
         self.has_ended, self._writable, self.idle = True, [], []

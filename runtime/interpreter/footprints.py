@@ -44,13 +44,15 @@ class Footprint:
         """Every run starts and ends at a multiple of this."""
         self.byte_count = prod(counts) * size
         """With each byte counted as often as it is touched."""
-        self._cells: dict[int, tuple[Ints, Ints]] = {}
+        self._cells: dict[tuple[int, int], tuple[Ints, Ints]] = {}
 
     def cells(self, granule: int, cell_bytes: int) -> tuple[Ints, Ints]:
         """The shape and strides of these bytes in an array with one cell to every `granule`."""
-        if (cells := self._cells.get(granule)) is None:
-            strides = (*(stride // granule * cell_bytes for stride in self.strides), cell_bytes)
-            cells = self._cells[granule] = (*self.counts, self.run // granule), strides
+        if (cells := self._cells.get((granule, cell_bytes))) is None:
+            axes = zip((*self.counts, self.run // granule), (*self.strides, granule))
+            kept = [(n, step // granule * cell_bytes) for n, step in axes if n > 1] or [(1, 0)]
+            cells = tuple(n for n, _ in kept), tuple(step for _, step in kept)
+            self._cells[granule, cell_bytes] = cells
         return cells
 
     def view(self, per_byte: Array, start: int) -> Array:

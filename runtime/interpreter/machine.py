@@ -26,12 +26,13 @@ from xdsl.ir import Operation
 from ascend_dialect.errors import AscendError, KernelError
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.interface.contract import KernelKind
+from ascend_dialect.limits import MAX_CHECKED_OPS
 from ascend_dialect.runtime.interpreter.checks.aliases import Aliases
 from ascend_dialect.runtime.interpreter.checks.caches import ScalarCaches
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Place
 from ascend_dialect.runtime.interpreter.checks.faults import Faults
 from ascend_dialect.runtime.interpreter.checks.races import race_error
-from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
+from ascend_dialect.runtime.interpreter.checks.shadow import Access, Shadow
 from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, Memory
 from ascend_dialect.runtime.interpreter.printing import PrintHook, print_to_stderr
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 
 PIPE_NUMBERS = {pipe: number for number, pipe in enumerate(p for p in Pipe if p is not Pipe.ALL)}
 SCALAR = PIPE_NUMBERS[Pipe.S]
+_MOST_REMEMBERED = 1024
 Clock = list[int]
 """A vector clock: for each pipe of each core of a block, the latest stamp known to be finished.
 
@@ -51,12 +53,18 @@ A clock is replaced and never changed, so several pipes may share one.
 
 def joined(x: Clock, y: Clock) -> Clock:
     """One may be longer, if it has heard from other blocks: see `checks/joined.py`."""
-    clock = list(map(max, x, y))
+    clock = [a if a > b else b for a, b in zip(x, y)]
     return clock if len(x) == len(y) else clock + x[len(y) :] + y[len(x) :]
 
 
 class StepLimitError(AscendError):
-    """A run took more than the interpreter's `max_steps`."""
+    """A run took more than the interpreter's `max_steps`, or more than the checker can log."""
+
+
+def _too_long() -> StepLimitError:
+    message = f"the run was stopped after {MAX_CHECKED_OPS:,} instructions"
+    note = "the checker keeps a record of each; a loop may not end, or else check a smaller size"
+    return StepLimitError(message, notes=[note])
 
 
 @contextmanager
@@ -91,9 +99,8 @@ class Run:
         self.chip, self.check, self.max_steps = chip, check, max_steps
         self.speller, self.recording = speller, recording
         self.on_print: PrintHook = print_to_stderr
-        self.auto_sync: Callable[[Core, Action, Sequence[Buffer], Sequence[int]], None] | None = (
-            None
-        )
+        self.auto_sync: Callable[[Core, Event, Event], bool] | None = None
+        """Given two events that would race, it may order them, and says whether it did."""
         self.excuses_overrun: Callable[[Operation, Buffer, int, KernelError], bool] = _never
         """Whether an op may go past the end of a buffer, to that address, despite the fault."""
         self.steps = self.blocks_begun = 0
@@ -118,13 +125,15 @@ class OnChip:
         """The copies of each buffer."""
         self.aliases: Aliases | None = None
         """Only if some of the block's buffers overlap."""
+        self.remembered: tuple[dict[Hashable, Any], ...] = {}, {}
+        """By `Core.half`: what ops have worked out about these memories, for their next run."""
         self._check = check
         self._memories: dict[Hashable, Memory] = {}
 
     def memory(self, key: Hashable, space: Space, size: int) -> Memory:
         if key not in self._memories:
             memory = Memory.unwritten(space, np.full(size, POISON, np.uint8), self._check)
-            memory.shadow = Shadow(size, is_shared=False) if self._check else None
+            memory.shadow = Shadow(size) if self._check else None
             self._memories[key] = memory
         return self._memories[key]
 
@@ -140,6 +149,8 @@ class OnChip:
                 memory.undefined.fill(1)
 
     def release(self) -> None:
+        for each in self.remembered:
+            each.clear()
         for memory in self._memories.values():
             memory.release()
 
@@ -171,6 +182,7 @@ class Core:
         """It is core `number` of the `cores` that share `on_chip` and `stream` as one block."""
         self.run, self.grid, self.place, self.half = run, grid, place, place.half
         self.on_chip = OnChip(run.check) if on_chip is None else on_chip
+        self.remembered = self.on_chip.remembered[self.half]
         self.stream = [] if stream is None else stream
         self.has_ended = False
         self.first_lane = number * len(PIPE_NUMBERS)
@@ -202,28 +214,31 @@ class Core:
 
     def wait(self, pipe: int, clock: Clock) -> None:
         """Join `clock` into that of `pipe`. S issues all work, so its waits hold all pipes."""
-        for held in range(len(self.clocks)) if pipe == SCALAR else (pipe,):
-            self.clocks[held] = joined(self.clocks[held], clock)
+        if pipe == SCALAR:
+            self.clocks = [joined(held, clock) for held in self.clocks]
+        else:
+            self.clocks[pipe] = joined(self.clocks[pipe], clock)
 
     def drain(self) -> None:
         """A barrier on all pipes."""
         pipes = range(len(self.clocks))
         self.clocks = [reduce(joined, map(self.finished, pipes))] * len(pipes)
 
-    def rival_of(
+    def remember(self, key: Hashable, value: object) -> None:
+        if len(self.remembered) >= _MOST_REMEMBERED:
+            self.remembered.clear()
+        self.remembered[key] = value
+
+    def accesses(
         self, action: Action, buffers: Sequence[Buffer], starts: Sequence[int]
-    ) -> Event | None:
-        """An earlier event that `action` would race with, if it were logged now."""
-        pipe, place, log = PIPE_NUMBERS[action.pipe], self.place, self.run.log
-        lane = (self.first_lane + pipe, action.is_ordered) if self._has_rivals else None
-        now = lane, self.clocks[pipe], place.block_start, len(log) + 1, place.serial
-        for touch in action.touches:
-            buffer, mode = buffers[touch.buffer], touch.special or touch.writes
-            if (shadow := buffer.memories[self.half].shadow) and not buffer.root.is_read_only:
-                start = starts[touch.buffer]
-                if rival := shadow.access(touch.footprint, start, mode, *now, is_noted=False):
-                    return log[rival - 1]
-        return None
+    ) -> list[Access]:
+        """Those of an action's touches that could race."""
+        half, accesses = self.half, list[Access]()
+        for number, footprint, writes, special in action.touches:
+            buffer = buffers[number]
+            if (shadow := buffer.memories[half].shadow) and not buffer.root.is_read_only:
+                accesses.append(shadow.access(footprint, starts[number], special or writes))
+        return accesses
 
     def record(
         self,
@@ -232,43 +247,38 @@ class Core:
         indices: Indices,
         buffers: Sequence[Buffer],
         starts: Sequence[int],
+        accesses: Sequence[Access] | None = None,
     ) -> Event:
         """Log an action that is about to happen, and raise if it races with an earlier one."""
-        if self._auto_sync is not None:
-            self._auto_sync(self, action, buffers, starts)
-        event, log = Event(action, self.place, indices, buffers, starts), self.run.log
-        log.append(event)
+        if accesses is None:
+            accesses = self.accesses(action, buffers, starts)
+        run, place, has_raced = self.run, self.place, False
+        event, log = Event(action, place, indices, buffers, starts), run.log
         lane = (self.first_lane + pipe, action.is_ordered) if self._has_rivals else None
-        clock, place, stamp = self.clocks[pipe], self.place, len(log)
-        has_raced = False
-        for number, footprint, writes, special in action.touches:
-            buffer = buffers[number]
-            memory = buffer.memories[self.half]
-            if (shadow := memory.shadow) is None or buffer.root.is_read_only:
-                continue
-            rival = shadow.access(
-                footprint,
-                starts[number],
-                special or writes,
-                lane,
-                clock,
-                place.block_start,
-                stamp,
-                place.serial,
-            )
-            if rival:
-                self._raced(log[rival - 1], event, memory, pipe)
-                clock, has_raced = self.clocks[pipe], True
-        if self.run.caches.lines and not has_raced:
-            self.run.caches.visit(event)
+        start, serial = place.block_start, place.serial
+        for access in accesses:
+            while rival := access.shadow.rival(access, lane, self.clocks[pipe], start, serial):
+                if self._auto_sync is None or not self._auto_sync(self, log[rival - 1], event):
+                    self._raced(log[rival - 1], event, access, pipe)
+                    has_raced = True
+                    break
+        log.append(event)
+        if (stamp := len(log)) > MAX_CHECKED_OPS:
+            raise _too_long()
+        for access in accesses:
+            access.shadow.note(access, lane, stamp, serial)
+        if run.caches.lines and not has_raced:
+            run.caches.visit(event)
         if self.on_chip.aliases is not None:
             self.on_chip.aliases.visit(event)
         return event
 
-    def _raced(self, earlier: Event, later: Event, memory: Memory, pipe: int) -> None:
+    def _raced(self, earlier: Event, later: Event, access: Access, pipe: int) -> None:
         """If the run goes on, it does so as if the missing flag were there."""
         faults, ops = self.run.faults, (later.action.op, earlier.action.op)
         if not faults.is_known("race", *ops):
+            memories = (buffer.memories[self.half] for buffer in later.buffers)
+            memory = next(each for each in memories if each.shadow is access.shadow)
             faults.report(race_error(earlier, later, memory), *ops)
         # A flag that is set between these pipes has probably lost its wait.
         event = f"{earlier.action.pipe.name}_{later.action.pipe.name}"

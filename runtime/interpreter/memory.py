@@ -64,7 +64,13 @@ class Memory:
 
     def release(self) -> None:
         """Drop the bytes. The log of a run outlives them, and needs only to tell memories apart."""
-        self.data, self.undefined, self.shadow = NO_BYTES, None, None
+        self.data, self.undefined = NO_BYTES, None
+        self.drop_shadow()
+
+    def drop_shadow(self) -> None:
+        if self.shadow is not None:
+            self.shadow.release()
+        self.shadow = None
 
     def started_undefined(self, address: int) -> bool:
         first = self.first_undefined

@@ -25,7 +25,7 @@ from ascend_dialect.runtime.data.binding import require_memory
 from ascend_dialect.runtime.engine import Engine
 from ascend_dialect.runtime.interpreter.machine import Run
 from ascend_dialect.runtime.interpreter.operators import evaluate_operator
-from ascend_dialect.runtime.interpreter.ops.instructions import BYTES_PER_STEP
+from ascend_dialect.runtime.interpreter.ops.actions import BYTES_PER_STEP
 
 
 class _Evaluation:

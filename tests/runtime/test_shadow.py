@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from ascend_dialect.core.elements import F16
 from ascend_dialect.core.layout import Layout, Order
-from ascend_dialect.runtime.interpreter.checks.shadow import Shadow
+from ascend_dialect.runtime.interpreter.checks.shadow import SharedShadow
 from ascend_dialect.runtime.interpreter.footprints import Footprint, overlap_of, tile_of
 from support.reference import blocked
 
@@ -48,7 +48,7 @@ def test_footprints_are_exact(first, second):
 )
 def test_a_shadow_finds_exactly_the_unordered_conflicts(accesses):
     """Each access first learns that a lane has finished, or starts a new block, or neither."""
-    shadow, earlier = Shadow(1024, is_shared=True), []
+    shadow, earlier = SharedShadow(1024), []
     block_start, clocks = 0, [[0] * 3 for _ in range(3)]
     for stamp, ((footprint, start, touched), writes, lane, news) in enumerate(accesses, 1):
         if news < 3:
@@ -61,9 +61,9 @@ def test_a_shadow_finds_exactly_the_unordered_conflicts(accesses):
             if (writes or wrote) and bytes & set(touched)
             if then <= block_start or then > clocks[lane][by]
         }
-        found = shadow.access(
-            footprint, start, writes, (lane, False), clocks[lane], block_start, stamp
-        )
+        access = shadow.access(footprint, start, writes)
+        found = shadow.rival(access, (lane, False), clocks[lane], block_start, 0)
+        shadow.note(access, (lane, False), stamp, 0)
         assert found in (rivals or {0})
         if found:
             break

@@ -9,8 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ascend_dialect.runtime.interpreter.checks.shadow import Lane, Mode, Shadow
-from ascend_dialect.runtime.interpreter.footprints import Footprint
+from ascend_dialect.runtime.interpreter.checks.shadow import Access, Lane, Shadow
 
 
 class LaunchLanes:
@@ -38,22 +37,18 @@ class JoinedShadow(Shadow):
 
     def __init__(self, size: int, lanes: LaunchLanes, in_order: Lane) -> None:
         """`in_order` is the lane of a block that cannot race with itself."""
-        super().__init__(size, is_shared=False)
+        super().__init__(size)
         self._lanes, self._in_order = lanes, in_order
 
-    def access(
-        self,
-        footprint: Footprint,
-        start: int,
-        mode: Mode,
-        lane: Lane | None,
-        clock: Sequence[int],
-        block_start: int,
-        stamp: int,
-        serial: int = 0,
-        is_noted: bool = True,
+    def rival(
+        self, access: Access, lane: Lane | None, clock: Sequence[int], block_start: int, serial: int
     ) -> int:
+        wide = self._lanes.exported(clock, serial)
+        return super().rival(access, self._of_launch(lane, serial), wide, 0, serial)
+
+    def note(self, access: Access, lane: Lane | None, stamp: int, serial: int) -> None:
+        super().note(access, self._of_launch(lane, serial), stamp, serial)
+
+    def _of_launch(self, lane: Lane | None, serial: int) -> Lane:
         pipe, is_ordered = lane or self._in_order
-        lane = self._lanes.first[serial] + pipe, is_ordered
-        clock = self._lanes.exported(clock, serial)
-        return super().access(footprint, start, mode, lane, clock, 0, stamp, serial, is_noted)
+        return self._lanes.first[serial] + pipe, is_ordered

@@ -1,7 +1,7 @@
 """Shadow memory for race detection: for each byte, the last access of each kind from each pipe.
 
 Every access has a stamp, its position in the log. A pipe's vector clock holds, for each pipe, the
-latest XX access races with a conflicting one (one of the two
+latest stamp that is known to be finished. An access races with a conflicting one (one of the two
 writes) whose stamp is later than that:
 
     stamp  op                       V's clock   shadow of the bytes
@@ -28,7 +28,6 @@ from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.interpreter.footprints import Footprint, Ints
 
 _STAMP = np.dtype(np.int32)
-_STAMP_BYTES = _STAMP.itemsize
 LAST_STAMP = (1 << 31) - 1
 _TAG = np.dtype(np.int64)
 """A block's serial number above a stamp, so that the largest tag is that of the last block."""
@@ -38,9 +37,9 @@ Mode = bool | str
 """Whether a plain access writes; or `WRITE_BACK`; or a kind of atomic, such as "add of f32"."""
 WRITE_BACK = "write-back"
 """Of a cache line. It rewrites bytes with what they held, which only another write can notice."""
-_Region = tuple[Ints, int, Ints]
-"""The shape, the offset and the strides of some cells, in bytes of a track of stamps."""
-_view = np.ndarray
+_FEW_CELLS = 16
+"""Python finds the largest of so many numbers sooner than NumPy does."""
+_REMEMBERED_ACCESSES = 1024
 
 
 def conflicts(x: Mode, y: Mode) -> bool:
@@ -62,17 +61,11 @@ class _Track:
         self.stamps: Array = np.zeros(cells, dtype)
         self.latest = 0
 
-    def cells(self, region: _Region) -> Array:
-        shape, offset, strides = region
-        if (scale := self.stamps.itemsize // _STAMP_BYTES) != 1:
-            offset, strides = offset * scale, tuple(stride * scale for stride in strides)
-        return _view(shape, self.stamps.dtype, self.stamps, offset, strides)
-
 
 class _Planes:
     """The tracks of the accesses of one mode."""
 
-    __slots__ = ("earliest", "extremes", "lanes", "rivals")
+    __slots__ = ("earliest", "extremes", "lanes", "rival_lanes", "rivals")
 
     def __init__(self) -> None:
         self.lanes: dict[Lane, _Track] = {}
@@ -84,21 +77,132 @@ class _Planes:
         """If blocks interleave: the last and the first block to touch each byte."""
         self.rivals: list[_Planes] = []
         """Of the modes that conflict with this one."""
+        self.rival_lanes: list[_Track] = []
+        """All the `lanes` of those."""
 
     @property
     def tracks(self) -> list[_Track]:
         return [*self.lanes.values(), *filter(None, [self.earliest]), *self.extremes]
 
 
-class Shadow:
-    """For one memory during one launch."""
+class Access(dict[_Track, Array]):
+    """Some bytes of a memory, touched in one mode. It maps each track to its cells for them.
 
-    def __init__(self, size: int, is_shared: bool) -> None:
+    A loop makes the same access many times, and so finds those cells only once.
+    """
+
+    __slots__ = ("footprint", "granule", "is_few", "layout", "mode", "planes", "shadow", "start")
+
+    def __init__(self, shadow: Shadow, footprint: Footprint, start: int, mode: Mode) -> None:
+        self.shadow, self.footprint, self.start, self.mode = shadow, footprint, start, mode
+        self.granule = -1
+        """That which the cells were found for. `Shadow` sets the rest when it sets this."""
+        self.planes: _Planes
+        self.layout: tuple[Ints, Ints]
+        self.is_few: bool
+
+    def __missing__(self, track: _Track) -> Array:
+        stamps, (shape, strides) = track.stamps, self.layout
+        size = stamps.itemsize
+        if size != _STAMP.itemsize:
+            shape, strides = self.footprint.cells(self.granule, size)
+        offset = (self.start + self.footprint.offset) // self.granule * size
+        cells = self[track] = np.ndarray(shape, stamps.dtype, stamps, offset, strides)
+        return cells
+
+
+class Shadow:
+    """For a memory that one block has to itself, during one launch.
+
+    Ask for the `rival` of each access of an op, and only then `note` them: a noted stamp hides
+    those before it.
+    """
+
+    def __init__(self, size: int) -> None:
         self._size, self._granule = size, 0
-        self._is_shared, self._interleaves = is_shared, False
         self._planes: dict[Mode, _Planes] = {}
-        self._put_off: list[tuple[Any, ...]] | None = [] if is_shared else None
+        self._accesses: dict[tuple[Footprint, int, Mode], Access] = {}
+
+    def access(self, footprint: Footprint, start: int, mode: Mode) -> Access:
+        if (access := self._accesses.get((footprint, start, mode))) is None:
+            if len(self._accesses) >= _REMEMBERED_ACCESSES:
+                self._accesses.clear()
+            access = self._accesses[footprint, start, mode] = Access(self, footprint, start, mode)
+        return access
+
+    def release(self) -> None:
+        """Accesses refer to their shadow, and the garbage collector is off during a run."""
+        self._accesses.clear()
+        for planes in self._planes.values():
+            planes.rivals = []
+
+    def rival(
+        self, access: Access, lane: Lane | None, clock: Sequence[int], block_start: int, serial: int
+    ) -> int:
+        """The stamp of an access that this one races with, or else 0.
+
+        Within a block it is the latest such stamp, since a wait for that op often orders the others
+        too. `lane` is None if the block runs in order, and so cannot race with itself.
+        """
+        if access.granule != self._granule:
+            self._locate(access)
+        rival = 0
+        for track in access.planes.rival_lanes:
+            finished = clock[track.pipe]
+            if track.latest > finished and not (
+                track.is_ordered and lane and track.pipe == lane[0]
+            ):
+                cells = access[track]
+                last = max(cells.tolist()) if access.is_few else cells.item(cells.argmax())
+                if last > finished and last > rival:
+                    rival = last
+        return rival
+
+    def note(self, access: Access, lane: Lane | None, stamp: int, serial: int) -> None:
+        if access.granule != self._granule:
+            self._locate(access)
+        if lane:
+            if (track := access.planes.lanes.get(lane)) is None:
+                track = access.planes.lanes[lane] = _Track(self._cells(), *lane)
+                for planes in access.planes.rivals:
+                    planes.rival_lanes.append(track)
+            access[track].fill(stamp)
+            track.latest = stamp
+
+    def _cells(self) -> int:
+        return -(-self._size // self._granule)
+
+    def _locate(self, access: Access) -> None:
+        footprint, old = access.footprint, self._granule
+        self._granule = access.granule = gcd(old, access.start, footprint.grain)
+        if self._granule != old:
+            for track in (track for planes in self._planes.values() for track in planes.tracks):
+                track.stamps = track.stamps.repeat(old // self._granule)[: self._cells()]
+        access.clear()
+        access.planes = self._planes.get(access.mode) or self._add_mode(access.mode)
+        shape, _ = access.layout = footprint.cells(self._granule, _STAMP.itemsize)
+        access.is_few = len(shape) == 1 and shape[0] <= _FEW_CELLS
+
+    def _add_mode(self, mode: Mode) -> _Planes:
+        self._planes[mode] = _Planes()
+        for own, planes in self._planes.items():
+            planes.rivals = [each for other, each in self._planes.items() if conflicts(own, other)]
+            planes.rival_lanes = [x for rival in planes.rivals for x in rival.lanes.values()]
+        return self._planes[mode]
+
+
+class SharedShadow(Shadow):
+    """For a memory in GM, while nothing orders the blocks that share it."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self._interleaves = False
+        self._put_off: list[tuple[Footprint, int, Lane | None, int, int]] | None = []
         """Reads cannot race until GM is written, so those of an input are never noted at all."""
+
+    def access(self, footprint: Footprint, start: int, mode: Mode) -> Access:
+        """Few accesses to GM come twice."""
+        return Access(self, footprint, start, mode)
 
     def interleave(self) -> None:
         """From now on, blocks may take turns, so a stamp no longer tells which block it is from."""
@@ -109,102 +213,48 @@ class Shadow:
 
     def _catch_up(self) -> None:
         reads, self._put_off = self._put_off or (), None
-        for read in reads:
-            self.access(*read)
+        for footprint, start, *when in reads:
+            self.note(self.access(footprint, start, False), *when)
 
-    def _cells(self) -> int:
-        return -(-self._size // self._granule)
-
-    def _refine(self, grain: int) -> None:
-        old, self._granule = self._granule, gcd(self._granule, grain)
-        for track in (track for planes in self._planes.values() for track in planes.tracks):
-            track.stamps = track.stamps.repeat(old // self._granule)[: self._cells()]
-
-    def _add_mode(self, mode: Mode) -> _Planes:
-        self._planes[mode] = _Planes()
-        for own, planes in self._planes.items():
-            planes.rivals = [each for other, each in self._planes.items() if conflicts(own, other)]
-        return self._planes[mode]
-
-    def access(
-        self,
-        footprint: Footprint,
-        start: int,
-        mode: Mode,
-        lane: Lane | None,
-        clock: Sequence[int],
-        block_start: int,
-        stamp: int,
-        serial: int = 0,
-        is_noted: bool = True,
+    def rival(
+        self, access: Access, lane: Lane | None, clock: Sequence[int], block_start: int, serial: int
     ) -> int:
-        """Note an access, and return the stamp of one that it races with, or else 0.
-
-        Within a block the latest such stamp is returned, since a wait for that op often orders the
-        others too. `lane` is None if the block runs in order, and so cannot race with itself. An
-        op's writes must be noted before its reads. Without `is_noted`, this only asks.
-        """
         if self._put_off is not None:
-            if mode is False:
-                if is_noted:
-                    self._put_off.append((footprint, start, mode, lane, (), 0, stamp, serial))
+            if access.mode is False:
                 return 0
             self._catch_up()
-        granule = self._granule
-        if not granule or start % granule or footprint.grain % granule:
-            self._refine(gcd(start, footprint.grain))
-            granule = self._granule
-        shape, strides = footprint.cells(granule, _STAMP_BYTES)
-        offset, rival = (start + footprint.offset) // granule * _STAMP_BYTES, 0
-        own = self._planes.get(mode) or self._add_mode(mode)
-        for planes in own.rivals:
-            for track in planes.lanes.values():
-                finished = clock[track.pipe]
-                if track.latest > finished and not (
-                    track.is_ordered and lane and track.pipe == lane[0]
-                ):
-                    cells = _view(shape, _STAMP, track.stamps, offset, strides)
-                    if finished < (last := cells.item(cells.argmax())) < stamp:
-                        rival = max(rival, last)
-        if self._is_shared:
-            region = shape, offset, strides
-            rival = _of_an_earlier_block(own, region, block_start) or rival
-            if self._interleaves:
-                rival = _of_another_turn(own, region, serial) or rival
-            if is_noted:
-                self._note_block(own, region, serial, stamp)
-        if lane and is_noted:
-            if (track := own.lanes.get(lane)) is None:
-                track = own.lanes[lane] = _Track(self._cells(), *lane)
-            _view(shape, _STAMP, track.stamps, offset, strides).fill(stamp)
-            track.latest = stamp
-        return rival
+        rival = super().rival(access, lane, clock, block_start, serial)
+        rival = _of_an_earlier_block(access, block_start) or rival
+        return (self._interleaves and _of_another_turn(access, serial)) or rival
 
-    def _note_block(self, own: _Planes, region: _Region, serial: int, stamp: int) -> None:
+    def note(self, access: Access, lane: Lane | None, stamp: int, serial: int) -> None:
+        if self._put_off is not None:
+            return self._put_off.append((access.footprint, access.start, lane, stamp, serial))
+        super().note(access, lane, stamp, serial)
+        own = access.planes
         own.earliest = own.earliest or _Track(self._cells())
-        cells = own.earliest.cells(region)
+        cells = access[own.earliest]
         np.maximum(cells, LAST_STAMP - stamp, out=cells)
         if self._interleaves:
             own.extremes = own.extremes or [_Track(self._cells(), dtype=_TAG) for _ in range(2)]
             for track, rank in zip(own.extremes, (serial, LAST_STAMP - serial)):
-                cells = track.cells(region)
-                np.maximum(cells, rank * (LAST_STAMP + 1) + stamp, out=cells)
+                np.maximum(access[track], rank * (LAST_STAMP + 1) + stamp, out=access[track])
 
 
-def _of_an_earlier_block(own: _Planes, region: _Region, block_start: int) -> int:
-    for planes in own.rivals:
+def _of_an_earlier_block(access: Access, block_start: int) -> int:
+    for planes in access.planes.rivals:
         if planes.earliest is not None:
-            cells = planes.earliest.cells(region)
+            cells = access[planes.earliest]
             if (first := LAST_STAMP - cells.item(cells.argmax())) <= block_start:
                 return first
     return 0
 
 
-def _of_another_turn(own: _Planes, region: _Region, serial: int) -> int:
+def _of_another_turn(access: Access, serial: int) -> int:
     """Another block has touched a byte unless this one is both the first and the last to."""
-    for planes in own.rivals:
+    for planes in access.planes.rivals:
         for track, rank in zip(planes.extremes, (serial, LAST_STAMP - serial)):
-            other, stamp = divmod(int(track.cells(region).max()), LAST_STAMP + 1)
+            other, stamp = divmod(int(access[track].max()), LAST_STAMP + 1)
             if other > rank:
                 return stamp
     return 0

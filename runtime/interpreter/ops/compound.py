@@ -27,6 +27,7 @@ from ascend_dialect.runtime.interpreter.ops.steps import (
     PreparedStep,
     Registers,
     Sources,
+    UnboundStep,
     all_undefined,
     bits_dtype,
     prepare,
@@ -63,7 +64,7 @@ def _store(memory: Memory, start: int, at: Array, values: Array, is_undefined: A
         marks[at] = is_undefined * all_undefined(values.itemsize)
 
 
-class _Fold(PreparedStep):
+class _Fold(UnboundStep):
     """Its arrays are indexed by repeat, group, and then lane or slot."""
 
     def __init__(self, fold: Fold, element: Element) -> None:
@@ -120,7 +121,7 @@ class _Fold(PreparedStep):
         return [(1, position * size + within) for position in positions for within in range(size)]
 
 
-class _Ramp(PreparedStep):
+class _Ramp(UnboundStep):
     def __init__(self, ramp: Ramp) -> None:
         (first,) = ramp.walk.sources
         assert isinstance(first, Scalar)

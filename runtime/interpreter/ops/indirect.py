@@ -25,11 +25,9 @@ from ascend_dialect.runtime.interpreter.checks.undefined import Read, undefined_
 from ascend_dialect.runtime.interpreter.footprints import Footprint, addresses
 from ascend_dialect.runtime.interpreter.machine import Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
+from ascend_dialect.runtime.interpreter.ops.actions import InstructionAction
 from ascend_dialect.runtime.interpreter.ops.compound import lane_positions
-from ascend_dialect.runtime.interpreter.ops.instructions import (
-    InstructionAction,
-    PreparedInstruction,
-)
+from ascend_dialect.runtime.interpreter.ops.instructions import PreparedInstruction
 
 DST, SRC, STEERING = range(3)
 
@@ -120,7 +118,8 @@ class PreparedIndirect(PreparedInstruction):
         fields: tuple[Any, ...],
     ) -> Any:
         action = self._actions.get(fields) or self._action(core, indices, fields)
-        memories, _, event = self._begin(action, core, indices, buffers, offsets)
+        placed = self._place(action, core, indices, buffers, offsets)
+        memories, event = placed.memories, self._begin(placed, core, indices)
         starts = [x.start + at * size for x, at, size in zip(buffers, offsets, self._sizes)]
         execution = _Execution(core, indices, buffers, memories, starts, event)
         (step,) = self._op.steps(action.values, self._chip)

@@ -2,122 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
-from itertools import combinations
+from collections.abc import Hashable, Sequence
 from typing import Any
 
-from ascend_dialect.core.index import known
 from ascend_dialect.errors import FaultKind, KernelError
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
-from ascend_dialect.ops.instructions.atomics import atomic_kind
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.compound_steps import CompoundStep
-from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.fields import FieldKind
-from ascend_dialect.ops.instructions.steps import Access, AccessKind, Product, Scalar, Step
-from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Touch
-from ascend_dialect.runtime.interpreter.checks.overlap import OverlapRules
+from ascend_dialect.runtime.interpreter.checks.events import Event, Indices
 from ascend_dialect.runtime.interpreter.checks.reports import fault, spell_bytes
+from ascend_dialect.runtime.interpreter.checks.shadow import Access
 from ascend_dialect.runtime.interpreter.checks.skipped import skipped
-from ascend_dialect.runtime.interpreter.footprints import Footprint
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
-from ascend_dialect.runtime.interpreter.ops.compound import prepare_compound
-from ascend_dialect.runtime.interpreter.ops.mmad import PreparedMmad
-from ascend_dialect.runtime.interpreter.ops.steps import PreparedStep, in_turn, prepare
+from ascend_dialect.runtime.interpreter.ops.actions import InstructionAction
+from ascend_dialect.runtime.interpreter.ops.mmad import PlacedMmad
+from ascend_dialect.runtime.interpreter.ops.steps import BoundStep
 from ascend_dialect.runtime.interpreter.ops.unit_flags import record_result
 
 _REMEMBERED_SIZES = 4096
-BYTES_PER_STEP = 1 << 12
-"""An op costs one more step of the budget for each so many bytes that it touches."""
 
 
-class InstructionAction(Action):
-    """An instruction at particular values of its fields."""
+class Placed:
+    """An action on particular bytes, which has passed the checks that depend on nothing else."""
 
-    def __init__(self, op: Instruction, values: dict[str, int], chip: Chip, pipe: Pipe) -> None:
-        self.op, self.pipe, self.values, self._elements = op, pipe, values, op.elements
-        self._atomic_kind = atomic_kind(op)
-        accesses = [x for x in op.accesses(values, chip) if x.is_nonempty and x.is_certain]
-        self.touches = [
-            *(self._touch(access, writes=True) for access in accesses if access.writes),
-            *(
-                self._touch(access, writes=False)
-                for access in accesses
-                if access.reads and access.kind is not AccessKind.ATOMIC
-            ),
-        ]
-        self.extents = [
-            (number, max(ends), op.alignment(number, chip))
-            for number in range(len(self._elements))
-            if (ends := [t.footprint.end for t in self.touches if t.buffer == number])
-        ]
-        """For each buffer that is touched: its number, its last byte's end, and its alignment."""
-        self.cost = sum(touch.footprint.byte_count for touch in self.touches) // BYTES_PER_STEP
-        self.written = sorted({touch.buffer for touch in self.touches if touch.writes})
-        spaces = op.spaces
-        self.rivals = [
-            (x, y)
-            for x, y in combinations(self.touches, 2)
-            if x.buffer != y.buffer and spaces[x.buffer] is spaces[y.buffer]
-            if x.writes or y.writes
-        ]
-        """The pairs of a destination and a source that might overlap."""
-        steps = op.steps(values, chip) if self.touches else ()
-        self.overlap = OverlapRules(op, values, steps, self.touches)
-        self._described = steps
-        rereads = (n for n in range(1, len(spaces)) if self.overlap.accumulates(n))
-        self._reread = next(rereads, None) if values.get("dst_stride") else None
-        """A source that every repeat reads, and that one of them may write."""
-        self.unit_flag = values.get("unit_flag")
-        self.is_ordered = pipe is Pipe.S
-        self.mmad: PreparedMmad | None = None
-        self.steps: list[PreparedStep] = []
-        for step in steps:
-            if isinstance(step, Product):
-                self.mmad = PreparedMmad(step, self._elements)
-            elif isinstance(step, CompoundStep):
-                self.steps += prepare_compound(step, self._elements)
-            elif not isinstance(step.target, Scalar):
-                self.steps += prepare(step, self._elements)
-        if isinstance(op, MmadOp):
-            self.is_ordered |= not op.needs_barrier(values, chip)
+    __slots__ = (
+        "accesses",
+        "action",
+        "buffers",
+        "is_reusable",
+        "memories",
+        "mmad",
+        "starts",
+        "steps",
+    )
 
-    def _touch(self, access: Access, writes: bool) -> Touch:
-        stream, size = access.stream, access.stream.element_among(self._elements).size
-        counts, strides = list(map(known, access.counts)), [known(s) * size for s in stream.strides]
-        footprint = Footprint(known(stream.offset) * size, counts, strides, size)
-        special = self._atomic_kind if access.kind is AccessKind.ATOMIC else ""
-        return Touch(stream.buffer, footprint, writes, special)
-
-    def steps_at(self, memories: Sequence[Memory], starts: Sequence[int]) -> list[PreparedStep]:
-        source = self._reread
-        if source is None or memories[0] is not memories[source] or not self.touches:
-            return self.steps
-        ends = {number: starts[number] + end for number, end, _ in self.extents}
-        is_apart = ends[0] <= starts[source] or ends[source] <= starts[0]
-        return self.steps if is_apart else self._repeat_by_repeat
-
-    @cached_property
-    def _repeat_by_repeat(self) -> list[PreparedStep]:
-        steps = (x for step in self._described if isinstance(step, Step) for x in in_turn(step))
-        return [prepared for step in steps for prepared in prepare(step, self._elements)]
-
-    def element_size(self, buffer: int) -> int:
-        return self._elements[buffer].size
-
-    def sources(self, event: Event, buffer: int, byte: int) -> Sequence[tuple[int, int]] | None:
-        if self.mmad is not None:
-            return self.mmad.sources_of(event, byte)
-        for step in reversed(self.steps):
-            if (sources := step.sources_of(byte)) is not None:
-                return None if step.undefines else sources
-        return ()
+    def __init__(
+        self,
+        action: InstructionAction,
+        buffers: Sequence[Buffer],
+        memories: Sequence[Memory],
+        starts: Sequence[int],
+    ) -> None:
+        self.action, self.buffers, self.memories, self.starts = action, buffers, memories, starts
+        self.is_reusable = False
+        self.accesses: Sequence[Access] | None = None
+        self.steps: Sequence[BoundStep] = ()
+        self.mmad: PlacedMmad | None = None
 
 
 class PreparedInstruction:
-    """One instruction. What follows from its fields is worked out once for each value."""
+    """One instruction. What follows from its fields is worked out once for each value.
+
+    On chip, where a loop comes back to the same few addresses, so is what follows from those.
+    """
 
     def __init__(self, op: Instruction, chip: Chip, is_in_order: bool) -> None:
         self._op, self._chip = op, chip
@@ -126,6 +64,7 @@ class PreparedInstruction:
         reserved = chip.family.reserved_ub_bytes if op.uses_reserved_ub else 0
         self._scratch_start = chip.capacity(Space.UB) - reserved if reserved else None
         self._sizes = [element.size for element in op.elements]
+        self._is_on_chip = Space.GM not in op.spaces
         self._actions: dict[tuple[int, ...], InstructionAction] = {}
         kinds = list(enumerate(field.kind is FieldKind.INTEGER for field in op.FIELDS))
         self._integers = [position for position, is_integer in kinds if is_integer]
@@ -144,17 +83,30 @@ class PreparedInstruction:
         if self._registers:
             registers = {name: fields[position] for name, position in self._registers.items()}
             fields = tuple(fields[position] for position in self._integers)
+        key = self, buffers, offsets, fields
         try:
-            action = self._actions.get(fields) or self._action(core, indices, fields)
-            memories, starts, event = self._begin(action, core, indices, buffers, offsets)
+            if not self._is_on_chip or (placed := core.remembered.get(key)) is None:
+                action = self._actions.get(fields) or self._action(core, indices, fields)
+                placed = self._place(action, core, indices, buffers, offsets)
+                self._bind(placed, core, key)
+            event = self._begin(placed, core, indices)
         except KernelError as error:
             if self._op.results:
                 raise
             return self._skip(error, core, buffers)
-        for step in action.steps_at(memories, starts):
-            step.run(memories, starts, registers or action.values)
+        for step in placed.steps:
+            step(registers or placed.action.values)
+        if placed.mmad is not None:
+            placed.mmad.run(event)
+
+    def _bind(self, placed: Placed, core: Core, key: Hashable) -> None:
+        action, memories, starts = placed.action, placed.memories, placed.starts
+        placed.steps = [step.bind(memories, starts) for step in action.steps_at(memories, starts)]
         if action.mmad is not None:
-            action.mmad.run(memories, starts, event)
+            placed.mmad = PlacedMmad(action.mmad, memories, starts)
+        if placed.is_reusable:
+            placed.accesses = core.accesses(action, placed.buffers, starts)
+            core.remember(key, placed)
 
     def _skip(self, error: KernelError, core: Core, buffers: Sequence[Buffer]) -> None:
         """If the run goes on, it does so without this execution."""
@@ -175,18 +127,20 @@ class PreparedInstruction:
         action = self._actions[fields] = InstructionAction(op, values, self._chip, self._pipe)
         return action
 
-    def _begin(
+    def _place(
         self,
         action: InstructionAction,
         core: Core,
         indices: Indices,
         buffers: Sequence[Buffer],
         offsets: Sequence[int],
-    ) -> tuple[list[Memory], list[int], Event | None]:
-        """Make every check, and give the memory and the address of each buffer."""
+    ) -> Placed:
+        """Check bounds, alignment and overlap."""
         half, run, sizes = core.half, core.run, self._sizes
         memories = [buffer.memories[half] for buffer in buffers]
         starts = [0] * len(buffers)
+        placed = Placed(action, buffers, memories, starts)
+        placed.is_reusable = self._is_on_chip
         for number, end, alignment in action.extents:
             buffer, offset = buffers[number], offsets[number] * sizes[number]
             start = starts[number] = buffer.start + offset
@@ -195,22 +149,27 @@ class PreparedInstruction:
                 excuses = run.excuses_overrun if offset >= 0 and start % alignment == 0 else None
                 if excuses is None or not excuses(self._op, buffer, start + end, error):
                     raise error
+                placed.is_reusable = False
         for number in action.written:
             if buffers[number].root.is_read_only:
                 message = f"this writes {buffers[number].root.name}, which is an input"
                 raise self._fault("bounds", message, core, indices)
-        if action.cost and run.max_steps is not None:
+        if run.check and (action.rivals or action.overlap.writes_twice):
+            self._check_overlap(action, core, indices, buffers, starts)
+        return placed
+
+    def _begin(self, placed: Placed, core: Core, indices: Indices) -> Event | None:
+        """Make the checks that depend on what has run before."""
+        action, run, buffers, starts = placed.action, core.run, placed.buffers, placed.starts
+        if run.max_steps is not None:
             run.spend(action.cost)
         if not run.check or not action.touches:
-            return memories, starts, None
+            return None
         if self._scratch_start is not None:
-            self._check_scratch(action, core, indices, memories, starts)
-        if action.rivals or action.overlap.writes_twice:
-            self._check_overlap(action, core, indices, buffers, starts)
+            self._check_scratch(action, core, indices, placed.memories, starts)
         if action.unit_flag is not None and (action.unit_flag or core.fractals):
-            event = record_result(core, action, action.unit_flag, indices, buffers, starts)
-            return memories, starts, event
-        return memories, starts, core.record(action, self._pipe_number, indices, buffers, starts)
+            return record_result(core, action, action.unit_flag, indices, buffers, starts)
+        return core.record(action, self._pipe_number, indices, buffers, starts, placed.accesses)
 
     def _fault(
         self, kind: FaultKind, message: str, core: Core, indices: Indices, *notes: str

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ascend_dialect.core.elements import F16, FRACTAL_ROWS, Element
+from ascend_dialect.core.elements import FRACTAL_ROWS, Element
 from ascend_dialect.core.index import ceil_div, known, round_up
 from ascend_dialect.core.layout import View
 from ascend_dialect.ops.instructions.steps import Product
@@ -55,86 +55,111 @@ class PreparedMmad:
     """For sizes that are known, and not zero."""
 
     def __init__(self, product: Product, elements: Sequence[Element]) -> None:
-        self._m, self._n, k = map(known, product.sizes)
-        self._init, a, b = not product.accumulates, product.a.view, product.b.view
+        self.m, self.n, k = map(known, product.sizes)
+        self.init, a, b = not product.accumulates, product.a.view, product.b.view
         accumulator, element = elements[_C], elements[_A]
-        strips, rows = ceil_div(self._n, FRACTAL_ROWS), round_up(self._m, FRACTAL_ROWS)
-        self._a = _Operand(a, element.size, self._m)
-        self._b = _Operand(b.transposed(), element.size, strips * FRACTAL_ROWS)
-        self._c_shape = strips, rows, FRACTAL_ROWS
-        self._has_bias = self._init and product.bias is not None
-        self._is_ragged = bool(self._m % FRACTAL_ROWS or self._n % FRACTAL_ROWS)
-        self._accumulator = dtype_of(accumulator)
+        strips, rows = ceil_div(self.n, FRACTAL_ROWS), round_up(self.m, FRACTAL_ROWS)
+        self.a = _Operand(a, element.size, self.m)
+        self.b = _Operand(b.transposed(), element.size, strips * FRACTAL_ROWS)
+        self.c_shape = strips, rows, FRACTAL_ROWS
+        self.has_bias = self.init and product.bias is not None
+        self.is_ragged = bool(self.m % FRACTAL_ROWS or self.n % FRACTAL_ROWS)
+        self.accumulator = dtype_of(accumulator)
         self._nibbles = None if product.nibbles is None else known(product.nibbles)
-        self._is_half = element == F16
-        self._stored = bits_dtype(2) if self._is_half else dtype_of(element)
+        self.stored = dtype_of(element)
         self._wide = np.float32 if element.is_float or k <= _EXACT_F32_DEPTH else np.float64
-        self._read_bytes = [known(x.extent) * element.size for x in (product.a, product.b)]
+        self.read_bytes = [known(x.extent) * element.size for x in (product.a, product.b)]
 
-    def _widened(self, operand: _Operand, memory: Memory, start: int) -> Array:
-        blocks = operand.blocks(memory.data, start, self._stored)
-        if self._is_half:
-            return operand.matrix(widened_halves().take(blocks, mode="wrap"))
+    def _widened(self, blocks: Array) -> Array:
+        if blocks.dtype == np.float16:
+            return widened_halves(blocks)
+        return blocks.astype(self._wide, order="C")
+
+    def product(self, a: Array, b: Array) -> Array:
+        """Of the blocks of A and B. A product for each column of fractals gives L0C's layout."""
         if self._nibbles is not None:
-            pairs = operand.matrix(blocks)
-            values = np.hstack([pairs << 4 >> 4, pairs >> 4])
-            return values[:, : self._nibbles].astype(self._wide)
-        return operand.matrix(blocks.astype(self._wide, order="C"))
-
-    def run(self, memories: Sequence[Memory], starts: Sequence[int], event: Event | None) -> None:
-        a = self._widened(self._a, memories[_A], starts[_A])
-        b = self._widened(self._b, memories[_B], starts[_B])
-        # One product for each column of fractals gives the result in L0C's own layout.
-        strips = b.reshape(-1, FRACTAL_ROWS, b.shape[1]).swapaxes(1, 2)
-        product = np.matmul(a, strips).astype(self._accumulator, copy=False)
-        c = np.ndarray(self._c_shape, self._accumulator, memories[_C].data, starts[_C])
-        if self._has_bias:
-            c[:, : self._m] = product + self._bias(memories[_BIAS].data, starts, self._accumulator)
-        elif self._init:
-            c[:, : self._m] = product
+            a, b = self._unpacked(self.a.matrix(a)), self._unpacked(self.b.matrix(b))
+            strips = b.reshape(-1, FRACTAL_ROWS, b.shape[1]).swapaxes(1, 2)
         else:
-            c[:, : self._m] += product
-        self._fill_padding(c.view(np.int32), -1)
-        if event is not None:
-            self._mark_undefined(memories, starts, event)
+            a = self.a.matrix(self._widened(a))
+            # BLAS is fastest with K along the columns of B, and widening transposes for nothing.
+            fractals = b.reshape(-1, FRACTAL_ROWS, *b.shape[2:]).transpose(0, 2, 3, 1)
+            strips = self._widened(fractals).reshape(len(fractals), -1, FRACTAL_ROWS)
+            strips = strips[:, : self.b.depth]
+        return np.matmul(a, strips).astype(self.accumulator, copy=False)
 
-    def _bias(self, memory: Array, starts: Sequence[int], dtype: np.dtype[Any]) -> Array:
-        """One row of each column of fractals."""
-        return np.ndarray((self._c_shape[0], 1, FRACTAL_ROWS), dtype, memory, starts[_BIAS])
-
-    def _fill_padding(self, fractals: Array, value: Any) -> None:
-        if self._is_ragged:
-            fractals[:, self._m :] = value
-            fractals[-1, :, self._n % FRACTAL_ROWS or FRACTAL_ROWS :] = value
-
-    def _mark_undefined(
-        self, memories: Sequence[Memory], starts: Sequence[int], event: Event
-    ) -> None:
-        c, a, b = (memory.undefined for memory in memories[:_BIAS])
-        assert c is not None and a is not None and b is not None
-        marks, marked = np.ndarray(self._c_shape, bits_dtype(4), c, starts[_C]), all_undefined(4)
-        if self._has_bias and (in_bias := memories[_BIAS].undefined) is not None:
-            marks[...] = self._bias(in_bias, starts, marks.dtype).astype(bool) * marked
-        elif self._init:
-            marks.fill(0)
-        self._fill_padding(marks, marked)
-        operands = zip((a, b), starts[_A:], self._read_bytes)
-        if any(np.count_nonzero(bits[start : start + size]) for bits, start, size in operands):
-            rows = self._a.first_undefined(a, starts[_A])
-            columns = self._b.first_undefined(b, starts[_B])
-            marks[:, : self._m][:, rows >= 0] = marked
-            marks.swapaxes(1, 2)[(columns >= 0).reshape(-1, FRACTAL_ROWS)] = marked
-            event.blame = rows, columns
+    def _unpacked(self, pairs: Array) -> Array:
+        values = np.hstack([pairs << 4 >> 4, pairs >> 4])
+        return values[:, : self._nibbles].astype(self._wide)
 
     def sources_of(self, event: Event, byte: int) -> list[tuple[int, int]] | None:
-        strip, row, lane = map(int, np.unravel_index(byte // 4, self._c_shape))
+        strip, row, lane = map(int, np.unravel_index(byte // 4, self.c_shape))
         column = strip * FRACTAL_ROWS + lane
-        if row >= self._m or column >= self._n:
+        if row >= self.m or column >= self.n:
             return None
         if event.blame is not None:
             for buffer, offset in ((_A, event.blame[0][row]), (_B, event.blame[1][column])):
                 if offset >= 0:
                     return [(buffer, int(offset))]
-        if self._has_bias:
+        if self.has_bias:
             return [(_BIAS, 4 * column + within) for within in range(4)]
-        return [] if self._init else [(_C, byte)]
+        return [] if self.init else [(_C, byte)]
+
+
+class PlacedMmad:
+    """An Mmad at particular addresses."""
+
+    def __init__(
+        self, mmad: PreparedMmad, memories: Sequence[Memory], starts: Sequence[int]
+    ) -> None:
+        self._mmad, self._memories, self._starts = mmad, memories, starts
+        self._a = mmad.a.blocks(memories[_A].data, starts[_A], mmad.stored)
+        self._b = mmad.b.blocks(memories[_B].data, starts[_B], mmad.stored)
+        self._c = np.ndarray(mmad.c_shape, mmad.accumulator, memories[_C].data, starts[_C])
+
+    def run(self, event: Event | None) -> None:
+        mmad = self._mmad
+        product, c = mmad.product(self._a, self._b), self._c[:, : mmad.m]
+        if mmad.has_bias:
+            c[...] = product + self._bias(self._memories[_BIAS].data, mmad.accumulator)
+        elif mmad.init:
+            c[...] = product
+        else:
+            c += product
+        if mmad.is_ragged:
+            self._fill_padding(self._c.view(np.int32), -1)
+        if event is not None:
+            self._mark_undefined(event)
+
+    def _bias(self, memory: Array, dtype: np.dtype[Any]) -> Array:
+        """One row of each column of fractals."""
+        return np.ndarray((len(self._c), 1, FRACTAL_ROWS), dtype, memory, self._starts[_BIAS])
+
+    def _fill_padding(self, fractals: Array, value: Any) -> None:
+        fractals[:, self._mmad.m :] = value
+        fractals[-1, :, self._mmad.n % FRACTAL_ROWS or FRACTAL_ROWS :] = value
+
+    def _mark_undefined(self, event: Event) -> None:
+        mmad, memories, starts = self._mmad, self._memories, self._starts
+        c, a, b = memories[_C].undefined, memories[_A].undefined, memories[_B].undefined
+        assert c is not None and a is not None and b is not None
+        marks, marked = np.ndarray(mmad.c_shape, bits_dtype(4), c, starts[_C]), all_undefined(4)
+        if mmad.has_bias and (in_bias := memories[_BIAS].undefined) is not None:
+            marks[...] = self._bias(in_bias, marks.dtype).astype(bool) * marked
+        elif mmad.init:
+            marks.fill(0)
+        if mmad.is_ragged:
+            self._fill_padding(marks, marked)
+        a_bytes, b_bytes = mmad.read_bytes
+        if _has_mark(a, starts[_A], a_bytes) or _has_mark(b, starts[_B], b_bytes):
+            rows = mmad.a.first_undefined(a, starts[_A])
+            columns = mmad.b.first_undefined(b, starts[_B])
+            marks[:, : mmad.m][:, rows >= 0] = marked
+            marks.swapaxes(1, 2)[(columns >= 0).reshape(-1, FRACTAL_ROWS)] = marked
+            event.blame = rows, columns
+
+
+def _has_mark(undefined: Array, start: int, size: int) -> bool:
+    """`argmax` is NumPy's quickest pass over bytes."""
+    marks = undefined[start : start + size]
+    return marks.item(marks.argmax()) != 0

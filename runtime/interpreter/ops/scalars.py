@@ -18,10 +18,8 @@ from ascend_dialect.runtime.interpreter.checks.undefined import Read, undefined_
 from ascend_dialect.runtime.interpreter.footprints import Footprint
 from ascend_dialect.runtime.interpreter.machine import SCALAR, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
-from ascend_dialect.runtime.interpreter.ops.instructions import (
-    InstructionAction,
-    PreparedInstruction,
-)
+from ascend_dialect.runtime.interpreter.ops.actions import InstructionAction
+from ascend_dialect.runtime.interpreter.ops.instructions import PreparedInstruction
 
 
 class PreparedScalar(PreparedInstruction):
@@ -49,11 +47,12 @@ class PreparedScalar(PreparedInstruction):
     def _access(
         self, core: Core, indices: Indices, buffer: Buffer, offset: int
     ) -> tuple[Memory, int, Event | None]:
-        (memory,), (start,), event = self._begin(self._only, core, indices, (buffer,), (offset,))
+        placed = self._place(self._only, core, indices, (buffer,), (offset,))
+        event = self._begin(placed, core, indices)
         # SIMT threads have a cache of another kind, which is coherent.
         if event is not None and self._only.is_cached and core.place.kind != "thread":
             _through_cache(core, event)
-        return memory, start, event
+        return placed.memories[0], placed.starts[0], event
 
     def _get(self, core: Core, indices: Indices, buffer: Buffer, offset: int) -> Any:
         memory, start, event = self._access(core, indices, buffer, offset)
@@ -87,10 +86,8 @@ def _through_cache(core: Core, event: Event) -> None:
     lane = None if event.action.assumes_cleans else (core.first_lane + SCALAR, True)
 
     def unordered_write(address: int, size: int) -> Event | None:
-        footprint, clock = Footprint(0, (), (), size), core.clocks[SCALAR]
-        stamp = shadow.access(
-            footprint, address, False, lane, clock, place.block_start, len(log), place.serial, False
-        )
+        access = shadow.access(Footprint(0, (), (), size), address, False)
+        stamp = shadow.rival(access, lane, core.clocks[SCALAR], place.block_start, place.serial)
         write = log[stamp - 1] if stamp else None
         return None if write and lane is None and write.place.serial == place.serial else write
 

@@ -7,9 +7,9 @@ Any other result is undefined as a whole if any byte that it was computed from i
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,16 +18,17 @@ from ascend_dialect.core.axes import axes_of, merged
 from ascend_dialect.core.elements import I8, Element
 from ascend_dialect.core.index import known
 from ascend_dialect.core.packing import pack, spread, spread_type
-from ascend_dialect.hardware.functions import COPY, SELECT, UNDEFINE
+from ascend_dialect.hardware.functions import COPY, SELECT, UNDEFINE, Function
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
 from ascend_dialect.runtime.codegen.lanes import ArrayLanes
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
-from ascend_dialect.runtime.interpreter.footprints import Ints, addresses
+from ascend_dialect.runtime.interpreter.footprints import Footprint, Ints, addresses
 from ascend_dialect.runtime.interpreter.lanes import reduced
 from ascend_dialect.runtime.interpreter.memory import Memory
 
 Registers = Mapping[str, Any]
 """The fields that hold an element: an int for its bits, or a NumPy scalar."""
+BoundStep = Callable[[Registers], None]
 Sources = list[tuple[int, int]]
 """Pairs of a buffer's number and a byte in it."""
 
@@ -95,12 +96,23 @@ class PreparedStep(ABC):
     undefines = False
 
     @abstractmethod
-    def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
+    def bind(self, memories: Sequence[Memory], starts: Sequence[int]) -> BoundStep:
         """For each buffer: its memory, and the address at which the instruction starts in it."""
 
     @abstractmethod
     def sources_of(self, byte: int) -> Sources | None:
         """What a byte of the target is made from; None if this step does not write it."""
+
+
+class UnboundStep(PreparedStep):
+    """A step that finds its bytes anew each time it runs."""
+
+    def bind(self, memories: Sequence[Memory], starts: Sequence[int]) -> BoundStep:
+        return partial(self.run, memories, starts)
+
+    @abstractmethod
+    def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
+        """With the arguments of `bind`."""
 
 
 def prepare(step: Step, elements: Sequence[Element]) -> list[PreparedStep]:
@@ -152,20 +164,31 @@ class _Copy(PreparedStep):
             self._counts, self._row = counts[:-1], np.dtype(f"V{counts[-1] * size}")
         self._strides = [side.strides[: len(self._counts)] for side in both]
 
-    def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
+    def bind(self, memories: Sequence[Memory], starts: Sequence[int]) -> BoundStep:
         target, source, view = self._target, self._source, np.ndarray
         to, to_at = memories[target.buffer], starts[target.buffer] + target.offset
         origin, origin_at = memories[source.buffer], starts[source.buffer] + source.offset
         counts, row, (to_strides, strides) = self._counts, self._row, self._strides
+        place = view(counts, row, to.data, to_at, to_strides)
         data = view(counts, row, origin.data, origin_at, strides)
-        view(counts, row, to.data, to_at, to_strides)[...] = data
-        if to.undefined is None:
-            return
-        marks = view(counts, row, to.undefined, to_at, to_strides)
-        if origin.undefined is None:
-            marks[...] = np.zeros((), row)
-        else:
-            marks[...] = view(counts, row, origin.undefined, origin_at, strides)
+        marked, marks = None, None
+        if to.undefined is not None and origin.undefined is not None:
+            marked = view(counts, row, to.undefined, to_at, to_strides)
+            marks = view(counts, row, origin.undefined, origin_at, strides)
+        elif to.undefined is not None:
+            marked, marks = self._written.view(to.undefined, to_at), 0
+
+        def copy(_: Registers) -> None:
+            place[...] = data
+            if marked is not None:
+                marked[...] = marks
+
+        return copy
+
+    @cached_property
+    def _written(self) -> Footprint:
+        """Its longest runs, which are quicker to clear than the rows of the copy."""
+        return Footprint(0, self._target.counts, self._target.strides, self._target.element.size)
 
     def sources_of(self, byte: int) -> Sources | None:
         if (found := self._target.position_of(byte)) is None:
@@ -185,34 +208,45 @@ class _Formula:
         ]
         self._streams = [x for x in self._sources if isinstance(x, _Elements)]
 
-    def values(
-        self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers
-    ) -> Array:
-        if self._function is UNDEFINE:
-            return ArrayLanes.of_bits(-1, self._result).array
+    def bind(self, memories: Sequence[Memory], starts: Sequence[int]) -> _BoundFormula:
         operands = [
-            register_value(x, registers)
-            if isinstance(x, Scalar)
-            else ArrayLanes(x.values(memories, starts), x.element)
+            x if isinstance(x, Scalar) else ArrayLanes(x.values(memories, starts), x.element)
             for x in self._sources
         ]
-        if self._function is COPY:
-            return operands[0].array
-        return self._function.compute(operands, self._result).array
-
-    def is_undefined(self, memories: Sequence[Memory], starts: Sequence[int]) -> Array | bool:
-        result: Any = self._function is UNDEFINE
-        for number, stream in enumerate(self._streams):
-            if (marks := stream.marks(memories, starts)) is not None and np.count_nonzero(marks):
-                is_undefined = marks != 0
-                if self._function is SELECT and number:
-                    takes_first = self._streams[0].values(memories, starts) != 0
-                    is_undefined &= takes_first == (number == 1)
-                result = result | is_undefined
-        return result
+        marks = [stream.marks(memories, starts) for stream in self._streams]
+        return _BoundFormula(self._function, self._result, operands, marks)
 
     def bytes_at(self, position: Ints) -> Sources:
         return [source for stream in self._streams for source in stream.bytes_at(position)]
+
+
+class _BoundFormula(NamedTuple):
+    function: Function
+    result: Element
+    operands: Sequence[ArrayLanes | Scalar]
+    marks: Sequence[Array | None]
+    """Of the operands that are in memory."""
+
+    def values(self, registers: Registers) -> Array:
+        if self.function is UNDEFINE:
+            return ArrayLanes.of_bits(-1, self.result).array
+        operands = [
+            register_value(x, registers) if isinstance(x, Scalar) else x for x in self.operands
+        ]
+        if self.function is COPY:
+            return operands[0].array
+        return self.function.compute(operands, self.result).array
+
+    def is_undefined(self) -> Array | bool:
+        result: Any = self.function is UNDEFINE
+        for number, marks in enumerate(self.marks):
+            if marks is not None and np.count_nonzero(marks):
+                is_undefined = marks != 0
+                if self.function is SELECT and number:
+                    condition = next(x for x in self.operands if not isinstance(x, Scalar))
+                    is_undefined &= (condition.array != 0) == (number == 1)
+                result = result | is_undefined
+        return result
 
 
 def register_value(scalar: Scalar, registers: Registers) -> ArrayLanes:
@@ -228,20 +262,28 @@ class _Compute(PreparedStep):
         self._target = _Elements.of(step.streams[0], tuple(map(known, step.counts)), elements)
         self._formula = _Formula(step, elements)
 
-    def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
-        for place, result in self.results(memories, starts, registers):
-            place[...] = result
+    def bind(self, memories: Sequence[Memory], starts: Sequence[int]) -> BoundStep:
+        results = self.results(memories, starts)
+
+        def compute(registers: Registers) -> None:
+            for place, result in results(registers):
+                place[...] = result
+
+        return compute
 
     def results(
-        self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers
-    ) -> list[tuple[Array, Array]]:
-        """Its values and its marks, each after the place that is to take them."""
-        target, formula = self._target, self._formula
-        results = [(target.values(memories, starts), formula.values(memories, starts, registers))]
-        if (marks := target.marks(memories, starts)) is not None:
-            is_undefined = formula.is_undefined(memories, starts)
-            results.append((marks, is_undefined * all_undefined(marks.itemsize)))
-        return results
+        self, memories: Sequence[Memory], starts: Sequence[int]
+    ) -> Callable[[Registers], list[tuple[Array, Any]]]:
+        """What gives its values and its marks, each after the place that is to take them."""
+        formula = self._formula.bind(memories, starts)
+        place, marks = self._target.values(memories, starts), self._target.marks(memories, starts)
+        if marks is None:
+            return lambda registers: [(place, formula.values(registers))]
+        mark = all_undefined(marks.itemsize)
+        return lambda registers: [
+            (place, formula.values(registers)),
+            (marks, 0 if (which := formula.is_undefined()) is False else which * mark),
+        ]
 
     def sources_of(self, byte: int) -> Sources | None:
         found = self._target.position_of(byte)
@@ -254,10 +296,15 @@ class _Together(PreparedStep):
     def __init__(self, parts: Sequence[_Compute]) -> None:
         self._parts, self.undefines = parts, parts[0].undefines
 
-    def run(self, memories: Sequence[Memory], starts: Sequence[int], registers: Registers) -> None:
-        results = (x for part in self._parts for x in part.results(memories, starts, registers))
-        for place, result in [(place, np.array(result)) for place, result in results]:
-            place[...] = result
+    def bind(self, memories: Sequence[Memory], starts: Sequence[int]) -> BoundStep:
+        parts = [part.results(memories, starts) for part in self._parts]
+
+        def compute(registers: Registers) -> None:
+            results = (x for results in parts for x in results(registers))
+            for place, result in [(place, np.array(result)) for place, result in results]:
+                place[...] = result
+
+        return compute
 
     def sources_of(self, byte: int) -> Sources | None:
         found = (part.sources_of(byte) for part in self._parts)
@@ -278,7 +325,7 @@ def _packed_marks(marks: Array, width: int) -> Array:
     return (values.argmax(axis=1) + 1) * values.any(axis=1)
 
 
-class _Packed(PreparedStep):
+class _Packed(UnboundStep):
     """Runs on copies of its packed buffers, which have a byte for each value."""
 
     def __init__(self, step: Step, elements: Sequence[Element]) -> None:
@@ -307,7 +354,7 @@ class _Packed(PreparedStep):
             )
             copies[number], copy_starts[number] = Memory(memory.space, data.view("u1"), marks), 0
         for step in self._steps:
-            step.run(copies, copy_starts, registers)
+            step.bind(copies, copy_starts)(registers)
         if (width := self._widths.get(self._target)) is not None:
             memory, copy, span = memories[self._target], copies[self._target], spans[self._target]
             wide = ArrayLanes(copy.data, I8).bitcast(spread_type(width))
@@ -324,7 +371,7 @@ class _Packed(PreparedStep):
         return sources if found else None
 
 
-class _Reduce(PreparedStep):
+class _Reduce(UnboundStep):
     def __init__(self, step: Step, elements: Sequence[Element]) -> None:
         assert step.reduction is not None
         self._function, self._counts = step.reduction.function, tuple(map(known, step.counts))
@@ -343,8 +390,8 @@ class _Reduce(PreparedStep):
         lanes = np.full(self._counts, self._function.identity, dtype_of(target.element))
         is_undefined = np.zeros(self._counts, bool)
         for window, formula in self._parts:
-            lanes[window] = formula.values(memories, starts, registers)
-            is_undefined[window] = formula.is_undefined(memories, starts)
+            bound = formula.bind(memories, starts)
+            lanes[window], is_undefined[window] = bound.values(registers), bound.is_undefined()
         rows = (*target.counts, -1)
         values = reduced(self._function, lanes.reshape(rows), target.element)
         target.values(memories, starts)[...] = values

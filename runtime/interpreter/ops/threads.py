@@ -57,9 +57,11 @@ class PreparedThreadAccess(PreparedInstruction):
     ) -> None:
         try:
             action = self._actions.get(fields) or self._action(core, indices, fields)
-            (memory,), (start,), event = self._begin(action, core, indices, buffers, offsets)
+            placed = self._place(action, core, indices, buffers, offsets)
+            event = self._begin(placed, core, indices)
         except KernelError as error:
             return self._skip(error, core, buffers)
+        (memory,), (start,) = placed.memories, placed.starts
         if event is None or memory.undefined is None:
             return
         marks = memory.undefined[start : start + fields[0] * self._sizes[0]]

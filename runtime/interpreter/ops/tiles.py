@@ -37,8 +37,8 @@ from ascend_dialect.runtime.interpreter.operators import (
     spread_marks,
     steering_inputs,
 )
+from ascend_dialect.runtime.interpreter.ops.actions import BYTES_PER_STEP
 from ascend_dialect.runtime.interpreter.ops.buffers import view_of
-from ascend_dialect.runtime.interpreter.ops.instructions import BYTES_PER_STEP
 from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype
 
 _BLAME_SHIFT = 48
