@@ -130,26 +130,25 @@ class Device:
         block, core = self._turn or self._running()
         if not (self._runs_here.get(number) or self._may_run(number, block, core)):
             return [0] if site.has_result else None
-        buffers: list[Buffer] = []
-        offsets: list[int] = []
+        buffers: tuple[Buffer, ...] = ()
+        offsets: tuple[int, ...] = ()
         for place, is_global, size in site.operands:
             offset = words[place + 1]
             if is_global:
                 allocation = self._memory.nearest(offset)
                 if allocation is None or allocation.is_freed:
                     raise self._stray_address(site, core, offset)
-                buffers.append(allocation.buffer)
+                buffers += (allocation.buffer,)
                 offset -= allocation.start
             else:
-                buffers.append(block[words[place]])
+                buffers += (block[words[place]],)
             if offset % size:
                 message = (
                     f"an element of {size} bytes starts at byte {offset} of {buffers[-1].root.name}"
                 )
                 raise self._fault("alignment", message, site, core)
-            offsets.append(offset // size)
+            offsets += (offset // size,)
         fields = site.fields_of(words + site.defaults)
-        buffers, offsets = tuple(buffers), tuple(offsets)
         result = site.prepared.run(core, (), buffers, offsets, fields)
         if site.may_repeat and len(self.repeats) < _MOST_REPEATS:
             self.repeats[words] = partial(site.prepared.run, core, (), buffers, offsets, fields)

@@ -27,7 +27,7 @@ from ascend_dialect.runtime.codegen.source import Source, Trap, tuple_of
 from ascend_dialect.runtime.codegen.values import check_runnable
 
 Plugin = Callable[["Compiler", Operation], bool]
-"""Emits an op, or returns False if it is not one of its own."""
+"""Emits an op, or returns False if it is not one of its own. It may also take an `scf.for`."""
 
 _FAULTS = Trap, ZeroDivisionError, RecursionError
 _DEEPEST_LOOP = 12
@@ -62,7 +62,7 @@ class Compiler:
         """An expression for the core that runs the op being compiled."""
         self.indices = "()"
         """An expression for the indices of the loops around it."""
-        self._functions, self._plugins, self._counts_steps = functions, plugins, counts_steps
+        self._functions, self._plugins, self.counts_steps = functions, plugins, counts_steps
         self._depth = 0
         self._names = {entry: "entry"}
         self._pending = [entry]
@@ -122,7 +122,7 @@ class Compiler:
 
     def block(self, block: Block, yield_to: Sequence[SSAValue] = ()) -> None:
         source, outer = self.source, self.source.op
-        if self._counts_steps:
+        if self.counts_steps:
             source.line(f"{self.core}.run.spend({len(block.ops) or 1})")
         for op in block.ops:
             source.op = op
@@ -147,7 +147,8 @@ class Compiler:
         source = self.source
         match op:
             case scf.ForOp():
-                self.loop(op, (op.lb, op.ub, op.step), op.iter_args)
+                if not self._other(op):
+                    self.loop(op, (op.lb, op.ub, op.step), op.iter_args)
             case scf.ParallelOp() if not op.results and len(op.lowerBound) == 1:
                 self.loop(op, (op.lowerBound[0], op.upperBound[0], op.step[0]))
             case scf.ReduceOp() if not op.operands:

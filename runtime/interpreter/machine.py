@@ -32,7 +32,7 @@ from ascend_dialect.runtime.interpreter.checks.caches import ScalarCaches
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Place
 from ascend_dialect.runtime.interpreter.checks.faults import Faults
 from ascend_dialect.runtime.interpreter.checks.races import race_error
-from ascend_dialect.runtime.interpreter.checks.shadow import Access, Shadow
+from ascend_dialect.runtime.interpreter.checks.shadow import Access, Lane, Shadow
 from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, Memory
 from ascend_dialect.runtime.interpreter.printing import PrintHook, print_to_stderr
@@ -229,6 +229,9 @@ class Core:
             self.remembered.clear()
         self.remembered[key] = value
 
+    def lane(self, action: Action, pipe: int) -> Lane | None:
+        return (self.first_lane + pipe, action.is_ordered) if self._has_rivals else None
+
     def accesses(
         self, action: Action, buffers: Sequence[Buffer], starts: Sequence[int]
     ) -> list[Access]:
@@ -254,8 +257,7 @@ class Core:
             accesses = self.accesses(action, buffers, starts)
         run, place, has_raced = self.run, self.place, False
         event, log = Event(action, place, indices, buffers, starts), run.log
-        lane = (self.first_lane + pipe, action.is_ordered) if self._has_rivals else None
-        start, serial = place.block_start, place.serial
+        lane, start, serial = self.lane(action, pipe), place.block_start, place.serial
         for access in accesses:
             while rival := access.shadow.rival(access, lane, self.clocks[pipe], start, serial):
                 if self._auto_sync is None or not self._auto_sync(self, log[rival - 1], event):

@@ -91,7 +91,17 @@ class Access(dict[_Track, Array]):
     A loop makes the same access many times, and so finds those cells only once.
     """
 
-    __slots__ = ("footprint", "granule", "is_few", "layout", "mode", "planes", "shadow", "start")
+    __slots__ = (
+        "footprint",
+        "granule",
+        "is_few",
+        "layout",
+        "mode",
+        "planes",
+        "ranks",
+        "shadow",
+        "start",
+    )
 
     def __init__(self, shadow: Shadow, footprint: Footprint, start: int, mode: Mode) -> None:
         self.shadow, self.footprint, self.start, self.mode = shadow, footprint, start, mode
@@ -100,6 +110,8 @@ class Access(dict[_Track, Array]):
         self.planes: _Planes
         self.layout: tuple[Ints, Ints]
         self.is_few: bool
+        self.ranks: Array | None
+        """If it is a series of accesses, for each cell the last of them that touches it."""
 
     def __missing__(self, track: _Track) -> Array:
         stamps, (shape, strides) = track.stamps, self.layout
@@ -169,6 +181,22 @@ class Shadow:
             access[track].fill(stamp)
             track.latest = stamp
 
+    def note_series(
+        self, whole: Access, parts: Sequence[Access], lane: Lane | None, first_stamp: int
+    ) -> None:
+        """Note accesses with consecutive stamps, which together make up `whole`."""
+        if lane is None:
+            return
+        track = whole.planes.lanes.get(lane)
+        if track is not None and whole.ranks is not None and whole.granule == self._granule:
+            np.add(whole.ranks, first_stamp, out=whole[track])
+            track.latest = first_stamp + len(parts) - 1
+            return
+        for stamp, part in enumerate(parts, first_stamp):
+            self.note(part, lane, stamp, 0)
+        self._locate(whole)
+        whole.ranks = whole[whole.planes.lanes[lane]] - first_stamp
+
     def _cells(self) -> int:
         return -(-self._size // self._granule)
 
@@ -179,6 +207,7 @@ class Shadow:
             for track in (track for planes in self._planes.values() for track in planes.tracks):
                 track.stamps = track.stamps.repeat(old // self._granule)[: self._cells()]
         access.clear()
+        access.ranks = None
         access.planes = self._planes.get(access.mode) or self._add_mode(access.mode)
         shape, _ = access.layout = footprint.cells(self._granule, _STAMP.itemsize)
         access.is_few = len(shape) == 1 and shape[0] <= _FEW_CELLS
@@ -213,8 +242,8 @@ class SharedShadow(Shadow):
 
     def _catch_up(self) -> None:
         reads, self._put_off = self._put_off or (), None
-        for footprint, start, *when in reads:
-            self.note(self.access(footprint, start, False), *when)
+        for footprint, start, lane, stamp, serial in reads:
+            self.note(self.access(footprint, start, False), lane, stamp, serial)
 
     def rival(
         self, access: Access, lane: Lane | None, clock: Sequence[int], block_start: int, serial: int

@@ -29,7 +29,7 @@ class InstructionAction(Action):
     """An instruction at particular values of its fields."""
 
     def __init__(self, op: Instruction, values: dict[str, int], chip: Chip, pipe: Pipe) -> None:
-        self.op, self.pipe, self.values, self._elements = op, pipe, values, op.elements
+        self.op, self.pipe, self.values, self.elements = op, pipe, values, op.elements
         self._atomic_kind = atomic_kind(op)
         accesses = [x for x in op.accesses(values, chip) if x.is_nonempty and x.is_certain]
         self.touches = [
@@ -42,7 +42,7 @@ class InstructionAction(Action):
         ]
         self.extents = [
             (number, max(ends), op.alignment(number, chip))
-            for number in range(len(self._elements))
+            for number in range(len(self.elements))
             if (ends := [t.footprint.end for t in self.touches if t.buffer == number])
         ]
         """For each buffer that is touched: its number, its last byte's end, and its alignment."""
@@ -68,20 +68,32 @@ class InstructionAction(Action):
         self.steps: list[PreparedStep] = []
         for step in steps:
             if isinstance(step, Product):
-                self.mmad = PreparedMmad(step, self._elements)
+                self.mmad = PreparedMmad(step, self.elements)
             elif isinstance(step, CompoundStep):
-                self.steps += prepare_compound(step, self._elements)
+                self.steps += prepare_compound(step, self.elements)
             elif not isinstance(step.target, Scalar):
-                self.steps += prepare(step, self._elements)
+                self.steps += prepare(step, self.elements)
         if isinstance(op, MmadOp):
             self.is_ordered |= not op.needs_barrier(values, chip)
 
     def _touch(self, access: Access, writes: bool) -> Touch:
-        stream, size = access.stream, access.stream.element_among(self._elements).size
+        stream, size = access.stream, access.stream.element_among(self.elements).size
         counts, strides = list(map(known, access.counts)), [known(s) * size for s in stream.strides]
         footprint = Footprint(known(stream.offset) * size, counts, strides, size)
         special = self._atomic_kind if access.kind is AccessKind.ATOMIC else ""
         return Touch(stream.buffer, footprint, writes, special)
+
+    @property
+    def only_copy(self) -> Step | None:
+        """Its step, if all that it does is copy whole elements from one buffer to another."""
+        if len(self._described) != 1 or self.unit_flag is not None or len(self.touches) != 2:
+            return None
+        step = self._described[0]
+        if not isinstance(step, Step) or len(step.streams) != 2:
+            return None
+        target, source = step.streams
+        is_plain = step == Step(step.counts, target, (source,))
+        return step if is_plain and target.width is source.width is None else None
 
     def steps_at(self, memories: Sequence[Memory], starts: Sequence[int]) -> list[PreparedStep]:
         source = self._reread
@@ -94,10 +106,10 @@ class InstructionAction(Action):
     @cached_property
     def _repeat_by_repeat(self) -> list[PreparedStep]:
         steps = (x for step in self._described if isinstance(step, Step) for x in in_turn(step))
-        return [prepared for step in steps for prepared in prepare(step, self._elements)]
+        return [prepared for step in steps for prepared in prepare(step, self.elements)]
 
     def element_size(self, buffer: int) -> int:
-        return self._elements[buffer].size
+        return self.elements[buffer].size
 
     def sources(self, event: Event, buffer: int, byte: int) -> Sequence[tuple[int, int]] | None:
         if self.mmad is not None:

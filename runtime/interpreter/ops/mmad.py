@@ -15,7 +15,7 @@ from ascend_dialect.runtime.codegen.lanes import widened_halves
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.memory import Memory
-from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype
+from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype, has_mark
 
 _EXACT_F32_DEPTH = 1 << 10
 """This many products of two i8 always sum to an integer that f32 holds."""
@@ -151,15 +151,9 @@ class PlacedMmad:
         if mmad.is_ragged:
             self._fill_padding(marks, marked)
         a_bytes, b_bytes = mmad.read_bytes
-        if _has_mark(a, starts[_A], a_bytes) or _has_mark(b, starts[_B], b_bytes):
+        if has_mark(a[starts[_A] :][:a_bytes]) or has_mark(b[starts[_B] :][:b_bytes]):
             rows = mmad.a.first_undefined(a, starts[_A])
             columns = mmad.b.first_undefined(b, starts[_B])
             marks[:, : mmad.m][:, rows >= 0] = marked
             marks.swapaxes(1, 2)[(columns >= 0).reshape(-1, FRACTAL_ROWS)] = marked
             event.blame = rows, columns
-
-
-def _has_mark(undefined: Array, start: int, size: int) -> bool:
-    """`argmax` is NumPy's quickest pass over bytes."""
-    marks = undefined[start : start + size]
-    return marks.item(marks.argmax()) != 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import MemRefType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
@@ -33,6 +34,7 @@ from ascend_dialect.runtime.interpreter.ops.buffers import (
     PreparedStrided,
     PreparedView,
 )
+from ascend_dialect.runtime.interpreter.ops.copy_loops import CopyLoop, inputs_of_copy_loop
 from ascend_dialect.runtime.interpreter.ops.prints import run_print
 from ascend_dialect.runtime.interpreter.ops.queues import PreparedQueue
 from ascend_dialect.runtime.interpreter.prepared import HardwareOp, PreparedOp
@@ -86,8 +88,24 @@ class AscendOps:
         self._queues: dict[object, PreparedQueue] = {}
 
     def __call__(self, compiler: Compiler, op: Operation) -> bool:
+        if isinstance(op, scf.ForOp):
+            return self._copy_loop(compiler, op)
         families = self._grid, self._buffers, self._hardware, self._work, self._queue
         return op.dialect_name() == "ascend" and any(emit(compiler, op) for emit in families)
+
+    def _copy_loop(self, compiler: Compiler, op: scf.ForOp) -> bool:
+        """It is learnt from the log, and neither records its instructions nor counts them."""
+        if not self._check or self._record or compiler.counts_steps:
+            return False
+        if (values := inputs_of_copy_loop(op)) is None:
+            return False
+        source, loop = compiler.source, CopyLoop()
+        inputs = tuple_of(source.names(values))
+        replay = source.call(loop.replay, compiler.core, compiler.indices, inputs)
+        with source.suite(f"if not {replay}"):
+            compiler.loop(op, (op.lb, op.ub, op.step))
+            source.line(source.call(loop.learn, compiler.core, inputs))
+        return True
 
     def _grid(self, compiler: Compiler, op: Operation) -> bool:
         source = compiler.source

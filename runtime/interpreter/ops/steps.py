@@ -44,6 +44,11 @@ def all_undefined(size: int) -> Any:
     return np.ones(size, np.uint8).view(bits_dtype(size))[0]
 
 
+def has_mark(marks: Array) -> bool:
+    """`argmax` is NumPy's quickest pass over an array."""
+    return marks.item(marks.argmax()) != 0
+
+
 class _Elements(NamedTuple):
     """A stream at known counts. The offset and the strides are in bytes."""
 
@@ -162,6 +167,7 @@ class _Copy(PreparedStep):
         self._counts, self._row = counts, bits_dtype(size)
         if len(counts) > 1 and all(side.strides[-1] == size for side in both):
             self._counts, self._row = counts[:-1], np.dtype(f"V{counts[-1] * size}")
+        self._permutes = len(self._counts) == len(counts) > 1
         self._strides = [side.strides[: len(self._counts)] for side in both]
 
     def bind(self, memories: Sequence[Memory], starts: Sequence[int]) -> BoundStep:
@@ -171,24 +177,36 @@ class _Copy(PreparedStep):
         counts, row, (to_strides, strides) = self._counts, self._row, self._strides
         place = view(counts, row, to.data, to_at, to_strides)
         data = view(counts, row, origin.data, origin_at, strides)
-        marked, marks = None, None
-        if to.undefined is not None and origin.undefined is not None:
+        if to.undefined is None:
+            return lambda _: place.__setitem__(..., data)
+        if origin.undefined is not None and not self._permutes:
             marked = view(counts, row, to.undefined, to_at, to_strides)
             marks = view(counts, row, origin.undefined, origin_at, strides)
-        elif to.undefined is not None:
-            marked, marks = self._written.view(to.undefined, to_at), 0
 
-        def copy(_: Registers) -> None:
-            place[...] = data
-            if marked is not None:
+            def copy(_: Registers) -> None:
+                place[...] = data
                 marked[...] = marks
 
-        return copy
+            return copy
+        # Looking for marks, and clearing them, can go by the longest runs of each side.
+        to_marks, origin_marks = to.undefined, origin.undefined
+        written = self._runs[0].view(to_marks, to_at)
+        read = None if origin_marks is None else self._runs[1].view(origin_marks, origin_at)
+
+        def copy_seldom_marked(_: Registers) -> None:
+            place[...] = data
+            if read is None or not has_mark(read):
+                written.fill(0)
+            else:
+                marks = view(counts, row, origin_marks, origin_at, strides)
+                view(counts, row, to_marks, to_at, to_strides)[...] = marks
+
+        return copy_seldom_marked
 
     @cached_property
-    def _written(self) -> Footprint:
-        """Its longest runs, which are quicker to clear than the rows of the copy."""
-        return Footprint(0, self._target.counts, self._target.strides, self._target.element.size)
+    def _runs(self) -> list[Footprint]:
+        both = self._target, self._source
+        return [Footprint(0, side.counts, side.strides, side.element.size) for side in both]
 
     def sources_of(self, byte: int) -> Sources | None:
         if (found := self._target.position_of(byte)) is None:
@@ -240,7 +258,7 @@ class _BoundFormula(NamedTuple):
     def is_undefined(self) -> Array | bool:
         result: Any = self.function is UNDEFINE
         for number, marks in enumerate(self.marks):
-            if marks is not None and np.count_nonzero(marks):
+            if marks is not None and has_mark(marks):
                 is_undefined = marks != 0
                 if self.function is SELECT and number:
                     condition = next(x for x in self.operands if not isinstance(x, Scalar))
