@@ -6,6 +6,8 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
+from types import NoneType
 from typing import TypeVar
 
 from xdsl.dialects import arith, func, scf
@@ -41,11 +43,23 @@ _INDEX = IndexType()
 
 def named(value: Value, hint: str | None) -> Value:
     """Give `value` a name as near to `hint` as MLIR's syntax allows."""
-    hint = re.sub(r"[^A-Za-z0-9_]", "_", hint or "")
     if hint:
-        # A trailing `_1` would be taken for the printer's own suffix.
-        value.name_hint = re.sub(r"_+(\d+)$", r"\1", hint if hint[0].isalpha() else f"v{hint}")
+        value.name_hint = _spelled(hint)
     return value
+
+
+@lru_cache(4096)
+def _spelled(hint: str) -> str:
+    hint = re.sub(r"[^A-Za-z0-9_]", "_", hint)
+    # A trailing `_1` would be taken for the printer's own suffix.
+    return re.sub(r"_+(\d+)$", r"\1", hint if hint[0].isalpha() else f"v{hint}")
+
+
+def _binary(
+    kind: type[arith.SignlessIntegerBinaryOperation], x: SSAValue, y: SSAValue
+) -> Operation:
+    """As `kind(x, y)`, in half the time."""
+    return kind.create(operands=(x, y), result_types=(x.type,))
 
 
 @dataclass
@@ -70,6 +84,7 @@ class Emitter(Tracer):
         self._values: dict[tuple[Index, bool], list[SSAValue]] = {}
         """By (expression, whether as an i1)."""
         self._names: dict[Index, str] = {}
+        self._last_constant: Operation | None = None
 
     @classmethod
     def before(cls, op: Operation) -> Emitter:
@@ -151,15 +166,20 @@ class Emitter(Tracer):
         return value
 
     def _constant(self, x: int, as_condition: bool) -> SSAValue:
-        body = next(b for b in self._enclosing() if isinstance(b.parent_op(), func.FuncOp | None))
+        body = next(b for b in self._enclosing() if type(b.parent_op()) in (func.FuncOp, NoneType))
         wrapped = (x + INT64_MAX + 1) % (1 << 64) - INT64_MAX - 1
         attribute = IntegerAttr(int(x != 0), i1) if as_condition else IntegerAttr(wrapped, _INDEX)
         name = str(x != 0).lower() if as_condition else f"c{wrapped}".replace("-", "_neg")
-        first = body.first_op
-        while isinstance(first, arith.ConstantOp) and first is not self.point.insert_before:
+        first, last = body.first_op, self._last_constant
+        if last is not None and last.parent is body and not _is_constant(self.point.insert_before):
+            first = last.next_op
+        while first is not None and _is_constant(first) and first is not self.point.insert_before:
             first = first.next_op
+        properties = {"value": attribute}
+        op = arith.ConstantOp.create(result_types=(attribute.type,), properties=properties)
         with self.at(InsertPoint(body, first)):
-            return self.value(arith.ConstantOp(attribute), name)
+            self._last_constant = op
+            return self.value(op, name)
 
     def _hoisted(self, op: Operation, x: Expr) -> InsertPoint:
         point = self.point
@@ -177,13 +197,13 @@ class Emitter(Tracer):
             return self._atom_op(atom)
         if len(x.terms) == 1 and x.constant == 0:
             ((atom, factor),) = x.terms.items()
-            return arith.MuliOp(self.index(atom.value), self.index(factor))
+            return _binary(arith.MuliOp, self.index(atom.value), self.index(factor))
         last = self._last_part(x)
         if isinstance(last, Expr) and next(iter(last.terms.values())) < 0:
-            return arith.SubiOp(self.index(x - last), self.index(-last))
+            return _binary(arith.SubiOp, self.index(x - last), self.index(-last))
         if isinstance(last, int) and last < 0:
-            return arith.SubiOp(self.index(x - last), self.index(-last))
-        return arith.AddiOp(self.index(x - last), self.index(last))
+            return _binary(arith.SubiOp, self.index(x - last), self.index(-last))
+        return _binary(arith.AddiOp, self.index(x - last), self.index(last))
 
     def _last_part(self, x: Expr) -> Index:
         """What to add last: the term from the innermost loop, so that the rest can leave it."""
@@ -220,7 +240,7 @@ class Emitter(Tracer):
             and not is_unsigned
             and not (isinstance(y, int) and y & (y - 1) == 0)
         ):
-            return arith.SubiOp(self.index(x), self.index(x // y * y))
+            return _binary(arith.SubiOp, self.index(x), self.index(x // y * y))
         kinds = {
             "mul": arith.MuliOp,
             "min": arith.MinSIOp,
@@ -228,7 +248,7 @@ class Emitter(Tracer):
             "mod": arith.RemUIOp,
             "div": arith.DivUIOp if is_unsigned else arith.FloorDivSIOp,
         }
-        return kinds[atom.operator](self.index(x), self.index(y))
+        return _binary(kinds[atom.operator], self.index(x), self.index(y))
 
     def _condition_op(self, x: Expr) -> Operation:
         opposite = 1 - x
@@ -355,6 +375,10 @@ class Emitter(Tracer):
         operands = [(buffer, self.mixed(offset)) for buffer, offset in pairs]
         values = {name: x if isinstance(x, float) else self.mixed(x) for name, x in fields.items()}
         return self.insert(kind(*operands, modes=modes, **values))
+
+
+def _is_constant(op: Operation | None) -> bool:
+    return isinstance(op, arith.ConstantOp)
 
 
 def _block_of(value: SSAValue) -> Block | None:

@@ -7,6 +7,7 @@ from ascend_dialect.reader import verification
 from ascend_dialect.reader.migration import migrate
 from ascend_dialect.reader.roles import make_roles_explicit
 from ascend_dialect.reader.snapshot import locate_built_ops
+from ascend_dialect.reader.verdicts import is_marked_valid, mark_valid
 
 
 def require_module(module: object) -> None:
@@ -22,7 +23,9 @@ def verified_copy(module: ModuleOp) -> ModuleOp:
     locate_built_ops(copy)
     make_roles_explicit(copy)
     migrate(copy)
-    verification.verify(copy)
+    if not is_marked_valid(module):
+        verification.verify(copy)
+        mark_valid(module)
     return copy
 
 

@@ -33,6 +33,7 @@ from ascend_dialect.reader.context import make_context
 from ascend_dialect.reader.migration import migrate
 from ascend_dialect.reader.roles import make_roles_explicit
 from ascend_dialect.reader.source import COMMENT_OR_STRING, Source, read_source
+from ascend_dialect.reader.verdicts import mark_valid
 from ascend_dialect.reader.verification import check_type_limits, verify
 from ascend_dialect.reader.xdsl_internals.messages import explain
 from ascend_dialect.reader.xdsl_internals.parser import MendedParser
@@ -52,6 +53,7 @@ def parse(text: str | bytes, name: str = "<string>") -> ModuleOp:
     """Parse and verify IR. `name` is the file name that errors give."""
     module = parse_unverified(text, name)
     verify(module)
+    mark_valid(module)
     return module
 
 

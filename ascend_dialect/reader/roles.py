@@ -47,8 +47,9 @@ from ascend_dialect.ops.structure.launch import LaunchOp
 
 def make_roles_explicit(module: ModuleOp) -> None:
     """Do this to a module that comes from outside, verified or not. Twice is the same as once."""
-    for op in module.walk():
-        if isinstance(op, FuncOp) and op.parent_op() is module and _is_well_formed(op):
+    blocks = (block for region in module.regions for block in region.blocks)
+    for op in (op for block in blocks for op in block.ops):
+        if isinstance(op, FuncOp) and _is_well_formed(op):
             _read_names(op)
 
 

@@ -6,7 +6,7 @@ are used, that sizes are within the limits, and that each op is in a function wh
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, cast
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, StringAttr, TensorType
@@ -34,6 +34,7 @@ from ascend_dialect.reader.settings import verify_settings
 from ascend_dialect.reader.xdsl_internals.verifier import verifying
 
 _ON_WHOLE_ELEMENTS = (Operator, TileOp, SliceOp, StridedOp)
+_SELF_CONTAINED = ("arith.", "math.", "vector.", "memref.load", "memref.store", "memref.view")
 _PREDICATES = {"arith.cmpi": 10, "arith.cmpf": 16}
 """How many each has."""
 _VISIBILITIES = ("public", "private", "nested")
@@ -52,10 +53,22 @@ def verify(module: ModuleOp) -> None:
             raise CompileError("ascend ops cannot be in a second or an inner module", op, [note])
     _verify_dominance(module, set())
     # Operands' definitions come first, so that each verifier may rely on theirs.
+    passed: set[Hashable] = set()
     for op in module.walk(region_first=True):
-        _verify_op(op)
+        with verifying(op):
+            if (form := _local_form(op)) is None or form not in passed:
+                _verify_op(op)
+                passed.add(form)
     verify_roles(module)
     verify_placement(module)
+
+
+def _local_form(op: Operation) -> Hashable | None:
+    """All that decides whether `op` is valid, or None if its surroundings matter too."""
+    is_simple = op.next_op is not None and not (op.regions or op.attributes or op.successors)
+    if not is_simple or not op.name.startswith(_SELF_CONTAINED):
+        return None
+    return type(op), op.operand_types, op.result_types, *op.properties.items()
 
 
 def _values_defined_by(op: Operation) -> Iterator[SSAValue]:
@@ -66,34 +79,34 @@ def _values_defined_by(op: Operation) -> Iterator[SSAValue]:
 
 
 def _verify_op(op: Operation) -> None:
-    with verifying(op):
-        for value in _values_defined_by(op):
-            check_type_limits(value.type)
-        _verify_packed(op)
-        op.verify(verify_nested_ops=False)
-        _verify_choices(op)
-        verify_control_flow(op)
+    for value in _values_defined_by(op):
+        check_type_limits(value.type)
+    _verify_packed(op)
+    op.verify(verify_nested_ops=False)
+    _verify_choices(op)
+    verify_control_flow(op)
 
 
 def _verify_packed(op: Operation) -> None:
     """Only instructions can address half a byte."""
 
     def packed(values: Iterable[SSAValue]) -> list[Shaped]:
-        types = (value.type for value in values)
-        arrays = (cast(Shaped, type) for type in types if isinstance(type, TensorType | MemRefType))
-        return [type for type in arrays if type.element_type == element_type(I4)]
+        arrays = [cast(Shaped, x.type) for x in values if type(x.type) in (TensorType, MemRefType)]
+        return [array for array in arrays if array.element_type == element_type(I4)]
 
-    defined = packed(_values_defined_by(op))
+    defined, used = packed(_values_defined_by(op)), packed(op.operands)
+    if not (defined or used):
+        return
     is_allowed = op.dialect_name() in ("ascend", "scf") and not isinstance(op, _ON_WHOLE_ELEMENTS)
-    if isinstance(op, MatmulOperator) and packed(op.operands):
+    if isinstance(op, MatmulOperator) and used:
         raise VerifyException(
             "an operand cannot be i4, as two share a byte; pass weights packed in i8 to "
             "ascend.widening_mmad with `i4`, or multiply i4 by i4 with ascend.mmad in a kernel"
         )
-    if (defined or packed(op.operands)) and not is_allowed:
+    if not is_allowed:
         raise VerifyException("only instructions take i4; pass it as i8, and use an ascend.view")
-    for type in defined:
-        require(DYNAMIC_INDEX not in type.get_shape(), "a buffer of i4 must have a static shape")
+    for array in defined:
+        require(DYNAMIC_INDEX not in array.get_shape(), "a buffer of i4 must have a static shape")
 
 
 def _verify_choices(op: Operation) -> None:
