@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import math
 import os
 import re
@@ -33,6 +34,8 @@ def run_command(main: Callable[[], int | None]) -> int:
     """Call `main`, and turn whatever goes wrong into a short message and an exit status."""
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
+    # IR is many small objects that live long. Collecting after every 700 takes a tenth of a run.
+    gc.set_threshold(50_000)
     try:
         # Python's own handler would wait for compiled code to return.
         with _on_interrupt(signal.SIG_DFL):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import SupportsIndex, TypeAlias, cast
 
 from xdsl.context import Context
@@ -101,6 +101,7 @@ def element_type(element: Element) -> Attribute:
     return Parser(Context(), element.name).parse_type()
 
 
+@cache
 def scalar_type(element: Element) -> Attribute:
     """The type of one element as an SSA value: `arith` wants integers signless."""
     is_arith_float = element.is_float and element.size > 1
@@ -113,9 +114,12 @@ def _element_named(type: Attribute) -> Element | None:
     return _ELEMENTS.get(str(type).removeprefix("s"))
 
 
+_SHAPED = (MemRefType, TensorType)
+
+
 def shaped(of: SSAValue | Attribute) -> Shaped:
     type = of.type if isinstance(of, SSAValue) else of
-    if not isinstance(type, TensorType | MemRefType):
+    if not isinstance(type, _SHAPED):
         raise VerifyException(f"expected a ranked tensor or memref, but got {type}")
     return cast(Shaped, type)
 
@@ -130,7 +134,7 @@ def element_of(of: SSAValue | Attribute) -> Element:
 
 def shape_of(of: SSAValue | Attribute) -> tuple[int | None, ...]:
     """The logical shape, with None for `?`."""
-    return tuple(None if size == DYNAMIC_INDEX else size for size in shaped(of).get_shape())
+    return tuple([None if n.data == DYNAMIC_INDEX else n.data for n in shaped(of).shape.data])
 
 
 def layout_of(of: SSAValue | Attribute) -> Layout:
@@ -234,9 +238,15 @@ def buffer_type(
 ) -> MemRefType[Attribute]:
     """`buffer_type("f16", [256], space="ub")` is `memref<256xf16, #ascend.space<ub>>`."""
     element, space = as_element(element), _as_space(space)
+    return _memref(element, tuple(map(_dimension, shape)), as_layout(layout, element), space)
+
+
+@lru_cache(1024)
+def _memref(
+    element: Element, shape: tuple[int, ...], layout: Layout, space: Space
+) -> MemRefType[Attribute]:
     memory = NoneAttr() if space is Space.GM else SpaceAttr(space)
-    layout_attribute = _layout_attribute(as_layout(layout, element), element)
-    return MemRefType(element_type(element), list(map(_dimension, shape)), layout_attribute, memory)
+    return MemRefType(element_type(element), shape, _layout_attribute(layout, element), memory)
 
 
 def bytes_type(size: Index | None = None) -> MemRefType[Attribute]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import ClassVar, Concatenate, ParamSpec, SupportsIndex, TypeAlias, TypeVar, cast
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, MemRefType, i1, i64
@@ -73,7 +73,7 @@ def as_integer(number: object) -> int:
 
 
 def as_mixed(integer: object) -> Mixed:
-    is_value = isinstance(integer, SSAValue | Operation)
+    is_value = type(integer) is not int and isinstance(integer, SSAValue | Operation)
     return as_value(cast(ValueLike, integer)) if is_value else as_integer(integer)
 
 
@@ -169,6 +169,11 @@ def separated(items: Iterable[Mixed], separator: str = ", ") -> list[str | Mixed
     return [part for item in items for part in (separator, item)][1:]
 
 
+@lru_cache(4096)
+def _literal_array(literals: tuple[int, ...]) -> Attribute:
+    return DenseArrayBase.from_list(i64, literals)
+
+
 class MixedOp(IRDLOperation):
     """An op on some buffers and a list of `Mixed` integers.
 
@@ -191,11 +196,11 @@ class MixedOp(IRDLOperation):
         properties: Mapping[str, Attribute] | None = None,
     ) -> None:
         mixed = [as_mixed(integer) for integer in integers]
-        literals = [x if isinstance(x, int) else DYNAMIC_INDEX for x in mixed]
+        literals = tuple(x if isinstance(x, int) else DYNAMIC_INDEX for x in mixed)
         super().__init__(
             operands=[[*map(as_value, buffers), *(x for x in mixed if not isinstance(x, int))]],
             result_types=result_types,
-            properties={"literals": DenseArrayBase.from_list(i64, literals), **(properties or {})},
+            properties={"literals": _literal_array(literals), **(properties or {})},
         )
 
     @property

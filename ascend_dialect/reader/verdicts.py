@@ -24,7 +24,8 @@ def _contents(module: ModuleOp) -> list[object]:
     """All that a verifier can see. The names of arguments count, as they may give roles."""
     items: list[object] = []
     for op in module.walk():
-        items += op, op.parent, op.result_types, dict(op.properties), dict(op.attributes)
+        items += op, type(op), op.parent, op.results, op.result_types
+        items += dict(op.properties), dict(op.attributes)
         items += op.operands
         items += op.successors
         for region in op.regions:
