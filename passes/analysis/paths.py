@@ -13,8 +13,8 @@ asked for the value of `%i % 2` at the load, it is
       +------------+-----------------+--> exit
 
 Each real execution is a path of the graph, though not each path need be real. A client says which
-expressions it wants at which points, finds them as constants in each `Visit`, and gives `solve`
-a transfer function for each visit.
+expressions it wants at which points, finds them as constants in each `Visit`, and gives
+`solver.py` a transfer function for each visit.
 """
 
 from __future__ import annotations
@@ -41,12 +41,10 @@ from ascend_dialect.passes.analysis.predicates import (
     Undecided,
 )
 
-_MOST_NODES = 4000
-"""Beyond this, the graph is rebuilt with no facts. That is still sound, but less precise."""
+_MOST_NODES, _MOST_NODES_PER_OP = 4000, 8
+"""Beyond both, the graph is rebuilt with no facts. That is still sound, but less precise."""
 
 T = TypeVar("T")
-Transfer = Callable[[int], int]
-"""A transfer function on a set that is held as a bit vector."""
 
 
 @dataclass(eq=False)
@@ -61,12 +59,12 @@ class Visit:
 
 
 @dataclass(eq=False)
-class _Node:
+class Node:
     """A straight run of visits, under one set of facts."""
 
     facts: Facts
     visits: list[Visit] = field(default_factory=list[Visit])
-    successors: list[_Node] = field(default_factory=list["_Node"])
+    successors: list[Node] = field(default_factory=list["Node"])
 
 
 class Paths:
@@ -83,45 +81,19 @@ class Paths:
     ) -> None:
         explorer = _Explorer(numbering, {around for op in ops for around in ancestors(op)}, wanted)
         try:
-            self._nodes = explorer.explore(keeps_facts=True)
+            nodes = explorer.explore(keeps_facts=True)
         except _TooLarge:
-            self._nodes = explorer.explore(keeps_facts=False)
-        self._nodes = _merge_chains(self._nodes)
+            nodes = explorer.explore(keeps_facts=False)
+        self.nodes = _merge_chains(nodes)
+        """From the kernel's start to its end."""
         self.visits = list(explorer.visits.values())
-        self.size = sum(len(node.visits) for node in self._nodes)
-
-    def solve(self, initial: int, transfers_of: Callable[[Visit], Iterable[Transfer]]) -> int:
-        """Solve a forward dataflow problem, with union at joins, and return the set at the exit.
-
-        The transfer functions must be monotone. They may record what they see on the way.
-        """
-        transfers = {visit: list(transfers_of(visit)) for visit in self.visits}
-        steps = {
-            node: [e for visit in node.visits for e in transfers[visit]] for node in self._nodes
-        }
-        first, last = self._nodes[0], self._nodes[-1]
-        entering, changed = {first: initial}, {first}
-        while changed:
-            for node in self._nodes:
-                if node in changed:
-                    changed.remove(node)
-                    state = entering[node]
-                    for transfer in steps[node]:
-                        state = transfer(state)
-                    for successor in node.successors:
-                        old = entering.get(successor)
-                        new = state if old is None else old | state
-                        if new != old:
-                            entering[successor] = new
-                            changed.add(successor)
-        return entering.get(last, initial)
 
 
-def _merge_chains(nodes: list[_Node]) -> list[_Node]:
+def _merge_chains(nodes: list[Node]) -> list[Node]:
     """The same graph, with each unbranched chain of nodes merged into one."""
     entries = Counter(successor for node in nodes for successor in node.successors)
     entries[nodes[-1]] = 2
-    absorbed: set[_Node] = set()
+    absorbed: set[Node] = set()
     for node in (node for node in nodes if node not in absorbed):
         while len(node.successors) == 1 and entries[following := node.successors[0]] == 1:
             node.visits += following.visits
@@ -185,8 +157,9 @@ class _Explorer:
                 raise CompileError(f"{op.name} cannot be analysed; use scf.for and scf.if", op)
         self._predicates.finalize()
         self.visits: dict[tuple[Point, tuple[int, ...]], Visit] = {}
-        self._nodes: dict[tuple[object, frozenset[object]], _Node] = {}
+        self._nodes: dict[tuple[object, frozenset[object]], Node] = {}
         self._keeps_facts = True
+        self._most_nodes = max(_MOST_NODES, _MOST_NODES_PER_OP * len(ops))
 
     def _jump(
         self, reader: Operation, targets: Sequence[SSAValue], values: Sequence[Index | SSAValue]
@@ -228,15 +201,15 @@ class _Explorer:
                     may_exit = self._predicates.query_for(in_step, Point(end, Side.BEFORE))
                     self._branches[Point(loop, Side.BACK_EDGE)].may_exit = may_exit
 
-    def explore(self, keeps_facts: bool) -> list[_Node]:
+    def explore(self, keeps_facts: bool) -> list[Node]:
         """The nodes, from the kernel's start to its end."""
         self._keeps_facts, self._nodes, self.visits = keeps_facts, {}, {}
-        first, last = _Node({}), _Node({})
+        first, last = Node({}), Node({})
         for node in self._block(self._numbering.kernel.body.block, [first]):
             node.successors.append(last)
         return [first, *self._nodes.values(), last]
 
-    def _connect(self, node: _Node, place: object, position: int, facts: Facts) -> list[_Node]:
+    def _connect(self, node: Node, place: object, position: int, facts: Facts) -> list[Node]:
         """Add an edge from `node` to the node for `place` and `facts`. Return the latter if new.
 
         Facts that are dead at `position` are dropped first, which is what lets paths merge.
@@ -249,14 +222,14 @@ class _Explorer:
         key = place, frozenset(facts.items())
         is_new = key not in self._nodes
         if is_new:
-            if self._keeps_facts and len(self._nodes) > _MOST_NODES:
+            if self._keeps_facts and len(self._nodes) > self._most_nodes:
                 raise _TooLarge
-            self._nodes[key] = _Node(facts)
+            self._nodes[key] = Node(facts)
         if self._nodes[key] not in node.successors:
             node.successors.append(self._nodes[key])
         return [self._nodes[key]] if is_new else []
 
-    def _block(self, block: Block, nodes: list[_Node]) -> list[_Node]:
+    def _block(self, block: Block, nodes: list[Node]) -> list[Node]:
         for op in self._children[block]:
             nodes = self._visit(Point(op, Side.BEFORE), nodes)
             if isinstance(op, scf.ForOp):
@@ -268,7 +241,7 @@ class _Explorer:
             nodes = self._visit(Point(op, Side.AFTER), nodes)
         return nodes
 
-    def _visit(self, point: Point, nodes: list[_Node]) -> list[_Node]:
+    def _visit(self, point: Point, nodes: list[Node]) -> list[Node]:
         """Add `point` to each node, splitting one whose facts leave a wanted value open."""
         queries = self._queries.get(point, {})
         position = self._numbering.position(point)
@@ -276,7 +249,7 @@ class _Explorer:
         def answers(facts: Facts) -> tuple[int, ...]:
             return tuple(query(facts) for query in queries.values())
 
-        result: list[_Node] = []
+        result: list[Node] = []
         for node in nodes:
             for values, facts in _outcomes(answers, node.facts):
                 visit = self._interned(point, values)
@@ -292,8 +265,8 @@ class _Explorer:
             self.visits[point, values] = Visit(point, named)
         return self.visits[point, values]
 
-    def _if(self, op: scf.IfOp, nodes: list[_Node]) -> list[_Node]:
-        branch, result = self._branches[Point(op, Side.BEFORE)], list[_Node]()
+    def _if(self, op: scf.IfOp, nodes: list[Node]) -> list[Node]:
+        branch, result = self._branches[Point(op, Side.BEFORE)], list[Node]()
         start, end = self._numbering.start[op], self._numbering.end[op]
         outcomes = [(node, *case) for node in nodes for case in _outcomes(branch.test, node.facts)]
         for answer, region in ((1, op.true_region), (0, op.false_region)):
@@ -309,11 +282,11 @@ class _Explorer:
                 result += self._connect(node, op, end, branch.jumps[answer](facts))
         return result
 
-    def _loop(self, loop: scf.ForOp, nodes: list[_Node]) -> list[_Node]:
+    def _loop(self, loop: scf.ForOp, nodes: list[Node]) -> list[Node]:
         start, end = self._numbering.start[loop], self._numbering.end[loop]
-        body, side, done = loop.body.block, Side.BEFORE, list[_Node]()
+        body, side, done = loop.body.block, Side.BEFORE, list[Node]()
         while nodes:
-            branch, heads = self._branches[Point(loop, side)], list[_Node]()
+            branch, heads = self._branches[Point(loop, side)], list[Node]()
             out, into = branch.jumps
             for node in nodes:
                 for runs, facts in _outcomes(branch.test, node.facts):

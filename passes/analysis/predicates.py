@@ -22,6 +22,7 @@ is dropped after its last use, which keeps the graph small.
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -82,10 +83,8 @@ class TrackedExpr:
         low, high = max(low, self.expr.low), min(high, self.expr.high)
         if low > high:
             return self.bounds
-        boundaries = self._boundaries
-        return boundaries[bisect_right(boundaries, low) - 1], boundaries[
-            bisect_left(boundaries, high + 1)
-        ] - 1
+        cuts = self._boundaries
+        return cuts[bisect_right(cuts, low) - 1], cuts[bisect_left(cuts, high + 1)] - 1
 
 
 class Undecided(Exception):
@@ -125,7 +124,8 @@ class PathPredicates:
     def __init__(self, numbering: KernelNumbering) -> None:
         self._numbering = numbering
         self._tracked: dict[Expr, TrackedExpr] = {}
-        self._jumps: list[Jump] = []
+        self._relevant: list[TrackedExpr] = []
+        self._jumps_binding: dict[SSAValue, list[Jump]] = defaultdict(list)
         self._reader = Point(numbering.kernel, Side.BEFORE)
         self._is_relevant = True
 
@@ -135,8 +135,10 @@ class PathPredicates:
         return self._value(x)
 
     def jump(self, reader: Point, bindings: Mapping[SSAValue, Index]) -> Jump:
-        self._jumps.append(Jump(reader, bindings))
-        return self._jumps[-1]
+        jump = Jump(reader, bindings)
+        for variable in bindings:
+            self._jumps_binding[variable].append(jump)
+        return jump
 
     def tracks_residue(self, x: Index, modulus: int) -> bool:
         """Whether some query has needed `x % modulus`."""
@@ -144,37 +146,37 @@ class PathPredicates:
 
     def finalize(self) -> None:
         """Derive each jump's estimates, and each tracked expression's live range."""
-        pending = [tracked for tracked in self._tracked.values() if tracked.is_relevant]
-        followed = set(pending)
+        pending, followed = list(self._relevant), len(self._relevant)
         while pending:
             tracked = pending.pop()
-            variables = variables_of(tracked.expr)
-            for jump in self._jumps:
-                if any(variable in jump.bindings for variable in variables):
-                    jump.estimates[tracked] = self._estimate(tracked, jump)
+            for jump in self._jumps_changing(tracked):
+                jump.estimates[tracked] = self._estimate(tracked, jump)
             # An estimate may track new expressions. Only counters get estimates of their own,
             # or there might be no end to them.
-            found = [s for s in self._tracked.values() if s.is_relevant and s not in followed]
-            followed.update(found)
-            for other in found:
+            for other in self._relevant[followed:]:
                 if _is_counter(other.expr):
                     pending.append(other)
                 else:
                     self._forget_at_jumps(other)
-        changing = {tracked for jump in self._jumps for tracked in jump.estimates}
-        for tracked in followed:
+            followed = len(self._relevant)
+        for tracked in self._relevant:
             # A condition that no jump changes, like `n == 0`, would double the paths through
             # each loop that it is live across. It is kept only if no loop extends its live range.
-            is_invariant = not (tracked.is_exact or tracked.is_in_loop_test or tracked in changing)
+            is_invariant = not (
+                tracked.is_exact or tracked.is_in_loop_test or self._jumps_changing(tracked)
+            )
             positions = [self._numbering.position(reader) for reader in tracked.readers]
             last_uses = [self._last_use(tracked, reader) for reader in tracked.readers]
             if not is_invariant or last_uses == positions:
                 tracked.live_until = max(last_uses)
 
+    def _jumps_changing(self, tracked: TrackedExpr) -> list[Jump]:
+        jumps = (jump for x in variables_of(tracked.expr) for jump in self._jumps_binding[x])
+        return list(dict.fromkeys(jumps))
+
     def _forget_at_jumps(self, tracked: TrackedExpr) -> None:
-        for jump in self._jumps:
-            if any(variable in jump.bindings for variable in variables_of(tracked.expr)):
-                jump.estimates[tracked] = lambda _: tracked.bounds
+        for jump in self._jumps_changing(tracked):
+            jump.estimates[tracked] = lambda _: tracked.bounds
 
     def _last_use(self, tracked: TrackedExpr, reader: Point) -> int:
         """The position until which `reader` keeps a fact live.
@@ -195,7 +197,9 @@ class PathPredicates:
             self._tracked[expr] = TrackedExpr(expr, self._numbering.defined_at(expr))
         tracked = self._tracked[expr]
         tracked.readers.add(self._reader)
-        tracked.is_relevant |= self._is_relevant
+        if self._is_relevant and not tracked.is_relevant:
+            tracked.is_relevant = True
+            self._relevant.append(tracked)
         tracked.is_in_loop_test |= not self._is_relevant
         return tracked
 

@@ -42,8 +42,9 @@ from ascend_dialect.ops.structure.queues import (
     TakeOp,
 )
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
-from ascend_dialect.passes.analysis.paths import Paths, Transfer, Visit
+from ascend_dialect.passes.analysis.paths import Paths, Visit
 from ascend_dialect.passes.analysis.predicates import MOST_VALUES
+from ascend_dialect.passes.analysis.solver import Solution, Transfer
 
 _MOST_STATES = 4096
 State = QueueState[TakeOp]
@@ -119,9 +120,10 @@ class _Check:
             counters = (_induction_variable(loop, numbering) for loop in numbering.loops[op])
             short = [n for n in counters if upper_bound(n) - lower_bound(n) < MOST_VALUES]
             wanted[Point(op, Side.BEFORE)] = short[-1:]
-        self._finish(Paths(numbering, self._used, wanted).solve(1, self._transfers))
+        paths = Paths(numbering, self._used, wanted)
+        self._finish(Solution(paths, 1, int.__or__, self._transfers).at_exit)
 
-    def _transfers(self, visit: Visit) -> Iterator[Transfer]:
+    def _transfers(self, visit: Visit) -> Iterator[Transfer[int]]:
         if visit.point.side is Side.BEFORE and visit.point.op in self._used:
             op = visit.point.op
             yield self._finish if op is self._queue else partial(self._advance, op)

@@ -81,19 +81,14 @@ from ascend_dialect.ops.instructions.sync import (
 from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 from ascend_dialect.passes.analysis.footprints import instruction_kernels
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
+from ascend_dialect.passes.sync.accesses import PipeAccess, accesses_of, needs_barrier
 from ascend_dialect.passes.sync.cleans import insert_cleans
-from ascend_dialect.passes.sync.dependences import (
-    Dependence,
-    PipeAccess,
-    accesses_of,
-    dependences,
-    needs_barrier,
-)
+from ascend_dialect.passes.sync.dependences import Dependences
 from ascend_dialect.passes.sync.links import Link, Site, SiteKind, sites_by_point
 from ascend_dialect.passes.sync.schedule import Scheduler
 
-MAX_SYNCED_OPS = 1000
-"""Instructions are compared in pairs, so an unrolled kernel soon takes too long."""
+MAX_SYNCED_OPS = 20_000
+"""Each access has a bit vector over all the others, so memory grows with the square of this."""
 
 
 @dataclass(frozen=True)
@@ -165,16 +160,16 @@ def _schedule(
         elif isinstance(op, FlagOp | PipeBarrierOp | SyncAllOp):
             existing[core_of(op)].append(op)
     for core, other in ((CoreKind.CUBE, CoreKind.VECTOR), (CoreKind.VECTOR, CoreKind.CUBE)):
-        found = dependences(accesses[core], accesses[other], numbering)
-        if only_automatic:
-            found = [each for each in found if core is CoreKind.VECTOR and _is_automatic(each)]
-        if found:
-            own = accesses[core], found, existing[core]
-            yield core, Scheduler(core, *own, numbering, only_fences=only_automatic).choose()
+        if only_automatic and core is CoreKind.CUBE:
+            continue
+        is_wanted = _is_automatic if only_automatic else None
+        dependences = Dependences(accesses[core], accesses[other], numbering, is_wanted)
+        if any(dependences):
+            scheduler = Scheduler(core, dependences, existing[core], numbering, only_automatic)
+            yield core, scheduler.choose()
 
 
-def _is_automatic(dependence: Dependence) -> bool:
-    earlier, later = dependence.earlier, dependence.later
+def _is_automatic(earlier: PipeAccess, later: PipeAccess) -> bool:
     return bool(earlier.spans and later.spans) and (earlier.pipe, later.pipe) in AUTOMATIC_SYNC
 
 

@@ -1,15 +1,14 @@
 """Dependence analysis: the pairs of one core's accesses that must stay in program order.
 
-Two accesses conflict if their bytes may overlap, one of them writes, and the hardware does not
-already order them. Each conflict is tested once for each pair of slots and each loop that could
-carry it, by comparing bounds on the byte ranges, as in Banerjee's test. Given
+Two accesses conflict if their bytes may overlap (`overlaps.py`), one of them writes, and the
+hardware does not already order them. Given
 
     scf.for %i = 0 to 8 {
       load    %rows[%i % 2] <- %x[128 * %i]        (MTE2)
       store   %y[128 * %i]  <- %rows[%i % 2]       (MTE3)
     }
 
-it finds these, with the same again for slot 1 of %rows:
+there are these, with the same again for slot 1 of %rows:
 
     load  -> store    %rows, slot 0    levels 0, 1    read after write
     store -> load     %rows, slot 0    levels 0, 1    write after read
@@ -22,73 +21,32 @@ on %y, since each iteration moves on by as much as it writes.
 The test looks only at bytes, so some of these never happen: no store follows a store within one
 iteration. `ordering.py` ignores those, since no path has them. For the same reason no dependence
 distance is computed here: that a slot comes round every second iteration shows in the paths.
+
+An unrolled kernel that reuses its buffers has a dependence for nearly every pair of instructions,
+so they are never all listed. `ordering.py` asks only about the few accesses that may still be
+running when another starts, and each answer is remembered.
 """
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, product
 from math import inf
+from typing import NamedTuple
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from ascend_dialect.builder.walks import tiling_key_of
-from ascend_dialect.core.index import Expr, Index, linear, lower_bound, upper_bound
-from ascend_dialect.errors import CompileError
-from ascend_dialect.hardware.chips import Pipe, Space
+from ascend_dialect.hardware.chips import Pipe
 from ascend_dialect.interface.contract import DISJOINT_WRITES
-from ascend_dialect.ops.attributes import space_of
-from ascend_dialect.ops.instructions.atomics import atomic_kind
-from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.cube import KEEP, MmadOp
+from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import CrossCoreOp, CrossCoreSetOp
-from ascend_dialect.ops.structure.buffers import MAX_COPIES, AllocOp
-from ascend_dialect.passes.analysis.footprints import SymbolicAccess, symbolic_accesses
 from ascend_dialect.passes.analysis.numbering import KernelNumbering
-
-Span = tuple[Index, Index]
-"""The first byte, and one past the last."""
-
-
-@dataclass(eq=False)
-class PipeAccess:
-    """What one op reads, or what it writes, in one buffer: the bytes `spans` + `slot` * `pitch`.
-
-    A flag between cores is an access with no buffer, so that it can be one end of a dependence.
-    """
-
-    op: Operation
-    pipe: Pipe
-    writes: bool = False
-    root: SSAValue | None = None
-    """The `ascend.alloc` or kernel argument that the buffer is a view of."""
-    slot: Index = 0
-    """Which of the buffer's `slots` copies it uses. They are `pitch` bytes apart."""
-    slots: int = 1
-    pitch: int = 0
-    spans: list[Span] = field(default_factory=list[Span])
-    copied_from: SSAValue | None = None
-    """The root of the source, if the op is a copy."""
-    has_unit_flag: bool = False
-    """Whether it is in L0C, and certain to wait for the full and empty bits there."""
-    atomic_kind: str = ""
-
-    @property
-    def alloc(self) -> AllocOp | None:
-        return self.root.owner if self.root and isinstance(self.root.owner, AllocOp) else None
-
-    @property
-    def memory(self) -> Space | SSAValue | None:
-        """Its alias class: an on-chip memory, or an argument. Different classes never overlap."""
-        return space_of(self.root) if self.root and self.alloc else self.root
-
-    @property
-    def extent(self) -> tuple[int, int]:
-        """Constant bounds on the spans, clipped to the buffer: no sync can mend an overrun."""
-        low = min(lower_bound(start) for start, _ in self.spans)
-        high = max(upper_bound(end) for _, end in self.spans)
-        return max(low, 0), min(high, self.alloc.copy_bytes) if self.alloc else high
+from ascend_dialect.passes.sync.accesses import PipeAccess, needs_barrier
+from ascend_dialect.passes.sync.overlaps import Bounds, colliding_shifts, overlaps
 
 
 @dataclass(frozen=True)
@@ -107,221 +65,210 @@ class Dependence:
     common_loops: int
 
 
-def accesses_of(op: Instruction, numbering: KernelNumbering) -> list[PipeAccess]:
-    """The reads and the writes of `op`, grouped by buffer and slot."""
-    found: dict[object, PipeAccess] = {}
-    pipe = op.pipe(numbering.chip)
-    for symbolic in symbolic_accesses(op, numbering.tracer, numbering.chip):
-        slot, slots, pitch, span = _split_slot(symbolic)
-        access = PipeAccess(op, pipe, symbolic.writes, symbolic.root, slot, slots, pitch)
-        found.setdefault((access.root, access.writes, slot, pitch), access).spans.append(span)
-    if pipe not in (Pipe.V, Pipe.M) and (source := op.buffer("src")) is not None:
-        for access in found.values():
-            access.copied_from = numbering.tracer.place(source).root
-    for access in found.values():
-        access.atomic_kind = "" if access.alloc else atomic_kind(op)
-    if lower_bound(numbering.tracer.trace(op.fields.get("unit_flag", 0))) >= KEEP:
-        for access in found.values():
-            access.has_unit_flag = access.memory is Space.L0C
-    return list(found.values())
+class _Kind(NamedTuple):
+    """All that the rules of conflict ask about an access, other than its bytes."""
+
+    pipe: Pipe
+    writes: bool
+    tiling_key: int | None
+    atomic_kind: str
+    has_unit_flag: bool
+    is_large_mmad: bool
+    copy: tuple[SSAValue | None, SSAValue] | None
+    """The roots of its target and its source, if it is a copy."""
+
+    @staticmethod
+    def of(access: PipeAccess, numbering: KernelNumbering) -> _Kind:
+        op, source = access.op, access.copied_from
+        return _Kind(
+            access.pipe,
+            access.writes,
+            tiling_key_of(op),
+            access.atomic_kind,
+            access.has_unit_flag,
+            isinstance(op, MmadOp) and needs_barrier(op, numbering) == 0,
+            None if source is None else (access.root, source),
+        )
 
 
-def _split_slot(symbolic: SymbolicAccess) -> tuple[Index, int, int, Span]:
-    """The slot, the number of slots, their pitch, and the span within the slot."""
-    alloc, start, end = symbolic.root.owner, symbolic.start, symbolic.end
-    if not isinstance(alloc, AllocOp):
-        return 0, 1, 0, (start, end)
-    if alloc.address is None:
-        raise CompileError("this buffer has no address; run ascend-plan-memory first", alloc)
-    if alloc.copy_count > 1:
-        return symbolic.slot, alloc.copy_count, alloc.copy_bytes, (start, end)
-    # Double buffering by hand: treat an offset such as `i % 2 * 4096` as a slot and its pitch.
-    for atom, pitch in start.terms.items() if isinstance(start, Expr) else ():
-        if atom.operator == "mod" and 0 == atom.low < atom.high < MAX_COPIES:
-            span = start - atom.value * pitch, end - atom.value * pitch
-            if upper_bound(span[1]) - lower_bound(span[0]) <= pitch:
-                return atom.value, atom.high + 1, pitch, span
-    return 0, 1, 0, (start, end)
-
-
-def needs_barrier(op: MmadOp, numbering: KernelNumbering) -> Index:
-    return op.needs_barrier(numbering.tracer.fields(op), numbering.chip)
-
-
-def dependences(
-    accesses: list[PipeAccess], others: list[PipeAccess], numbering: KernelNumbering
-) -> list[Dependence]:
-    """Those among one core's `accesses`. `others` are the accesses of the other kind of core."""
-    by_memory: dict[object, list[_Bounds]] = defaultdict(list)
-    for access in accesses:
-        if access.spans:
-            by_memory[access.memory].append(_Bounds(access, numbering))
-    found = [
-        dependence
-        for bounds in by_memory.values()
-        for later in bounds
-        for earlier in bounds
-        if _may_conflict(earlier, later, numbering)
-        for dependence in _dependences_between(earlier, later, numbering)
-    ]
-    return [*found, *_around_cross_core_flags(accesses, others, numbering)]
-
-
-def _around_cross_core_flags(
-    accesses: list[PipeAccess], others: list[PipeAccess], numbering: KernelNumbering
-) -> Iterator[Dependence]:
-    """A `cross_core_set` waits only for its own pipe, but other cores take it to release all
-    shared memory. So it depends on the accesses of every other pipe to that memory. In the same
-    way, those accesses depend on a `cross_core_wait` that holds only one pipe.
-    """
-    flags = [access for access in accesses if isinstance(access.op, CrossCoreOp)]
-    if any(isinstance(flag.op, CrossCoreOp) and flag.op.is_barrier for flag in [*flags, *others]):
-        # Cores of this kind run this same code, and share GM.
-        others = [*others, *(access for access in accesses if access.root and not access.alloc)]
-    for flag in flags:
-        for access in accesses:
-            is_shared = any(o.root is access.root and (o.writes or access.writes) for o in others)
-            if is_shared and access.pipe is not flag.pipe:
-                common = numbering.common_loops(access.op, flag.op)
-                levels = tuple(range(common + 1))
-                for slot in range(access.slots):
-                    if isinstance(flag.op, CrossCoreSetOp):
-                        yield Dependence(access, flag, (slot, 0), levels, common)
-                    else:
-                        yield Dependence(flag, access, (0, slot), levels, common)
-
-
-class _Bounds:
-    """Symbolic bounds on the bytes of an access, over the iterations of the loops around it.
-
-    Depth 0 is the outermost loop. For bytes `256 * i + 32 * j` to 32 more, with `j` from 0 to 7
-    inside `i`, the hull at depth 1 is `256 * i` to `256 * i + 256`, and the strided hull at depth 0
-    is 0 to 256 with a stride of 256.
-    """
-
-    def __init__(self, access: PipeAccess, numbering: KernelNumbering) -> None:
-        self.access, self._numbering = access, numbering
-        self.loops, self.key = numbering.loops[access.op], tiling_key_of(access.op)
-        self.address = (access.alloc and access.alloc.address) or 0
-        low, high = access.extent
-        self.low, self.high = self.address + low, self.address + high
-        self.last = self.high + access.pitch * (access.slots - 1)
-        self._hulls: dict[int, list[Span]] = {}
-        self._strided_hulls: dict[int, tuple[list[Span], int]] = {}
-
-    def hulls(self, depth: int) -> list[Span]:
-        """Bounds on each span over all iterations of the loop at `depth` and those inside it."""
-        if depth >= len(self.loops):
-            return self.access.spans
-        if depth not in self._hulls:
-            self._hulls[depth] = [self._hull(span, depth) for span in self.access.spans]
-        return self._hulls[depth]
-
-    def strided_hulls(self, depth: int) -> tuple[list[Span], int]:
-        """The hulls without their term in the induction variable at `depth`, and its coefficient.
-
-        They are `[], 0` unless the access is known to advance with every iteration.
-        """
-        if depth not in self._strided_hulls:
-            loop, trace = self.loops[depth], self._numbering.tracer.trace
-            counter, start = trace(loop.body.block.args[0]), self.access.spans[0][0]
-            atom = counter.atom if isinstance(counter, Expr) else None
-            stride = start.terms.get(atom, 0) if atom and isinstance(start, Expr) else 0
-            if stride and self.least_step(depth) >= 1:
-                moved = counter * stride
-                spans = [self._hull((a - moved, b - moved), depth) for a, b in self.access.spans]
-                self._strided_hulls[depth] = spans, stride
-            else:
-                self._strided_hulls[depth] = [], 0
-        return self._strided_hulls[depth]
-
-    def least_step(self, depth: int) -> int:
-        return lower_bound(self._numbering.tracer.trace(self.loops[depth].step))
-
-    def _hull(self, span: Span, depth: int) -> Span:
-        position = self._numbering.start[self.loops[depth]]
-        return self._lower_bound_at(span[0], position), -self._lower_bound_at(-span[1], position)
-
-    def _lower_bound_at(self, x: Index, position: int) -> Index:
-        """A lower bound on `x` in terms of the values that are defined by `position`."""
-        if isinstance(x, int):
-            return x
-        defined_at = self._numbering.atom_defined_at
-        kept = {a: f for a, f in x.terms.items() if defined_at(a) <= position}
-        return linear(kept) + lower_bound(x - linear(kept))
-
-
-def _may_conflict(earlier: _Bounds, later: _Bounds, numbering: KernelNumbering) -> bool:
+def _may_conflict(a: _Kind, b: _Kind, are_disjoint_writes: bool) -> bool:
     """Whether the two need ordering if they overlap. docs/sync.md has the table of rules."""
-    a, b = earlier.access, later.access
-    if not (a.writes or b.writes) or earlier.low >= later.last or later.low >= earlier.last:
+    if not (a.writes or b.writes):
         return False
-    if None not in (earlier.key, later.key) and earlier.key != later.key:
+    if None not in (a.tiling_key, b.tiling_key) and a.tiling_key != b.tiling_key:
         return False
     if a.atomic_kind and a.atomic_kind == b.atomic_kind:
         return False
     if a.pipe is not b.pipe:
         return not (a.has_unit_flag and b.has_unit_flag)
-    if isinstance(a.op, MmadOp):
-        return needs_barrier(a.op, numbering) != 0
-    if a.pipe is Pipe.S or _are_parts_of_one_write(a, b, numbering):
+    if a.pipe is Pipe.M:
+        return not a.is_large_mmad
+    if a.pipe is Pipe.S:
         return False
+    if a.writes and b.writes:
+        return not are_disjoint_writes or bool(a.atomic_kind or b.atomic_kind)
     # Only these pipes can read what they write.
-    return a.pipe in (Pipe.V, Pipe.FIX) or (a.writes and b.writes)
+    return a.pipe in (Pipe.V, Pipe.FIX)
 
 
-def _are_parts_of_one_write(a: PipeAccess, b: PipeAccess, numbering: KernelNumbering) -> bool:
-    """Whether `ascend.disjoint_writes` promises that these two writes do not overlap."""
-    if not (a.writes and b.writes and DISJOINT_WRITES in numbering.kernel.attributes):
-        return False
-    if a.atomic_kind or b.atomic_kind:
-        return False
-    return a is b or (a.root is b.root and a.copied_from is b.copied_from is not None)
+class _Sorted:
+    """Bit vectors with keys, for finding the union of those whose key is below a value."""
+
+    def __init__(self, entries: Iterable[tuple[int, int]]) -> None:
+        entries = sorted(entries)
+        self._keys = [key for key, _ in entries]
+        self._unions = [0, *accumulate((bits for _, bits in entries), int.__or__)]
+
+    def below(self, key: float) -> int:
+        return self._unions[bisect_left(self._keys, key)]
 
 
-def _dependences_between(
-    earlier: _Bounds, later: _Bounds, numbering: KernelNumbering
-) -> Iterator[Dependence]:
-    """One for each pair of slots whose bytes may overlap at some level."""
-    a, b = earlier.access, later.access
-    common = numbering.common_loops(a.op, b.op)
-    if not common and numbering.start[a.op] >= numbering.start[b.op]:
-        return
-    offsets = [
-        list(_colliding_offsets(earlier, later, level, common)) for level in range(common + 1)
-    ]
-    for first in range(a.slots):
-        for second in range(b.slots):
-            moved = first * a.pitch - second * b.pitch
-            if earlier.low + moved < later.high and later.low < earlier.high + moved:
-                apart = later.address - earlier.address - moved
-                levels = tuple(
-                    level
-                    for level, ranges in enumerate(offsets)
-                    if any(low < apart < high for low, high in ranges)
-                )
-                if levels:
-                    yield Dependence(a, b, (first, second), levels, common)
+class Dependences:
+    """Those among one core's `accesses`, found on demand.
 
-
-def _colliding_offsets(
-    earlier: _Bounds, later: _Bounds, level: int, common: int
-) -> Iterator[tuple[float, float]]:
-    """Open ranges of (later slot's address - earlier slot's) at which the two overlap at `level`.
-
-    If both advance by the same stride, the dependence distance of at least one iteration moves
-    the later access on by at least one stride. Otherwise their hulls over the loop are compared.
+    `others` are the accesses of the other kind of core. A set of accesses is a bit vector, with a
+    bit for each access, each of its slots, and each level of the loops around it.
     """
-    depth = level - 1 if level else common
-    ours, theirs, advance = earlier.hulls(depth), later.hulls(depth), 0
-    if (
-        level
-        and (stride := earlier.strided_hulls(depth)[1])
-        and stride == later.strided_hulls(depth)[1]
-    ):
-        ours, theirs = earlier.strided_hulls(depth)[0], later.strided_hulls(depth)[0]
-        advance = stride * earlier.least_step(depth)
-    for start, end in ours:
-        for other_start, other_end in theirs:
-            low, high = lower_bound(start - other_end), upper_bound(end - other_start)
-            yield -inf if advance > 0 else low - advance, inf if advance < 0 else high - advance
+
+    def __init__(
+        self,
+        accesses: Sequence[PipeAccess],
+        others: Sequence[PipeAccess],
+        numbering: KernelNumbering,
+        is_wanted: Callable[[PipeAccess, PipeAccess], bool] | None = None,
+    ) -> None:
+        """`is_wanted` may leave out pairs, by their pipes or by whether they have a buffer."""
+        self.accesses, self._numbering, self._is_wanted = accesses, numbering, is_wanted
+        self.first_bit: dict[PipeAccess, int] = {}
+        self._owners: list[PipeAccess] = []
+        """The access of each bit."""
+        for access in accesses:
+            self.first_bit[access] = len(self._owners)
+            self._owners += [access] * access.slots * self.levels(access)
+        self._bounds = {access: Bounds(access, numbering) for access in accesses if access.spans}
+        self._kinds = {access: _Kind.of(access, numbering) for access in self._bounds}
+        self._of_kind: dict[_Kind, int] = defaultdict(int)
+        for access, kind in self._kinds.items():
+            self._of_kind[kind] |= self.bits(access)
+        self._by_shift = self._index_patterns()
+        self._found: dict[tuple[PipeAccess, PipeAccess], list[Dependence]] = {}
+        self._suspects = {access: [0] * access.slots for access in accesses}
+        """For each slot, the bits that it is not yet known to be independent of."""
+        for access, bits in (*self._by_extent(), *self._around_cross_core_flags(others)):
+            self._suspects[access] = [old | bits for old in self._suspects[access]]
+
+    def levels(self, access: PipeAccess) -> int:
+        return len(self._numbering.loops[access.op]) + 1
+
+    def bit(self, access: PipeAccess, slot: int, level: int = 0) -> int:
+        return 1 << self.first_bit[access] + slot * self.levels(access) + level
+
+    def bits(self, access: PipeAccess) -> int:
+        """Those of all its slots and levels."""
+        return ((1 << access.slots * self.levels(access)) - 1) << self.first_bit[access]
+
+    def __iter__(self) -> Iterator[Dependence]:
+        for access in self.accesses:
+            for slot in range(access.slots):
+                yield from self.on(-1, access, slot)
+
+    def may_be_on(self, running: int, later: PipeAccess, slot: int) -> bool:
+        """A quick test. If it fails, `on` would find nothing."""
+        return bool(running & self._suspects[later][slot])
+
+    def on(self, running: int, later: PipeAccess, slot: int) -> Iterator[Dependence]:
+        """The dependences of `later`, using `slot`, on the set `running`. The nearest is first."""
+        preceding = self.bit(later, 0) - 1
+        while pending := running & self._suspects[later][slot]:
+            earlier = self._owners[(pending & preceding or pending).bit_length() - 1]
+            for dependence in self._between(earlier, later):
+                if dependence.slots[1] == slot and running & self._awaited(dependence):
+                    yield dependence
+            running &= ~self.bits(earlier)
+
+    def _awaited(self, dependence: Dependence) -> int:
+        """The earlier access's bits. A loop that is around only that access counts as level 0."""
+        return sum(
+            self.bit(dependence.earlier, dependence.slots[0], level)
+            for level in range(self.levels(dependence.earlier))
+            if (level if level <= dependence.common_loops else 0) in dependence.levels
+        )
+
+    def _between(self, earlier: PipeAccess, later: PipeAccess) -> list[Dependence]:
+        """Test one pair, and take all that this shows to be independent off the suspects."""
+        if (earlier, later) not in self._found:
+            found, independent = self._test(earlier, later)
+            self._found[earlier, later], suspects = found, self._suspects[later]
+            suspects[:] = [bits & ~(independent | self.bits(earlier)) for bits in suspects]
+            for dependence in found:
+                suspects[dependence.slots[1]] |= self._awaited(dependence)
+        return self._found[earlier, later]
+
+    def _test(self, earlier: PipeAccess, later: PipeAccess) -> tuple[list[Dependence], int]:
+        """The pair's dependences, and other accesses that have none with `later` for one reason."""
+        numbering = self._numbering
+        common = numbering.common_loops(earlier.op, later.op)
+        is_wanted = self._is_wanted is None or self._is_wanted(earlier, later)
+        if not (earlier.spans and later.spans):
+            pairs, levels = product(range(earlier.slots), range(later.slots)), range(common + 1)
+            found = [Dependence(earlier, later, slots, tuple(levels), common) for slots in pairs]
+            return found if is_wanted else [], 0
+        a, b = self._kinds[earlier], self._kinds[later]
+        is_one_write = earlier is later or (a.copy is not None and a.copy == b.copy)
+        is_promised = is_one_write and DISJOINT_WRITES in numbering.kernel.attributes
+        if not (is_wanted and _may_conflict(a, b, is_promised)):
+            return [], 0 if earlier is later else self._of_kind[a]
+        ours, theirs = self._bounds[earlier], self._bounds[later]
+        if not common and numbering.start[earlier.op] >= numbering.start[later.op]:
+            return [], 0
+        found = [Dependence(earlier, later, *at, common) for at in overlaps(ours, theirs, common)]
+        if found or (alike := self._by_shift.get(ours.pattern)) is None:
+            return found, 0
+        missing = alike.below(inf)
+        for low, high in colliding_shifts(ours, theirs, common):
+            missing &= ~alike.below(high) | alike.below(low + 1)
+        return [], missing
+
+    def _index_patterns(self) -> dict[Hashable, _Sorted]:
+        """So that one test settles all the copies of an unrolled access with a symbolic address."""
+        groups: dict[Hashable, list[Bounds]] = defaultdict(list)
+        for bounds in self._bounds.values():
+            groups[bounds.pattern].append(bounds)
+        return {
+            pattern: _Sorted((bounds.shift, self.bits(bounds.access)) for bounds in group)
+            for pattern, group in groups.items()
+            if len(group) > 1
+        }
+
+    def _by_extent(self) -> Iterator[tuple[PipeAccess, int]]:
+        """Each access, with those in the same memory whose constant bounds overlap its own."""
+        by_memory: dict[object, list[Bounds]] = defaultdict(list)
+        for access, bounds in self._bounds.items():
+            by_memory[access.memory].append(bounds)
+        for group in by_memory.values():
+            starts = _Sorted((bounds.low, self.bits(bounds.access)) for bounds in group)
+            ends = _Sorted((bounds.last, self.bits(bounds.access)) for bounds in group)
+            for bounds in group:
+                yield bounds.access, starts.below(bounds.last) & ~ends.below(bounds.low + 1)
+
+    def _around_cross_core_flags(
+        self, others: Sequence[PipeAccess]
+    ) -> Iterator[tuple[PipeAccess, int]]:
+        """A `cross_core_set` waits only for its own pipe, but other cores take it to release all
+        shared memory. So it depends on the accesses of every other pipe to that memory. In the same
+        way, those accesses depend on a `cross_core_wait` that holds only one pipe.
+        """
+        flags = [access for access in self.accesses if isinstance(access.op, CrossCoreOp)]
+        if any(isinstance(x.op, CrossCoreOp) and x.op.is_barrier for x in [*flags, *others]):
+            # Cores of this kind run this same code, and share GM.
+            others = [*others, *(access for access in self._bounds if access.alloc is None)]
+        used, written = {x.root for x in others}, {x.root for x in others if x.writes}
+        shared = [x for x in self._bounds if x.root in (used if x.writes else written)]
+        sets = [flag for flag in flags if isinstance(flag.op, CrossCoreSetOp)]
+        waits = [flag for flag in flags if not isinstance(flag.op, CrossCoreSetOp)]
+        for earlier, later in ((shared, sets), (waits, shared)):
+            on_other_pipes = {
+                pipe: sum(self.bits(access) for access in earlier if access.pipe is not pipe)
+                for pipe in {access.pipe for access in later}
+            }
+            yield from ((access, on_other_pipes[access.pipe]) for access in later)

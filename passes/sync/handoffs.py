@@ -30,7 +30,7 @@ from ascend_dialect.builder.walks import ancestors
 from ascend_dialect.core.index import Index, equal, less, lower_bound, negate
 from ascend_dialect.hardware.chips import EVENTS, CoreKind, Pipe
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
-from ascend_dialect.passes.sync.dependences import PipeAccess
+from ascend_dialect.passes.sync.accesses import PipeAccess
 from ascend_dialect.passes.sync.links import Link, Site, SiteKind
 
 _Boundary = tuple[tuple[Point, Index], ...]
@@ -104,6 +104,10 @@ class _PhaseFinder:
         for access in accesses:
             for op in ancestors(access.op):
                 self._uses[op][access.pipe, access.slot] = None
+        self._users: dict[Block | None, list[Operation]] = defaultdict(list)
+        """The ops of each block that use the buffer, in program order."""
+        for op in sorted(self._uses, key=numbering.start.__getitem__):
+            self._users[op.parent].append(op)
         self.guards = max(
             sum(isinstance(op, scf.IfOp) for op in ancestors(access.op)) for access in accesses
         )
@@ -121,7 +125,7 @@ class _PhaseFinder:
     def phases(self, guards: int, block: Block | None = None) -> Iterator[_Phase]:
         """In program order, entering up to `guards` nested `scf.if`s that lie within one phase."""
         block = self._numbering.kernel.body.block if block is None else block
-        for use, group in groupby((op for op in block.ops if op in self._uses), self._only_use):
+        for use, group in groupby(self._users[block], self._only_use):
             ops = list(group)
             is_guarded = all(isinstance(op, scf.IfOp) for op in ops)
             if isinstance(use, tuple) and not (is_guarded and guards):

@@ -48,11 +48,6 @@ class Link:
     slots: int = 1
     only_for: Operation | None = None
     """For a barrier that runs only if this Mmad is small, and so orders no other op."""
-    part_of: Link | None = None
-    """The link that `Pairing.parts` split this from.
-
-    No two parts have the same slot's flag set at once, so the analyses give them common flags.
-    """
 
     @property
     def pipes(self) -> tuple[Pipe, Pipe]:

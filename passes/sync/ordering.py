@@ -2,254 +2,182 @@
 
 This is a forward bit-vector dataflow problem on the path graph, with union at joins. Each pipe has
 a *row*: the set of accesses that may still be running when that pipe starts its next instruction.
-Each flag has a row too: those that may still be running when it is raised.
+A flag has a row from its set to its wait: those that may still be running when it is raised.
 
     op                  transfer function                        V's row    the flag's row
-    load  (on MTE2)     add the access to every row              {load}     {load}
+    load  (on MTE2)     add the access to every row              {load}
     set_flag MTE2_V     flag = MTE2's row, less its accesses     {load}     {}
-    wait_flag MTE2_V    V's row = V's row & flag                 {}         {}
-    vadd  (on V)        check V's row against its dependences    {vadd}     {vadd}
+    wait_flag MTE2_V    V's row = V's row & flag                 {}
+    vadd  (on V)        check V's row against its dependences    {vadd}
 
 Without the wait, `load` would be in V's row at the `vadd`, and that dependence unordered. Since a
 set copies a whole row, order is transitive through a third pipe.
 
-A row is widened in two ways, and all rows are packed into one Python integer:
+An access starts at level 0, and the back edge of the nth loop around it moves it to level n, unless
+an outer loop already has. So its level is the `Dependence` level at which a later op meets it.
 
-- *Planes* tell loop-carried dependences apart. An access starts in plane 0, and the back edge of
-  the nth loop around it moves it to plane n, unless an outer loop already has. So its plane is the
-  `Dependence` level at which a later op meets it. A plane has a bit for each access and slot.
-- *Lanes* solve many problems in one run. Each lane has all the planes, and leaves out different
-  links, so that pruning tries many candidates at once.
+To see whether the others imply a link, its waits are switched off and the solution is updated.
+That ends at the first unordered dependence, or where later flags have made up for the loss, so a
+trial costs little however long the kernel is.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import count, islice
 
 from xdsl.ir import Operation
 
 from ascend_dialect.hardware.chips import Pipe
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
-from ascend_dialect.passes.analysis.paths import Paths, Transfer, Visit
-from ascend_dialect.passes.sync.dependences import Dependence, PipeAccess
+from ascend_dialect.passes.analysis.paths import Paths, Visit
+from ascend_dialect.passes.analysis.solver import Solution, Transfer
+from ascend_dialect.passes.sync.accesses import PipeAccess
+from ascend_dialect.passes.sync.dependences import Dependence, Dependences
 from ascend_dialect.passes.sync.links import Link, SiteKind, executed_sites, sites_by_point
 
-_MOST_BITS = 1 << 14
-"""In one row. It limits the lanes, and so the candidates in one batch."""
-_MOST_VISITS = 20_000
-"""In all the batches of one search for implied links. It bounds the time for huge kernels."""
+_MOST_PRUNING = 100
+"""Pruning stops once it has done this many times the work of the first solution."""
+
+Rows = dict[int, int]
+"""By the number of a pipe or a flag."""
+
+
+class AccessSets:
+    """The sets of a core's accesses that the transfer functions need, whatever the links are."""
+
+    def __init__(self, dependences: Dependences, numbering: KernelNumbering) -> None:
+        self.dependences, self.numbering = dependences, numbering
+        self.starting_at: dict[Point, list[PipeAccess]] = defaultdict(list)
+        self.on_pipe: dict[Pipe, int] = defaultdict(int)
+        self.in_loop: dict[Operation, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+        """The bits of each loop's accesses, by level."""
+        for access in dependences.accesses:
+            self.starting_at[Point(access.op, Side.BEFORE)].append(access)
+            self.on_pipe[access.pipe] |= dependences.bits(access)
+            for level in range(dependences.levels(access)):
+                bits = sum(dependences.bit(access, slot, level) for slot in range(access.slots))
+                for loop in numbering.loops[access.op]:
+                    self.in_loop[loop][level] |= bits
+
+    def of_op(self, op: Operation) -> int:
+        return sum(map(self.dependences.bits, self.starting_at.get(Point(op, Side.BEFORE), ())))
+
+
+class _Unordered(Exception):
+    """A link that was switched off is needed."""
+
+
+def _joined(one: Rows, other: Rows) -> Rows:
+    return one | {row: bits | one.get(row, 0) for row, bits in other.items()}
 
 
 class Ordering:
-    """Lays out the bits for some dependences, and answers questions about sets of links."""
+    """The solution for one choice of `links`.
 
-    def __init__(
-        self, dependences: Sequence[Dependence], paths: Paths, numbering: KernelNumbering
-    ) -> None:
-        self.paths, self._dependences = paths, dependences
-        self.bit: dict[tuple[PipeAccess, int], int] = {}
-        """The bit in plane 0 of each access and slot that something depends on."""
-        self.own: dict[Pipe | Operation, int] = defaultdict(int)
-        """The bits of each pipe's and of each op's accesses, in all planes."""
-        self.carried: dict[Operation, int] = defaultdict(int)
-        """The bits that each loop's back edge moves to its plane."""
-        self.numbering = numbering
-        for dependence in dependences:
-            key = dependence.earlier, dependence.slots[0]
-            self.bit.setdefault(key, 1 << len(self.bit))
-            # A dependence at every level needs no planes to tell its levels apart.
-            if len(dependence.levels) <= dependence.common_loops:
-                for loop in numbering.loops[key[0].op]:
-                    self.carried[loop] |= self.bit[key]
-        self.plane_bits = len(self.bit)
-        self.plane_count = max((len(numbering.loops[loop]) + 2 for loop in self.carried), default=1)
-        self.lane_bits = max(1, self.plane_bits * self.plane_count)
-        in_all_planes = _replicator(range(self.plane_count), self.plane_bits)
-        for (access, _), bit in self.bit.items():
-            for owner in (access.pipe, access.op):
-                self.own[owner] |= bit * in_all_planes
-        self.awaited: dict[tuple[PipeAccess, int], int] = defaultdict(int)
-        """The bits that must have left its pipe's row when an access starts on a slot."""
-        for dependence in dependences:
-            self.awaited[dependence.later, dependence.slots[1]] |= self._bits(dependence)
-        self.accesses: dict[Point, dict[PipeAccess, None]] = defaultdict(dict)
-        for access, _ in (*self.bit, *self.awaited):
-            self.accesses[Point(access.op, Side.BEFORE)][access] = None
-
-    def _bits(self, dependence: Dependence) -> int:
-        """The earlier access's bit, in the plane of each level of `dependence`.
-
-        The plane of a loop that is around only the earlier access counts as level 0.
-        """
-        bit = self.bit[dependence.earlier, dependence.slots[0]]
-        levels = (p if p <= dependence.common_loops else 0 for p in range(self.plane_count))
-        return sum(
-            bit << p * self.plane_bits for p, n in enumerate(levels) if n in dependence.levels
-        )
-
-    def unordered(self, links: Sequence[Link]) -> list[Dependence]:
-        """Dependences that `links` leave unordered; empty only if they order all.
-
-        One that the repair of an earlier one would also order is left out, to avoid a cascade.
-        """
-        missed = _Dataflow(self, links, [()], recovers=True).missed
-        return [d for d in self._dependences if missed[d.later, d.slots[1]] & self._bits(d)]
-
-    def implied(self, links: Sequence[Link], candidates: Sequence[Link]) -> set[Link]:
-        """The `candidates` that can be removed from `links`, tried greedily in that order."""
-        dropped: set[Link] = set()
-        batch = max(4, _MOST_BITS // self.lane_bits)
-        for start in range(0, len(candidates), batch)[: 1 + _MOST_VISITS // self.paths.size]:
-            pending: list[Link] = list(candidates[start : start + batch])
-            while pending:
-                # Try each link alone: one that is needed now stays needed when others go.
-                kept = [link for link in links if link not in dropped]
-                works = _Dataflow(self, kept, [[link] for link in pending]).verdicts()
-                pending = [link for link, is_spare in zip(pending, works) if is_spare]
-                # The rest may imply each other, so drop the longest prefix that can go together.
-                # The link after that prefix is then needed.
-                if len(pending) > 1:
-                    prefixes = [pending[: n + 1] for n in range(len(pending))]
-                    spare = sum(_Dataflow(self, kept, prefixes).verdicts())
-                else:
-                    spare = len(pending)
-                dropped.update(pending[:spare])
-                pending = pending[spare + 1 :]
-        return dropped
-
-
-def _replicator(places: Iterable[int], pitch: int) -> int:
-    """Multiplying by this copies a pattern of `pitch` bits to each place."""
-    return sum(1 << place * pitch for place in places)
-
-
-class _Dataflow:
-    """One solution of the problem, with a lane for each set of links to leave out in `without`.
-
-    With `recovers`, an access that starts too early is then taken to have waited, as it will once
-    it is repaired.
+    Its `unordered` dependences are none only if the links order all. Otherwise it lists up to
+    `most` for each access, and leaves out those that the repair of an earlier one would order.
     """
 
-    def __init__(
-        self,
-        ordering: Ordering,
-        links: Sequence[Link],
-        without: Sequence[Collection[Link]],
-        recovers: bool = False,
-    ) -> None:
-        self._ordering, self._sites, self._recovers = ordering, sites_by_point(links), recovers
-        lane_bits, self._width = ordering.lane_bits, ordering.lane_bits * len(without)
-        self._lanes = [
-            ((1 << lane_bits) - 1) << number * lane_bits for number in range(len(without))
-        ]
-        self._all_lanes, self._row = (
-            _replicator(range(len(without)), lane_bits),
-            (1 << self._width) - 1,
+    def __init__(self, links: Sequence[Link], sets: AccessSets, paths: Paths, most: int) -> None:
+        self._sets, self._dependences, self._most = sets, sets.dependences, most
+        self._sites = sites_by_point(links)
+        pipes = {*sets.on_pipe, *(pipe for link in links for pipe in link.pipes)} - {Pipe.ALL}
+        self._row: dict[Pipe | tuple[Link, int], int] = defaultdict(count().__next__)
+        self._pipe_rows = [self._row[pipe] for pipe in Pipe if pipe in pipes]
+        self._switched_off: set[Link] = set()
+        self.unordered: set[Dependence] = set()
+        self._solution = Solution(
+            paths, dict.fromkeys(self._pipe_rows, 0), _joined, self._transfers
         )
-        self._present = dict.fromkeys(links, self._row)
-        """For each link, a mask of the lanes that have it."""
-        for bits, left_out in zip(self._lanes, without):
-            for link in left_out:
-                self._present[link] ^= bits
-        pipes = {access.pipe for accesses in ordering.accesses.values() for access in accesses}
-        pipes.update(pipe for link in links for pipe in link.pipes)
-        self._pipes = [pipe for pipe in Pipe if pipe in pipes and pipe is not Pipe.ALL]
-        wholes = dict.fromkeys(link.part_of or link for link in links if not link.is_fence)
-        flags = [(link, slot) for link in wholes for slot in range(link.slots)]
-        self._start = {key: n * self._width for n, key in enumerate([*self._pipes, *flags])}
-        """The first bit of each row."""
-        self.missed: dict[tuple[PipeAccess, int], int] = defaultdict(int)
-        """The awaited bits that may still be running when an access starts on a slot."""
-        ordering.paths.solve(0, self._transfers)
 
-    def verdicts(self) -> list[bool]:
-        """Whether each lane orders every dependence."""
-        missed = 0
-        for bits in self.missed.values():
-            missed |= bits
-        return [not missed & lane for lane in self._lanes]
+    def implied(self, candidates: Sequence[Link]) -> set[Link]:
+        """The `candidates` that can be removed, tried greedily in that order."""
+        assert not self.unordered
+        budget = self._solution.work * _MOST_PRUNING
+        for link in candidates:
+            if self._solution.work > budget:
+                break
+            self._switched_off.add(link)
+            try:
+                self._solution.update(s.point for s in link.sites if s.kind is not SiteKind.SET)
+            except _Unordered:
+                self._switched_off.remove(link)
+        return self._switched_off
 
-    def _everywhere(self, bits: int) -> int:
-        """The bits of one lane, in each lane of each row."""
-        row = bits * self._all_lanes
-        return sum(row << start for start in self._start.values())
-
-    def _transfers(self, visit: Visit) -> Iterator[Transfer]:
-        ordering = self._ordering
-        if visit.point.side is Side.BACK_EDGE and visit.point.op in ordering.carried:
+    def _transfers(self, visit: Visit) -> Iterator[Transfer[Rows]]:
+        sets = self._sets
+        if visit.point.side is Side.BACK_EDGE and visit.point.op in sets.in_loop:
             yield self._back_edge(visit.point.op)
         for link, site in executed_sites(self._sites, visit):
-            flag, present = (link.part_of or link, visit[site.slot]), self._present[link]
-            if site.kind is SiteKind.SET:
-                yield self._set(flag, link.source)
-            elif site.kind is SiteKind.WAIT:
-                yield self._wait(link.destination, flag, 0, present)
-            elif link.source is Pipe.ALL:
-                yield partial(int.__and__, ~sum(present << self._start[p] for p in self._pipes))
+            if site.kind is SiteKind.FENCE:
+                yield partial(self._fence, link)
             else:
-                own = ordering.own[link.only_for or link.source]
-                yield self._wait(link.destination, link.source, own, present)
-        started = 0
-        for access in ordering.accesses.get(visit.point, ()):
-            key = access, visit[access.slot]
-            started |= ordering.bit.get(key, 0)
-            if key in ordering.awaited:
-                yield self._check(key)
-        if started:
-            yield self._everywhere(started).__or__
+                step = self._set if site.kind is SiteKind.SET else self._wait
+                yield partial(step, link, self._row[link, visit[site.slot]])
+        if accesses := sets.starting_at.get(visit.point):
+            uses = [(access, visit[access.slot]) for access in accesses]
+            started = sum(self._dependences.bit(*use) for use in uses)
+            yield partial(self._start, uses, self._row[accesses[0].pipe], started)
 
-    def _set(self, flag: tuple[Link, int], pipe: Pipe) -> Transfer:
-        """The flag's row becomes that of `pipe`, less the accesses of `pipe` itself."""
-        source, target = self._start[pipe], self._start[flag]
-        others = self._row ^ self._ordering.own[pipe] * self._all_lanes
-        old = self._row << target
-        return lambda state: (state ^ (state & old)) | ((state >> source) & others) << target
+    def _raised_by(self, pipe: Pipe, rows: Rows, only_for: Operation | None = None) -> int:
+        """What may still be running once `pipe` has finished all its own work."""
+        own = self._sets.on_pipe.get(pipe, 0) if only_for is None else self._sets.of_op(only_for)
+        row = rows[self._row[pipe]]
+        return row ^ (row & own)
 
-    def _wait(self, pipe: Pipe, row: Pipe | tuple[Link, int], own: int, present: int) -> Transfer:
-        """In the lanes `present`, keep in the row of `pipe` only what is in `row` and not `own`."""
-        source, others = self._start[row], present & ~(own * self._all_lanes)
+    def _held(self, pipe: Pipe, running: int, rows: Rows) -> Rows:
+        """The rows once `pipe` has waited until no more than `running` is."""
         # The scalar unit issues every instruction, so all pipes wait when it does.
-        targets = [self._start[p] for p in (self._pipes if pipe is Pipe.S else [pipe])]
+        held = self._pipe_rows if pipe is Pipe.S else (self._row[pipe],)
+        return rows | {row: rows[row] & running for row in held}
 
-        def wait(state: int) -> int:
-            finished = present ^ ((state >> source) & others)
-            for target in targets:
-                state ^= state & (finished << target)
-            return state
+    def _set(self, link: Link, flag: int, rows: Rows) -> Rows:
+        return rows | {flag: self._raised_by(link.source, rows)}
 
-        return wait
+    def _wait(self, link: Link, flag: int, rows: Rows) -> Rows:
+        running = (rows := dict(rows)).pop(flag)
+        return rows if link in self._switched_off else self._held(link.destination, running, rows)
 
-    def _check(self, key: tuple[PipeAccess, int]) -> Transfer:
-        """Record in `missed` what this access depends on, but may still be running."""
-        ordering, pipe, missed = self._ordering, key[0].pipe, self.missed
-        start, awaited = self._start[pipe], ordering.awaited[key] * self._all_lanes
+    def _fence(self, link: Link, rows: Rows) -> Rows:
+        if link in self._switched_off:
+            return rows
+        if link.source is Pipe.ALL:
+            return rows | dict.fromkeys(self._pipe_rows, 0)
+        return self._held(link.destination, self._raised_by(link.source, rows, link.only_for), rows)
 
-        def check(state: int) -> int:
-            if running := (state >> start) & awaited:
-                missed[key] |= running
-                for other in self._pipes if self._recovers else ():
-                    if running & (own := ordering.own[other]):
-                        state = self._wait(pipe, other, own, self._row)(state)
-            return state
+    def _start(self, uses: list[tuple[PipeAccess, int]], row: int, bits: int, rows: Rows) -> Rows:
+        """Check an op's accesses, each with its slot, and then add their `bits` to every row."""
+        for access, slot in uses:
+            if self._dependences.may_be_on(rows[row], access, slot):
+                rows = self._check(access, slot, rows)
+        return {row: running | bits for row, running in rows.items()}
 
-        return check
+    def _check(self, access: PipeAccess, slot: int, rows: Rows) -> Rows:
+        """An access that starts too early is taken to have waited, as it will once repaired."""
+        found = self._dependences.on(rows[self._row[access.pipe]], access, slot)
+        too_early: set[Pipe] = set()
+        for dependence in islice(found, self._most):
+            if self._switched_off:
+                raise _Unordered
+            self.unordered.add(dependence)
+            too_early.add(dependence.earlier.pipe)
+        for pipe in filter(too_early.__contains__, Pipe) if too_early else ():
+            rows = self._held(access.pipe, self._raised_by(pipe, rows), rows)
+        return rows
 
-    def _back_edge(self, loop: Operation) -> Transfer:
-        """Move the loop's accesses from plane 0 and from its inner loops' planes to its own."""
-        ordering = self._ordering
-        depth = len(ordering.numbering.loops[loop]) + 1
-        moving = self._everywhere(ordering.carried[loop])
-        shifts = [
-            plane * ordering.plane_bits for plane in (0, *range(depth + 1, ordering.plane_count))
-        ]
-        planes = [(moving << shift, shift) for shift in shifts]
+    def _back_edge(self, loop: Operation) -> Transfer[Rows]:
+        """Move the loop's accesses from level 0 and from its inner loops' levels to its own."""
+        own, by_level = len(self._sets.numbering.loops[loop]) + 1, self._sets.in_loop[loop]
+        inner = [(bits, level - own) for level, bits in by_level.items() if level > own]
+        staying = ~(by_level[0] | sum(bits for bits, _ in inner))
 
-        def move_to_plane(state: int) -> int:
-            for bits, shift in planes:
-                if moved := state & bits:
-                    state = (state ^ moved) | (moved >> shift) << depth * ordering.plane_bits
-            return state
+        def moved(running: int) -> int:
+            result = running & staying | (running & by_level[0]) << own
+            for bits, shift in inner:
+                result |= (running & bits) >> shift
+            return result
 
-        return move_to_plane
+        return lambda rows: {row: moved(running) for row, running in rows.items()}

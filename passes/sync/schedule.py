@@ -13,9 +13,9 @@ the next round repairs its dependences with fences, which can all share one id.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from xdsl.dialects import scf
 
@@ -27,11 +27,17 @@ from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp, SetFlagOp, SyncAllOp
 from ascend_dialect.passes.analysis.numbering import KernelNumbering, Point, Side
 from ascend_dialect.passes.analysis.paths import Paths
-from ascend_dialect.passes.sync.dependences import Dependence, PipeAccess, needs_barrier
+from ascend_dialect.passes.sync.accesses import needs_barrier
+from ascend_dialect.passes.sync.dependences import Dependence, Dependences
 from ascend_dialect.passes.sync.handoffs import propose_handoffs
 from ascend_dialect.passes.sync.links import Link, Site, SiteKind, fence, fences, sites_by_point
-from ascend_dialect.passes.sync.ordering import Ordering
-from ascend_dialect.passes.sync.pairing import Pairing
+from ascend_dialect.passes.sync.ordering import AccessSets, Ordering
+from ascend_dialect.passes.sync.pairing import LiveRange, Pairing
+
+_MOST_PRESSURE = 256
+"""A handoff among more flags than this is not tried: it would find no id, and slows the check."""
+_FIRST_REPAIRS = 32
+"""Dependences of one access that the first round repairs. Each round takes twice as many."""
 
 
 class Scheduler:
@@ -40,13 +46,12 @@ class Scheduler:
     def __init__(
         self,
         core: CoreKind,
-        accesses: Sequence[PipeAccess],
-        dependences: Sequence[Dependence],
+        dependences: Dependences,
         existing: Sequence[FlagOp | PipeBarrierOp | SyncAllOp],
         numbering: KernelNumbering,
         only_fences: bool = False,
     ) -> None:
-        self._core, self._numbering = core, numbering
+        self._core, self._numbering, accesses = core, numbering, dependences.accesses
         proposals = [] if only_fences else propose_handoffs(accesses, core, numbering)
         barriers, flags = self._links_of(existing)
         links = [*flags, *(link for options in proposals for links in options for link in links)]
@@ -56,22 +61,20 @@ class Scheduler:
             wanted[Point(access.op, Side.BEFORE)][access.slot] = None
         for site in (site for link in links for site in link.sites):
             wanted[site.point] |= {site.slot: None, site.guard: None}
-        paths = Paths(numbering, [*existing, *(access.op for access in accesses)], wanted)
-        self._pairing, self._ordering = (
-            Pairing(links, paths),
-            Ordering(dependences, paths, numbering),
-        )
+        self._paths = Paths(numbering, [*existing, *(access.op for access in accesses)], wanted)
+        self._pairing, self._sets = Pairing(links, self._paths), AccessSets(dependences, numbering)
         self._existing = barriers + self._paired(flags)
         self._handoffs = [
             part
             for options in proposals
             for link in self._paired(min(options, key=self._count_unpaired))
             for part in self._pairing.parts(link)
+            if self._pairing.pressure(part) <= _MOST_PRESSURE
         ]
         sites = sites_by_point(flags)
         self._taken_ids = {
             (link.pipes, visit[site.slot])
-            for visit in paths.visits
+            for visit in self._paths.visits
             for link, site in sites.get(visit.point, ())
         }
 
@@ -128,12 +131,13 @@ class Scheduler:
 
     def _to_spill(self, unnumbered: Link, links: Sequence[Link]) -> Link:
         """The link itself if it is a handoff, and otherwise one that is in the fence's way."""
+        live_range = self._pairing.live_range
         rivals = (
             link
-            for link in (unnumbered, *reversed(links))
+            for link in chain([unnumbered], reversed(links))
             if link.pipes == unnumbered.pipes
             and not link.is_fence
-            and self._pairing.interfere(link, unnumbered)
+            and live_range(link).interferes(live_range(unnumbered))
         )
         if (rival := next(rivals, None)) is None:
             event = "_".join(pipe.name for pipe in unnumbered.pipes)
@@ -145,17 +149,26 @@ class Scheduler:
         """Links that order every dependence, none of which the others imply."""
         routes: dict[tuple[Point, Pipe, Pipe], list[Link]] = {}
         repairs: list[Link] = []
-        while unordered := self._ordering.unordered(self._existing + handoffs + repairs):
-            found = dict(map(self._repair, unordered))
+        most = _FIRST_REPAIRS
+        while True:
+            ordering = Ordering(self._existing + handoffs + repairs, self._sets, self._paths, most)
+            if not ordering.unordered:
+                break
+            found = dict(map(self._repair, sorted(ordering.unordered, key=self._position)))
             assert not found.keys() <= routes.keys(), "a repair did not order its dependence"
             routes |= found
             in_order = sorted(routes, key=lambda key: self._numbering.start[key[0].op])
             repairs = [link for key in in_order for link in routes[key]]
+            most *= 2
         links = handoffs + repairs
         # Try fences first, then handoffs with few slots: those allow the least overlap.
         candidates = repairs[::-1] + sorted(handoffs, key=lambda link: link.slots)
-        implied = self._ordering.implied(self._existing + links, candidates)
+        implied = ordering.implied(candidates)
         return [link for link in links if link not in implied]
+
+    def _position(self, dependence: Dependence) -> tuple[int, ...]:
+        first_bit = self._sets.dependences.first_bit
+        return first_bit[dependence.later], first_bit[dependence.earlier], *dependence.slots
 
     def _repair(self, dependence: Dependence) -> tuple[tuple[Point, Pipe, Pipe], list[Link]]:
         """Where to order the dependence's two pipes, and the fences that do it."""
@@ -186,22 +199,25 @@ class Scheduler:
         A link takes the least used ids that no interfering link has.
         """
         ids: dict[Link, int] = {}
-        users: dict[tuple[tuple[Pipe, Pipe], int], list[Link]] = defaultdict(list)
+        users: Counter[tuple[tuple[Pipe, Pipe], int]] = Counter()
+        busy: dict[tuple[tuple[Pipe, Pipe], int], LiveRange] = defaultdict(LiveRange)
         for link in sorted(links, key=lambda link: -len(_slots(link))):
             if link.source is link.destination:
                 ids[link] = 0
                 continue
             slots, usable = _slots(link), self._usable_ids(link)
+            live_range = self._pairing.live_range(link)
             options = {
-                base: [user for slot in slots for user in users[link.pipes, base + slot]]
+                base: [(link.pipes, base + slot) for slot in slots]
                 for base in (n - slots[0] for n in usable)
                 if all(base + slot in usable for slot in slots)
             }
-            for base in sorted(options, key=lambda base: len(options[base])):
-                if not any(self._pairing.interfere(link, user) for user in options[base]):
+            for base in sorted(options, key=lambda base: sum(users[x] for x in options[base])):
+                if not any(live_range.interferes(busy[flag]) for flag in options[base]):
                     ids[link] = base
-                    for slot in slots:
-                        users[link.pipes, base + slot].append(link)
+                    users.update(options[base])
+                    for flag in options[base]:
+                        busy[flag] |= live_range
                     break
         return ids
 

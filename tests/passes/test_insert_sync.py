@@ -1,7 +1,6 @@
 """Inserted sync, judged by the brute-force oracle and by the checker."""
 
 import os
-import re
 from collections import defaultdict
 from functools import cache
 from random import Random
@@ -17,8 +16,9 @@ from ascend_dialect.hardware.chips import Pipe
 from ascend_dialect.interface.contract import IN_ORDER, kernels_of
 from ascend_dialect.lowering import lower
 from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp, SetFlagOp
+from ascend_dialect.passes import sync
 from ascend_dialect.passes.memory.plan_memory import PlanMemoryPass
-from ascend_dialect.passes.sync import MAX_SYNCED_OPS, InsertSyncPass
+from ascend_dialect.passes.sync import InsertSyncPass
 from ascend_dialect.reader.context import make_context
 from ascend_dialect.reader.verification import verify
 from ascend_dialect.runtime import Interpreter, profile
@@ -370,7 +370,8 @@ def test_many_independent_counters_do_not_explode():
     assert flag_counts(only_kernel(module)) == {"V": 1}
 
 
-def test_an_unrolled_kernel_over_the_limit_is_refused():
-    body = "%t = ascend.alloc : ub<128xf16>\n" + "ascend.pipe_barrier V\n" * (MAX_SYNCED_OPS + 1)
-    with pytest.raises(CompileError, match=re.escape(f"over {MAX_SYNCED_OPS} instructions")):
+def test_an_unrolled_kernel_over_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(sync, "MAX_SYNCED_OPS", 10)
+    body = "%t = ascend.alloc : ub<128xf16>\n" + "ascend.pipe_barrier V\n" * 11
+    with pytest.raises(CompileError, match="over 10 instructions"):
         synced(kernels.kernel(ROWS, body))

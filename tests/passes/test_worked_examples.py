@@ -12,7 +12,8 @@ from ascend_dialect.ops.structure.buffers import AllocOp
 from ascend_dialect.passes.analysis.numbering import KernelNumbering
 from ascend_dialect.passes.memory.plan_memory import PlanMemoryPass
 from ascend_dialect.passes.sync import InsertSyncPass
-from ascend_dialect.passes.sync.dependences import accesses_of, dependences
+from ascend_dialect.passes.sync.accesses import accesses_of
+from ascend_dialect.passes.sync.dependences import Dependences
 from support import kernels
 
 LOAD, STORE = "ascend.data_copy %a, %x[%at] blocks = 8", "ascend.data_copy %y[%at], %a blocks = 8"
@@ -77,7 +78,7 @@ def test_dependences():
     numbering = KernelNumbering(kernels_of(planned(loop(LOAD, STORE)))[0])
     load, store = (op for op in numbering.start if isinstance(op, Instruction))
     accesses = accesses_of(load, numbering) + accesses_of(store, numbering)
-    found = dependences(accesses, [], numbering)
+    found = Dependences(accesses, [], numbering)
     on_chip = [(load, store), (store, load), (load, load)]
     assert {(d.earlier.op, d.later.op, d.slots, d.levels) for d in found} == {
         *((*pair, (slot, slot), (0, 1)) for pair in on_chip for slot in (0, 1)),
