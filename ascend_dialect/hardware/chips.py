@@ -8,6 +8,7 @@ from enum import Enum
 
 from ascend_dialect.core.layout import Order
 from ascend_dialect.errors import CompileError, unknown_name
+from ascend_dialect.hardware.banks import Banks
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
@@ -105,13 +106,15 @@ class Timing:
     """What each other core that reads the same address at the same time adds to a request."""
     unaligned_row_bytes: float
     """Wasted traffic for each row that does not start on a line."""
+    vector_start_cycles: float
+    """What a vector instruction takes besides its repeats."""
     line_bytes: int = 512
     l2_usable: float = 0.75
     """The share of L2 that a working set can fill before it starts to miss."""
     drift_us: float = 3.0
     """How far cores run apart, so that one uses the bandwidth that another leaves."""
     start_cycles: float = 9
-    """The time that an on-chip instruction holds its pipe, besides that for its data."""
+    """The time that an instruction of the cube core holds its pipe, besides that for its data."""
     latency_cycles: float = 28
     mmad_latency_cycles: float = 52
     issue_cycles: float = 3
@@ -174,6 +177,8 @@ class Family:
     """As an operator's definition names it."""
     has_saturation_flag: bool
     """Ascend C has SetSaturationFlag; otherwise a kernel sets the control register itself."""
+    banks: Banks
+    """Of UB."""
     timing: Timing
     l2_bytes_per_second: float = 5.2e12
     has_more_vector_types: bool = False
@@ -262,6 +267,7 @@ A2 = Family(
     npu_arch=2201,
     soc_name="ascend910b",
     has_saturation_flag=True,
+    banks=Banks(groups=16, reads_per_group=1, banks_per_group=3, span_bytes=64 * KIB),
     timing=Timing(
         launch_us=2.67,
         gm_efficiency=0.766,
@@ -275,6 +281,7 @@ A2 = Family(
         conflict_cycles=0.14,
         unaligned_row_bytes=403,
         mix_launch_us=11.6,
+        vector_start_cycles=22,
     ),
 )
 
@@ -323,6 +330,7 @@ ASCEND_950 = Family(
     npu_arch=3510,
     soc_name="ascend950",
     has_saturation_flag=False,
+    banks=Banks(groups=8, reads_per_group=2, banks_per_group=2, span_bytes=256),
     timing=Timing(
         launch_us=1.48,
         gm_efficiency=1.01,
@@ -340,6 +348,7 @@ ASCEND_950 = Family(
         simt_line_cycles=2,
         simt_latency_cycles=1970,
         mix_launch_us=11.6,
+        vector_start_cycles=31,
     ),
 )
 

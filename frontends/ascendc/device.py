@@ -252,6 +252,13 @@ class Device:
             origin = allocation.buffer.memories[0].address
             self._argument_starts.add(origin + offset - allocation.start)
 
+    def on_uncached(self, offset: int) -> None:
+        if (allocation := self._memory.nearest(offset)) is not None:
+            record, origin = self._launched().record, allocation.buffer.memories[0].address
+            address = origin + offset - allocation.start
+            starts = (start for start in record.argument_starts if origin < start <= address)
+            record.uncached.add(max(starts, default=origin))
+
     def on_launch(self, kernel: str, blocks: int, stack: Stack) -> Sequence[int]:
         if self._launch is not None:
             raise CompileError("a kernel cannot launch another")

@@ -8,6 +8,9 @@ disjoint live ranges share. With 192 KiB of UB:
     %a        96 KiB     1 to 2         0
     %b        64 KiB     2 to 3         96 KiB     there is room, so it shares with nothing
     %c        64 KiB     3 to 4         0          there is none, and %a is dead by then
+
+In UB it then spends spare room on staggering the buffers that meet in a vector instruction. Each
+takes, of a few free addresses, the one with the fewest bank conflicts with those placed before it.
 """
 
 from __future__ import annotations
@@ -15,7 +18,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import combinations
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
@@ -40,6 +44,10 @@ from ascend_dialect.passes.analysis.footprints import (
     symbolic_accesses,
 )
 from ascend_dialect.passes.analysis.numbering import KernelNumbering
+from ascend_dialect.passes.memory.stagger import BankCosts
+
+_WORTH_STAGGERING = 0.05
+"""The least share of the vector unit's time that it must save."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,8 @@ class PlanMemoryPass(ModulePass):
 
     Variants under different tiling keys share their space. Other buffers lie apart while there is
     room, because sharing costs flags. When there is not, buffers share if their lifetimes allow,
-    unless the kernel has flags of its own, which were not written for that.
+    unless the kernel has flags of its own, which were not written for that. In UB, spare room
+    goes to gaps that keep the operands of vector instructions out of each other's banks.
     """
 
     name = "ascend-plan-memory"
@@ -59,7 +68,7 @@ class PlanMemoryPass(ModulePass):
             if unplanned := {alloc.space: None for alloc in allocs if alloc.address is None}:
                 usage = _Usage(kernel)
                 for space in unplanned:
-                    _plan([_Buffer(a, usage) for a in allocs if a.space is space], space, kernel)
+                    _plan([_Buffer(a, usage) for a in allocs if a.space is space], space, usage)
 
 
 class _Usage:
@@ -149,11 +158,16 @@ class _Buffer:
 
 
 _Interference = Callable[[_Buffer, _Buffer], bool]
+_Addresses = dict[_Buffer, int]
+_Lowest = Callable[[int, int, int], int]
+"""The lowest free address from a floor on that leaves some remainder by some modulus."""
+_Choice = Callable[[_Buffer, _Addresses, _Lowest], Sequence[int]]
+"""Some free addresses for a buffer, the best first."""
 
 
-def _plan(buffers: list[_Buffer], space: Space, kernel: FuncOp) -> None:
+def _plan(buffers: list[_Buffer], space: Space, usage: _Usage) -> None:
     """Try orders and relations, from the least sharing to the most, until one fits."""
-    chip = chip_of(kernel)
+    kernel, chip = usage.numbering.kernel, usage.numbering.chip
     capacity, alignment = usable_bytes(kernel, space), chip.family.buffer_alignment(space)
     may_share = IN_ORDER in kernel.attributes or not any(
         isinstance(op, FlagOp) or (isinstance(op, PipeBarrierOp) and op.pipe is Pipe.ALL)
@@ -172,8 +186,10 @@ def _plan(buffers: list[_Buffer], space: Space, kernel: FuncOp) -> None:
             yield sorted(buffers, key=lambda buffer: buffer.live_range.start), [shared]
 
     for order, rules in attempts():
-        addresses = _first_fit(order, rules, capacity, alignment)
-        if addresses is not None:
+        fit = partial(_first_fit, order, rules, capacity)
+        if (addresses := fit(lambda _, __, lowest: [lowest(0, 0, alignment)])) is not None:
+            if space is Space.UB and len(buffers) > 1:
+                addresses = _staggered(addresses, fit, usage.numbering)
             for buffer, address in addresses.items():
                 buffer.alloc.at = IntegerAttr(address, i64)
             return
@@ -181,28 +197,68 @@ def _plan(buffers: list[_Buffer], space: Space, kernel: FuncOp) -> None:
 
 
 def _first_fit(
-    buffers: Sequence[_Buffer], rules: Sequence[_Interference], capacity: int, alignment: int
-) -> dict[_Buffer, int] | None:
-    """Give each buffer the lowest free address under the first of `rules` that leaves room."""
+    buffers: Sequence[_Buffer], rules: Sequence[_Interference], capacity: int, choose: _Choice
+) -> _Addresses | None:
+    """Give each buffer its best free address under the first of `rules` that leaves room."""
     placed = {b: b.alloc.address for b in buffers if b.alloc.address is not None}
 
-    def lowest(buffer: _Buffer, interferes: _Interference) -> int:
-        address = 0
-        for start, size in sorted(
-            (at, b.size) for b, at in placed.items() if interferes(buffer, b)
-        ):
+    def lowest(buffer: _Buffer, rule: _Interference, floor: int, rest: int, modulus: int) -> int:
+        address = round_up(floor - rest, modulus) + rest
+        for start, size in sorted((at, b.size) for b, at in placed.items() if rule(buffer, b)):
             if address + buffer.size > start:
-                address = max(address, round_up(start + size, alignment))
+                address = max(address, round_up(start + size - rest, modulus) + rest)
         return address
 
     for buffer in buffers:
         if buffer not in placed:
-            options = (lowest(buffer, rule) for rule in rules)
+            options = (
+                at for rule in rules for at in choose(buffer, placed, partial(lowest, buffer, rule))
+            )
             address = next((at for at in options if at + buffer.size <= capacity), None)
             if address is None:
                 return None
             placed[buffer] = address
     return placed
+
+
+def _staggered(
+    packed: _Addresses, fit: Callable[[_Choice], _Addresses | None], numbering: KernelNumbering
+) -> _Addresses:
+    """A placement with fewer bank conflicts than `packed` and no more sharing, if one is found."""
+    costs, family = BankCosts(numbering), numbering.chip.family
+    banks, alignment = family.banks, family.buffer_alignment(Space.UB)
+
+    def lost(placed: _Addresses, only: SSAValue | None = None) -> float:
+        return costs.lost({buffer.alloc.result: at for buffer, at in placed.items()}, only)
+
+    def choose(
+        floors: Sequence[int], buffer: _Buffer, placed: _Addresses, lowest: _Lowest
+    ) -> list[int]:
+        phases = range(0, banks.row_bytes, family.vector_bytes_per_cycle)
+        options = {lowest(floor, phase, banks.row_bytes) for floor in floors for phase in phases}
+        return sorted(
+            options | {lowest(0, 0, alignment)},
+            key=lambda at: (lost(placed | {buffer: at}, buffer.alloc.result), at),
+        )
+
+    margin = _WORTH_STAGGERING * (costs.least + lost(packed))
+    best, allowed = packed, _overlaps(packed)
+    # A gap within a row of banks is small. One up to the next bank may leave too little room.
+    for floors in ([0], [bank * banks.span_bytes for bank in range(banks.banks_per_group)]):
+        if (goal := lost(best) - margin) <= 0:
+            break
+        found = fit(partial(choose, floors))
+        if found is not None and lost(found) < goal and _overlaps(found) <= allowed:
+            best = found
+    return best
+
+
+def _overlaps(placed: _Addresses) -> set[frozenset[_Buffer]]:
+    return {
+        frozenset((a, b))
+        for a, b in combinations(placed, 2)
+        if a.runs_with(b) and placed[a] < placed[b] + b.size and placed[b] < placed[a] + a.size
+    }
 
 
 def _overflow(buffers: list[_Buffer], space: Space, capacity: int, may_share: bool) -> CompileError:

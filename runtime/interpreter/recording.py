@@ -39,6 +39,8 @@ class RecordedLaunch:
     """By block and SIMT thread, each in the order in which it ran."""
     argument_starts: Sequence[int] = ()
     """Sorted addresses, from a front end whose buffers in GM may each hold several arguments."""
+    uncached: set[int] = field(default_factory=set[int])
+    """The addresses of the arguments that the kernel asks to read without keeping them in L2."""
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from ascend_dialect.ops.instructions.fields import Values
 from ascend_dialect.ops.instructions.fixpipe import FixpipeOp
 from ascend_dialect.ops.instructions.scalar import ScalarInstruction
 from ascend_dialect.ops.instructions.steps import Access, Product
+from ascend_dialect.ops.instructions.sweeps import is_vector_work, runs_of
 
 
 class Cost(NamedTuple):
@@ -49,7 +51,24 @@ def path_of(op: Instruction) -> tuple[Space, Space]:
     return op.path or (op.spaces[0], op.spaces[0])
 
 
+def pricing(op: Instruction, values: Values, chip: Chip) -> Callable[[Sequence[int]], Cost]:
+    """The cost of an op that stays on chip, from the addresses of its `banked_operands`."""
+    cost = cost_on_chip(op, values, chip)
+    if not is_vector_work(op):
+        return lambda addresses: cost
+    runs, start = runs_of(op, values, chip), chip.family.timing.vector_start_cycles
+    return lambda addresses: Cost(
+        start + sum(run.cycles(addresses, chip) for run in runs), 0, cost.amount
+    )
+
+
+def banked_operands(op: Instruction) -> range:
+    """The numbers of those whose addresses decide its bank conflicts."""
+    return range(len(op.buffers) if is_vector_work(op) else 0)
+
+
 def cost_on_chip(op: Instruction, values: Values, chip: Chip) -> Cost:
+    """By the rate of its unit or its path alone."""
     family, timing = chip.family, chip.family.timing
     if isinstance(op, ScalarInstruction):
         return Cost(timing.scalar_access_cycles, 0, 0)

@@ -1,10 +1,10 @@
 """Which values of a function can change its time, and which come from tensor data.
 
 The model evaluates only the backward slice of the operands that steer execution: loop bounds,
-conditions, instructions' fields, flag ids and addresses in GM. Most arithmetic lies outside it:
+conditions, instructions' fields, flag ids and addresses in GM and UB. The rest is skipped:
 
     %at = arith.muli %i, %c256          evaluated: an address in GM decides L2 hits
-    %slot = arith.remui %i, %c2         skipped: every place in UB costs the same
+    %slot = arith.remui %i, %c2         skipped: every place in L1 costs the same
     %tile = ascend.slot %buffer[%slot]
     ascend.data_copy %tile, %x[%at] blocks = %n
 """
@@ -21,6 +21,7 @@ from ascend_dialect.hardware.chips import Space
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.sync import NumberedFlag
 from ascend_dialect.ops.structure.launch import LaunchOp
+from ascend_dialect.runtime.timing.costs import banked_operands
 from ascend_dialect.runtime.timing.unit_flags import may_hand_over
 
 
@@ -69,5 +70,5 @@ def steering(op: Operation) -> list[SSAValue]:
 def _placed_operands(op: Instruction) -> list[SSAValue | int]:
     """Those whose addresses can change its time."""
     timed = (Space.GM, Space.L0C) if may_hand_over(op) else (Space.GM,)
-    places = zip(op.spaces, op.buffers, op.offsets)
-    return [value for space, *values in places if space in timed for value in values]
+    sides = [*banked_operands(op), *(n for n, space in enumerate(op.spaces) if space in timed)]
+    return [value for side in sides for value in (op.buffers[side], op.offsets[side])]

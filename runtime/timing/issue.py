@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from xdsl.ir import Operation
@@ -32,7 +32,7 @@ from ascend_dialect.runtime.timing.activities import (
     Work,
     clocks_of,
 )
-from ascend_dialect.runtime.timing.costs import cost_on_chip, rows_in_gm
+from ascend_dialect.runtime.timing.costs import Cost, pricing, rows_in_gm
 from ascend_dialect.runtime.timing.counters import Counters
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes
 from ascend_dialect.runtime.timing.pipes import FLAG
@@ -51,6 +51,9 @@ class Issuer:
         self._core = CoreKind.VECTOR if is_vector else CoreKind.CUBE
         self._transfers = 0
         self._shapes: dict[tuple[Instruction, tuple[int, ...]], Floats] = {}
+        self._prices: dict[
+            tuple[Instruction, tuple[int, ...]], Callable[[Sequence[int]], Cost]
+        ] = {}
         self._kind, self._blocks, self._has_counters = kind, blocks, False
 
     def queue(self, half: Half, pipe: Pipe) -> PipeClocks:
@@ -75,9 +78,13 @@ class Issuer:
         lanes: Lanes,
         values: Sequence[int],
     ) -> Activity:
-        """`values` are an instruction's `integer_fields`, or the id of a flag."""
+        """`values` are an instruction's `integer_fields` and then the addresses of its
+        `banked_operands`, or the id of a flag."""
         if isinstance(op, Instruction):
-            cost = cost_on_chip(op, dict(zip(op.integer_fields, values)), self.chip)
+            names = op.integer_fields
+            if (key := (op, tuple(values[: len(names)]))) not in self._prices:
+                self._prices[key] = pricing(op, dict(zip(names, values)), self.chip)
+            cost = self._prices[key](values[len(names) :])
             return Work(op, self.queue(half, op.pipe(self.chip)), lanes, *cost)
         if isinstance(op, PipeBarrierOp):
             return self._barrier(half, op.pipe, lanes)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ascend_dialect.builder.tracer import Tracer
 from ascend_dialect.hardware.chips import Chip, Space
 from ascend_dialect.interface.contract import KernelKind, kind_of
+from ascend_dialect.ops.attributes import space_of
 from ascend_dialect.ops.base import Mixed
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import ResultInstruction
@@ -40,7 +41,7 @@ from ascend_dialect.runtime.timing.activities import (
     GmAddress,
     Half,
 )
-from ascend_dialect.runtime.timing.costs import is_transfer
+from ascend_dialect.runtime.timing.costs import banked_operands, is_transfer
 from ascend_dialect.runtime.timing.counters import SampledOutOfOrder
 from ascend_dialect.runtime.timing.dataflow import Dataflow
 from ascend_dialect.runtime.timing.issue import Issuer
@@ -70,10 +71,15 @@ class Walk:
     is_sampled: bool = False
     reads_data: bool = False
     reads_ends: bool = False
+    uncached: Collection[int] = ()
+    """The origins of the arguments that are read past L2."""
 
 
 class GridWalker(Walker):
-    """What every kernel can do: ask about its launch, and find places in buffers."""
+    """What every kernel can do: ask about its launch, and find places in buffers.
+
+    The register of a buffer holds a `GmAddress`, or on chip just its address.
+    """
 
     def __init__(
         self,
@@ -114,11 +120,11 @@ class GridWalker(Walker):
             case TilingKeyIsOp():
                 return self.bind(op.result, int(op.key.value.data == self.launch.tiling_key))
             case ViewOp() if op.result in self.flow.relevant:
-                result, place = self.register(op.result), self.place(op.buffers[0], op.byte_offset)
+                find = self.place if space_of(op.result) is Space.GM else self.address
+                result, place = self.register(op.result), find(op.buffers[0], op.byte_offset)
                 return lambda _: registers.__setitem__(result, place())
             case AllocOp() if op.result in self.flow.relevant:
-                address = op.address or 0
-                return self.bind(op.result, GmAddress(address, op.copy_bytes, address))
+                return self.bind(op.result, op.address or 0)
             case SlotOp() if op.result in self.flow.relevant:
                 return self._slot(op)
             case AllocOp() | SlotOp() | SliceOp() | StridedOp() | ViewOp():
@@ -129,12 +135,21 @@ class GridWalker(Walker):
     def _slot(self, op: SlotOp) -> Action:
         alloc, read = op.buffers[0].owner, self.reader([op.buffers[0], op.integers[0]])
         assert isinstance(alloc, AllocOp)
+        result, count, size = self.register(op.result), alloc.copy_count, alloc.copy_bytes
 
         def run(lanes: Lanes) -> None:
-            (origin, size, _), slot = read()
-            self.bind(op.result, GmAddress(origin, size, origin + slot % alloc.copy_count * size))
+            first, slot = read()
+            self.registers[result] = first + slot % count * size
 
         return run
+
+    def address(self, buffer: Mixed, offset: Mixed, unit: int = 1) -> Callable[[], Number]:
+        """In a buffer on chip."""
+        registers, whole, distance = self.registers, self.register(buffer), self.register(offset)
+        return lambda: registers[whole] + registers[distance] * unit
+
+    def operand_address(self, op: Instruction, side: int) -> Callable[[], Number]:
+        return self.address(op.buffers[side], op.offsets[side], op.elements[side].size)
 
     def place(self, buffer: Mixed, offset: Mixed, unit: int = 1) -> Callable[[], GmAddress]:
         registers, whole, distance = self.registers, self.register(buffer), self.register(offset)
@@ -189,7 +204,7 @@ class KernelWalker(GridWalker):
         if isinstance(op, Instruction):
             return Space.GM not in op.spaces and not may_hand_over(op)
         if isinstance(op, AllocOp | SlotOp | ViewOp):
-            return op.result not in self.flow.relevant
+            return op.result not in self.flow.relevant or space_of(op.result) is not Space.GM
         return isinstance(op, scf.ForOp | FlagOp | PipeBarrierOp | SliceOp)
 
     def prepare_actions(self, block: Block) -> list[Action]:
@@ -239,10 +254,13 @@ class KernelWalker(GridWalker):
     def _on_chip(self, op: Instruction | FlagOp | PipeBarrierOp, values: Sequence[Mixed]) -> Action:
         """Add an activity for each group of lanes that agree on `values`."""
         read, make = self.reader(values), partial(self._issuer.on_chip, op, self._half)
+        addresses: list[Callable[[], Number]] = []
+        if isinstance(op, Instruction):
+            addresses = [self.operand_address(op, side) for side in banked_operands(op)]
         seen: dict[Hashable, list[Activity]] = {}
 
         def run(lanes: Lanes) -> None:
-            contents = read()
+            contents = read() + [address() for address in addresses]
             if (steps := seen.get(key := fingerprint(contents, lanes))) is None:
                 steps = seen[key] = [make(group, ints) for ints, group in split(contents, lanes)]
             self.steps += steps
@@ -253,10 +271,10 @@ class KernelWalker(GridWalker):
         fields = list(op.integer_fields.values())
         work = self._transfer(op) if is_transfer(op) else self._on_chip(op, fields)
         flags = UnitFlags(op, self._issuer.queue(self._half, op.pipe(self.chip)), self.chip)
-        place, read = self.operand_place(op, op.l0c), self.reader(fields)
+        address, read = self.operand_address(op, op.l0c), self.reader(fields)
 
         def run(lanes: Lanes) -> None:
-            before, after = flags.around(split([place().address, *read()], lanes))
+            before, after = flags.around(split([address(), *read()], lanes))
             self.steps += before
             work(lanes)
             self.steps += after

@@ -23,7 +23,7 @@ from ascend_dialect.ops.instructions.sync import (
 from ascend_dialect.runtime.interpreter.recording import Issued, RecordedLaunch, Recording
 from ascend_dialect.runtime.program import Launch
 from ascend_dialect.runtime.timing.activities import Activity, GmAddress, Half
-from ascend_dialect.runtime.timing.costs import is_transfer
+from ascend_dialect.runtime.timing.costs import banked_operands, is_transfer
 from ascend_dialect.runtime.timing.issue import Issuer
 from ascend_dialect.runtime.timing.kernel import Walk
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes
@@ -60,7 +60,9 @@ def _walk(recorded: RecordedLaunch, chip: Chip) -> Walk:
     def legend() -> Legend:
         return Legend.of_stream(chain.from_iterable(recorded.streams.values()))
 
-    return Walk(recorded.kernel, recorded.kind, launch, width, steps, legend)
+    return Walk(
+        recorded.kernel, recorded.kind, launch, width, steps, legend, uncached=recorded.uncached
+    )
 
 
 def _address(issued: Issued, side: int, element_size: int) -> int:
@@ -216,8 +218,18 @@ def _argument(
 
 
 def _timed_values(op: Operation) -> Callable[[list[Issued]], list[tuple[int, ...]]]:
-    """Picks from each execution's fields those that can change its time."""
-    if not isinstance(op, Instruction) or len(op.integer_fields) == len(op.fields):
-        return lambda executions: [issued.fields for issued in executions]
+    """Picks from each execution the fields and the addresses in UB that can change its time."""
+    if not isinstance(op, Instruction):
+        return _all_fields
     kept = [number for number, name in enumerate(op.fields) if name in op.integer_fields]
-    return lambda executions: [tuple(issued.fields[n] for n in kept) for issued in executions]
+    banked = [(side, op.elements[side].size) for side in banked_operands(op)]
+    if len(kept) == len(op.fields) and not banked:
+        return _all_fields
+    return lambda executions: [
+        (*(issued.fields[n] for n in kept), *(_address(issued, *each) for each in banked))
+        for issued in executions
+    ]
+
+
+def _all_fields(executions: list[Issued]) -> list[tuple[int, ...]]:
+    return [issued.fields for issued in executions]

@@ -13,7 +13,7 @@ CHIP = get_chip("910B1")
 TIMING = CHIP.family.timing
 ADD = (Path(__file__).parents[3] / "examples/race_fixed.mlir").read_text()
 FILL = "ascend.duplicate %u count = 12800"
-FILL_CYCLES = 12800 * 2 // 256 + TIMING.start_cycles
+FILL_CYCLES = 12800 * 2 // 256 + TIMING.vector_start_cycles
 STORE = "ascend.data_copy %y, %u blocks = 800"
 
 
@@ -48,16 +48,16 @@ def loop(trips, body, counter="%i"):
     return f"scf.for {counter} = %c0 to {trips} step %c1 {{\n{body}\n}}"
 
 
+STORE_CYCLES = 25600 / 64 + TIMING.l2_latency_cycles
+
+
 def test_one_pipe_overlaps_the_latencies_of_its_instructions():
-    assert cycles(f"{FILL}\n" * 3) == issuing(3 * FILL_CYCLES + TIMING.latency_cycles)
+    assert cycles(f"{STORE}\n" * 3) == issuing(3 * STORE_CYCLES - 2 * TIMING.l2_latency_cycles)
 
 
 def test_a_barrier_exposes_them():
-    body = f"{FILL}\nascend.pipe_barrier V\n" * 3
-    assert cycles(body) == issuing(3 * (FILL_CYCLES + TIMING.latency_cycles))
-
-
-STORE_CYCLES = 25600 / 64 + TIMING.l2_latency_cycles
+    body = f"{STORE}\nascend.pipe_barrier MTE3\n" * 3
+    assert cycles(body) == issuing(3 * STORE_CYCLES)
 
 
 def test_pipes_run_side_by_side():
@@ -68,7 +68,7 @@ def test_pipes_run_side_by_side():
     "order", ["ascend.set_flag V_MTE3, 0\nascend.wait_flag V_MTE3, 0", "ascend.pipe_barrier ALL"]
 )
 def test_a_flag_or_a_full_barrier_puts_them_in_order(order):
-    expected = FILL_CYCLES + TIMING.latency_cycles + STORE_CYCLES
+    expected = FILL_CYCLES + STORE_CYCLES
     assert cycles(f"{FILL}\n{order}\n{STORE}") == issuing(expected)
 
 
@@ -79,7 +79,7 @@ def test_a_flag_covers_only_the_work_before_its_set():
 
 def test_a_wait_on_the_scalar_unit_holds_back_every_pipe():
     body = f"{FILL}\nascend.set_flag V_S, 0\nascend.wait_flag V_S, 0\n{STORE}"
-    assert cycles(body) == issuing(FILL_CYCLES + TIMING.latency_cycles + STORE_CYCLES)
+    assert cycles(body) == issuing(FILL_CYCLES + STORE_CYCLES)
 
 
 def test_a_set_waits_for_a_slow_copy_that_a_quick_one_follows():
@@ -89,7 +89,7 @@ def test_a_set_waits_for_a_slow_copy_that_a_quick_one_follows():
 
 @pytest.mark.parametrize("trips", [0, 1, 7, 1000, 10**9])
 def test_a_loop_takes_its_trips_whether_followed_or_sampled(trips):
-    expected = trips * FILL_CYCLES + TIMING.latency_cycles * bool(trips)
+    expected = trips * FILL_CYCLES
     assert cycles(loop(f"%c{trips}", FILL)) == pytest.approx(expected, rel=1e-9, abs=16)
 
 
@@ -100,7 +100,7 @@ def test_nested_long_loops():
 
 def test_the_slowest_core_decides():
     body = "%block = ascend.block_idx\n" + loop("%block", FILL)
-    assert cycles(body, blocks=11) == issuing(10 * FILL_CYCLES + TIMING.latency_cycles)
+    assert cycles(body, blocks=11) == issuing(10 * FILL_CYCLES)
 
 
 def test_cores_take_different_branches():
@@ -114,13 +114,13 @@ def test_cores_take_different_branches():
         scf.yield %c5 : index
       }}
       {loop("%trips", FILL)}"""
-    assert cycles(body, blocks=1) == issuing(3 * FILL_CYCLES + TIMING.latency_cycles)
-    assert cycles(body, blocks=2) == issuing(5 * FILL_CYCLES + TIMING.latency_cycles)
+    assert cycles(body, blocks=1) == issuing(3 * FILL_CYCLES)
+    assert cycles(body, blocks=2) == issuing(5 * FILL_CYCLES)
 
 
 @pytest.mark.parametrize(("blocks", "waves"), [(48, 1), (49, 2), (48 * 1000, 1000)])
 def test_more_blocks_than_cores_run_in_waves(blocks, waves):
-    expected = waves * (FILL_CYCLES + TIMING.latency_cycles + TIMING.issue_cycles)
+    expected = waves * (FILL_CYCLES + TIMING.issue_cycles)
     expected += (waves - 1) * TIMING.block_start_us * CHIP.mhz
     assert cycles(FILL, blocks) == pytest.approx(expected, rel=0.01)
 
@@ -151,7 +151,7 @@ WHILE = """
 
 def test_while_loops():
     body = WHILE.format(body=FILL, step="%c1") + "\n" + loop("%end", FILL, "%k")
-    assert cycles(body, blocks=7) == issuing(12 * FILL_CYCLES + TIMING.latency_cycles)
+    assert cycles(body, blocks=7) == issuing(12 * FILL_CYCLES)
 
 
 def test_a_loop_that_never_ends_is_refused():
@@ -167,7 +167,7 @@ def test_calls_are_followed():
       return %y : index
     }"""
     modelled = (profile(parse(text), "f").time_us - TIMING.launch_us) * CHIP.mhz
-    assert modelled == issuing(6 * FILL_CYCLES + TIMING.latency_cycles)
+    assert modelled == issuing(6 * FILL_CYCLES)
 
 
 @pytest.mark.parametrize("trips", [None, 3, 10**6])

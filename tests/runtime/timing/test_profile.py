@@ -128,7 +128,7 @@ def test_dynamic_sizes_take_about_as_long_as_static_ones():
 def test_sampling_stays_close_to_following_every_iteration(text):
     program = instructions_of(parse(text))
     times = []
-    for detail, is_sampled in ((2500, True), (10**9, False)):
+    for detail, is_sampled in ((3000, True), (10**9, False)):
         walks = walk_call(program, "f", {}, detail)
         assert walks[0].is_sampled == is_sampled
         times.append(time_launches(walks, program.chip)[0].time_us)

@@ -122,9 +122,13 @@ public:
         return other;
     }
 
-    // The timing model does not take hints.
-    template <CacheRwMode mode = CacheRwMode::RW>
-    void SetL2CacheHint(CacheMode) {}
+    // The timing model takes one hint, for the whole argument and launch: reads that pass L2 by.
+    template <CacheRwMode access = CacheRwMode::RW>
+    void SetL2CacheHint(CacheMode mode) {
+        if (mode == CacheMode::CACHE_MODE_DISABLE && access != CacheRwMode::WRITE) {
+            sim::Request("uncached").Add(sim::GlobalOffset(address_)).Tell();
+        }
+    }
 
     operator sim::Operand() const {
         return {"gm", sim::ElementName<T>(), 0, sim::GlobalOffset(address_)};
