@@ -8,11 +8,15 @@ import os
 
 import numpy as np
 import pytest
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp, ReturnOp
 
 from ascend_dialect import CompileError, InputError, parse
 from ascend_dialect.interface.functions import functions_of
 from ascend_dialect.lowering import lower
+from ascend_dialect.ops import MapOp, tensor_type
 from ascend_dialect.ops.operators.compositions import COMPOSITIONS
+from ascend_dialect.passes.tensor.fusion.costs import Effort
 from ascend_dialect.runtime import Interpreter
 from ascend_dialect.runtime.validation.compare import compare, tolerances_of
 from support import reference
@@ -106,6 +110,50 @@ def test_one_plus_erf_or_tanh_takes_a_shorter_way():
     for results in at_each_stage(source, [x], native=False):
         for got, want in zip(results, (reference.erf(x), np.tanh(x.astype(np.float64)))):
             np.testing.assert_allclose(got, 1 + want, rtol=0, atol=2**-21)
+
+
+S, K = np.sqrt(2 / np.pi), 0.044715
+GATES = {
+    "erf": (lambda x: x.gelu(), lambda x: reference.erf(x / np.sqrt(2)), 17),
+    "tanh": (lambda x: x.gelu_tanh(), lambda x: np.tanh(S * (x + K * x**3)), 7),
+    "a power": (
+        lambda x: 0.5 * x * (1 + (S * (x + K * x**3)).tanh()),
+        lambda x: np.tanh(S * (x + K * x**3)),
+        7,
+    ),
+    "halved last": (
+        lambda x: x * (1 + (S * (x + K * (x * x * x))).tanh()) * 0.5,
+        lambda x: np.tanh(S * (x + K * x**3)),
+        7,
+    ),
+    "not odd": (lambda x: x * 0.5 * (1 + (x * x + x).tanh()), lambda x: np.tanh(x * x + x), 6),
+    "rounding by a sum": (
+        lambda x: x * 0.5 * (1 + (x + 2.0**40 + -(2.0**40)).tanh()),
+        lambda x: np.sign(x) * (abs(x) > 2**20),
+        6,
+    ),
+    "a tiny scale": (
+        lambda x: x * 0.5 * (1 + (x * 1e-20).erf()),
+        lambda x: reference.erf(x * 1e-20),
+        18,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", GATES)
+def test_gelu_is_one_quotient_however_it_is_written(name):
+    formula, gate, instructions = GATES[name]
+    x = np.concatenate([[-1e20, 1e20, np.inf, np.nan], np.linspace(-9, 9, 4001)]).astype(np.float32)
+    type = tensor_type("f32", x.shape)
+    function = FuncOp("f", ([type], [type]))
+    op = MapOp(function.args, formula)
+    function.body.block.add_ops([op, ReturnOp(op.output)])
+    assert Effort.of(op.computation).instructions == instructions
+    for (got,) in at_each_stage(str(ModuleOp([function])), [x], native=False):
+        np.testing.assert_array_equal(got[2:4], x[2:4])
+        finite = np.isfinite(x) & (x != 0)
+        wide = x[finite].astype(np.float64)
+        np.testing.assert_allclose(2 * got[finite] / wide, 1 + gate(wide), rtol=0, atol=2**-21)
 
 
 def test_constant_powers_and_fma():

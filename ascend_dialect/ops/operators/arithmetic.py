@@ -62,12 +62,6 @@ def can_jump(op: Operation) -> bool:
 
 def formula_of(op: Operation) -> tuple[Formula, Sequence[SSAValue]]:
     """How to compute the result of a verified op, and from which values."""
-    if op.name == "arith.addf":
-        for one, other in (op.operands, op.operands[::-1]):
-            if number_of(one) == 1 and isinstance(inner := other.owner, Operation):
-                composition = COMPOSITIONS.get(inner.name)
-                if composition is not None and composition.plus_one is not None:
-                    return composition.plus_one, inner.operands
     formula = _formula(op, scalar_element(op.operands[-1]), scalar_element(op.results[0]))
     assert formula is not None
     return formula, op.operands

@@ -17,7 +17,7 @@ from ascend_dialect.ops.operators.terms import Term
 
 _LONGEST_PRODUCT = 16
 """A constant whole exponent up to this is multiplied out."""
-_ERF_AS_TANH = (
+ERF_AS_TANH = (
     *(1.12837927, 0.102769056, -1.91830689e-4, -6.19784748e-4),
     *(8.76373578e-5, -5.66848015e-6, 1.41852461e-7),
 )
@@ -30,11 +30,9 @@ class Composition:
     formula: Callable[..., Term]
     error: float = 0
     """The most that a normal f32 result is off, in units in its last place."""
-    plus_one: Callable[[Term], Term] | None = None
-    """A shorter way to 1 + f(x), which GELU needs. Its error is in units of the last place of 1."""
 
 
-def _polynomial(x: Term, coefficients: Sequence[float]) -> Term:
+def polynomial(x: Term, coefficients: Sequence[float]) -> Term:
     """By Horner's rule. The constant term comes first."""
     *lower, highest = coefficients
     total = x.constant(highest)
@@ -45,7 +43,7 @@ def _polynomial(x: Term, coefficients: Sequence[float]) -> Term:
 
 def _expm1(x: Term) -> Term:
     """Near 0, where `exp(x) - 1` cancels, a Taylor series takes over."""
-    series = x * _polynomial(x, [1 / math.factorial(power) for power in range(1, 9)])
+    series = x * polynomial(x, [1 / math.factorial(power) for power in range(1, 9)])
     return (abs(x) < 0.5).select(series, x.exp() - 1)
 
 
@@ -62,16 +60,8 @@ def _tanh(x: Term) -> Term:
     return growth / (growth + 2)
 
 
-def _tanh_plus_one(x: Term) -> Term:
-    return 2 / ((x * -2).exp() + 1)
-
-
 def _erf(x: Term) -> Term:
-    return _tanh(x * _polynomial(x * x, _ERF_AS_TANH))
-
-
-def _erf_plus_one(x: Term) -> Term:
-    return 2 / ((x * _polynomial(x * x, [-2 * c for c in _ERF_AS_TANH])).exp() + 1)
+    return _tanh(x * polynomial(x * x, ERF_AS_TANH))
 
 
 def whole_exponent(number: float | None) -> int | None:
@@ -128,8 +118,8 @@ COMPOSITIONS = {
     "math.log1p": Composition(_log1p, 4),
     "math.log2": Composition(lambda x: x.ln() * (1 / math.log(2)), 3),
     "math.log10": Composition(lambda x: x.ln() * (1 / math.log(10)), 3),
-    "math.tanh": Composition(_tanh, 4, _tanh_plus_one),
-    "math.erf": Composition(_erf, 6, _erf_plus_one),
+    "math.tanh": Composition(_tanh, 4),
+    "math.erf": Composition(_erf, 6),
     # These two round the argument of exp, so their error grows with the result's exponent.
     "math.exp2": Composition(lambda x: (x * math.log(2)).exp(), 70),
     "math.powf": Composition(_power, 250),

@@ -47,6 +47,7 @@ from ascend_dialect.ops.operators.arithmetic import (
     verify_arithmetic,
 )
 from ascend_dialect.ops.operators.base import Operator
+from ascend_dialect.ops.operators.logistic import logistic_formula
 from ascend_dialect.ops.operators.terms import HELD_AS, Semantics, Term
 
 T = TypeVar("T")
@@ -230,7 +231,7 @@ def _step(op: Operation, semantics: Semantics[T]) -> tuple[Formula, Sequence[SSA
 
     if isinstance(op, ReduceOp):
         return reduction, op.operands
-    return formula_of(op) if op.operands else (constant, ())
+    return (logistic_formula(op) or formula_of(op)) if op.operands else (constant, ())
 
 
 def _verify_scalars(
