@@ -36,8 +36,8 @@ from ascend_dialect.passes.tiling.ring import Ring, RingLayout
 from ascend_dialect.passes.tiling.rows.grid import map_on_tiles, operand_axes
 from ascend_dialect.passes.tiling.rows.pieces import MATRIX_COLUMNS
 
-_SUB_TILE = {"m": 32, "n": MATRIX_COLUMNS}
-"""What a vector core takes of a tile at a time, as in CATLASS."""
+_SUB_TILE_ELEMENTS = 32 * MATRIX_COLUMNS
+"""The most that a vector core takes of a tile at a time, as in CATLASS."""
 
 
 class MatmulPlan(GridPlan[BlockMmadOp]):
@@ -107,7 +107,7 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
                 with ring.filling():
                     emit.insert(BlockMmadOp.on([a, b], [product], variant.clauses))
                 with ring.emptying() as half:
-                    self._emit_epilogue(emit, epilogue, half, [product, *others])
+                    self._emit_epilogue(emit, epilogue, variant, half, [product, *others])
 
     def emit_tile(self, emit: Emitter, variant: Variant, tiles: Sequence[SSAValue]) -> None:
         *inputs, output = tiles
@@ -129,18 +129,29 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
         size = depth if k == count * depth else maximum(minimum(depth, k - part * depth), 0)
         return windows | {"k": (emit.name(start, "k0"), emit.name(size, "tile_k"))}
 
+    def _sub_tile(self, variant: Variant) -> dict[str, int]:
+        """A narrow tile goes in taller pieces, but every vector core has a share of a short one."""
+        m, n = (known(variant.tile[axis]) for axis in "mn")
+        columns, share = min(n, MATRIX_COLUMNS), ceil_div(m, self.chip.family.vector_cores_per_core)
+        return {"m": ceil_div(share, ceil_div(share, _SUB_TILE_ELEMENTS // columns)), "n": columns}
+
     def _emit_epilogue(
-        self, emit: Emitter, epilogue: Computation, half: Index, tiles: Sequence[SSAValue]
+        self,
+        emit: Emitter,
+        epilogue: Computation,
+        variant: Variant,
+        half: Index,
+        tiles: Sequence[SSAValue],
     ) -> None:
         """The vector cores take the sub-tiles in turn. The product is the first of `tiles`."""
         axes = [["m", "n"], *([x for x in names if x not in self.batch] for names in self.axes[2:])]
-        sizes = dict(zip("mn", emit.view(tiles[-1]).shape))
-        counts = [ceil_div(sizes[axis], side) for axis, side in _SUB_TILE.items()]
+        sizes, sides = dict(zip("mn", emit.view(tiles[-1]).shape)), self._sub_tile(variant)
+        counts = [ceil_div(sizes[axis], side) for axis, side in sides.items()]
         turn = self.chip.family.vector_cores_per_core
         for sub_tile in emit.range(half, counts[0] * counts[1], turn, "sub_tile"):
             spans: dict[AxisName, Window] = {
                 axis: (at * side, edge_size(sizes[axis], at * side, side))
-                for at, (axis, side) in zip(unravel(sub_tile, counts), _SUB_TILE.items())
+                for at, (axis, side) in zip(unravel(sub_tile, counts), sides.items())
             }
             *inputs, output = (
                 emit.slice(tile, *(spans.get(axis, (0, 1)) for axis in names))
