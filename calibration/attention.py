@@ -15,6 +15,7 @@ from ascend_dialect.runtime import profile
 
 _SIZES = "batch", "queries", "keys", "heads", "kv_heads", "head_size"
 _SWAP_HEADS = 0, 2, 1, 3
+_GROUPS = {"1 to 4": range(1, 5), "256 to 1024": range(256, 1025), "All": range(1, 1025)}
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,18 @@ def modelled_us(row: Published) -> float:
 def main() -> None:
     print("| Batch | Queries | Keys | Heads | KV heads | Head size | Causal ", end="")
     print("| Published us | Ours, modelled | Ratio |\n" + "|---" * 10 + "|")
-    ratios: list[float] = []
+    ratios: dict[Published, float] = {}
     for row in load_published():
         time_us = modelled_us(row)
-        ratios.append(time_us / row.time_us)
+        ratios[row] = time_us / row.time_us
         sizes = " | ".join(str(getattr(row, size)) for size in _SIZES)
-        times = f"{row.time_us:g} | {time_us:.0f} | {ratios[-1]:.2f}"
+        times = f"{row.time_us:g} | {time_us:.0f} | {ratios[row]:.2f}"
         print(f"| {sizes} | {'yes' if row.is_causal else 'no'} | {times} |", flush=True)
-    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-    print(f"\nThe geometric mean of {len(ratios)} rows is {geometric_mean(ratios):.2f} ({spread}).")
+    print("\n| Queries | Rows | Geometric mean | Range |\n|---|---|---|---|")
+    for name, lengths in _GROUPS.items():
+        own = [ratio for row, ratio in ratios.items() if row.queries in lengths]
+        spread = f"{min(own):.2f} to {max(own):.2f}"
+        print(f"| {name} | {len(own)} | {geometric_mean(own):.2f} | {spread} |")
 
 
 if __name__ == "__main__":

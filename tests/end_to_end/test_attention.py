@@ -1,7 +1,7 @@
 """Attention, against NumPy. `SWEEP=20` lengthens the sweep."""
 
 import os
-import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,46 +10,94 @@ from ascend_dialect import parse
 from ascend_dialect.interface.functions import functions_of
 from ascend_dialect.lowering import lower
 from ascend_dialect.ops import LaunchOp
-from support import reference
-from support.attention import RTOL, attend, attention
-from support.cases import Case
+from ascend_dialect.runtime import Interpreter, NativeEngine, profile
+from support import drawn_programs, reference
+from support.cases import ATTENTION_RTOL, Case, attention
 from support.programs import function, tensor
 
 CHIPS = ("910B1", "950")
+SWEEP = int(os.environ.get("SWEEP", 1))
 
 
-@pytest.mark.parametrize("seed", range(2 * int(os.environ.get("SWEEP", 1))))
-def test_sweep(seed):
-    rng = random.Random(seed)
-    queries, causal = rng.choice([1, 1, 2, 5, 16, 33, 70, 150, 0]), rng.random() < 0.5
-    kv_heads, dynamic = rng.choice([1, 2]), [axis for axis in "bhgqk" if rng.random() < 0.25]
-    clauses = [rng.choice(["", "", "tile [16, 64]", "tile [48, 128]"])]
-    if rng.random() < 0.2 and (not causal or (queries == 1 and "q" not in dynamic)):
-        clauses.append("split_keys 3")
-    case = attention(
-        queries,
-        rng.choice([queries, 1, 7, 64, 65, 130, 200, 600, 0]),
-        rng.choice([1, 8, 32, 40, 64, 100, 128, 136, 256]),
-        rng.choice([None, None, 1, 24, 130]),
-        batch=rng.choice([1, 2]),
-        heads=kv_heads * rng.choice([1, 1, 2, 3, 20 if queries < 9 else 1]),
-        kv_heads=kv_heads,
-        element=rng.choice(["f16", "bf16"]),
-        mask=rng.choice([None, None, None, "k", "qk", "b11k", "b1qk", "h1k", "bhqk"]),
-        mask_element=rng.choice(["i1", "i1", "f16", "bf16", "f32"]),
-        causal=causal,
-        scale=rng.choice([None, None, -0.2]),
-        clauses=" ".join(clauses),
-        dynamic=dynamic,
-    )
-    case.check(CHIPS[seed % 2], rng.choice([1, 2, 3, 5]))
+def engines(case, chip="910B1", cores=2):
+    module = lower(parse(case.source), "instructions", chip, cores)
+    return Interpreter(module), NativeEngine(module)
 
 
 def launches(module):
     return [op for op in functions_of(module)["f"].walk() if isinstance(op, LaunchOp)]
 
 
-@pytest.mark.parametrize("length", ["?", 37])
+@pytest.mark.parametrize("seed", range(2 * (SWEEP - 1) + 1))
+def test_sweep(seed):
+    draw = drawn_programs.Draw(seed)
+    drawn_programs.attention(draw).check(CHIPS[seed % 2], draw.choice([1, 2, 3, 5]))
+
+
+def test_one_causal_kernel_takes_any_lengths():
+    """Short queries pack their heads. With fewer keys than queries, the first queries see none."""
+    cases = [
+        attention(*lengths, 256, heads=2, kv_heads=1, element="bf16", causal=True, dynamic="qk")
+        for lengths in [(150, 150), (1, 530), (3, 70), (40, 33), (2, 0), (0, 5)]
+    ]
+    for engine in engines(cases[0]):
+        for case in cases:
+            case.assert_gives(engine.call("f", *case.arguments))
+
+
+@pytest.mark.parametrize(
+    ("element", "axes", "chip"), [("i1", "b1qk", "910B1"), ("f32", "h1k", "950")]
+)
+def test_hidden_keys_count_for_nothing(element, axes, chip):
+    """One row is hidden throughout, and another for all its first step. The scores would overflow
+    an exponential that is taken as it is."""
+    sizes = {"batch": 2, "heads": 2, "mask": axes, "mask_element": element}
+    case = attention(19, 150, 41, 25, scale=4.0, clauses="tile [16, 64]", **sizes)
+    rows = case.arguments[3].reshape(-1, 150)
+    rows[0] = rows[1, :64] = False if element == "i1" else -np.inf
+    rows[1, -1] = 1
+    case = replace(case, expected=reference.attention(*case.arguments, scale=4.0))
+    for engine in engines(case, chip):
+        case.assert_gives(got := engine.call("f", *case.arguments))
+        assert not got[0, 0, 0].any()
+
+
+def test_a_single_query_on_long_keys_fills_the_cores():
+    source = attention(1, 1, 128, heads=6, kv_heads=2, causal=True, dynamic="k").source
+    short, long = (lower(parse(source.replace("?", keys)), "grid") for keys in ("64", "32768"))
+    assert len(launches(short)) == 1
+    assert profile(long, "f", chip="910B1").launches[0].walk.launch.blocks == 24
+
+
+def test_parts_may_be_empty_or_hidden():
+    cases = [
+        attention(1, keys, 40, heads=3, kv_heads=1, mask="h1k", causal=True, dynamic="k")
+        for keys in (700, 70)
+    ]
+    for case in cases:
+        case.arguments[3][0] = case.arguments[3][1, :, :256] = False
+        case.expected = reference.attention(*case.arguments)
+    for engine in engines(cases[0], cores=3):
+        for case in cases:
+            case.assert_gives(engine.call("f", *case.arguments))
+
+
+def test_causal_skips_the_hidden_tiles_and_no_scores_are_kept():
+    def lowered(length, causal):
+        source = attention(1, 1, 64, causal=causal, dynamic="qk").source
+        return lower(parse(source.replace("?", str(length))), "grid", cores=2)
+
+    def workspace(module):
+        return Interpreter(module).signature("f").workspace_bytes
+
+    full, causal = (profile(lowered(1024, causal), "f").bytes_moved for causal in (False, True))
+    # Of 8 x 8 squares of weights, 36 reach the diagonal.
+    assert causal["UB to GM"] - 1024 * 64 * 2 == 36 * 128 * 128 * 2
+    assert causal["L0C to GM"] < 0.6 * full["L0C to GM"]
+    assert workspace(lowered(1024, False)) == workspace(lowered(65536, False)) < 1024 * 1024 * 2
+
+
+@pytest.mark.parametrize("length", ["?", 37][:SWEEP])
 def test_heads_are_split_and_merged_with_no_launch(length):
     def of(*shape):
         return tensor([2, None if length == "?" else length, *shape], "f16")
@@ -71,6 +119,7 @@ def test_heads_are_split_and_merged_with_no_launch(length):
         ("merged", "reshape", ["moved"], "", of(72)),
     )
     x = reference.random(np.random.default_rng(0), (2, 37, 216), "f16")
-    expected = attend(*x.reshape(2, 37, 3, 3, 24).transpose(2, 0, 3, 1, 4)).swapaxes(1, 2)
+    expected = reference.attention(*x.reshape(2, 37, 3, 3, 24).transpose(2, 0, 3, 1, 4))
+    merged = expected.swapaxes(1, 2).reshape(2, 37, 72)
     assert len(launches(lower(parse(source), "grid"))) == 1
-    Case(source, [x], expected.reshape(2, 37, 72), rtol=RTOL["f16"]).check(cores=2)
+    Case(source, [x], merged, rtol=ATTENTION_RTOL["f16"]).check(cores=2)

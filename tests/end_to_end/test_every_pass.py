@@ -26,6 +26,7 @@ CASES = {
     "matrix": (cases.transpose("ND2ND_ONLY", (19, 37), "bf16"), {}),
     "layout": (cases.convert_layout([19, 37], "i8", "DN", "NZ"), {}),
     "add": (cases.add([3, 333], "bf16", dynamic=(1,)), {}),
+    "attention": (cases.attention(5, 9, 24, mask="k"), {}),
     "nonzero": (cases.nonzero([5, 7], result="ui64"), {}),
 }
 

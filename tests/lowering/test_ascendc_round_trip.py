@@ -19,6 +19,7 @@ from support.round_trip import assert_project_round_trip, assert_round_trip, run
 SWEEP = int(os.environ.get("SWEEP", 1))
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LONG = {"batched_matmul", "gather", "matmul", "optimized_matmul", "softmax", "transformer"}
+LONG |= {"attention"}
 NAMES = sorted(
     {x.stem for x in EXAMPLES.glob("*.mlir")} - {"race"} - (set() if SWEEP > 1 else LONG)
 )

@@ -12,6 +12,7 @@ from ascend_dialect.runtime import Interpreter, NativeEngine, PackedArray
 from support import programs, reference
 
 NZ_16X16 = "NZ, 16x16"
+ATTENTION_RTOL = {"f16": 2**-9, "bf16": 2**-6}
 
 
 @dataclass
@@ -171,6 +172,58 @@ def softmax(shape, element="f16", dynamic=()):
     source = programs.softmax(_written(shape, dynamic), element)
     rtol = {"f16": 2**-10, "bf16": 2**-7, "f32": 2**-18}[element]
     return Case(source, [x], reference.softmax(x), rtol=rtol, floor=2**-14)
+
+
+def _attention_mask(rng, shape, element):
+    """It hides a third of the scores, and all those of some rows."""
+    seen = (rng.random(shape) < 0.67) & (rng.random((*shape[:-1], 1)) < 0.9)
+    if element == "i1":
+        return seen
+    return np.where(seen, rng.normal(size=shape), -np.inf).astype(reference.DTYPES[element])
+
+
+def attention(
+    queries,
+    keys,
+    depth=32,
+    width=None,
+    batch=1,
+    heads=1,
+    kv_heads=None,
+    element="f16",
+    mask=None,
+    mask_element="i1",
+    causal=False,
+    scale=None,
+    clauses="",
+    dynamic="",
+):
+    """`mask` spells its axes from `b`, `h`, `q`, `k` and `1`. `dynamic` has the letters of the
+    sizes that are written as `?`, where `g` is the KV heads."""
+    sizes = {"b": batch, "h": heads, "g": kv_heads or heads, "q": queries, "k": keys, "1": 1}
+    sizes |= {"d": depth, "w": width or depth}
+    rng = np.random.default_rng(list(sizes.values()))
+
+    def shape(axes):
+        return [sizes[axis] for axis in axes]
+
+    def type_of(axes, element=element):
+        return programs.tensor([None if axis in dynamic else sizes[axis] for axis in axes], element)
+
+    operands = {"q": "bhqd", "k": "bgkd", "v": "bgkw"}
+    types = {name: type_of(axes) for name, axes in operands.items()}
+    # Scores that spread widely give a few keys most of the weight, so that no error averages out.
+    arguments = [
+        (rng.normal(size=shape(axes)) * spread).astype(reference.DTYPES[element])
+        for axes, spread in zip(operands.values(), (3, 1, 1))
+    ]
+    if mask is not None:
+        types["mask"] = type_of(mask, mask_element)
+        arguments.append(_attention_mask(rng, shape(mask), mask_element))
+    words = ["causal"] * causal + [f"scale {scale}"] * (scale is not None) + [clauses]
+    step = "o", "attention", list(types), " ".join(words), type_of("bhqw")
+    expected = reference.attention(*arguments, causal=causal, scale=scale)
+    return Case(programs.function(types, step), arguments, expected, rtol=ATTENTION_RTOL[element])
 
 
 def nonzero(shape, element="f32", result="i64", dynamic=()):

@@ -158,6 +158,31 @@ def fused_norm(draw):
     return cases.Case(source, arrays, None)
 
 
+def attention(draw):
+    queries = draw.choice([1, 1, 2, 5, 16, 33, 70, 150, 0])
+    causal, kv_heads = draw.coin(), draw.choice([1, 2])
+    dynamic = [axis for axis in "bhgqk" if draw.random() < 0.25]
+    clauses = [draw.choice(["", "", "tile [16, 64]", "tile [48, 128]"])]
+    if draw.random() < 0.2 and (not causal or (queries == 1 and "q" not in dynamic)):
+        clauses.append("split_keys 3")
+    return cases.attention(
+        queries,
+        draw.choice([queries, 1, 7, 64, 65, 130, 200, 600, 0]),
+        draw.choice([1, 8, 32, 40, 64, 100, 128, 136, 256]),
+        draw.choice([None, None, 1, 24, 130]),
+        batch=draw.choice([1, 2]),
+        heads=kv_heads * draw.choice([1, 1, 2, 3, 20 if queries < 9 else 1]),
+        kv_heads=kv_heads,
+        element=draw.choice(["f16", "bf16"]),
+        mask=draw.choice([None, None, None, "k", "qk", "b11k", "b1qk", "h1k", "bhqk"]),
+        mask_element=draw.choice(["i1", "i1", "f16", "bf16", "f32"]),
+        causal=causal,
+        scale=draw.choice([None, None, -0.2]),
+        clauses=" ".join(clauses),
+        dynamic=dynamic,
+    )
+
+
 def control(draw):
     """A constant, a call and a loop whose trips follow a size."""
     rows, width = draw.randint(1, 3), draw.choice((3, 19, 33))
@@ -186,5 +211,5 @@ def control(draw):
 
 KINDS = (
     *(matmul, layer, split_k, quant_matmul, scaled_matmul, gather, transpose, convert_layout),
-    *(add, softmax, nonzero, fused_norm, control, grouped, widening, views),
+    *(add, softmax, nonzero, fused_norm, control, grouped, widening, views, attention),
 )

@@ -81,6 +81,23 @@ def softmax(x):
     return powers / powers.sum(-1, keepdims=True)
 
 
+def attention(q, k, v, mask=None, causal=False, scale=None):
+    """In full precision."""
+    q, k, v = (x.astype(np.float64) for x in (q, k, v))
+    k, v = (x.repeat(q.shape[1] // x.shape[1], 1) for x in (k, v))
+    scores = q @ k.swapaxes(2, 3) * (q.shape[3] ** -0.5 if scale is None else scale)
+    if mask is not None:
+        scores += np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(np.float64)
+    queries, keys = scores.shape[2:]
+    if causal:
+        scores[..., np.arange(keys) > np.arange(queries)[:, None] + keys - queries] = -np.inf
+    sees = (scores > -np.inf).any(-1)
+    weights = np.zeros_like(scores)
+    if sees.any():
+        weights[sees] = softmax(scores[sees])
+    return weights @ v
+
+
 def erf(x):
     """In full precision."""
     return np.vectorize(math.erf, otypes=[np.float64])(x.astype(np.float64))

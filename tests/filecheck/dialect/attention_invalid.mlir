@@ -125,3 +125,67 @@ func.func @result(%q: tensor<1x4x9x32xf16>, %k: tensor<1x2x7x32xf16>, %v: tensor
   %o = ascend.attention %q, %k, %v : (tensor<1x4x9x32xf16>, tensor<1x2x7x32xf16>, tensor<1x2x7x32xf16>) -> tensor<1x4x7x32xf16>
   return
 }
+
+// -----
+
+func.func @result_element(%q: tensor<1x4x9x32xf16>, %k: tensor<1x2x7x32xf16>) {
+  // CHECK: error: ascend.attention: the result must be f16, but it is f32
+  %o = ascend.attention %q, %k, %k : (tensor<1x4x9x32xf16>, tensor<1x2x7x32xf16>, tensor<1x2x7x32xf16>) -> tensor<1x4x9x32xf32>
+  return
+}
+
+// -----
+
+func.func @result_layout(%q: tensor<1x4x9x32xf16>, %k: tensor<1x2x7x32xf16>) {
+  // CHECK: error: ascend.attention: the result must be ND, but it is NZ
+  %o = ascend.attention %q, %k, %k : (tensor<1x4x9x32xf16>, tensor<1x2x7x32xf16>, tensor<1x2x7x32xf16>) -> tensor<1x4x9x32xf16, #ascend.layout<NZ>>
+  return
+}
+
+// -----
+
+func.func @mask_layout(%q: tensor<1x4x9x32xf16>, %k: tensor<1x2x7x32xf16>, %mask: tensor<9x7xf16, #ascend.layout<DN>>) {
+  // CHECK: error: ascend.attention: the mask must be ND, but it is DN
+  %o = ascend.attention %q, %k, %k, %mask : (tensor<1x4x9x32xf16>, tensor<1x2x7x32xf16>, tensor<1x2x7x32xf16>, tensor<9x7xf16, #ascend.layout<DN>>) -> tensor<1x4x9x32xf16>
+  return
+}
+
+// -----
+
+func.func @tile(%q: tensor<1x4x9x32xf16>, %k: tensor<1x2x7x32xf16>) {
+  // CHECK: error: ascend.attention: tile [16, 100] must be multiples of [16, 64], up to [128, 512]
+  %o = ascend.attention %q, %k, %k tile [16, 100] : (tensor<1x4x9x32xf16>, tensor<1x2x7x32xf16>, tensor<1x2x7x32xf16>) -> tensor<1x4x9x32xf16>
+  return
+}
+
+// -----
+
+func.func @tile_rank(%q: tensor<1x4x9x32xf16>, %k: tensor<1x2x7x32xf16>) {
+  // CHECK: error: ascend.attention: tile [16] must be multiples of
+  %o = ascend.attention %q, %k, %k tile [16] : (tensor<1x4x9x32xf16>, tensor<1x2x7x32xf16>, tensor<1x2x7x32xf16>) -> tensor<1x4x9x32xf16>
+  return
+}
+
+// -----
+
+func.func @splits(%q: tensor<1x4x9x32xf16>, %k: tensor<1x2x7x32xf16>) {
+  // CHECK: error: ascend.attention: split_keys 0 must be 1 to
+  %o = ascend.attention %q, %k, %k split_keys 0 : (tensor<1x4x9x32xf16>, tensor<1x2x7x32xf16>, tensor<1x2x7x32xf16>) -> tensor<1x4x9x32xf16>
+  return
+}
+
+// -----
+
+func.func @causal_split(%q: tensor<1x4x9x32xf16>, %k: tensor<1x2x7x32xf16>) {
+  // CHECK: error: ascend.attention: with causal, split_keys needs a single query
+  %o = ascend.attention %q, %k, %k causal split_keys 2 : (tensor<1x4x9x32xf16>, tensor<1x2x7x32xf16>, tensor<1x2x7x32xf16>) -> tensor<1x4x9x32xf16>
+  return
+}
+
+// -----
+
+func.func @causal_partial(%q: tensor<1x4x9x32xf16>, %k: tensor<1x2x7x32xf16>) {
+  // CHECK: error: ascend.attention: a partial result cannot be causal
+  %o = ascend.attention %q, %k, %k causal partial : (tensor<1x4x9x32xf16>, tensor<1x2x7x32xf16>, tensor<1x2x7x32xf16>) -> tensor<1x1x4x9x34xf32>
+  return
+}

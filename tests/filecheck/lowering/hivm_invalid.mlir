@@ -202,3 +202,12 @@ func.func @comparison() attributes {ascend.kernel = "vector"} {
   ascend.vcompare lt %bytes, %u, %u count = 256
   return
 }
+
+// -----
+
+func.func @attention(%x: tensor<1x2x9x32xf16>) -> tensor<1x2x9x32xf16> {
+  // CHECK: error: the HIVM export does not take ascend.attention
+  // CHECK: -t ascendc takes it
+  %o = ascend.attention %x, %x, %x : (tensor<1x2x9x32xf16>, tensor<1x2x9x32xf16>, tensor<1x2x9x32xf16>) -> tensor<1x2x9x32xf16>
+  return %o : tensor<1x2x9x32xf16>
+}
