@@ -78,9 +78,9 @@ def _substituted(p: Sequence[float], a: _Polynomial) -> _Logistic | None:
     x, q = a
     if x is None or not _are_moderate([*q.values()]):
         return None
-    if q.keys() == {1}:
+    if set(q) == {1}:
         p = [c * q[1] ** (2 * power + 1) for power, c in enumerate(p)]
-    elif q.keys() == {1, 3} and len(p) == 1:
+    elif set(q) == {1, 3} and len(p) == 1:
         p = [p[0] * q[1], p[0] * q[3]]
     else:
         return None
