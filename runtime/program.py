@@ -24,7 +24,7 @@ from ascend_dialect.interface.contract import (
     aliases_of,
     kind_of,
 )
-from ascend_dialect.interface.functions import functions_of, works_on_tensors
+from ascend_dialect.interface.functions import functions_of, is_public, works_on_tensors
 from ascend_dialect.interface.kernel_defaults import complete_handwritten
 from ascend_dialect.interface.signature import SIGNATURE, Signature, Sizes, evaluate
 from ascend_dialect.interface.stages import Stage, stage_of
@@ -98,6 +98,11 @@ class Program:
             for name, function in self.functions.items()
             if SIGNATURE in function.attributes or works_on_tensors(function)
         ]
+
+    @property
+    def default_entries(self) -> list[str]:
+        """Those that a command takes if it is told none: the public ones, or else all."""
+        return [name for name in self.entries if is_public(self.functions[name])] or self.entries
 
     @cached_property
     def kernels(self) -> list[str]:

@@ -15,11 +15,13 @@ from ascend_dialect.core.layout import ND
 from ascend_dialect.errors import InputError, unknown_name
 from ascend_dialect.frontends.ascendc.kernels import Kernel, Parameter
 from ascend_dialect.frontends.ascendc.roles import SHAPE_OUT, SHAPE_OUT_BYTES, WORKSPACE
-from ascend_dialect.interface.signature import Signature, TensorSpec, spell_shape
+from ascend_dialect.interface.signature import Signature, TensorSpec
 from ascend_dialect.runtime.data import files
-from ascend_dialect.runtime.data.arrays import Array, cast_exactly, element_for
+from ascend_dialect.runtime.data.arrays import Array, PackedArray, cast_exactly
+from ascend_dialect.runtime.data.binding import Value
 from ascend_dialect.runtime.data.inputs import random_inputs
 from ascend_dialect.tools.cpp_run import TypedShape
+from ascend_dialect.tools.run_files import RunFiles, origin_of
 
 _BYTE = ELEMENTS["ui8"]
 _BY_C_TYPE = {element.c_type: element for element in ELEMENTS.values() if element is not _BYTE}
@@ -28,20 +30,18 @@ _WORKSPACE_BYTES = 32 << 20
 
 
 class KernelData:
-    def __init__(self, kernel: Kernel, args: argparse.Namespace) -> None:
+    def __init__(self, kernel: Kernel, args: argparse.Namespace, run_files: RunFiles) -> None:
         self._kernel, self._tiling, self._numbers = kernel, dict(args.tiling), dict(args.arg)
         pointers = {each.name: each for each in kernel.parameters if each.is_pointer}
         names = list(pointers)
         shapes: dict[str, TypedShape] = dict(args.shape)
         for name in shapes.keys() - pointers.keys():
             raise InputError(unknown_name("buffer", name, names))
-        inputs = files.open_files(args.input, names, "input")
+        inputs = run_files.inputs(names)
         rest = [name for name in names if name not in inputs and not _is_of_the_abi(name)]
-        expected = files.open_files(args.expect, _named_or(args.expect, names, rest), "result")
-        self.destinations = files.plan_outputs(
-            args.output, _named_or(args.output, names, rest), "result"
-        )
-        self.results = {*expected, *(name for held in self.destinations.values() for name in held)}
+        expected = run_files.expected(_named_or(args.expect, names, rest), names)
+        self.result_paths = run_files.result_paths(_named_or(args.output, names, rest))
+        self.results = {*expected, *(name for held in self.result_paths.values() for name in held)}
         self._updated = {
             name: name.removesuffix("_ref")
             for name in names
@@ -57,22 +57,15 @@ class KernelData:
             if name not in self._updated
             if name in inputs or name in shapes or name in self.results or not _is_of_the_abi(name)
         }
-        given = {name: _read(file, self.specs[name]) for name, file in inputs.items()}
+        given = {name: read_exactly(file, self.specs[name]) for name, file in inputs.items()}
         made = random_inputs(Signature(tuple(self.specs.values()), ()), None, args.seed, given)
         self.arrays = {name: np.array(value, order="C") for name, value in zip(self.specs, made)}
         for name, shared in self._updated.items():
             self.specs[name] = replace(self.specs[shared], name=name)
             self.arrays[name] = self.arrays[shared]
-        self.origins = {
-            name: f"from {inputs[name].label}" if name in inputs else "random"
-            for name in self.specs
-        }
+        self.origins = {name: origin_of(x, inputs.get(name)) for name, x in self.specs.items()}
         self.expected = expected
-        kept = [name for name in self.specs if name not in self.outputs]
-        self.kept_inputs = files.plan_outputs(args.save_input, kept, "input")
-
-    def describe(self, name: str) -> str:
-        return f"{name}: {spell_shape(self.arrays[name].shape)}x{self.specs[name].element}"
+        self.input_paths = run_files.input_paths([x for x in self.specs if x not in self.outputs])
 
     def trim(self, name: str, shape: tuple[int, ...]) -> None:
         """Give a result the shape that the kernel wrote to shape_out."""
@@ -138,8 +131,7 @@ def _spec(
     if given is not None:
         return TensorSpec(name, element, given.shape, ND)
     assert file is not None
-    shape = (file.array.size // element.size,) if file.is_raw else file.array.shape
-    return TensorSpec(name, element, shape, ND)
+    return TensorSpec(name, element, file.own_shape(element), ND)
 
 
 def _element_of(parameter: Parameter, file: files.TensorFile | None) -> Element | None:
@@ -147,16 +139,11 @@ def _element_of(parameter: Parameter, file: files.TensorFile | None) -> Element 
         if word in _BY_C_TYPE:
             return _BY_C_TYPE[word]
     if file is not None:
-        return element_in(file)
+        return file.element
     return _BYTE if _is_of_the_abi(parameter.name) else None
 
 
-def element_in(file: files.TensorFile) -> Element:
-    dtype = file.array.dtype
-    # NumPy saves bf16 as opaque bytes.
-    return ELEMENTS["bf16"] if dtype.str == "|V2" else element_for(dtype.newbyteorder("="))
-
-
-def _read(file: files.TensorFile, spec: TensorSpec) -> Array:
-    value = np.asarray(file.value_as(spec, spec.shape_for({})))
-    return cast_exactly(value, spec.element, spec.name)
+def read_exactly(file: files.TensorFile, spec: TensorSpec) -> Value:
+    """With the element type of `spec`, whose shape is static."""
+    value = file.value_as(spec, spec.shape_for({}))
+    return value if isinstance(value, PackedArray) else cast_exactly(value, spec.element, spec.name)

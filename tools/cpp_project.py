@@ -13,27 +13,30 @@ from ascend_dialect.core.layout import ND
 from ascend_dialect.errors import InputError, unknown_name
 from ascend_dialect.frontends.ascendc.macros import layout_for
 from ascend_dialect.frontends.ascendc.projects.definition import Tensor
-from ascend_dialect.frontends.ascendc.projects.planning import Call, OperatorPlan, Value
+from ascend_dialect.frontends.ascendc.projects.planning import Call, OperatorPlan
 from ascend_dialect.frontends.ascendc.projects.project import AscendCProject
 from ascend_dialect.hardware.chips import DEFAULT_CHIP, get_chip
 from ascend_dialect.interface.signature import Signature, TensorSpec
 from ascend_dialect.runtime.data import files
-from ascend_dialect.runtime.data.arrays import PackedArray, cast_exactly
 from ascend_dialect.runtime.data.inputs import random_inputs
-from ascend_dialect.tools.common import FilePath, keep, require_writable, write_files
-from ascend_dialect.tools.cpp_data import element_in
+from ascend_dialect.tools.cpp_data import read_exactly
+from ascend_dialect.tools.cpp_report import (
+    report_execution,
+    report_result,
+    say_verdict,
+    what_agrees,
+)
 from ascend_dialect.tools.cpp_run import TypedShape
-from ascend_dialect.tools.cpp_runner import judge, list_launches, say_verdict
-from ascend_dialect.tools.profiles import require_destinations, show_profile, wants_profile
-from ascend_dialect.tools.report import count, say
+from ascend_dialect.tools.progress import working_on
+from ascend_dialect.tools.report import Report, count, say
+from ascend_dialect.tools.run_files import RunFiles, origin_of
 
 _DECIDED_BY_THE_HOST = ("--blocks", "--threads", "--key", "--tiling", "--arg")
 
 
 class ProjectRunner:
-    def __init__(self, args: argparse.Namespace) -> None:
-        self.args = args
-        require_destinations(args)
+    def __init__(self, args: argparse.Namespace, report: Report) -> None:
+        self.args, self.report, self.files = args, report, RunFiles(args, report)
         is_chosen = args.chip is not None or args.cores is not None
         self.project = AscendCProject(
             args.file,
@@ -49,45 +52,41 @@ class ProjectRunner:
         )
         self.definition = self.project.definition
         self.shapes: dict[str, TypedShape] = dict(args.shape)
-        self.saved: dict[FilePath, bytes] = {}
 
     def execute(self, arguments: Sequence[str], kernel_flags: Sequence[str]) -> None:
-        args, chip, outputs = self.args, self.project.chip, list(self.definition.outputs)
+        args, report, outputs = self.args, self.report, list(self.definition.outputs)
         if arguments:
             raise InputError("the arguments after -- are for a main, and none is run")
         for flag in (flag for flag in kernel_flags if flag in _DECIDED_BY_THE_HOST):
             raise InputError(f"a project's tiling function plans its launch, so it takes no {flag}")
-        given = files.open_files(args.input, list(self.definition.inputs), "input")
-        expected = files.open_files(args.expect, outputs, "result")
-        destinations = files.plan_outputs(args.output, outputs, "result")
+        given = self.files.inputs(list(self.definition.inputs), outputs)
+        expected = self.files.expected(outputs, self.definition.inputs)
+        result_paths = self.files.result_paths(outputs)
         call = self._call(given, expected)
-        kept_inputs = files.plan_outputs(args.save_input, list(call.inputs), "input")
-        for path in (*destinations, *kept_inputs):
-            require_writable(path)
+        input_paths = self.files.input_paths(list(call.inputs))
 
-        say("", f"{self.definition.name}, for {chip.name} with {count(chip.cores, 'core')}")
-        plan = self.project.plan_call(call)
-        inputs = {name: bound.spec(name) for name, bound in plan.inputs.items()}
-        for name, spec in inputs.items():
-            origin = f"from {given[name].label}" if name in given else "random"
-            say("input", f"{name}: {spec}, {origin}")
-        self._save(kept_inputs, inputs, call.inputs)
+        name = self.definition.name
+        report.start(name, self.project.chip)
+        report.heading(name)
+        with working_on(f"compiling the host code of {name}"):
+            plan = self.project.plan_call(call)
+        inputs = {x: bound.spec(x) for x, bound in plan.inputs.items()}
+        for spec in inputs.values():
+            report.input(spec, spec.shape_for({}), origin_of(spec, given.get(spec.name)))
+        self.files.report_unused()
+        self.files.save(input_paths, inputs, call.inputs)
         say("tiling", _describe(plan))
 
-        results, execution = self.project.run(call, plan, record=wants_profile(args))
-        list_launches(execution)
-        specs = {
-            name: replace(bound.spec(name), shape=results[name].shape)
-            for name, bound in plan.outputs.items()
-        }
-        for name, spec in specs.items():
-            verdict = judge(spec, results[name], expected[name], args) if name in expected else ""
-            say("result", f"{name}: {spec}{verdict}")
-        say_verdict(execution, list(expected))
-        self._save(destinations, specs, results)
-        if wants_profile(args):
-            show_profile(runtime.profile_recording(execution.recording), args, self.saved)
-        write_files(self.saved)
+        with working_on(f"compiling and checking {name}"):
+            results, execution = self.project.run(call, plan, record=self.files.wants_time)
+        report_execution(report, execution, plan.key)
+        specs = {x: replace(y.spec(x), shape=results[x].shape) for x, y in plan.outputs.items()}
+        for spec in specs.values():
+            report_result(report, spec, results[spec.name], expected.get(spec.name), args.rtol)
+        say_verdict(execution, what_agrees(expected))
+        self.files.save(result_paths, specs, results)
+        self.files.time(lambda: runtime.profile_recording(execution.recording))
+        self.files.write()
 
     def _call(
         self, given: Mapping[str, files.TensorFile], expected: Mapping[str, files.TensorFile]
@@ -100,7 +99,7 @@ class ProjectRunner:
             for name, tensor in inputs.items()
             if name in given or name in self.shapes or not tensor.is_optional
         ]
-        read = {spec.name: _read(given[spec.name], spec) for spec in specs if spec.name in given}
+        read = {x.name: read_exactly(given[x.name], x) for x in specs if x.name in given}
         values = random_inputs(Signature(tuple(specs), ()), None, self.args.seed, read)
         return Call(
             {spec.name: value for spec, value in zip(specs, values)},
@@ -127,33 +126,18 @@ class ProjectRunner:
                 f"give it with --input {name}=FILE, or as in --shape {name}=8x2048 for random data"
             )
             raise InputError(f"{self.definition.name} needs the input {name}", notes=[note])
-        shape = (file.array.size // element.size,) if file.is_raw else file.array.shape
-        return TensorSpec(name, element, shape, ND)
-
-    def _save(
-        self,
-        paths: Mapping[str, Sequence[str]],
-        specs: Mapping[str, TensorSpec],
-        values: Mapping[str, Value],
-    ) -> None:
-        for path, names in paths.items():
-            keep(self.saved, path, files.encode(path, [(specs[x], values[x]) for x in names]))
+        return TensorSpec(name, element, file.own_shape(element), ND)
 
 
 def _element_of(tensor: Tensor, file: files.TensorFile | None) -> Element:
     """That of the file, unless the operator takes only one."""
-    is_typed = file is not None and not file.is_raw and len(tensor.element_names()) != 1
-    if file is not None and is_typed:
-        return element_in(file)
-    if file is not None and len(names := tensor.element_names()) > 1:
+    names = tensor.element_names()
+    if file is not None and not file.is_raw and len(names) != 1:
+        return file.element
+    if file is not None and len(names) > 1:
         note = f"give it as in --shape {tensor.name}=8x2048x{names[0]}"
         raise InputError(f"{file.label} does not say what type {tensor.name} has", notes=[note])
-    return ELEMENTS[next(iter(tensor.element_names()), "ui8")]
-
-
-def _read(file: files.TensorFile, spec: TensorSpec) -> Value:
-    value = file.value_as(spec, spec.shape_for({}))
-    return value if isinstance(value, PackedArray) else cast_exactly(value, spec.element, spec.name)
+    return ELEMENTS[next(iter(names), "ui8")]
 
 
 def _describe(plan: OperatorPlan) -> str:

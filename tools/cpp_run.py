@@ -11,13 +11,19 @@ from typing import NamedTuple
 from ascend_dialect.core.elements import ELEMENTS, Element
 from ascend_dialect.errors import unknown_name
 from ascend_dialect.frontends.ascendc import DEFAULT_TIME_LIMIT, SUFFIXES
-from ascend_dialect.tools.common import (
+from ascend_dialect.tools.options import (
+    SHAPE,
     CommandParser,
     add_chip_options,
-    add_timing_options,
+    add_data_options,
+    add_launch_options,
+    add_report_options,
     fraction,
-    natural_number,
+    named_numbers,
+    shape_of_text,
+    shape_sets,
 )
+from ascend_dialect.tools.report import Report
 
 _FOR_A_KERNEL = (
     "blocks",
@@ -63,45 +69,28 @@ def _split(argv: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
     return argv[:end], argv[end + 1 :]
 
 
-def execute(argv: Sequence[str]) -> None:
+def execute(argv: Sequence[str], report: Report) -> None:
     ours, theirs = _split(argv)
-    args = argument_parser().parse_args(ours)
+    parser = argument_parser()
+    args = parser.parse_args(ours)
+    if len(shape_sets(args.shape)) > 1:
+        parser.error("Ascend C runs once, so --shape takes each name once")
     # NumPy loads only now, so that --help and bad usage answer at once.
     from ascend_dialect.tools.cpp_project import ProjectRunner
     from ascend_dialect.tools.cpp_runner import CppRunner
 
     given = [name for name in _FOR_A_KERNEL if getattr(args, name) not in (None, [])]
-    runner = ProjectRunner(args) if os.path.isdir(args.file) else CppRunner(args)
+    runner = (ProjectRunner if os.path.isdir(args.file) else CppRunner)(args, report)
     runner.execute(theirs, [f"--{name.replace('_', '-')}" for name in given])
 
 
 def _typed_shape(text: str) -> tuple[str, TypedShape]:
-    match = re.fullmatch(
-        r"(\w+)=([0-9]{1,15}(?:[xX,][0-9]{1,15})*)(?:[xX]([a-z]\w*))?", text.strip()
-    )
+    match = re.fullmatch(rf"(\w+)=({SHAPE})(?:[xX]([a-z]\w*))?", text.strip())
     if match is None:
         raise argparse.ArgumentTypeError(f"expected NAME=8x2048xf16, but got '{text[:80]}'")
     if match[3] is not None and match[3] not in ELEMENTS:
         raise argparse.ArgumentTypeError(unknown_name("element type", match[3], ELEMENTS))
-    shape = tuple(map(int, re.split("[xX,]", match[2])))
-    return match[1], TypedShape(shape, ELEMENTS.get(match[3]))
-
-
-def _named_numbers(text: str) -> list[tuple[str, float]]:
-    pairs: list[tuple[str, float]] = []
-    for assignment in text.split(","):
-        name, _, value = assignment.strip().partition("=")
-        value = {"true": "1", "false": "0"}.get(value, value)
-        try:
-            is_integer = re.fullmatch(r"[-+]?(\d+|0x[0-9a-fA-F]+)", value)
-            pairs.append(
-                (name, int(value, 16 if "x" in value else 10) if is_integer else float(value))
-            )
-        except ValueError:
-            raise argparse.ArgumentTypeError(
-                f"expected NAME=NUMBER, but got '{text[:80]}'"
-            ) from None
-    return pairs
+    return match[1], TypedShape(shape_of_text(match[2]), ELEMENTS.get(match[3]))
 
 
 def _definition(text: str) -> tuple[str, str]:
@@ -153,16 +142,15 @@ def argument_parser() -> argparse.ArgumentParser:
         default=[],
         help="an attribute of a project's operator",
     )
-    add("--blocks", type=natural_number, metavar="N", help="the blocks to launch (default: 1)")
-    add("--threads", type=natural_number, metavar="N", help="those of a SIMT kernel's block")
-    add("--key", type=natural_number, metavar="N", help="the tiling key (default: 0)")
-    for flag, text in (
-        ("--tiling", "a field of the tiling struct"),
-        ("--arg", "a parameter that is a number"),
-    ):
-        add(
-            flag, metavar="NAME=NUMBER", type=_named_numbers, action="extend", default=[], help=text
-        )
+    add_launch_options(add)
+    add(
+        "--arg",
+        metavar="NAME=NUMBER",
+        type=named_numbers,
+        action="extend",
+        default=[],
+        help="a parameter that is a number",
+    )
     shape = "a buffer with no file; it holds random data, unless it is a result"
     add(
         "--shape",
@@ -172,15 +160,7 @@ def argument_parser() -> argparse.ArgumentParser:
         default=[],
         help=shape,
     )
-    for flag, text in (
-        ("--input", "what a buffer holds, as .npy, .npz or raw .bin"),
-        ("--output", "where to save a result, if every check passes"),
-        ("--expect", "what a result must be"),
-        ("--save-input", "where to save an input, such as a random one"),
-    ):
-        add(flag, metavar="NAME=FILE", action="append", default=[], help=text)
-    add("--seed", type=natural_number, default=0, metavar="N", help="for random inputs")
-    add("--rtol", type=fraction, metavar="X", help="the tolerance, in place of the vendor's")
+    add_data_options(add)
 
     add = parser.add_argument_group("checking").add_argument
     add(
@@ -197,5 +177,5 @@ def argument_parser() -> argparse.ArgumentParser:
         help="stop the program after so long (default: %(default)s)",
     )
     add("--keep-going", action="store_true", help="go on after a fault, and report each once")
-    add_timing_options(parser)
+    add_report_options(parser)
     return parser

@@ -22,14 +22,9 @@ from ascend_dialect.reader.parsing import parse_unverified
 from ascend_dialect.reader.source import decode_source
 from ascend_dialect.reader.verification import verify
 from ascend_dialect.reader.xdsl_internals.driver import OptDriver
-from ascend_dialect.tools.common import (
-    STANDARD_STREAM,
-    CommandParser,
-    read_program,
-    run_command,
-    version_text,
-    write_atomically,
-)
+from ascend_dialect.tools.common import run_command
+from ascend_dialect.tools.disk import STANDARD_STREAM, read_program, write_files
+from ascend_dialect.tools.options import CommandParser, version_text
 from ascend_dialect.tools.pipelines import apply_pass, configure, reporting, verify_after
 from ascend_dialect.tools.universe import UNIVERSE
 
@@ -84,7 +79,7 @@ class AscendOpt(OptDriver):
         except ShrinkException:
             print("Success, can shrink")
             return 0
-        write_atomically(self.args.output_file or STANDARD_STREAM, text.encode(errors="replace"))
+        write_files({self.args.output_file or STANDARD_STREAM: text.encode(errors="replace")})
         if self.args.shrink:
             print("Failure, can't shrink")
         return int(self.args.shrink)

@@ -1,29 +1,21 @@
-"""The lines that `ascend-run` prints: a label, then one fact."""
+"""What a command found: lines for a person as it goes, and the same facts for `--json`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
-
-from ascend_dialect.builder.walks import tiling_key_of
-from ascend_dialect.errors import format_bytes
-from ascend_dialect.hardware.chips import Space
-from ascend_dialect.interface.contract import kernels_of, kind_of
+from ascend_dialect.errors import AscendError
+from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.interface.signature import TensorSpec, spell_shape
-from ascend_dialect.interface.stages import Stage
-from ascend_dialect.ops.attributes import element_of, shape_of
-from ascend_dialect.ops.operators.scheduled import MatmulOperator
-from ascend_dialect.ops.structure.buffers import AllocOp
-from ascend_dialect.runtime.program import Launch, Plan, Program
-from ascend_dialect.runtime.validation.compare import Comparison
 from ascend_dialect.tools.common import printable
 
-Schedules = dict[tuple[str, int | None], str]
-"""The clauses of each kernel's matmul, by its name and the tiling key that selects them."""
+if TYPE_CHECKING:
+    from ascend_dialect.runtime.timing import Profile
+    from ascend_dialect.runtime.validation.compare import Comparison
 
-_MOST_BUFFERS = 6
+Record = dict[str, Any]
 
 
 def say(label: str, text: str) -> None:
@@ -34,79 +26,77 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def tensor(spec: TensorSpec, shape: tuple[int, ...]) -> str:
-    sizes = f"{spell_shape(shape)}x" if shape else ""
-    return f"{spec.name}: {sizes}{spec.element} {spec.layout.order.name}"
+@dataclass
+class Report:
+    """docs/json.md describes the records."""
+
+    runs: list[Record] = field(default_factory=list[Record])
+    """One for each function, kernel or program. Facts go to the last."""
+    warnings: list[AscendError] = field(default_factory=list[AscendError])
+    shows_layouts: bool = True
+    """A pointer of Ascend C has none."""
+
+    def start(self, entry: str, chip: Chip, stage: str | None = None) -> None:
+        facts = {"entry": entry, "chip": chip.name, "cores": chip.cores, "stage": stage}
+        lists: Record = {name: [] for name in ("inputs", "unused", "launches", "results")}
+        self.runs.append(facts | {"engine": None} | lists | {"modelled": None})
+
+    def heading(self, subject: str) -> None:
+        run = self.runs[-1]
+        say("", f"{subject}, for {run['chip']} with {count(run['cores'], 'core')}")
+
+    def input(self, spec: TensorSpec, shape: Sequence[int], origin: str | None) -> None:
+        """`origin` is None if the run needs no data."""
+        self.runs[-1]["inputs"].append(_tensor(spec, shape) | {"origin": origin})
+        say("input", self._spell(spec, shape) + ("" if origin is None else f", {origin}"))
+
+    def unused(self, labels: Sequence[str]) -> None:
+        self.runs[-1]["unused"] += labels
+        for label in labels:
+            say("unused", label)
+
+    def record_launch(
+        self, kernel: str, kind: str, blocks: int, threads: int | None, key: int | None
+    ) -> None:
+        launch = {"kernel": kernel, "kind": kind, "blocks": blocks, "threads": threads, "key": key}
+        self.runs[-1]["launches"].append(launch)
+
+    def record_engine(self, name: str) -> None:
+        self.runs[-1]["engine"] = name
+
+    def result(
+        self,
+        spec: TensorSpec,
+        shape: Sequence[int],
+        comparison: Comparison | None = None,
+        source: str = "",
+    ) -> None:
+        text, compared = self._spell(spec, shape), None
+        if comparison is not None:
+            error, rtol = comparison.largest_error, comparison.tolerance.rtol
+            compared = {"with": source, "largest_error": error, "rtol": rtol}
+            close = f"largest error {error:.2g} against {source}, {rtol:.2g} allowed"
+            text += f", {close}" if error else f", equal to {source}"
+        self.runs[-1]["results"].append(_tensor(spec, shape) | {"compared": compared})
+        say("result", text)
+
+    def record_profile(self, profile: Profile) -> None:
+        kernels = [
+            {"kernel": x.name, "calls": x.calls, "time_us": x.time_us, "bottleneck": x.bottleneck}
+            for x in profile.kernels
+        ]
+        self.runs[-1]["modelled"] = {
+            "time_us": profile.time_us,
+            "bottleneck": profile.bottleneck,
+            "busy": profile.busy,
+            "kernels": kernels,
+        }
+
+    def _spell(self, spec: TensorSpec, shape: Sequence[int]) -> str:
+        sizes = f"{spell_shape(shape)}x" if shape else ""
+        layout = f" {spec.layout.order.name}" * self.shows_layouts
+        return f"{spec.name}: {sizes}{spec.element}{layout}"
 
 
-def agreement(comparison: Comparison, source: str) -> str:
-    if comparison.largest_error == 0:
-        return f"equal to {source}"
-    error, allowed = comparison.largest_error, comparison.tolerance.rtol
-    return f"largest error {error:.2g} against {source}, {allowed:.2g} allowed"
-
-
-def schedules_in(module: ModuleOp) -> Schedules:
-    """Only the `grid` stage has them: they are not chosen before it, and are loops after it."""
-    return {
-        (kernel.sym_name.data, tiling_key_of(op)): str(op.schedule)
-        for kernel in kernels_of(module)
-        for op in kernel.walk()
-        if isinstance(op, MatmulOperator) and str(op.schedule)
-    }
-
-
-def launches(program: Program, plan: Plan, schedules: Mapping[tuple[str, int | None], str]) -> None:
-    """Each launch, with its tiles and memory if it is one of few."""
-    for launch in plan.launches:
-        kernel, key = program.functions[launch.kernel], launch.tiling_key
-        grid = count(launch.blocks, f"{kind_of(kernel).value} block")
-        grid += "" if launch.threads is None else f" of {count(launch.threads, 'thread')}"
-        grid += f", tiling key {key}" if len(program.contract(launch.kernel).keys) > 1 else ""
-        say("launch", f"@{launch.kernel}: {grid}")
-        if tiles := schedules.get((launch.kernel, key)) or schedules.get((launch.kernel, None)):
-            say("tiles", tiles)
-        memories = list(_memories(program, kernel, launch))
-        if len(plan.launches) == 1:
-            for space, used, buffers in memories:
-                say(space.name, f"{used}: {buffers}")
-        elif memories:
-            say("memory", ", ".join(f"{space.name} {used}" for space, used, _ in memories))
-    if plan.workspace_bytes:
-        say("GM", f"{format_bytes(plan.workspace_bytes)} of workspace")
-
-
-def _memories(program: Program, kernel: FuncOp, launch: Launch) -> Iterator[tuple[Space, str, str]]:
-    every = (op for op in kernel.walk() if isinstance(op, AllocOp))
-    allocs = [op for op in every if tiling_key_of(op) in (None, launch.tiling_key)]
-    for space in Space:
-        if here := [op for op in allocs if op.space is space]:
-            sizes = [op.copy_bytes * op.copy_count for op in here]
-            ends = [op.address + size for op, size in zip(here, sizes) if op.address is not None]
-            used = max(ends) if len(ends) == len(here) else sum(sizes)
-            buffers = ", ".join(map(_buffer, here[:_MOST_BUFFERS]))
-            more = f" and {len(here) - _MOST_BUFFERS} more" if len(here) > _MOST_BUFFERS else ""
-            capacity = format_bytes(program.chip.capacity(space))
-            yield space, f"{format_bytes(used)} of {capacity}", buffers + more
-
-
-def _buffer(op: AllocOp) -> str:
-    value = op.result
-    type = "x".join(map(str, (*shape_of(value), element_of(value))))
-    copies = f" x {op.copy_count}" if op.copy_count > 1 else ""
-    return f"%{value.name_hint} {type}{copies}" if value.name_hint else f"{type}{copies}"
-
-
-def verdict(stage: Stage, is_native: bool, compared: int, results: int) -> str:
-    """Claims just what was checked."""
-    if is_native:
-        checked = "the native engine ran it"
-    elif stage is Stage.INSTRUCTIONS:
-        checked = "the interpreter found no race, deadlock or bad access"
-    else:
-        checked = "the interpreter ran it"
-    if compared == 0:
-        return f"OK: {checked}; no result was compared (see --expect, --reference)"
-    if compared < results:
-        return f"OK: {checked}, and the {compared} of {results} results compared agree"
-    return f"OK: {checked}, and {'the result agrees' if results == 1 else 'the results agree'}"
+def _tensor(spec: TensorSpec, shape: Sequence[int]) -> Record:
+    return {"name": spec.name, "shape": list(shape), "element": str(spec.element)}

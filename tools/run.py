@@ -9,28 +9,28 @@ from collections.abc import Sequence
 from ascend_dialect.interface.stages import Stage
 from ascend_dialect.passes.tensor.fusion import FUSION_MODES
 from ascend_dialect.tools import cpp_run
-from ascend_dialect.tools.common import (
+from ascend_dialect.tools.json_output import run_reported
+from ascend_dialect.tools.options import (
     CommandParser,
     add_chip_options,
+    add_data_options,
+    add_report_options,
     add_shape_option,
-    add_timing_options,
-    fraction,
     natural_number,
-    run_command,
     version_text,
 )
+from ascend_dialect.tools.report import Report
 
 __all__ = ["main"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return run_command(lambda: _execute(argv))
+    return run_reported(argv, _execute)
 
 
-def _execute(argv: Sequence[str] | None) -> None:
-    argv = sys.argv[1:] if argv is None else argv
+def _execute(argv: Sequence[str], report: Report) -> None:
     if cpp_run.names_ascend_c(argv):
-        return cpp_run.execute(argv)
+        return cpp_run.execute(argv, report)
     parser = argument_parser()
     args = parser.parse_args(argv)
     if args.max_steps is not None and args.engine == "native":
@@ -46,7 +46,7 @@ def _execute(argv: Sequence[str] | None) -> None:
     # NumPy loads only now, so that --help and bad usage answer at once.
     from ascend_dialect.tools.runner import Runner
 
-    Runner(args).execute()
+    Runner(args, report).execute()
 
 
 def argument_parser() -> argparse.ArgumentParser:
@@ -86,17 +86,8 @@ def argument_parser() -> argparse.ArgumentParser:
     add("--no-run", action="store_true", help="only lower, plan and, if asked, profile")
 
     data = parser.add_argument_group("data, as .npy, .npz or raw .bin, in order or as NAME=FILE")
-    for flag, text in (
-        ("--input", "an input; those without a file are random"),
-        ("--output", "where to save a result, if every check passes"),
-        ("--expect", "what a result must be, in place of the ops semantics"),
-        ("--save-input", "where to save an input, such as a random one"),
-    ):
-        data.add_argument(flag, metavar="FILE", action="append", default=[], help=text)
-    add_shape_option(data)
-    data.add_argument(
-        "--seed", type=natural_number, default=0, metavar="N", help="for random inputs"
-    )
+    add_data_options(data.add_argument)
+    add_shape_option(data.add_argument, "the shape of an argument that has ? sizes")
 
     add = (checks := parser.add_argument_group("checking")).add_argument
     reference = checks.add_mutually_exclusive_group()
@@ -106,10 +97,9 @@ def argument_parser() -> argparse.ArgumentParser:
         help="IR to compare with, such as the ops of an edited kernel",
     )
     reference.add_argument("--no-compare", action="store_true", help="compare with --expect only")
-    add("--rtol", type=fraction, metavar="X", help="the tolerance, in place of the vendor's")
     add("--each-pass", action="store_true", help="run after every pass, and name the first bad one")
 
-    add_timing_options(parser)
+    add_report_options(parser)
     return parser
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
 
 from ascend_dialect import runtime
 from ascend_dialect.errors import CompileError, InputError
-from ascend_dialect.interface.functions import is_public
 from ascend_dialect.interface.signature import Signature, TensorSpec, evaluate
 from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import LowerPass
@@ -23,48 +23,47 @@ from ascend_dialect.runtime.engine import Engine
 from ascend_dialect.runtime.interpreter.interpreter import CHECKED_BYTES
 from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.validation.differential import DifferentialRun, Expectation
-from ascend_dialect.tools import report
-from ascend_dialect.tools.common import FilePath, keep, load_program, require_writable, write_files
+from ascend_dialect.tools.disk import load_program
+from ascend_dialect.tools.launches import report_launches, schedules_in
+from ascend_dialect.tools.options import shape_sets
 from ascend_dialect.tools.pipelines import apply_pass, configure, verify_after
-from ascend_dialect.tools.profiles import require_destinations, show_profile, wants_profile
-from ascend_dialect.tools.report import say
+from ascend_dialect.tools.progress import working_on
+from ascend_dialect.tools.report import Report, say
+from ascend_dialect.tools.run_files import RunFiles, origin_of
 
 _FOR_ONE_FUNCTION = ("input", "output", "expect", "save_input", "shape", "trace", "plot")
 
 
 class Runner:
-    def __init__(self, args: argparse.Namespace) -> None:
-        self.args = args
+    def __init__(self, args: argparse.Namespace, report: Report) -> None:
+        self.args, self.report, self.files = args, report, RunFiles(args, report)
         self.source = load_program(args.file)
         set_chip(self.source, args.chip, args.cores)
         self.program = Program(self.source)
         self.reference = self.program
         if args.reference is not None:
             self.reference = Program(load_program(args.reference))
-        self.schedules = report.schedules_in(self.source)
+        self.schedules = schedules_in(self.source)
         self.is_native = False
-        self.saved: dict[FilePath, bytes] = {}
 
     def execute(self) -> None:
         args, entries = self.args, self._entries()
-        require_destinations(args)
         lowered = self.source
-        for _, module in self._steps():
-            lowered = module
-            self.schedules |= report.schedules_in(module)
+        with working_on("lowering"):
+            for _, lowered in self._steps():
+                self.schedules |= schedules_in(lowered)
         # At `loops` there are no pipes left to check, and the interpreter would only be slow.
         is_compiled = stage_of(lowered) is Stage.LOOPS and args.max_steps is None
         self.is_native = args.engine == "native" or (args.engine is None and is_compiled)
-        for entry in entries:
-            self._run(entry, lowered)
-        write_files(self.saved)
+        for entry, shapes in product(entries, shape_sets(args.shape)):
+            self._run(entry, lowered, shapes)
+        self.files.write()
 
     def _entries(self) -> list[str]:
-        args, program = self.args, self.program
+        args = self.args
         if args.entry is not None:
             return [args.entry.removeprefix("@")]
-        public = [name for name in program.entries if is_public(program.functions[name])]
-        entries = public or program.entries
+        entries = self.program.default_entries
         if not entries:
             note = "a function must take tensors, launch a kernel, or be a kernel of static shapes"
             raise CompileError("this module has no function to run", self.source, [note])
@@ -88,35 +87,41 @@ class Runner:
                     verify_after(step, module)
                 yield step.name, module
 
-    def _run(self, entry: str, lowered: ModuleOp) -> None:
-        args, signature = self.args, self.program.signature(entry)
-        inputs = files.open_files(args.input, _names(signature.inputs), "input")
-        given = files.read_inputs(inputs, signature, dict(args.shape))
-        shapes = _shapes(signature, dict(args.shape) | {n: v.shape for n, v in given.items()})
-        outputs = _destinations(args.output, signature.results, "result")
-        kept_inputs = _destinations(args.save_input, signature.inputs, "input")
+    def _run(self, entry: str, lowered: ModuleOp, stated: files.Shapes) -> None:
+        args, report, signature = self.args, self.report, self.program.signature(entry)
+        inputs, results = _by_name(signature.inputs), _by_name(signature.results)
+        sources = self.files.inputs(list(inputs), results)
+        given = files.read_inputs(sources, signature, stated)
+        known = dict(stated) | {name: value.shape for name, value in given.items()}
+        shapes = files.input_shapes(signature, known)
+        result_paths = self.files.result_paths(list(results))
+        input_paths = self.files.input_paths(list(inputs))
         expected = self._expected(signature, shapes)
-        needs_data = bool(kept_inputs) or not args.no_run
+        needs_data = bool(input_paths) or not args.no_run
 
         program, stage = Program(lowered), stage_of(lowered)
-        cores = report.count(program.chip.cores, "core")
-        say("", f"@{entry} at the {stage} stage, for {program.chip.name} with {cores}")
-        for spec in signature.inputs:
-            origin = f"from {inputs[spec.name].label}" if spec.name in inputs else "random"
-            say("input", report.tensor(spec, shapes[spec.name]) + f", {origin}" * needs_data)
+        report.start(entry, program.chip, str(stage))
+        report.heading(f"@{entry} at the {stage} stage")
+        for name, spec in inputs.items():
+            origin = origin_of(spec, sources.get(name)) if needs_data else None
+            report.input(spec, shapes[name], origin)
+        self.files.report_unused()
         if stage > Stage.OPS:
-            report.launches(program, program.plan(entry, list(shapes.values())), self.schedules)
+            plan = program.plan(entry, list(shapes.values()))
+            report_launches(report, program, plan, self.schedules)
         if not args.no_run:
             self._require_memory(program.signature(entry), shapes, given)
         values = random_inputs(signature, shapes, args.seed, given) if needs_data else []
-        self._save(kept_inputs, signature.inputs, dict(zip(shapes, values)))
+        self.files.save(input_paths, inputs, dict(zip(inputs, values)))
         if not args.no_run:
             trial = DifferentialRun(
                 self.program, entry, values, expected, args.rtol, self._reference(entry)
             )
-            self._save(outputs, signature.results, self._check(trial, lowered))
-        if wants_profile(args):
-            self._profile(entry, lowered, shapes)
+            self.files.save(result_paths, results, self._check(trial, lowered))
+        timed = self.source if stage is Stage.LOOPS else lowered
+        self.files.time(
+            lambda: runtime.profile(timed, entry, shapes=shapes, auto_sync=args.auto_sync)
+        )
 
     def _require_memory(
         self, signature: Signature, shapes: files.Shapes, given: Mapping[str, Value]
@@ -133,9 +138,9 @@ class Runner:
 
     def _expected(self, signature: Signature, shapes: files.Shapes) -> dict[str, Expectation]:
         sizes = signature.bind(list(shapes.values()))
-        found = files.open_files(self.args.expect, _names(signature.results), "result")
+        found = self.files.expected(list(_by_name(signature.results)), _by_name(signature.inputs))
         return {
-            spec.name: Expectation(files.read_result(file, spec, sizes), file.label)
+            spec.name: Expectation(files.read_result(file, spec, sizes), file.described_as(spec))
             for spec in signature.results
             if (file := found.get(spec.name)) is not None
         }
@@ -171,17 +176,19 @@ class Runner:
         is_another_run = first < stage or (is_native and first < Stage.LOOPS)
         if (is_another_run or args.reference or args.each_pass) and not args.no_compare:
             source = "the ops semantics" if first is Stage.OPS else "the interpreted source"
-            trial.expect_results_of(self._engine(self.reference.module), args.reference or source)
+            with working_on(f"running {source}"):
+                engine = self._engine(self.reference.module)
+                trial.expect_results_of(engine, args.reference or source)
+        self.report.record_engine("native" if is_native else "interpreter")
         if args.each_pass:
             self._check_each_pass(trial)
-        results = trial.run(self._engine(lowered, is_native))
-        comparisons = trial.judge(results, lowered)
-        for spec, name in zip(self.program.signature(trial.entry).results, trial.names):
-            text = report.tensor(spec, results[name].shape)
-            if name in comparisons:
-                text += f", {report.agreement(comparisons[name], trial.expected[name].source)}"
-            say("result", text)
-        say("", report.verdict(stage, is_native, len(comparisons), len(results)))
+        with working_on(f"{'running' if is_native else 'checking'} @{trial.entry}"):
+            results = trial.run(self._engine(lowered, is_native))
+            comparisons = trial.judge(results, lowered)
+        for spec in self.program.signature(trial.entry).results:
+            source = trial.expected[spec.name].source if spec.name in comparisons else ""
+            self.report.result(spec, results[spec.name].shape, comparisons.get(spec.name), source)
+        say("", _verdict(stage, is_native, len(comparisons), len(results)))
         return results
 
     def _check_each_pass(self, trial: DifferentialRun) -> None:
@@ -194,38 +201,21 @@ class Runner:
         for name, has_run in trial.after_each(self.source, self._steps(), engine_for):
             say("pass", f"{name}: {passed if has_run else 'no change'}")
 
-    def _save(
-        self,
-        paths: Mapping[str, Sequence[str]],
-        specs: Sequence[TensorSpec],
-        values: Mapping[str, Value],
-    ) -> None:
-        tensors = {spec.name: (spec, value) for spec, value in zip(specs, values.values())}
-        for path, names in paths.items():
-            keep(self.saved, path, files.encode(path, [tensors[name] for name in names]))
 
-    def _profile(self, entry: str, lowered: ModuleOp, shapes: files.Shapes) -> None:
-        args = self.args
-        module = self.source if stage_of(lowered) is Stage.LOOPS else lowered
-        profile = runtime.profile(module, entry, shapes=shapes, auto_sync=args.auto_sync)
-        show_profile(profile, args, self.saved)
+def _by_name(specs: Sequence[TensorSpec]) -> dict[str, TensorSpec]:
+    return {spec.name: spec for spec in specs}
 
 
-def _names(specs: Sequence[TensorSpec]) -> list[str]:
-    return [spec.name for spec in specs]
-
-
-def _shapes(signature: Signature, known: files.Shapes) -> dict[str, tuple[int, ...]]:
-    if spec := signature.first_unsized(known):
-        note = f"{files.shape_hint(spec)}, or give its data with --input"
-        raise InputError(f"{spec.name} is {spec}, so its shape must be given", notes=[note])
-    return dict(zip(_names(signature.inputs), signature.complete(known)))
-
-
-def _destinations(
-    arguments: Sequence[str], specs: Sequence[TensorSpec], role: str
-) -> dict[str, list[str]]:
-    paths = files.plan_outputs(arguments, _names(specs), role)
-    for path in paths:
-        require_writable(path)
-    return paths
+def _verdict(stage: Stage, is_native: bool, compared: int, results: int) -> str:
+    """Claims just what was checked."""
+    if is_native:
+        checked = "the native engine ran it"
+    elif stage is Stage.INSTRUCTIONS:
+        checked = "the interpreter found no race, deadlock or bad access"
+    else:
+        checked = "the interpreter ran it"
+    if compared == 0:
+        return f"OK: {checked}; no result was compared (see --expect, --reference)"
+    if compared < results:
+        return f"OK: {checked}, and the {compared} of {results} results compared agree"
+    return f"OK: {checked}, and {'the result agrees' if results == 1 else 'the results agree'}"

@@ -11,65 +11,61 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from multiprocessing import get_context, parent_process
 from threading import Thread
+from typing import TYPE_CHECKING
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 
-from ascend_dialect.errors import CompileError, InputError
-from ascend_dialect.interface.functions import is_public
+from ascend_dialect.errors import CompileError
 from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.reader.context import make_context
-from ascend_dialect.tools.common import (
-    STANDARD_STREAM,
+from ascend_dialect.tools.common import printable
+from ascend_dialect.tools.disk import STANDARD_OUTPUT, load_program, require_writable, write_files
+from ascend_dialect.tools.json_output import place, run_reported
+from ascend_dialect.tools.options import (
     CommandParser,
     add_chip_options,
+    add_json_option,
     add_shape_option,
-    load_program,
     natural_number,
-    run_command,
+    shape_sets,
     version_text,
-    write_atomically,
 )
+from ascend_dialect.tools.report import Record, Report
+
+if TYPE_CHECKING:
+    from ascend_dialect.runtime.data.files import Shapes
+    from ascend_dialect.runtime.tuner import MatmulTuning, Tuning
 
 _MOST_JOBS = 32
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return run_command(lambda: _tune(_parser().parse_args(argv)))
+    return run_reported(argv, _execute)
 
 
-def _tune(args: argparse.Namespace) -> None:
-    # Imported late, so that --help and usage errors need not wait for NumPy.
-    from ascend_dialect.runtime.data.files import shape_hint
-    from ascend_dialect.runtime.program import Program
+def _execute(argv: Sequence[str], report: Report) -> None:
+    parser = _parser()
+    args = parser.parse_args(argv)
+    prints_ir = args.output in STANDARD_OUTPUT
+    if args.json and prints_ir:
+        parser.error("--json takes standard output, so -o needs a file")
+    # NumPy loads only now, so that --help and bad usage answer at once.
     from ascend_dialect.runtime.tuner import tune
     from ascend_dialect.runtime.tuner.search import BUDGET
 
-    module = load_program(args.file)
-    program = Program(module)
-    public = [name for name in program.entries if is_public(program.functions[name])]
-    entries = [args.entry.removeprefix("@")] if args.entry else public or program.entries
-    if not entries:
-        raise CompileError("this module has no function to tune", module)
-    signatures = {name: program.signature(name) for name in entries}
-    arguments = {name: {spec.name for spec in signatures[name].inputs} for name in entries}
-    known = set[str]().union(*arguments.values())
-    shapes = {
-        name: {k: shape for k, shape in args.shape if k in arguments[name] or k not in known}
-        for name in entries
-    }
-    for name, signature in signatures.items():
-        if spec := signature.first_unsized(shapes[name]):
-            message = f"{spec.name} is {spec}, so its shape must be given"
-            raise InputError(message, notes=[shape_hint(spec)])
-    report, text = sys.stderr if args.output == STANDARD_STREAM else sys.stdout, ""
+    module, text = load_program(args.file), ""
+    calls = _calls(module, args)
+    if args.output is not None:
+        require_writable(args.output)
     with _executor(args.jobs) as executor:
-        for name in entries:
+        for name, shapes in calls:
             tuning = tune(
                 module,
                 name,
-                shapes=shapes[name],
+                shapes=shapes,
                 chip=args.chip,
                 cores=args.cores,
                 candidates=args.candidate,
@@ -77,10 +73,54 @@ def _tune(args: argparse.Namespace) -> None:
                 executor=executor,
                 progress=True,
             )
-            print("\n" * bool(text) + tuning.table(args.top, args.refused), file=report, flush=True)
+            table = "\n" * bool(text) + printable(tuning.table(args.top, args.refused))
+            print(table, file=sys.stderr if prints_ir else sys.stdout, flush=True)
+            report.runs.append(_record(tuning, shapes, args.top))
             module, text = tuning.module, tuning.text
     if args.output is not None:
-        write_atomically(args.output, text.encode())
+        write_files({args.output: text.encode()})
+
+
+def _calls(module: ModuleOp, args: argparse.Namespace) -> list[tuple[str, Shapes]]:
+    """Each function to tune, once for each set of the shapes that name its arguments."""
+    from ascend_dialect.runtime.data.files import input_shapes
+    from ascend_dialect.runtime.program import Program
+
+    program = Program(module)
+    entries = [args.entry.removeprefix("@")] if args.entry else program.default_entries
+    if not entries:
+        raise CompileError("this module has no function to tune", module)
+    arguments = {x: {spec.name for spec in program.signature(x).inputs} for x in entries}
+    known = set[str]().union(*arguments.values())
+    calls: list[tuple[str, Shapes]] = []
+    for name, own in arguments.items():
+        # A name that no function has stays in, to be reported.
+        for shapes in shape_sets([(x, y) for x, y in args.shape if x in own or x not in known]):
+            input_shapes(program.signature(name), shapes)
+            calls.append((name, shapes))
+    return calls
+
+
+def _record(tuning: Tuning, shapes: Shapes, top: int) -> Record:
+    return {
+        "entry": tuning.name,
+        "chip": tuning.chip,
+        "shapes": shapes,
+        "modelled": {"time_us": tuning.time_us, "original_us": tuning.original_us},
+        "matmuls": [_matmul_record(each, top) for each in tuning.matmuls],
+    }
+
+
+def _matmul_record(found: MatmulTuning, top: int) -> Record:
+    ranking = found.ranking[:top]
+    return {
+        "problem": found.problem,
+        **place(found.location),
+        "clauses": str(found.clauses),
+        "ranking": [{"clauses": str(x.clauses), "time_us": x.time_us} for x in ranking],
+        "baselines": {label: x.time_us for label, x in found.baselines.items()},
+        "catlass": found.catlass().split("\n"),
+    }
 
 
 def _executor(jobs: int) -> AbstractContextManager[Executor | None]:
@@ -133,7 +173,7 @@ def _parser() -> CommandParser:
     )
     add_chip_options(add)
     add("--entry", metavar="NAME", help="the function to tune (default: each public one)")
-    add_shape_option(parser)
+    add_shape_option(add, "the sizes to tune a ? for; repeat it to tune several")
     add(
         "--candidate",
         type=_clauses,
@@ -158,6 +198,7 @@ def _parser() -> CommandParser:
     )
     add("--top", type=natural_number, default=5, metavar="N", help="list the best N (default: 5)")
     add("--refused", action="store_true", help="list every refusal, not one of each kind")
+    add_json_option(add)
     return parser
 
 

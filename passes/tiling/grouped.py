@@ -30,7 +30,7 @@ from ascend_dialect.ops.instructions.scalar import GetValueOp
 from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.shapes import Shape
-from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, checked_schedule
+from ascend_dialect.passes.tiling.matmul_variants import Schedules
 from ascend_dialect.passes.tiling.plan import GridPlan, Sizes, Variant, grid_position
 from ascend_dialect.passes.tiling.staging import Staging
 
@@ -40,14 +40,14 @@ class GroupedPlan(GridPlan[GroupedMmadOp]):
 
     def describe(self, shapes: Sequence[Shape]) -> None:
         self.name_axes(shapes, ["m", "k"], ["groups", "k", "n"], ["groups"], ["m", "n"])
-        factors = [self.shape(operand, self.sizes) for operand in (0, 1)]
-        self.schedule = checked_schedule(self.op, MatmulProblem.of(self.op, factors))
+        self._schedules = Schedules(self.op)
 
     def variants(self, sizes: Sizes) -> list[Variant]:
-        schedule = self.schedule
-        assert schedule.l1 is not None
-        tile = dict(zip("mn", schedule.l1))
-        return [Variant(tile, swizzle=schedule.swizzle, clauses=schedule.properties())]
+        schedules = self._schedules.by_key([self.shape(operand, sizes) for operand in (0, 1)])
+        return [
+            Variant(dict(zip("mn", x.l1 or ())), (), x.swizzle, x.properties(), condition)
+            for condition, x in schedules
+        ]
 
     def tasks(self, variant: Variant, sizes: Sizes) -> Index:
         """At most: the host does not read the ends, and each may cut a tile in two."""

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from xdsl.ir import SSAValue
 
 from ascend_dialect.builder.emitter import Emitter
-from ascend_dialect.core.index import Index, at_most, ceil_div, known, maximum, minimum
+from ascend_dialect.core.index import Index, ceil_div, known, maximum, minimum
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.attributes import element_of, shape_of
 from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.matmul import BlockMmadOp, part_depth
 from ascend_dialect.ops.operators.regions import Computation
 from ascend_dialect.ops.shapes import Shape
-from ascend_dialect.passes.tiling.matmul_tiles import (
-    SMALL_M,
-    MatmulProblem,
-    checked_schedule,
-    on_cube,
-)
+from ascend_dialect.passes.tiling.matmul_tiles import on_cube
+from ascend_dialect.passes.tiling.matmul_variants import Schedules
 from ascend_dialect.passes.tiling.plan import (
     AxisName,
     GridPlan,
@@ -53,7 +48,7 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
         self.sizes = {name: self.sizes[name] for name in (*self.parts, *names, "k")}
         others = (operand_axes(x, dict(enumerate(names))) for x in op.epilogue_alignments)
         self.axes = [*self.axes[:2], *others, self.axes[-1]]
-        self._schedules: dict[tuple[int, ...], MatmulClauses] = {}
+        self._schedules = Schedules(op)
 
     def _named_sizes(self, factor: SSAValue, shape: Shape, matrix: str) -> dict[str, Index]:
         """Without the axes of the batch along which it is repeated."""
@@ -66,19 +61,10 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
 
     def variants(self, sizes: Sizes) -> list[Variant]:
         batch, m, n, k = (sizes[axis] for axis in self.batch), sizes["m"], sizes["n"], sizes["k"]
-        problem = MatmulProblem.of(self.op, [(*batch, m, k), (k, n)])
-        written = self.op.schedule
-        if isinstance(sizes["m"], int) or written.l1 or written.l0:
-            return [self._variant(problem)]
-        small = self._variant(replace(problem, m=SMALL_M))
-        return [self._variant(problem), replace(small, condition=at_most(sizes["m"], SMALL_M))]
+        schedules = self._schedules.by_key([(*batch, m, k), (k, n)])
+        return [self._variant(condition, schedule) for condition, schedule in schedules]
 
-    def _variant(self, problem: MatmulProblem) -> Variant:
-        # The host and the kernel ask about the same sizes, and the search is slow.
-        key = problem.batch, problem.m, problem.n, problem.k, problem.is_exact
-        if key not in self._schedules:
-            self._schedules[key] = checked_schedule(self.op, problem)
-        schedule = self._schedules[key]
+    def _variant(self, condition: Index, schedule: MatmulClauses) -> Variant:
         assert schedule.l1 is not None
         m, n, _ = schedule.l1
         return Variant(
@@ -86,6 +72,7 @@ class MatmulPlan(GridPlan[BlockMmadOp]):
             each=[*self.parts, *self.batch],
             swizzle=schedule.swizzle,
             clauses=schedule.properties(),
+            condition=condition,
             workspace_bytes=self._ring(m, n).byte_count if self.is_mix else 0,
         )
 

@@ -28,8 +28,6 @@ from ascend_dialect.passes.tiling.cube_epilogue import (
 from ascend_dialect.passes.tiling.matmul_estimate import Matmul, estimate_us, summing_us
 from ascend_dialect.passes.tiling.plan import PING_PONG
 
-SMALL_M = 64
-"""A kernel whose M is `?` has a second set of tiles for an M up to this."""
 _ASSUMED_SIZE = 4096
 """What a `?` counts as when tiles are chosen."""
 _LONGEST_SIDE = 1024
@@ -130,10 +128,12 @@ def misfit(problem: MatmulProblem, l1: Sequence[int], l0: Sequence[int]) -> Misf
     return None
 
 
-def checked_schedule(op: MatmulOperator, problem: MatmulProblem) -> MatmulClauses:
-    """The clauses of `op` with the missing ones chosen. It is an error if they do not fit."""
+def checked_schedule(
+    op: MatmulOperator, problem: MatmulProblem, written: MatmulClauses | None = None
+) -> MatmulClauses:
+    """`written`, or the clauses of `op`, with the missing ones chosen. They must fit."""
     # Only partial products are split: elsewhere the clause has no effect, like `pad`.
-    written = op.schedule
+    written = written or op.schedule
     problem = problem.in_parts(written.splits) if "partial" in op.properties else problem
     clauses = replace(complete(problem, replace(written, split_k=None)), split_k=written.split_k)
     assert clauses.l1 is not None and clauses.l0 is not None

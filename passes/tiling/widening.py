@@ -7,14 +7,13 @@ loads that to L1 in place of a slice of B. A slot of the ring always goes to the
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import ClassVar
 
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.builder.emitter import Emitter
-from ascend_dialect.core.index import Index, at_most, product
+from ascend_dialect.core.index import Index, product
 from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.contract import KernelKind
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, static_bytes
@@ -25,7 +24,7 @@ from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.ops.structure.launch import BlockIdxOp
 from ascend_dialect.passes.tiling.block_mmad import BlockMmad, Operand
 from ascend_dialect.passes.tiling.cube_epilogue import CubeEpilogue
-from ascend_dialect.passes.tiling.matmul_tiles import SMALL_M, MatmulProblem, checked_schedule
+from ascend_dialect.passes.tiling.matmul_variants import Schedules
 from ascend_dialect.passes.tiling.plan import PING_PONG, GridPlan, Sizes, Variant, grid_position
 from ascend_dialect.passes.tiling.ring import TO_CUBE, Ring, RingLayout
 from ascend_dialect.passes.tiling.staging import Span, Staging
@@ -49,6 +48,7 @@ class WideningPlan(GridPlan[WideningMmadOp]):
         tables, result = shapes[2:-1], (product(shapes[-1][:-1]), shapes[-1][-1])
         axes = ["m", "k"], ["k", "n"], *[table] * len(tables), ["m", "n"]
         self.name_axes([a, weights, *tables, result], *axes)
+        self._schedules = Schedules(op)
 
     def shape(self, operand: int, sizes: Sizes) -> Shape:
         """W is seen as its bytes."""
@@ -56,20 +56,18 @@ class WideningPlan(GridPlan[WideningMmadOp]):
         return tuple(x // n for x, n in zip(shape, self.op.packing)) if operand == 1 else shape
 
     def variants(self, sizes: Sizes) -> list[Variant]:
-        problem = MatmulProblem.of(self.op, [self.shape(operand, sizes) for operand in (0, 1)])
-        written = self.op.schedule
-        if isinstance(sizes["m"], int) or written.l1 or written.l0:
-            return [self._variant(problem)]
-        small = self._variant(replace(problem, m=SMALL_M))
-        return [self._variant(problem), replace(small, condition=at_most(sizes["m"], SMALL_M))]
+        schedules = self._schedules.by_key([self.shape(operand, sizes) for operand in (0, 1)])
+        return [self._variant(condition, schedule) for condition, schedule in schedules]
 
-    def _variant(self, problem: MatmulProblem) -> Variant:
-        schedule = checked_schedule(self.op, problem)
+    def _variant(self, condition: Index, schedule: MatmulClauses) -> Variant:
+        written = self.op.schedule.properties()
+        weights = {name: x for name, x in self.op.clauses.items() if name not in written}
         assert schedule.l1 is not None
         return Variant(
             dict(zip("mn", schedule.l1)),
             swizzle=schedule.swizzle,
-            clauses=self.op.clauses | schedule.properties(),
+            clauses=weights | schedule.properties(),
+            condition=condition,
             workspace_bytes=_ring_layout(self.op, schedule).byte_count,
         )
 

@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
+from io import StringIO
 from itertools import product
+from typing import Any
 
 from tqdm import tqdm
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ascend_dialect.errors import CompileError, InputError, Location
-from ascend_dialect.hardware.chips import A2
 from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.lowering.pipeline import lower
-from ascend_dialect.ops.attributes import shape_of
 from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.scheduled import MatmulOperator
@@ -25,9 +26,10 @@ from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, complete, s
 from ascend_dialect.reader.modules import require_module
 from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.timing import profile
+from ascend_dialect.runtime.tuner.catlass import default_clauses
 from ascend_dialect.runtime.tuner.isolation import Isolated, isolate, matmuls_in
 from ascend_dialect.runtime.tuner.results import MatmulTuning, Tuning
-from ascend_dialect.runtime.tuner.search import BUDGET, Candidate, Evaluate, Search, catlass_default
+from ascend_dialect.runtime.tuner.search import BUDGET, Candidate, Evaluate, Refusal, Search
 
 __all__ = ["MatmulTuning", "Tuning", "tune"]
 
@@ -51,7 +53,10 @@ def tune(
 
     For each distinct matmul, the clauses as written, both defaults and all `candidates` are
     modelled, and up to `budget` more. They go to `executor` if there is one, which does not change
-    the result. `shapes` gives the arguments that have a `?`. `progress` draws a bar on a terminal.
+    the result. `progress` draws a bar on a terminal.
+
+    `shapes` gives the arguments that have a `?`. What is found then holds for those sizes alone, so
+    tune the result's `module` again for each further size.
     """
     require_module(module)
     if not isinstance(budget, int) or budget < 0:  # pyright: ignore[reportUnnecessaryIsInstance]
@@ -79,30 +84,46 @@ def tune(
                 evaluate = partial(_evaluate, alone, executor, bar.update)
                 searches[alone] = _search(op, alone, evaluate, candidates, budget)
 
-    def whole_us(op: MatmulOperator | None = None, clauses: MatmulClauses | None = None) -> float:
-        if op is not None and clauses is not None:
-            op.set_schedule(clauses)
-        return profile(tuned, name, shapes=shapes).time_us
-
     found = [replace(searches[alone], location=Location.of(op)) for op, alone in zip(ops, isolated)]
-    misfits = [
-        op for op, each in zip(ops, found) if str(op.schedule) and _WRITTEN not in each.baselines
-    ]
+    misfits = [op for op, alone in zip(ops, isolated) if not _compiles(alone, op.schedule)]
     for op in misfits:
         op.set_schedule(MatmulClauses())
-    original = time = whole_us()
+    original = time = profile(tuned, name, shapes=shapes).time_us
     for number, (op, each) in enumerate(zip(ops, found)):
+        written, former = op.schedule, each.baselines.get(_WRITTEN, each.baselines[_DEFAULT])
+        op.set_schedule(_rescheduled(written, each.sizes, each.clauses))
         # What a neighbour leaves in L2 can reverse a close call, so the whole has the last word.
-        before, time = time, whole_us(op, each.clauses)
+        before, time = time, profile(tuned, name, shapes=shapes).time_us
         if time > before:
-            former = each.baselines.get(_WRITTEN, each.baselines[_DEFAULT]).clauses
-            found[number], time = replace(each, clauses=former), whole_us(op, former)
+            op.set_schedule(_rescheduled(written, each.sizes, former.clauses))
+            found[number], time = replace(each, clauses=former.clauses), before
+    original_us = None if misfits else original
     return Tuning(
-        name, program.chip.name, f"{tuned!s}\n", time, None if misfits else original, found
+        name, program.chip.name, f"{tuned!s}\n", time, original_us, found, _located(tuned)
     )
 
 
+def _rescheduled(
+    written: MatmulClauses, sizes: Mapping[str, int], clauses: MatmulClauses
+) -> MatmulClauses:
+    return written.with_case(sizes, clauses) if sizes else clauses
+
+
+def _located(module: ModuleOp) -> str:
+    Printer(text := StringIO(), print_debuginfo=True).print_op(module)
+    return text.getvalue()
+
+
+def _compiles(alone: Isolated, clauses: MatmulClauses) -> bool:
+    try:
+        return not clauses.names or bool(alone.compiled(clauses))
+    except CompileError:
+        return False
+
+
 def _check(op: MatmulOperator, candidate: MatmulClauses) -> None:
+    if candidate.cases:
+        raise InputError(f"candidate '{candidate}': a candidate cannot have cases", op)
     written = op.schedule
     op.set_schedule(candidate)
     try:
@@ -130,19 +151,30 @@ def _search(
     candidates: Sequence[MatmulClauses],
     budget: int,
 ) -> MatmulTuning:
-    problem = alone.problem()
-    catlass = catlass_default(problem)
-    named = {_WRITTEN: op.schedule} if str(op.schedule) else {}
-    named |= {_DEFAULT: MatmulClauses(), "CATLASS default": catlass}
-    named = {label: complete(problem, alone.with_default_split(x)) for label, x in named.items()}
-    others = [complete(problem, each) for each in (replace(catlass, swizzle=None), *candidates)]
-    # A split would stay for every size that a `?` may take, and suits only a few.
-    is_static = not any(None in shape_of(factor) for factor in op.factors)
-    splits = splits_for(problem) if is_static and "split_k" in op.SCHEDULED_BY else []
-    search = Search(problem, evaluate, budget, splits, op.SCHEDULED_BY)
+    problem, sizes, written = alone.problem(), alone.open_sizes(), op.schedule
+    fixed: dict[str, Any] = {x: False for x in ("preload", "pad") if x not in op.SCHEDULED_BY}
+    if sizes:
+        # These add launches, so they cannot differ from one size of a `?` to another.
+        fixed |= {"pad": written.pad, "split_k": written.split_k}
+    catlass = replace(default_clauses(problem), **fixed)
+    named = {_DEFAULT: alone.compiled(MatmulClauses(**fixed)), "CATLASS default": catlass}
+    general = replace(written, cases=())
+    own = alone.compiled(written) if _compiles(alone, written) else complete(problem, general)
+    if general.names or own != named[_DEFAULT]:
+        named = {_WRITTEN: own} | named
+    allowed = [each for each in candidates if replace(each, **fixed) == each]
+    others = [complete(problem, each) for each in (replace(catlass, swizzle=None), *allowed)]
+    splits = splits_for(problem) if not sizes and "split_k" in op.SCHEDULED_BY else []
+    search = Search(problem, evaluate, budget, splits, fixed)
     search.run([*named.values(), *others])
     if named[_DEFAULT] not in search.times:
         raise CompileError(search.refused[named[_DEFAULT]].reason, op)
+    disallowed = [
+        Refusal(each, f"{each}: with a ?, pad and split_k stay as the op has them", None, True)
+        for each in candidates
+        if each not in allowed
+    ]
+    target = alone.catlass_target()
     ranking, times = search.ranking, search.times
     return MatmulTuning(
         _describe(op, problem),
@@ -150,10 +182,12 @@ def _search(
         ranking[0].clauses,
         ranking,
         {label: Candidate(each, times[each]) for label, each in named.items() if each in times},
-        list(search.refused.values()),
+        [*disallowed, *search.refused.values()],
         len(search.pruned),
         search.passed_over,
-        has_policy=problem.chip.family is A2 and alone.is_plain,
+        target.kernel is not None,
+        sizes,
+        target,
     )
 
 

@@ -11,25 +11,27 @@ from xdsl.ir import SSAValue
 
 from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.functions import functions_of
-from ascend_dialect.interface.signature import evaluate
+from ascend_dialect.interface.signature import Sizes, evaluate
 from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.ops.attributes import shape_of
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, SwapAxesOp
 from ascend_dialect.ops.operators.map import RowOperator
-from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.scheduled import MatmulOperator
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
+from ascend_dialect.ops.shapes import Shape
 from ascend_dialect.passes.tensor.fold_layouts import FoldLayoutsPass
 from ascend_dialect.passes.tensor.fuse_dequant import FuseDequantPass
 from ascend_dialect.passes.tensor.fusion.epilogues import FuseEpiloguesPass
 from ascend_dialect.passes.tensor.fusion.rows import FuseRowsPass
 from ascend_dialect.passes.tensor.split_k import SplitKPass
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem
+from ascend_dialect.passes.tiling.matmul_variants import Schedules, case_sizes
 from ascend_dialect.reader.context import make_context
 from ascend_dialect.reader.parsing import parse
 from ascend_dialect.runtime.timing import profile
+from ascend_dialect.runtime.tuner.catlass import Target
 
 _ENTRY = "matmul"
 
@@ -71,23 +73,35 @@ class Isolated:
             step.apply(make_context(), module)
         return module, _matmul_of(module)
 
-    def with_default_split(self, clauses: MatmulClauses) -> MatmulClauses:
-        """`clauses`, with the split that the compiler would choose for them, if any."""
-        module, _ = self._fused(clauses)
-        SplitKPass().apply(make_context(), module)
-        return _matmul_of(module).schedule
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether it stays an `ascend.block_mmad` with no epilogue."""
-        _, op = self._fused(MatmulClauses())
-        return isinstance(op, BlockMmadOp) and op.epilogue is None
-
     def problem(self) -> MatmulProblem:
         """With the real sizes, and the layouts that the matmul reads in the end."""
         module, op = self._fused(MatmulClauses())
         shapes = shapes_in(functions_of(module)[_ENTRY], dict(self.shapes))
         return MatmulProblem.of(op, [shapes[value] for value in op.inputs])
+
+    def open_sizes(self) -> dict[str, int]:
+        """The values in this call of those sizes that are `?`, as a case names them."""
+        module, op = self._fused(MatmulClauses())
+        shapes, symbols = self._operand_shapes(module, op)
+        sizes = case_sizes(op, shapes).items()
+        return {axis: evaluate(x, symbols) for axis, x in sizes if not isinstance(x, int)}
+
+    def compiled(self, written: MatmulClauses) -> MatmulClauses:
+        """The schedule that the compiler gives this call, if the matmul has these clauses."""
+        module, _ = self._fused(written)
+        SplitKPass().apply(make_context(), module)
+        op = _matmul_of(module)
+        shapes, symbols = self._operand_shapes(module, op)
+        return [x for holds, x in Schedules(op).by_key(shapes) if evaluate(holds, symbols)][-1]
+
+    def _operand_shapes(self, module: ModuleOp, op: MatmulOperator) -> tuple[list[Shape], Sizes]:
+        """In size symbols, and the values of those."""
+        program = TensorProgram.of(functions_of(module)[_ENTRY])
+        symbols = program.signature.bind([shape for _, shape in self.shapes])
+        return [program.shapes[value] for value in op.inputs], symbols
+
+    def catlass_target(self) -> Target:
+        return Target.of(self._fused(MatmulClauses())[1], self.problem())
 
     def time_us(self, clauses: MatmulClauses) -> float | str:
         """The modelled time, or why the compiler refuses these clauses."""

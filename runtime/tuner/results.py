@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from ascend_dialect.errors import Location
 from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.reader.parsing import parse
 from ascend_dialect.runtime.timing.report import format_us
+from ascend_dialect.runtime.tuner.catlass import Target
 from ascend_dialect.runtime.tuner.search import Candidate, Refusal
 
 
@@ -34,30 +35,14 @@ class MatmulTuning:
     passed_over: int
     """Candidates that the estimate put too far down the list for the budget."""
     has_policy: bool
-    """Whether CATLASS's plain A2 policies apply: to an `ascend.block_mmad` with no epilogue."""
+    """Whether `catlass()` names a kernel and its dispatch policy."""
+    sizes: Mapping[str, int] = field(default_factory=dict[str, int])
+    """Those that are `?` in the types. If there are any, `clauses` hold for these sizes alone."""
+    target: Target = field(default_factory=Target, repr=False)
 
     def catlass(self) -> str:
-        """The clauses as template arguments, for C++."""
-        clauses = self.clauses
-        l1, l0, swizzle = (
-            ", ".join(map(str, numbers or ()))
-            for numbers in (clauses.l1, clauses.l0, clauses.swizzle)
-        )
-        # CATLASS shuffles K only in its preloading policy.
-        policy = "MmadAtlasA2Pingpong</*unit flag*/ true>"
-        if clauses.preload or clauses.shuffle_k:
-            shuffles = str(clauses.shuffle_k).lower()
-            policy = f"MmadAtlasA2Preload</*unit flag*/ true, /*shuffle K*/ {shuffles}>"
-        lines = [
-            f"using L1TileShape = GemmShape<{l1}>;",
-            f"using L0TileShape = GemmShape<{l0}>;",
-            f"using BlockScheduler = Gemm::Block::GemmIdentityBlockSwizzle<{swizzle}>;",
-        ]
-        lines += [f"using DispatchPolicy = Gemm::{policy};"] * self.has_policy
-        lines += ["// Pad the operands first, as Gemm::Kernel::OptimizedMatmul does."] * clauses.pad
-        if clauses.splits > 1:
-            lines.append(f"// Split K in {clauses.splits}, as Gemm::Kernel::SplitkMatmul does.")
-        return "\n".join(lines)
+        """The clauses as template arguments for C++, with the kernel that they are for."""
+        return "\n".join(self.target.lines(self.clauses))
 
     def table(self, top: int = 5, all_refusals: bool = False) -> str:
         """The best `top` candidates, the baselines, why others were refused, and `catlass()`."""
@@ -73,6 +58,9 @@ class MatmulTuning:
         lines += [row(label, each) for label, each in self.baselines.items()]
         if self.clauses != self.ranking[0].clauses:
             lines.append(f"  kept {self.clauses}, which is faster within the whole function")
+        if self.sizes:
+            sizes = ", ".join(f"{axis} = {size}" for axis, size in self.sizes.items())
+            lines.append(f"  this is for {sizes}; other sizes keep their tiles")
         lines.append(
             f"  {len(self.ranking)} modelled, {self.pruned} pruned by their lower bound, "
             f"{self.passed_over} passed over on their estimate, {len(self.refused)} refused"
@@ -85,9 +73,8 @@ class MatmulTuning:
         groups: dict[object, list[Refusal]] = {}
         for refusal in self.refused:
             is_own = lists_all or refusal.is_requested
-            groups.setdefault(refusal if is_own else refusal.memory or refusal.reason, []).append(
-                refusal
-            )
+            key = refusal if is_own else refusal.memory or refusal.reason
+            groups.setdefault(key, []).append(refusal)
         for group in groups.values():
             more = f" (and {len(group) - 1} more like it)" if group[1:] else ""
             yield min(group, key=_oddness).reason + more
@@ -112,15 +99,17 @@ class Tuning:
     original_us: float | None
     """Before tuning; None if its clauses did not fit."""
     matmuls: Sequence[MatmulTuning]
+    located_text: str = field(default="", repr=False)
+    """`text`, with the place of each op in the source."""
 
     @cached_property
     def module(self) -> ModuleOp:
-        return parse(self.text, "<tuned>")
+        return parse(self.located_text or self.text, "<tuned>")
 
     def table(self, top: int = 5, all_refusals: bool = False) -> str:
         title = f"@{self.name} on {self.chip}: {format_us(self.time_us)} (modelled)"
         if not self.matmuls:
-            title += "; it has no ascend.block_mmad to tune"
+            title += "; it has no ascend.block_mmad or other matmul to tune"
         elif self.original_us is not None:
             gain = self.original_us / self.time_us if self.time_us else 1
             title += f", {gain:.2f}x as fast as the {format_us(self.original_us)} before tuning"

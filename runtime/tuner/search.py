@@ -7,15 +7,15 @@ only on earlier results, never on the order in which an executor delivers them.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product
+from typing import Any
 
 from ascend_dialect.core.index import ceil_div, round_up
-from ascend_dialect.ops.operators.clauses import CLAUSES, MatmulClauses
+from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.passes.tiling.matmul_estimate import estimate_us, lower_bound_us
 from ascend_dialect.passes.tiling.matmul_tiles import (
-    USUAL_BLOCK,
     MatmulProblem,
     best_for_block,
     blocks,
@@ -32,7 +32,6 @@ BUDGET = 48
 _BATCH = 8
 _EXPLORING = 0.4
 """The share of the budget that goes on different blocks."""
-_CATLASS_DEPTH_BYTES = 512, 128
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,6 @@ class Refusal:
     """By the user, and not by the search."""
 
 
-def catlass_default(problem: MatmulProblem) -> MatmulClauses:
-    """For f16, 128x256x256 and 128x256x64; other types take as many bytes."""
-    l1, l0 = ((*USUAL_BLOCK, depth // problem.element.size) for depth in _CATLASS_DEPTH_BYTES)
-    return MatmulClauses(l1, l0, (3, 0))
-
-
 class Search:
     def __init__(
         self,
@@ -65,11 +58,10 @@ class Search:
         evaluate: Evaluate,
         budget: int,
         splits: Sequence[int],
-        taken: Container[str] = CLAUSES,
+        fixed: Mapping[str, Any],
     ) -> None:
-        """`splits` are the values of `split_k` to try, in order. The op has the clauses `taken`."""
-        self.problem, self.splits = problem, splits
-        self._unset = {name: False for name in ("preload", "pad") if name not in taken}
+        """`splits` are the values of `split_k` to try, in order. The `fixed` clauses never vary."""
+        self.problem, self.splits, self._fixed = problem, splits, fixed
         self.times: dict[MatmulClauses, float] = {}
         self.refused: dict[MatmulClauses, Refusal] = {}
         self.pruned: set[MatmulClauses] = set()
@@ -124,7 +116,7 @@ class Search:
     def _promising(self, proposals: Iterable[MatmulClauses]) -> Iterator[MatmulClauses]:
         best, seen = min(self.times.values(), default=float("inf")), {*self.times, *self.refused}
         for proposal in proposals:
-            clauses = replace(proposal, **self._unset)
+            clauses = replace(proposal, **self._fixed)
             if clauses not in seen and self._fits(clauses):
                 assert clauses.l1 is not None
                 seen.add(clauses)

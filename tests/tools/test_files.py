@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from ascend_dialect import InputError
-from ascend_dialect.runtime.data.files import open_files
+from ascend_dialect.runtime.data.assignment import open_files
 
 BF16 = ml_dtypes.bfloat16
 X = np.random.default_rng(0).normal(size=(19, 21)).astype(np.float16)
@@ -83,7 +83,7 @@ def test_an_input_may_be_saved_in_any_way(convert, path):
 @pytest.mark.parametrize("shape", [(), (0, 3)])
 def test_a_scalar_and_an_empty_array_are_read(shape):
     np.save("x.npy", np.full(shape, 7, np.int32))
-    array = open_files(["x.npy"], ["x"], "input")["x"].array
+    array = open_files(["x.npy"], ["x"], "input").files["x"].array
     np.testing.assert_array_equal(array, np.full(shape, 7, np.int32), strict=True)
 
 
@@ -294,3 +294,58 @@ def test_a_damaged_file_gives_an_array_or_an_input_error(tmp_path, save):
         except InputError:
             refused += 1
     assert refused > 100
+
+
+def test_an_archive_may_mix_names_and_positions(add):
+    np.savez("in.npz", np.ones_like(X), x=X)
+    assert "random" not in add("--input", "in.npz", "--output", "y.npy").succeeded()
+    assert np.array_equal(np.load("y.npy"), X + 1)
+
+
+@pytest.mark.parametrize(
+    ("stray", "fragment"),
+    [("FILE", "did you mean 'file'?"), ("weights", "choose from file")],
+)
+def test_a_stray_array_is_an_error_while_an_input_has_no_data(add, stray, fragment):
+    np.savez("in.npz", x=X, **{stray: X})
+    add("--input", "in.npz").failed(f"in.npz: unknown input '{stray}'; {fragment}")
+    np.save("x.npy", X)
+    assert f"unused   in.npz[{stray}]" in add("--input", "in.npz", "--input", "x.npy").succeeded()
+
+
+def test_one_archive_may_hold_inputs_and_results(convert):
+    np.savez("all.npz", x=X, y=X)
+    assert "unused   all.npz[y]" in convert("--input", "all.npz").succeeded()
+    out = convert("--input", "all.npz", "--expect", "all.npz").succeeded()
+    assert "equal to all.npz[y]" in out and "all.npz[x]\n" in out and "unused" not in out
+
+
+def test_an_unused_pickle_in_an_archive_is_left_alone(convert):
+    np.savez("in.npz", x=X, notes=np.array([Marker()]))
+    assert "unused   in.npz[notes]" in convert("--input", "in.npz", "--output", "y.npy").succeeded()
+    assert np.array_equal(np.load("y.npy"), X) and not os.path.exists("unpickled")
+
+
+@pytest.mark.parametrize(("save", "path"), [(np.save, "x.npy"), (np.savez, "x.npz")])
+@pytest.mark.parametrize(
+    ("element", "dtype"), [("f8E5M2", ml_dtypes.float8_e5m2), ("f8E4M3FN", ml_dtypes.float8_e4m3fn)]
+)
+def test_f8_is_read_as_numpy_saves_it(convert, save, path, element, dtype):
+    save(path, X.astype(dtype))
+    convert("--input", path, "--output", "y.bin", element=element).succeeded()
+    assert Path("y.bin").read_bytes() == X.astype(dtype).tobytes()
+
+
+def test_integers_that_are_read_as_bits_are_reported(convert):
+    np.save("x.npy", X.astype(BF16).view(np.int16))
+    out = convert("--input", "x.npy", "--expect", "x.npy", element="bf16").succeeded()
+    assert out.count("x.npy (int16 read as the bits of bf16)") == 2
+
+
+def test_each_shape_of_a_name_is_a_run(add):
+    out = add("--shape", "x=3x4", "--shape", "x=5x6").succeeded()
+    assert "sum: 3x4xf16" in out and "sum: 5x6xf16" in out
+    flags = (
+        word for shape in ("x", "x", "file", "file", "file") for word in ("--shape", f"{shape}=1x1")
+    )
+    add(*flags).failed("gives x 2 shapes, but another argument has 3")

@@ -113,11 +113,11 @@ FLAGS = {
         keep-going
         help version fusion stage passes engine chip cores entry max-steps auto-sync
         no-run input output expect
-        save-input shape seed reference no-compare rtol each-pass profile trace plot""",
+        save-input shape seed reference no-compare rtol each-pass profile trace plot json""",
     "run kernel.cpp": """
         help cxx chip cores core entry blocks key tiling arg shape input output expect save-input
-        seed rtol auto-sync time-limit keep-going profile trace plot attr include threads""",
-    "tune": "help version output chip cores entry shape candidate budget jobs top refused",
+        seed rtol auto-sync time-limit keep-going profile trace plot attr include threads json""",
+    "tune": "help version output chip cores entry shape candidate budget jobs top refused json",
 }
 
 

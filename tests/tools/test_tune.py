@@ -76,3 +76,19 @@ def test_lowered_ir_is_refused(tune, opt):
 
 def test_an_output_that_cannot_be_written(tune):
     tune("-", "--budget", 0, "-o", "missing/out.mlir", stdin=CASE).failed("cannot write")
+
+
+def test_every_function_is_reported_at_its_own_line(tune):
+    Path("two.mlir").write_text(
+        f"{programs.matmul(16, 64, 64)}\n".replace("@f", "@g") + CASE.decode()
+    )
+    lines = Path("two.mlir").read_text().split("\n")
+    written = [str(number) for number, line in enumerate(lines, 1) if "block_mmad" in line]
+    assert re.findall(r"two\.mlir:(\d+):", tune("two.mlir", "--budget", 0).succeeded()) == written
+
+
+def test_each_shape_is_tuned(tune):
+    flags = "--budget", 2, "--shape", "a=1x512", "--shape", "a=100x512", "-o", "out.mlir"
+    out = tune("-", *flags, stdin=programs.matmul(None, 1024, 512).encode()).succeeded()
+    assert re.findall(r"this is for m = (\d+);", out) == ["1", "100"]
+    assert re.findall(r"when m (\d+) ", Path("out.mlir").read_text()) == ["1", "100"]

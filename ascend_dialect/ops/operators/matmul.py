@@ -95,6 +95,10 @@ class BlockMmadOp(MatmulOperator, EpilogueOperator):
     `split_k` shares K between that many tasks, whose sums a second launch adds up. With `partial`
     after it, the result is those sums themselves, along a new first axis.
 
+    `when m 1 to 16 then l1 [16, 64, 512] preload` is a case: clauses for some sizes of a `?`,
+    under a tiling key of their own. It tests `batch`, `m`, `n` and `k`, in that order, each for one
+    size or a range. Cases follow `split_k`; the last that matches wins, and keeps that and `pad`.
+
     An `epilogue` is a region like that of `ascend.map`, with one result and no reduction. It takes
     the sum, not yet rounded, and then an element of each further operand; those broadcast to the
     product, and they and the result are ND. A bias and a ReLU stay on the cube, and the vector

@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from xdsl.dialects.builtin import DenseArrayBase, TensorType, UnitAttr, i64
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseArrayBase,
+    DictionaryAttr,
+    TensorType,
+    UnitAttr,
+    i64,
+)
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import opt_prop_def
 from xdsl.parser import Parser
@@ -17,7 +24,7 @@ from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tenso
 from ascend_dialect.ops.base import require, require_element
 from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.operators.base import Operator
-from ascend_dialect.ops.operators.clauses import CLAUSES, MatmulClauses
+from ascend_dialect.ops.operators.clauses import CASES, CLAUSES, MatmulClauses
 from ascend_dialect.ops.shapes import Shape
 
 
@@ -45,6 +52,7 @@ class MatmulOperator(Operator):
     l0 = opt_prop_def(DenseArrayBase.constr(i64))
     swizzle = opt_prop_def(DenseArrayBase.constr(i64))
     shuffle_k = opt_prop_def(UnitAttr)
+    when = opt_prop_def(ArrayAttr[DictionaryAttr])
 
     @property
     def factors(self) -> Sequence[SSAValue]:
@@ -70,7 +78,7 @@ class MatmulOperator(Operator):
         return MatmulClauses.stored(self.properties)
 
     def set_schedule(self, clauses: MatmulClauses) -> None:
-        for name in CLAUSES:
+        for name in (*CLAUSES, CASES):
             self.properties.pop(name, None)
         self.properties.update(clauses.properties())
 
@@ -83,7 +91,7 @@ class MatmulOperator(Operator):
         return left
 
     def verify_schedule(self) -> None:
-        for name in self.schedule.properties():
+        for name in self.schedule.names:
             require(name in self.SCHEDULED_BY, self._lacks(name))
         self.schedule.verify(self.tile_unit)
 
@@ -95,12 +103,12 @@ class MatmulOperator(Operator):
     @classmethod
     def parse_schedule(cls, parser: Parser, leading: Iterable[str] = ()) -> dict[str, Attribute]:
         """The last of the clauses. `leading` are those that come before them."""
-        start, found = parser.pos, MatmulClauses.parse(parser).properties()
-        for name in found:
+        start, found = parser.pos, MatmulClauses.parse(parser)
+        for name in found.names:
             if name not in cls.SCHEDULED_BY:
                 parser.raise_error(cls._lacks(name, leading), start)
         cls.require_end_of_clauses(parser, leading)
-        return found
+        return found.properties()
 
     @classmethod
     def require_end_of_clauses(cls, parser: Parser, leading: Iterable[str] = ()) -> None:
