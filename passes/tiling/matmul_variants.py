@@ -1,6 +1,6 @@
 """The schedules of one matmul's kernel, between which the host chooses by tiling key.
 
-With M = `?` and `when m 128 then l1 [128, 48, 512]` there are three, and the last that applies wins:
+With M = `?` and `when m 128 then l1 [128, 48, 512]` there are three. The last to apply wins:
 
     key 0   any M      the compiler's tiles for a large M
     key 1   M <= 64    its tiles for a small M

@@ -63,21 +63,23 @@ NAMES = {
 }
 OPTIONS = {
     "ascend-lower": """
-        to chip cores fusion pad_mode shape_flag_bit transpose_scratch saturate vector_width""",
+        to chip cores fusion pad_mode shape_flag_bit transpose_scratch saturate vector_width
+        share_kernels""",
     "ascend-inline": "",
     "ascend-fold-dims": "",
     "convert-linalg-to-ascend": "",
     "convert-tensor-to-ascend": "",
     "convert-arith-to-ascend": "",
     "ascend-fold-layouts": "",
-    "ascend-split-keys ascend-split-k": "fusion",
+    "ascend-split-k": "fusion",
+    "ascend-split-keys": "",
     "ascend-fuse-dequant": "fusion",
     "ascend-fuse-rows": "fusion",
     "ascend-fuse-epilogues": "fusion",
     "ascend-generalize": "",
     "ascend-pad": "pad_mode",
     "ascend-bufferize": "shape_flag_bit",
-    "ascend-tile-grid": "",
+    "ascend-tile-grid": "share_kernels",
     "ascend-lower-queues": "",
     "ascend-tile-l1": "transpose_scratch",
     "convert-ascend-to-instructions": "saturate",
@@ -90,7 +92,7 @@ OPTIONS = {
 }
 OPS = """
     gather confusion_transpose convert_layout reshape add nonzero swap_axes block_mmad dequant
-    sum_parts
+    sum_parts attention
     map reduce yield softmax rms_norm layer_norm
     clean_cache call_kernel upload
     check_ends grouped_mmad widening_mmad
