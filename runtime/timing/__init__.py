@@ -3,7 +3,7 @@
 Two sources feed it. `walker`, `host`, `kernel` and `simt` follow the IR with no data, and `stream`
 reads a recorded run. Both turn ops into `activities` through `issue` and `warps`. `costs` and
 `memory` price the activities, and `pipes` plays them out. `report`, `trace` and `plot` show the
-result. See docs/timing.md.
+result, the last by drawing a `timeline`. See docs/timing.md.
 """
 
 from __future__ import annotations

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -23,6 +24,12 @@ class Legend:
     """For each instruction, the name of its first buffer."""
     homes: dict[Operation, AllocOp] = field(default_factory=dict[Operation, AllocOp])
     """For each instruction, its first buffer on chip, if it has one."""
+
+    def buffer_of(self, op: Operation) -> str | None:
+        """The name of an instruction's first buffer on chip, or else of its first in GM."""
+        home = self.homes.get(op)
+        name = self.targets.get(op) if home is None else self.allocs.get(home)
+        return name and without_copy(name)
 
     @staticmethod
     def of_kernel(kernel: Operation, key: int) -> Legend:
@@ -53,6 +60,11 @@ class Legend:
                     legend.homes.setdefault(issued.op, alloc)
                 legend.targets.setdefault(issued.op, name)
         return legend
+
+
+def without_copy(name: str) -> str:
+    """Ascend C gives each copy in a queue a buffer of its own, such as `queue[1]`."""
+    return re.sub(r"(?<=.)\[\d+\]$", "", name)
 
 
 def _label(buffer: SSAValue) -> str:

@@ -11,12 +11,13 @@ A wait for a flag that is not set gives its pipe the time NEVER, which is how a 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ascend_dialect.hardware.chips import CoreKind, Pipe
 from ascend_dialect.runtime.timing.activities import (
     Activity,
     Barrier,
@@ -28,6 +29,7 @@ from ascend_dialect.runtime.timing.activities import (
     Transfer,
     WaitFlag,
     Work,
+    clocks_of,
 )
 from ascend_dialect.runtime.timing.lanes import Floats, Lanes
 
@@ -36,6 +38,7 @@ NEVER = 1e30
 FLAG = "flag "
 """How the name of a flag's clock begins."""
 _ZERO = "zero"
+_CUBE_ISSUED = clocks_of(CoreKind.CUBE, None, Pipe.S).issued
 _MEMORY = "memory"
 """When memory will have served every copy so far, if it is never idle."""
 
@@ -200,6 +203,8 @@ class Span:
     lanes: Lanes
     start: Floats
     end: Floats
+    latency: Floats | float = 0
+    """From its end until its result can be used."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,10 +218,22 @@ class Signal:
     awaited: Floats
 
 
+@dataclass(frozen=True, slots=True)
+class Stall:
+    """A barrier or a `Follow`, which holds pipes back `until` a time with no flag."""
+
+    step: Barrier | Follow
+    lanes: Lanes
+    before: Mapping[str, Floats]
+    """The clocks that it concerns."""
+    until: Floats
+
+
 @dataclass
 class Record:
     spans: list[Span] = field(default_factory=list[Span])
     signals: list[Signal] = field(default_factory=list[Signal])
+    stalls: list[Stall] = field(default_factory=list[Stall])
 
 
 class RecordingPipes(Pipes):
@@ -238,10 +255,11 @@ class RecordingPipes(Pipes):
         return span.start, span.end
 
     def work(self, step: Work, lanes: Lanes) -> tuple[Floats, Floats]:
-        return self._note(Span(step, lanes, *super().work(step, lanes)))
+        return self._note(Span(step, lanes, *super().work(step, lanes), step.latency))
 
     def transfer(self, step: Transfer, lanes: Lanes) -> tuple[Floats, Floats]:
-        return self._note(Span(step, lanes, *super().transfer(step, lanes)))
+        latency = self.times.latency[step.number]
+        return self._note(Span(step, lanes, *super().transfer(step, lanes), latency))
 
     def set_flag(self, step: SetFlag, lanes: Lanes) -> None:
         super().set_flag(step, lanes)
@@ -251,9 +269,23 @@ class RecordingPipes(Pipes):
         if not self.is_full:
             clocks, queue = self.clocks, step.queue
             awaited = np.maximum(clocks[queue.free], clocks[queue.issued])
-            signal = Signal(self._setters.get(step.flag), step, lanes, clocks[step.flag], awaited)
+            sent = clocks.zero + clocks[step.flag].max() if step.is_global else clocks[step.flag]
+            signal = Signal(self._setters.get(step.flag), step, lanes, sent, awaited)
             self.record.signals.append(signal)
         super().wait_flag(step, lanes)
+
+    def follow(self, step: Follow, lanes: Lanes) -> None:
+        before = {name: self.clocks[name] for name in (*step.later, _CUBE_ISSUED)}
+        super().follow(step, lanes)
+        if not self.is_full:
+            self.record.stalls.append(Stall(step, lanes, before, self.clocks[step.later[0]]))
+
+    def barrier(self, step: Barrier, lanes: Lanes) -> None:
+        names = (name for queue in step.queues for name in (queue.free, queue.done, queue.issued))
+        before = {name: self.clocks[name] for name in names}
+        super().barrier(step, lanes)
+        if not self.is_full:
+            self.record.stalls.append(Stall(step, lanes, before, self.clocks[step.queues[0].free]))
 
     def summarised(self, step: Summarised, lanes: Lanes) -> None:
         if self.is_full:

@@ -6,6 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from html import escape
 from textwrap import indent
 from typing import Any
 
@@ -18,7 +19,7 @@ from ascend_dialect.runtime.timing.bottlenecks import bottleneck_of
 from ascend_dialect.runtime.timing.by_kernel import KernelTime, sum_by_kernel
 from ascend_dialect.runtime.timing.kernel import ASSUMED_DATA
 from ascend_dialect.runtime.timing.launches import LaunchTime
-from ascend_dialect.runtime.timing.plot import draw
+from ascend_dialect.runtime.timing.plot import Plot
 from ascend_dialect.runtime.timing.trace import MAX_EVENTS, chrome_trace
 
 _LISTED_LAUNCHES = 12
@@ -96,12 +97,16 @@ class Profile:
         """The launches summed by kernel, the longest first."""
         return sum_by_kernel(self.launches)
 
-    def kernel_table(self) -> str:
-        """A heading and a line for each of `kernels`, without a final newline."""
+    def _kernel_rows(self) -> Sequence[Sequence[str]]:
         rows = [("kernel", "kind", "calls", "time", "share", "bottleneck", "from")]
         for each in self.kernels:
             figures = str(each.calls), format_us(each.time_us), f"{each.share:.1%}"
             rows.append((f"@{each.name}", each.kind, *figures, each.bottleneck, each.source))
+        return rows
+
+    def kernel_table(self) -> str:
+        """A heading and a line for each of `kernels`, without a final newline."""
+        rows = self._kernel_rows()
         widths = [max(map(len, column)) for column in zip(*rows)]
         return "\n".join(
             "  ".join(map("{:{}{}}".format, row, "<<>>><<", widths)).rstrip() for row in rows
@@ -119,10 +124,9 @@ class Profile:
         }
         return [note for note, applies in notes.items() if applies]
 
-    def table(self) -> str:
-        """A few lines of text, without a final newline."""
+    def _summary_rows(self) -> list[tuple[str, str]]:
         rows = [("launch", _describe(launch)) for launch in self.launches[:_LISTED_LAUNCHES]]
-        if (unlisted := len(self.launches) - _LISTED_LAUNCHES) > 0:
+        if len(self.launches) > _LISTED_LAUNCHES:
             rows = [("launches", f"{len(self.launches)}, which the table below sums by kernel")]
         shares = [(*name.split(), share) for name, share in self.busy.items()]
         for core in dict.fromkeys(core for core, _, _ in shares):
@@ -137,9 +141,17 @@ class Profile:
         if least:
             reached = f"{least / self.time_us:.0%} of the {limit} peak"
             rows.append(("roofline", f"{reached}, which would take {format_us(least)}"))
-        rows += [("assumed", note) for note in self.assumptions]
-        lines = [self.title, *(f"  {label:<12} {text}" for label, text in rows)]
-        if unlisted > 0 or any(kernel.calls > 1 or kernel.origins for kernel in self.kernels):
+        return rows + [("assumed", note) for note in self.assumptions]
+
+    @property
+    def _needs_kernel_table(self) -> bool:
+        is_long = len(self.launches) > _LISTED_LAUNCHES
+        return is_long or any(kernel.calls > 1 or kernel.origins for kernel in self.kernels)
+
+    def table(self) -> str:
+        """A few lines of text, without a final newline."""
+        lines = [self.title, *(f"  {label:<12} {text}" for label, text in self._summary_rows())]
+        if self._needs_kernel_table:
             lines += ["", indent(self.kernel_table(), "  ")]
         return "\n".join(lines)
 
@@ -151,9 +163,28 @@ class Profile:
         """Chrome trace JSON, for Perfetto: a track for each core and pipe, and arrows for flags."""
         return chrome_trace(self.title, self.launches, max_events)
 
-    def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the pipes of the slowest core and the map of on-chip memory, as PNG or SVG."""
-        draw(f"{self.title}; bottleneck: {self.bottleneck}", self.launches, path)
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Plot:
+        """The pipes of the slowest core and the map of on-chip memory, which a notebook shows.
+
+        With a `path`, the picture is also saved, as PNG or SVG.
+        """
+        plot = Plot(f"{self.title}\nbottleneck: {self.bottleneck}", self.launches)
+        if path is not None:
+            plot.save(path)
+        return plot
+
+    def _repr_html_(self) -> str:
+        summary = [
+            _html_row("th", [self.title], 2),
+            *(_html_row("td", x) for x in self._summary_rows()),
+        ]
+        tables = [summary]
+        if self._needs_kernel_table:
+            heading, *rows = self._kernel_rows()
+            tables.append([_html_row("th", heading), *(_html_row("td", row) for row in rows)])
+        # The class keeps a `$` in a name from starting a formula.
+        opening = '<table class="tex2jax_ignore mathjax_ignore">'
+        return "".join(f"{opening}{''.join(rows)}</table>" for rows in tables)
 
     def __str__(self) -> str:
         return self.table()
@@ -164,6 +195,11 @@ class Profile:
 
 def format_us(time: float) -> str:
     return f"{time:.{2 if time < 10 else 1 if time < 1000 else 0}f} us"
+
+
+def _html_row(tag: str, cells: Sequence[str], span: int = 1) -> str:
+    opening = f'<{tag} colspan="{span}" style="text-align: left">'
+    return f"<tr>{''.join(f'{opening}{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
 
 def _describe(launch: LaunchTime) -> str:

@@ -12,16 +12,16 @@ from xdsl.ir import Operation
 from ascend_dialect.errors import Location
 from ascend_dialect.hardware.chips import CoreKind
 from ascend_dialect.ops.instructions.base import Instruction
-from ascend_dialect.ops.instructions.sync import FlagOp, NumberedFlag
+from ascend_dialect.ops.instructions.sync import NumberedFlag
 from ascend_dialect.runtime.timing.activities import PIPE_ORDER, PipeClocks, Sample, Transfer
 from ascend_dialect.runtime.timing.lanes import Lanes, active
 from ascend_dialect.runtime.timing.launches import LaunchTime
 from ascend_dialect.runtime.timing.pipes import Signal, Span
+from ascend_dialect.runtime.timing.timeline import EXTRAPOLATED, SCALAR_CODE, flag_name
 
 MAX_EVENTS = 200_000
 """Roughly. The instructions of a launch that has more are shown only for its start."""
 _HOST = 0, 0
-_SCALAR_CODE = "scalar code"
 _EVENTS_PER_SPAN = 2
 """On average, with the waits and their arrows."""
 
@@ -94,7 +94,7 @@ class _Writer:
         self, track: tuple[int, int], name: str, kind: str, start: float, end: float, **args: object
     ) -> None:
         start, end, latest = _rounded(start), _rounded(end), self._latest.get(track)
-        if latest and latest["name"] == name == _SCALAR_CODE and _end_of(latest) == start:
+        if latest and latest["name"] == name == SCALAR_CODE and _end_of(latest) == start:
             latest["dur"] = _rounded(end - latest["ts"])
             return
         event = {"ph": "X", "name": name, "cat": kind, "pid": track[0], "tid": track[1]}
@@ -106,11 +106,11 @@ class _Writer:
         if isinstance(step, Sample):
             lane = max(self._lanes(span.lanes), key=lambda lane: span.end[lane])
             # These may overlap, which only asynchronous events can.
-            event = {"name": "more of the same", "cat": "sample", "id": len(self.events), "pid": 0}
+            event = {"name": EXTRAPOLATED, "cat": "sample", "id": len(self.events), "pid": 0}
             for phase, times in (("b", span.start), ("e", span.end)):
                 self.events.append(event | {"ph": phase, "tid": 0, "ts": self._us(times[lane])})
             return
-        name, about = _SCALAR_CODE, self._about(step.op)
+        name, about = SCALAR_CODE, self._about(step.op)
         if isinstance(step.op, Instruction):
             name = f"{step.op.name.removeprefix('ascend.')} {self._targets[step.op]}"
         for lane in self._lanes(span.lanes):
@@ -123,7 +123,7 @@ class _Writer:
     def _signal(self, signal: Signal) -> None:
         """A wait that holds its pipe back is a slice, with an arrow from its set."""
         wait, source = signal.wait, signal.source
-        name = wait.op.event.data if isinstance(wait.op, FlagOp) else "cross-core flag"
+        name = flag_name(wait)
         for lane in self._lanes(signal.lanes):
             if source is None or signal.sent[lane] <= signal.awaited[lane]:
                 continue

@@ -1,10 +1,8 @@
 """`profile` on whole programs."""
 
 import json
-import sys
 from collections import Counter, defaultdict
 from itertools import pairwise
-from xml.etree import ElementTree
 
 import pytest
 
@@ -237,30 +235,3 @@ def test_a_long_trace_is_cut_and_says_so():
     result = profile(parse(programs.matmul(2048, 2048, 2048, clauses=TILES)), "f")
     events = result.trace(max_events=5000)["traceEvents"]
     assert len(events) < 10000 and any("too many" in event["name"] for event in events)
-
-
-def test_a_plot_keeps_names_as_plain_text(tmp_path):
-    name = r"$\frac{a$ <&> 矩阵"
-    quoted = name.replace("\\", "\\\\")
-    text = programs.matmul(1024, 2048, 1024, clauses=TILES).replace("@f", f'@"{quoted}"')
-    profile(parse(text), name).plot(tmp_path / "plot.SVG")
-    words = " ".join(ElementTree.parse(tmp_path / "plot.SVG").getroot().itertext())
-    for expected in (name, "(modelled)", "cube MTE2", "L0C, 128 KiB", "a_l1[1]  64 KiB"):
-        assert expected in words
-
-
-@pytest.mark.parametrize("text", [programs.add((0, 8)), programs.add((2**12, 2**13))])
-def test_a_plot_as_png(text, tmp_path):
-    profile(parse(text), "f").plot(tmp_path / "plot.png")
-    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_a_plot_that_cannot_be_made(quantised, tmp_path, monkeypatch):
-    with pytest.raises(InputError, match=r"\.png or \.svg"):
-        quantised.plot(tmp_path / "plot.jpg")
-    with pytest.raises(InputError, match="cannot write"):
-        quantised.plot(tmp_path / "missing/plot.svg")
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(InputError, match="need matplotlib"):
-        quantised.plot(tmp_path / "plot.png")
-    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,1 @@
+"""The parts of a `Plot`. Only these import matplotlib as they load."""
