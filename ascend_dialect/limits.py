@@ -1,6 +1,9 @@
 """Sizes beyond which input is refused at once."""
 
 MAX_SOURCE_BYTES = 8 << 20
+"""Of IR, and of each C++ file."""
+MAX_PREPROCESSED_BYTES = 32 << 20
+"""Of a C++ file with its headers and macros written out."""
 MAX_NESTING = 64
 MAX_RANK = 8
 MAX_ELEMENTS = 1 << 40

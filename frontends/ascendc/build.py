@@ -9,26 +9,28 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ascend_dialect.errors import InputError
+from ascend_dialect.errors import InputError, format_bytes
 from ascend_dialect.frontends.ascendc import simt
 from ascend_dialect.frontends.ascendc.cache import cached, digest
 from ascend_dialect.frontends.ascendc.diagnostics import is_inside
 from ascend_dialect.frontends.ascendc.kernels import CORES, MARKERS, Cores, Kernel, find_kernels
-from ascend_dialect.frontends.ascendc.syntax import code_only, to_plain_cpp
+from ascend_dialect.frontends.ascendc.plain_cpp import to_plain_cpp
+from ascend_dialect.frontends.ascendc.source_files import SourceFiles, read_text
+from ascend_dialect.frontends.ascendc.syntax import code_only
 from ascend_dialect.frontends.ascendc.tiling import name_default_tiling
 from ascend_dialect.frontends.ascendc.toolchain import HOST_HEADERS, INCLUDE, Toolchain
 from ascend_dialect.hardware.chips import Chip, CoreKind
-from ascend_dialect.reader.source import read_source
+from ascend_dialect.limits import MAX_PREPROCESSED_BYTES
 
 _CORE_VERSIONS = {2201: 220, 3510: 310}
 """`__CCE_AICORE__`, by `__NPU_ARCH__`."""
 _MAIN = re.compile(r"\bint(?:32_t)?\s+main\s*\(")
-_HOST_INCLUDE = re.compile(rf"(?m)^#include <(?:{'|'.join(HOST_HEADERS)})>".encode())
+_HOST_INCLUDE = re.compile(rf"(?m)^#include <(?:{'|'.join(HOST_HEADERS)})>")
 _NEEDS_CXX_LIBRARY = re.compile(
     r"\b(?:namespace\W.*\bstd|new|throw|try|virtual|typeid|atexit)\b"
     r"|\bstd::(?:c(?:out|err|in)|[io]?fstream|m(?:in|ax)|string|vector)\b"
 )
-_ASKS_WHICH_CORE = re.compile(rb"g_coreType|ASCEND_IS_|__DAV_\w*(?:CUBE|VEC)")
+_ASKS_WHICH_CORE = re.compile(r"g_coreType|ASCEND_IS_|__DAV_\w*(?:CUBE|VEC)")
 _LINE_MARKER = re.compile(r'(?m)^# \d+ "(.*)"(?: [12])?$')
 """Of a file that is not a system header."""
 _CUBE_CALLS = re.compile(rb"N7AscendC\d+(?:Mmad|LoadData|Fixpipe)")
@@ -76,7 +78,9 @@ class Unit:
             *(_define(name, value) for name, value in defines.items()),
             *(f"-I{_not_an_option(folder)}" for folder in include_dirs),
         ]
-        self._is_hosted = is_hosted or _HOST_INCLUDE.search(read_source(path)) is not None
+        files = SourceFiles(path, includes, include_dirs, toolchain.header_folders)
+        self._options += toolchain.reading_instead(files.transcoded)
+        self._is_hosted = is_hosted or _HOST_INCLUDE.search(files.main) is not None
         text = self._preprocess(CoreKind.VECTOR)
         if not self._is_hosted and _NEEDS_CXX_LIBRARY.search(code_only(text)):
             self._is_hosted = True
@@ -111,17 +115,16 @@ class Unit:
             *self._includes,
             *("-E", "-x", "c++", _not_an_option(self.path)),
         )
-        # Latin-1 keeps every byte as it is, whatever the encoding of the strings.
-        return name_default_tiling(output.decode("latin-1"))
+        if len(output) > MAX_PREPROCESSED_BYTES:
+            limit = format_bytes(MAX_PREPROCESSED_BYTES)
+            raise InputError(f"once preprocessed, {self.path} is over the limit of {limit}")
+        return name_default_tiling(output.decode(errors="surrogateescape"))
 
     def _asks_which_core(self, text: str) -> bool:
-        names = {
-            name.encode("latin-1").decode("unicode_escape") for name in _LINE_MARKER.findall(text)
-        }
-        files = (os.fsdecode(name.encode("latin-1")) for name in names)
+        files = map(_unescaped, set(_LINE_MARKER.findall(text)))
         ours = (*self._toolchain.header_folders, self._prelude)
         return any(
-            _ASKS_WHICH_CORE.search(read_source(file))
+            _ASKS_WHICH_CORE.search(read_text(file))
             for file in files
             if os.path.isfile(file) and not is_inside(file, ours)
         )
@@ -131,7 +134,7 @@ class Unit:
 
         def build(folder: Path) -> None:
             source, object_file = folder / "program.cpp", folder / "program.o"
-            source.write_bytes(to_plain_cpp(text).encode("latin-1"))
+            source.write_bytes(to_plain_cpp(text).encode(errors="surrogateescape"))
             prelude = ("-include", self._prelude / "prelude.h")
             # From the root, the compiler leaves the paths in the line tables as they are.
             toolchain.run(
@@ -142,6 +145,12 @@ class Unit:
             object_file.unlink()
 
         return cached("program", digest(toolchain.key(is_hosted), text), build) / "program.so"
+
+
+def _unescaped(name: str) -> str:
+    """The path in a line marker, which spells some of its bytes in octal."""
+    spelt = name.encode(errors="surrogateescape")
+    return os.fsdecode(spelt.decode("unicode_escape").encode("latin-1"))
 
 
 def _predefined(chip: Chip, core: CoreKind) -> dict[str, object]:

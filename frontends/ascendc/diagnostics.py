@@ -9,8 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ascend_dialect.errors import CompileError, InputError, Location
-from ascend_dialect.reader.source import decode_source, read_source
+from ascend_dialect.errors import AscendError, CompileError, Location
+from ascend_dialect.frontends.ascendc.source_files import read_text
 
 _DIAGNOSTIC = re.compile(
     r"(?m)^(?P<file>.+?):(?P<line>\d+):(?P<column>\d+): +"
@@ -46,14 +46,13 @@ def source_lines(file: str) -> Sequence[str]:
     """Empty if the file cannot be read, as one named by a `#line` may not be."""
     try:
         return _lines(file, os.stat(file).st_mtime_ns) if os.path.isfile(file) else ()
-    except InputError:
+    except AscendError:
         return ()
 
 
 @lru_cache(maxsize=256)
 def _lines(file: str, _modified: int) -> Sequence[str]:
-    data = read_source(file)
-    return re.split(r"\r\n?|\n", data.decode() if data.isascii() else decode_source(data))
+    return read_text(file).split("\n")
 
 
 def locate(file: str, line: int, column: int) -> Location:

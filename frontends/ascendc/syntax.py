@@ -1,4 +1,4 @@
-"""Turning the vendor's additions to C++ into plain C++, in preprocessed text. Lines are kept."""
+"""Searching preprocessed C++ without parsing it."""
 
 from __future__ import annotations
 
@@ -7,16 +7,12 @@ from collections.abc import Iterator
 
 _OPAQUE = re.compile(
     r"(?m)^#.*"
-    r'|\bR"(?P<delimiter>[^(\s]*)\((?s:.*?)\)(?P=delimiter)"'
+    r'|\b(?:u8|[uUL])?R"(?P<delimiter>[^(\s]*)\((?s:.*?)\)(?P=delimiter)"'
     r'|"(?:[^"\\\n]|\\.)*+"'
-    r"|(?<![0-9a-fA-F])'(?:[^'\\\n]|\\.)*+'"
+    # After a digit, a quote that encloses more than one character separates digits.
+    r"|'(?:[^'\\\n]|\\.\w*)'|(?<![0-9a-fA-F])'(?:[^'\\\n]|\\.)*+'"
 )
-_CORE_ATTRIBUTE = re.compile(r"(?:(?<![\w\]])|(?<=\binline))\[\s*(?:host\s*,\s*)?aicore\s*\]")
-_LAUNCH = re.compile(r"<<<(?P<grid>[^;]*?)>>>(?=\s*\()")
-_NULL = re.compile(r"\b__null\b")
-_REVERSED_NAME = re.compile(r"\s*(?P<last>\w+)(?:\s*::\s*\w+)*(?:::)?")
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
-_LONGEST_NAME = 1000
 
 
 def code_only(text: str) -> str:
@@ -42,52 +38,3 @@ def split_outside_brackets(code: str, separator: str) -> Iterator[str]:
             yield code[start:position]
             start = position + 1
     yield code[start:]
-
-
-def to_plain_cpp(text: str) -> str:
-    """Drop each `[aicore]`, and make each launch a call of `Launch`, in `sim/launch.h`."""
-    code = code_only(text)
-    edits = [(*match.span(), " " * len(match[0])) for match in _CORE_ATTRIBUTE.finditer(code)]
-    for launch in _LAUNCH.finditer(code):
-        if (callee := _callee_before(code, launch.start())) is None:
-            continue
-        start, name = callee
-        before = f'::AscendC::sim::Launch("{name}", [&](auto... ascendArguments) {{ '
-        edits += [
-            (start, start, before),
-            (launch.start(), launch.start("grid"), "(ascendArguments...); }, "),
-            (launch.end("grid"), launch.end(), ")"),
-        ]
-        # Passed on through a template, NULL would be an integer.
-        end = closing(code, code.index("(", launch.end()))
-        edits += [(*null.span(), "nullptr") for null in _NULL.finditer(code, launch.end(), end)]
-    pieces: list[str] = []
-    done = 0
-    for start, end, replacement in sorted(edits):
-        pieces += [text[done:start], replacement]
-        done = end
-    return "".join([*pieces, text[done:]])
-
-
-def _callee_before(code: str, end: int) -> tuple[int, str] | None:
-    """Where `space::kernel<T>` starts, and the name `kernel`."""
-    while end > 0 and code[end - 1].isspace():
-        end -= 1
-    depth = 0
-    while end > 0 and (depth > 0 or code[end - 1] == ">"):
-        end -= 1
-        if code[end] == ")":
-            end = _opening_parenthesis(code, end)
-        depth += (code[end] == ">") - (code[end] == "<")
-    name = _REVERSED_NAME.match(code[max(0, end - _LONGEST_NAME) : end][::-1])
-    if name is None or name["last"][::-1] == "operator":
-        return None
-    return end - name.end(), name["last"][::-1]
-
-
-def _opening_parenthesis(code: str, position: int) -> int:
-    depth = 1
-    while position > 0 and depth > 0:
-        position -= 1
-        depth += (code[position] == ")") - (code[position] == "(")
-    return position

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from importlib.util import find_spec
@@ -71,7 +72,7 @@ class Toolchain:
     def traced(self) -> Toolchain:
         """One whose programs report their loads and stores."""
         toolchain = copy(self)
-        toolchain._tracing = _TRACED_CLANG if _LENIENT_CLANG[0] in self._dialect else _TRACED_GCC
+        toolchain._tracing = _TRACED_CLANG if self._is_clang else _TRACED_GCC
         return toolchain
 
     def run(self, *arguments: str | Path, cwd: str | None = None) -> bytes:
@@ -90,12 +91,31 @@ class Toolchain:
             raise compile_error(os.fsdecode(process.stderr), self.header_folders)
         return process.stdout
 
+    def reading_instead(self, texts: Mapping[str, str]) -> list[str]:
+        """The options that give some files other texts, under their own names. GCC has none."""
+        if not texts or not self._is_clang:
+            return []
+
+        def write(folder: Path) -> None:
+            roots: list[dict[str, str]] = []
+            for number, (path, text) in enumerate(texts.items()):
+                (stand_in := folder / str(number)).write_text(text, "utf-8")
+                roots.append({"type": "file", "name": path, "external-contents": str(stand_in)})
+            overlay = {"version": 0, "use-external-names": False, "roots": roots}
+            (folder / "overlay").write_bytes(os.fsencode(json.dumps(overlay, ensure_ascii=False)))
+
+        return ["-ivfsoverlay", str(cached("texts", digest(repr(texts)), write) / "overlay")]
+
+    @cached_property
+    def _is_clang(self) -> bool:
+        version = [*self._command, "-v"]
+        return self._is_zig or b"clang" in subprocess.run(version, capture_output=True).stderr
+
     @cached_property
     def _dialect(self) -> list[str]:
         if self._is_zig:
             return [*LANGUAGE, *_LENIENT_CLANG, "-fno-sanitize=undefined", "-mcpu=baseline"]
-        is_clang = b"clang" in subprocess.run([*self._command, "-v"], capture_output=True).stderr
-        return [*LANGUAGE, *(_LENIENT_CLANG if is_clang else ())]
+        return [*LANGUAGE, *(_LENIENT_CLANG if self._is_clang else ())]
 
     @cached_property
     def header_folders(self) -> tuple[Path, Path]:

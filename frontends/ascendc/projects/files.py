@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ascend_dialect.errors import InputError
 from ascend_dialect.frontends.ascendc import SUFFIXES
-from ascend_dialect.reader.source import read_source
+from ascend_dialect.frontends.ascendc.source_files import read_text
 
 _COMMENT_OR_STRING = re.compile(r'//.*|/\*(?s:.*?)\*/|"(?:[^"\\\n]|\\.)*+"')
 _ADDED = re.compile(r"\bOP_ADD\s*\(\s*(\w+)")
@@ -53,8 +53,6 @@ def _sources(folder: Path) -> dict[Path, str]:
     if not folder.is_dir():
         note = "an msOpGen project has its host code in op_host, and its kernel in op_kernel"
         raise InputError(f"{folder.parent} has no folder {folder.name}", notes=[note])
-    paths = (path for path in sorted(folder.rglob("*")) if path.suffix.lower() in SUFFIXES)
-    return {
-        path: _COMMENT_OR_STRING.sub(" ", read_source(os.fspath(path)).decode("latin-1"))
-        for path in paths
-    }
+    # Archives from macOS have a hidden twin of each file, as have some editors.
+    paths = (path for path in sorted(folder.rglob("[!.]*")) if path.suffix.lower() in SUFFIXES)
+    return {path: _COMMENT_OR_STRING.sub(" ", read_text(os.fspath(path))) for path in paths}

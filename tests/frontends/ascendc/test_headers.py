@@ -5,7 +5,8 @@ import re
 import pytest
 
 from ascend_dialect.frontends.ascendc.kernels import Cores, find_kernels
-from ascend_dialect.frontends.ascendc.syntax import code_only, to_plain_cpp
+from ascend_dialect.frontends.ascendc.plain_cpp import to_plain_cpp
+from ascend_dialect.frontends.ascendc.syntax import code_only
 from ascend_dialect.frontends.ascendc.toolchain import CHILD, INCLUDE, Toolchain
 from ascend_dialect.ops.dialect import ASCEND
 
