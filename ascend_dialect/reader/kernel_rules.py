@@ -95,8 +95,15 @@ def _verify_kernel(kernel: FuncOp) -> None:
             require(is_in_gm, f"argument '{name}' of a kernel must be a buffer in GM")
             check_type(value)
     if CONTRACT in kernel.attributes:
-        listed, taken = len(Contract.recorded(kernel).arguments), len(kernel.args)
+        arguments = Contract.recorded(kernel).arguments
+        listed, taken = len(arguments), len(kernel.args)
         require(listed == taken, f"{CONTRACT} lists {listed} arguments, but there are {taken}")
+        for argument, value in zip(arguments, kernel.args):
+            require(
+                (argument.role is Role.SCALAR) == isinstance(value.type, IndexType),
+                f"{CONTRACT} gives '{argument.name}' the role {argument.role.value}, "
+                f"but its type is {value.type}",
+            )
 
 
 def _verify_op(op: Operation, kernel: FuncOp | None, functions: dict[str, FuncOp]) -> None:

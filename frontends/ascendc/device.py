@@ -359,6 +359,8 @@ class Device:
 
     def on_end_launch(self) -> None:
         self._launched()
+        if self._blocks or self._turn is not None:
+            raise malformed("a launch ends while its cores run")
         self.scope.close()
         self._launch = None
 

@@ -11,6 +11,8 @@ from ascend_dialect.ops.instructions.vector import vector_op
 _C_INTEGERS = {f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 _C_TYPES = {"half", "bfloat16_t", "float", "double", "bool", *_C_INTEGERS}
 """Those that `ascendc/builtins.h` declares."""
+NAMED_ELEMENTS = {name: each for name, each in ELEMENTS.items() if each.c_type in _C_TYPES}
+"""Those that a header can name in a request."""
 _BITWISE = ("and", "or")
 
 
@@ -33,8 +35,7 @@ def _elements() -> str:
     lines = ["template <typename T> inline constexpr const char* elementName = nullptr;"]
     lines += [
         f'template <> inline constexpr const char* elementName<{each.c_type}> = "{each.name}";'
-        for each in ELEMENTS.values()
-        if each.c_type in _C_TYPES
+        for each in NAMED_ELEMENTS.values()
     ]
     return "\n".join(lines) + "\n"
 

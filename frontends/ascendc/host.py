@@ -7,11 +7,11 @@ import signal
 from collections.abc import Callable, Sequence
 from typing import NoReturn, cast, get_args
 
-from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.errors import CompileError, FaultKind, KernelError
 from ascend_dialect.frontends.ascendc.arguments import Arguments
 from ascend_dialect.frontends.ascendc.child import ProgramError, malformed, words_of
 from ascend_dialect.frontends.ascendc.diagnostics import unsupported
+from ascend_dialect.frontends.ascendc.generated import NAMED_ELEMENTS
 from ascend_dialect.frontends.ascendc.memory import Allocation, GlobalMemory
 from ascend_dialect.frontends.ascendc.speller import name_at
 from ascend_dialect.frontends.ascendc.stacks import Stack
@@ -125,14 +125,14 @@ class Host:
     def on_tiling_layout(
         self, position: int, size: int, elements: list[str], offsets: list[int]
     ) -> None:
-        fields = [(ELEMENTS.get(name), offset) for name, offset in zip(elements, offsets)]
+        fields = [(NAMED_ELEMENTS.get(name), offset) for name, offset in zip(elements, offsets)]
         self._given(position).pack(position, size, fields)
 
     def on_pointer_argument(self, position: int) -> Sequence[int]:
         return [self._given(position).pointer(position, self._memory)]
 
     def on_value_argument(self, position: int, element: str, size: int) -> Sequence[int]:
-        return words_of(self._given(position).value(position, ELEMENTS.get(element), size))
+        return words_of(self._given(position).value(position, NAMED_ELEMENTS.get(element), size))
 
     def on_fault(self, kind: str, text: str, stack: Stack) -> NoReturn:
         message, *notes = text.strip().split("\n")

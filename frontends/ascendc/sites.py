@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from operator import itemgetter
 from typing import Any, TypeAlias, cast
 
@@ -13,12 +13,14 @@ from xdsl.ir import Operation
 
 from ascend_dialect.core.elements import OPERAND_ELEMENTS
 from ascend_dialect.errors import CompileError, unknown_name
+from ascend_dialect.frontends.ascendc.child import malformed
 from ascend_dialect.ops.dialect import ASCEND
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import FieldKind
 from ascend_dialect.ops.instructions.sync import CrossCoreOp
 from ascend_dialect.runtime.interpreter import PreparedOp, Simulator
 from ascend_dialect.runtime.interpreter.ops.threads import LoadOp, StoreOp
+from ascend_dialect.runtime.interpreter.prepared import HardwareOp
 
 Record: TypeAlias = tuple[int, ...]
 """A site's number, a length, a buffer and an offset for each operand, and then the fields."""
@@ -26,7 +28,16 @@ Record: TypeAlias = tuple[int, ...]
 
 @cache
 def _ops() -> dict[str, type[Operation]]:
-    return {op.name.removeprefix("ascend."): op for op in (*ASCEND.operations, LoadOp, StoreOp)}
+    ops = (op for op in (*ASCEND.operations, LoadOp, StoreOp) if issubclass(op, HardwareOp))
+    return {op.name.removeprefix("ascend."): op for op in ops}
+
+
+def _construct(kind: Callable[..., Operation], /, *arguments: Any, **keywords: Any) -> Operation:
+    try:
+        inspect.signature(kind).bind(*arguments, **keywords)
+    except TypeError as error:
+        raise malformed(f"the operands of an op: {error}") from None
+    return kind(*arguments, **keywords)
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,7 @@ class Site:
         if "" in self.elements:
             raise CompileError("the elements of a tensor must be numbers of a type that is known")
         kind, modes = _ops()[self.name], [mode for mode in self.modes if mode]
-        make = cast(Callable[..., Operation], kind)
+        make = partial(_construct, kind)
         if issubclass(kind, Instruction):
             buffers = map(simulator.operand, self.elements, self.spaces)
             holds_element = {f.name for f in kind.FIELDS if f.kind is not FieldKind.INTEGER}

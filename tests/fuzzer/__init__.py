@@ -1,1 +1,1 @@
-"""A seeded mutation fuzzer over the project's own syntax, at every stage: `make fuzz`."""
+"""A seeded fuzzer of IR at every stage, and of the Ascend C reader: `make fuzz`."""

@@ -17,21 +17,21 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from fuzzer.mutations import mutate
-from fuzzer.outcomes import OUTCOMES, outcome_of
-from fuzzer.seeds import STAGES, generic_seed, names_at, seed
+from fuzzer.targets import TARGETS
 
 CPU_SECONDS = 30
 """For one case."""
 MEMORY = 2 << 30
 
 
-def case(run_seed, number, stages):
-    """Each case follows from the seed and its number alone."""
-    dice = random.Random(f"{run_seed}/{number}")
-    stage = stages[number % len(stages)]
-    form = generic_seed if dice.random() < 0.2 else seed
-    return stage, mutate(form(dice.choice(names_at(stage)), stage), dice, stage)
+def target_of(args, number):
+    one_round = [name for name in args.targets for _ in range(TARGETS[name].share)]
+    return one_round[number % len(one_round)]
+
+
+def case(args, number):
+    """Each case follows from the seed, the targets and its number alone."""
+    return TARGETS[target_of(args, number)].draw(random.Random(f"{args.seed}/{number}"))
 
 
 def work(args, numbers, pipe, log):
@@ -41,10 +41,10 @@ def work(args, numbers, pipe, log):
         faulthandler.enable(file)
         faulthandler.register(signal.SIGPROF, file, chain=True)
         for number in numbers:
-            text = case(args.seed, number, args.stages)[1]
+            target, drawn = TARGETS[target_of(args, number)], case(args, number)
             signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
             try:
-                pipe.send((outcome_of(text), None))
+                pipe.send((target.outcome_of(drawn), None))
             except Exception as error:
                 place = traceback.extract_tb(error.__traceback__)[-1]
                 kind = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
@@ -91,30 +91,26 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--first", type=int, default=0, help="the number of the first case")
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
+    parser.add_argument("--targets", nargs="+", choices=TARGETS, default=list(TARGETS))
     parser.add_argument("--save", type=Path, default=Path("build/fuzz"), help="for the findings")
     args = parser.parse_args()
 
     counts, kinds = defaultdict(Counter), Counter()
     with tempfile.TemporaryDirectory() as folder:
         for number, outcome, details in outcomes(args, folder):
-            stage = args.stages[number % len(args.stages)]
-            counts[stage][outcome if details is None else "finding"] += 1
+            name = target_of(args, number)
+            counts[name][outcome if details is None else "finding"] += 1
             if details is not None:
                 args.save.mkdir(parents=True, exist_ok=True)
-                path = args.save / f"{args.seed}-{number}.mlir"
-                path.write_text(case(args.seed, number, args.stages)[1], "utf-8")
+                path = args.save / f"{args.seed}-{number}{TARGETS[name].suffix}"
+                path.write_text(case(args, number).text, "utf-8", "surrogateescape")
                 kinds[outcome] += 1
-                print(f"{path} ({stage}): {outcome}", flush=True)
+                print(f"{path} ({name}): {outcome}", flush=True)
                 print(details if kinds[outcome] == 1 else details.splitlines()[-1:], flush=True)
 
-    columns = [*OUTCOMES, "finding"]
-    print(f"| Stage mutated | cases | {' | '.join(columns)} |\n|---{'|---:' * (len(columns) + 1)}|")
-    for stage, row in [
-        *((f"`{s}`", counts[s]) for s in args.stages),
-        ("all", sum(counts.values(), Counter())),
-    ]:
-        print(f"| {stage} | {row.total()} | {' | '.join(str(row[name]) for name in columns)} |")
+    for name, row in counts.items():
+        print(f"{name}: {row.total()} cases; {', '.join(f'{n} {x}' for x, n in row.most_common())}")
+    print(f"{args.cases} cases, {kinds.total()} findings")
     return int(bool(kinds))
 
 

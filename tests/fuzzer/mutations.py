@@ -5,18 +5,22 @@ import re
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.core.layout import Order
 from ascend_dialect.hardware.chips import CHIPS, Pipe, Space
+from ascend_dialect.hardware.functions import FUNCTIONS
 from ascend_dialect.hardware.transposes import SCENARIOS
 from ascend_dialect.ops.dialect import ASCEND
+from ascend_dialect.ops.instructions.vector import vector_op
 
 NUMBER = r"(?:(?<![\w%#.^])|(?<=[\d?]x))-?\d+(?![\d.])"
 PLAIN_NUMBER = r'(?<=[ "\[(])-?\d+(?![\w.])'
 """One that is not part of a type."""
+FLOAT = r"(?<![\w.%])-?\d+\.\d+(?:e[-+]?\d+)?"
 DIMENSION = r"(?<=[<x])(?:\d+|\?)(?=x)"
 VALUE = r"%[\w.]+"
 TOKEN = r"[%@#!]?[\w.]+|\S"
 EDGES = [0, 1, -1, 2, 3, 8, 15, 16, 17, 31, 32, 33, 64, 255, 256, 4096, 65535, 65536]
 EDGES += [(1 << bits) + step for bits in (31, 32, 40, 63, 64) for step in (-1, 0)] + [-(1 << 63)]
 SIZES = ["?", "?", 0, 1, 2, 3, 8, 15, 16, 17, 32, 33, 48, 65, 130, 257, 1000, 70000, 1 << 31]
+FLOATS = ["0.0", "-0.0", "-1.0", "0.5", "3.0", "1.0e-45", "65520.0", "3.0e38", "1.0e300"]
 PIPES = [pipe.name for pipe in Pipe]
 FAMILIES = [
     [*ELEMENTS, "index", "si32", "i4"],
@@ -32,7 +36,14 @@ FAMILIES = [
     ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"],
     ["cube", "vector", "mix", "simt"],
     ["input", "output", "workspace", "tiling", "shape_out", "scalar"],
-    ["preload", "shuffle_k", "pad", "transposed"],
+    ["preload", "shuffle_k", "pad", "transposed", "causal", "split_k 3", "i4"],
+    [vector_op(row).name for row in FUNCTIONS.values()],
+    [f"ascend.{how}_reduce_{f}" for how in ("whole", "block") for f in ("sum", "max", "min")],
+    [f"arith.{name}" for name in ("addf", "subf", "mulf", "divf", "maximumf", "minnumf")]
+    + ["math.powf", "math.copysign"],
+    [f"math.{name}" for name in ("exp", "log", "sqrt", "rsqrt", "tanh", "erf", "absf", "floor")],
+    ["oeq", "one", "olt", "ole", "ogt", "oge", "une", "ugt", "ord", "uno"],
+    ["sum", "mean", "max", "min"],
     ["s0", "s1", "s2", "s9"],
 ]
 ATTRIBUTES = [
@@ -83,6 +94,10 @@ def change_number(text, random):
         return random.choice([random.choice(EDGES)] * 3 + [old + 1, old - 1, 2 * old, old // 2])
 
     return _replace_one(text, random, NUMBER if random.random() < 0.15 else PLAIN_NUMBER, near)
+
+
+def change_float(text, random):
+    return _replace_one(text, random, FLOAT, lambda _: random.choice(FLOATS))
 
 
 def resize(text, random):
@@ -153,6 +168,7 @@ def damage(text, random):
 
 WEIGHTS = {
     change_number: 9,
+    change_float: 1,
     resize: 2,
     change_word: 2,
     change_word_everywhere: 2,

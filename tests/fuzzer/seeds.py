@@ -10,6 +10,7 @@ from ascend_dialect import parse
 from ascend_dialect.lowering import lower
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+SEEDS = Path(__file__).with_name("programs")
 STAGES = ("ops", "grid", "instructions", "loops")
 
 
@@ -86,15 +87,59 @@ PROGRAMS = {
     ),
     "nonzero": program({"x": "5x7xf32"}, ("i", "ascend.nonzero %x", "?x2xi64")),
     "linalg": LINALG,
+    "softmax": program({"x": "3x?xf16"}, ("y", "ascend.softmax %x", "3x?xf16")),
+    "rms norm": program(
+        {"x": "?x70xbf16", "g": "70xbf16"}, ("y", "ascend.rms_norm %x, %g eps 1.0e-6", "?x70xbf16")
+    ),
+    "layer norm": program(
+        {"x": "2x3x19xf32", "g": "19xf32", "b": "19xf32"},
+        ("y", "ascend.layer_norm %x, %g, %b eps 1.0e-5", "2x3x19xf32"),
+    ),
+    "bias": program(
+        {"a": "5x20xf16", "b": "20x18xf16", "bias": "18xf16"},
+        ("c", "ascend.block_mmad %a, %b", "5x18xf16"),
+        ("d", "ascend.add %c, %bias", "5x18xf16"),
+    ),
+    "split k": matmul("5x70xf16", "70x9xf16", "5x9xf16", f"{TILES} split_k 2"),
+    "broadcast batch": matmul("2x1x5x9xf16", "3x9x7xf16", "2x3x5x7xf32"),
+    "grouped": program(
+        {"a": "19x20xf16", "b": "3x20x9xf16", "ends": "3xi64"},
+        ("c", "ascend.grouped_mmad %a, %b, %ends", "19x9xf16"),
+    ),
+    "widening": program(
+        {"a": "5x64xf16", "w": "32x18xi8 DN", "s": "2x18xf16"},
+        ("c", "ascend.widening_mmad %a, %w, %s i4 group 32", "5x18xf16"),
+    ),
+    "attention": program(
+        {"q": "1x2x5x16xf16", "k": "1x1x19x16xf16", "v": "1x1x19x24xf16"},
+        ("o", "ascend.attention %q, %k, %v causal scale 0.125", "1x2x5x24xf16"),
+    ),
+    "masked attention": program(
+        {"q": "1x1x3x8xbf16", "k": "1x1x?x8xbf16", "m": "1x1x3x?xi1"},
+        ("o", "ascend.attention %q, %k, %k, %m", "1x1x3x8xbf16"),
+    ),
+    "slices": program(
+        {"x": "?x20xf16"},
+        ("a", "ascend.extract %x [:, 2:9]", "?x7xf16"),
+        ("b", "ascend.extract %x [:, -14::2]", "?x7xf16"),
+        ("c", "ascend.concat %a, %b axis 1", "?x14xf16"),
+    ),
+    "permutation": program(
+        {"x": "3x5x7xf32", "i": "4xi32"},
+        ("p", "ascend.permute %x [2, 0, 1]", "7x3x5xf32"),
+        ("g", "ascend.gather %p, %i axis 1", "7x4x5xf32"),
+    ),
+    **{path.stem: path.read_text("utf-8") for path in sorted(SEEDS.glob("ops/*.mlir"))},
 }
-HAND_WRITTEN = ("race_fixed", "queues")
+KERNELS = [EXAMPLES / "race_fixed.mlir", EXAMPLES / "queues.mlir", EXAMPLES / "bias_matmul.mlir"]
+HAND_WRITTEN = {path.stem: path for path in (*KERNELS, *sorted(SEEDS.glob("kernels/*.mlir")))}
 
 
 @cache
 def seed(name, stage):
     """A program's text at a stage; a hand-written one is as its author left it until `loops`."""
     if name in HAND_WRITTEN:
-        text = (EXAMPLES / f"{name}.mlir").read_text("utf-8")
+        text = HAND_WRITTEN[name].read_text("utf-8")
         return str(lower(parse(text), to=stage)) if stage == "loops" else text
     return PROGRAMS[name] if stage == "ops" else str(lower(parse(PROGRAMS[name]), to=stage))
 
@@ -107,4 +152,4 @@ def generic_seed(name, stage):
 
 
 def names_at(stage):
-    return [*PROGRAMS, *(HAND_WRITTEN * 2 if stage in ("instructions", "loops") else ())]
+    return [*PROGRAMS, *([*HAND_WRITTEN] * 2 if stage in ("instructions", "loops") else ())]

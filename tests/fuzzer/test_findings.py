@@ -5,9 +5,11 @@ import re
 import numpy as np
 import pytest
 
-from ascend_dialect import CompileError, KernelError, parse
+from ascend_dialect import AscendError, CompileError, KernelError, parse
+from ascend_dialect.frontends.ascendc.plain_cpp import to_plain_cpp
 from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import Interpreter, NativeEngine
+from fuzzer import records
 from fuzzer.seeds import generic_seed, seed
 
 
@@ -49,3 +51,40 @@ def test_a_clause_too_large_to_read_back():
     )
     with pytest.raises(CompileError, match="numbers in clauses are at most 1048576"):
         parse(text)
+
+
+def test_a_buffer_whose_role_is_scalar():
+    with pytest.raises(CompileError, match="gives 'i' the role scalar, but its type is memref"):
+        parse(seed("nonzero", "grid").replace('role = "output"', 'role = "scalar"'))
+
+
+def test_a_core_attribute_over_several_lines():
+    assert to_plain_cpp("[\nhost,\naicore] void f();") == " \n     \n        void f();"
+
+
+def played(name, request, *new):
+    """Play a seed's records back, with `new` in place of the first request of a kind."""
+    first, *others = records.seed(name).children
+    place = next(n for n, record in enumerate(first) if record[1] == request)
+    edited = [*first[:place], *map(records.Request, new), *first[place + 1 :]]
+    return records.play(records.Replay(name, [edited, *others]))
+
+
+@pytest.mark.parametrize(
+    ("name", "replaced", "new", "message"),
+    [
+        ("add", "site", [1, "site", "dequant", [], [], [], [], [], []], "unknown instruction"),
+        ("add", "site", [1, "site", "set_flag", [], [], [], ["m"], [0], []], "operands"),
+        ("program", "end_core", [1, "end_launch"], "ends while its cores run"),
+        ("project", "end_definition", [0, "end_inference"], "before the operator is defined"),
+        ("project", "end_inference", [0, "tiling", 1, 0, 0], "before the shapes are inferred"),
+    ],
+)
+def test_a_request_that_no_header_sends(name, replaced, new, message):
+    with pytest.raises(AscendError, match=message):
+        played(name, replaced, new)
+
+
+def test_an_argument_of_a_type_that_no_header_names_is_taken_as_bytes():
+    result = played("matmul", "value_argument", [1, "value_argument", 3, "f8E5M2", 4])
+    assert result.table() == records.play(records.seed("matmul")).table()

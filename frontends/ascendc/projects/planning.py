@@ -188,6 +188,8 @@ class Planner(Definition):
         self._largest[output] = tuple(shape)
 
     def on_end_inference(self) -> None:
+        if not self._variants:
+            raise malformed("shapes are inferred before the operator is defined")
         outputs = list(enumerate(self.outputs.values()))
 
         def agreement(variant: int) -> int:
@@ -230,6 +232,8 @@ class Planner(Definition):
         self._tiling += bytes(value % 256 for value in values)
 
     def on_tiling(self, blocks: int, key: int, workspace: int) -> None:
+        if not self.outputs or self._bound_outputs.keys() != self.outputs.keys():
+            raise malformed("a tiling is given before the shapes are inferred")
         if blocks == 0:
             note = "it must call SetBlockDim, with at least 1"
             raise ProgramError(f"the tiling function of {self.name} gives no blocks", notes=[note])

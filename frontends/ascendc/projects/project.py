@@ -159,6 +159,8 @@ class AscendCProject:
         self._run_host(planner)
         if planner.plan is None:
             raise ProgramError(f"the host code of {planner.name} exited before it gave a tiling")
+        if planner.tensors != self.definition.tensors:
+            raise ProgramError(f"the host code defines {planner.name} differently on each run")
         return planner.plan
 
     def run(self, call: Call, plan: OperatorPlan, *, record: bool = False) -> Outcome:
@@ -189,7 +191,9 @@ class AscendCProject:
             macros |= tensor_macros(name + suffix, bound.element, bound.format)
         text = _KERNEL_PREFACE + self.definition.tiling_structs(plan.key)
         if (key := digest(text, repr(macros))) not in self._sources:
-            folder = cached("tiling", digest(text), lambda x: (x / "tiling.h").write_text(text))
+            folder = cached(
+                "tiling", digest(text), lambda x: (x / "tiling.h").write_text(text, "utf-8")
+            )
             settings = self._settings
             self._sources[key] = AscendC(
                 self._kernel_file,
