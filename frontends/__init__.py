@@ -10,13 +10,15 @@ if TYPE_CHECKING:
     from ascend_dialect.frontends.ascendc.child import ProgramError
     from ascend_dialect.frontends.ascendc.projects.project import AscendCProject
     from ascend_dialect.frontends.ascendc.source import AscendC
+    from ascend_dialect.frontends.pytorch import from_torch
 
-__all__ = ["AscendC", "AscendCProject", "ProgramError"]
+__all__ = ["AscendC", "AscendCProject", "ProgramError", "from_torch"]
 
 _HOMES = {
     "AscendC": "ascendc.source",
     "AscendCProject": "ascendc.projects.project",
     "ProgramError": "ascendc.child",
+    "from_torch": "pytorch",
 }
 
 
