@@ -14,7 +14,7 @@ from xdsl.ir import Attribute, Block, SSAValue
 from ascend_dialect.core.elements import ELEMENTS, Element
 from ascend_dialect.core.index import Index, product
 from ascend_dialect.errors import CompileError, Location, SourceName
-from ascend_dialect.frontends.pytorch.graph import Node, Source, TensorType, call
+from ascend_dialect.frontends.pytorch.graph import Node, Place, Source, TensorType, call
 from ascend_dialect.frontends.pytorch.sizes import count, monomials
 from ascend_dialect.ops.attributes import tensor_type
 from ascend_dialect.ops.operators.base import Operator
@@ -124,6 +124,9 @@ class Builder:
         shape, moving = [x.shape[axis] for axis in order], [n for n in order if x.shape[n] != 1]
         if moving == sorted(moving):
             return self.tensor(x).reshaped(shape)
+        if isinstance(x, Node) and x.place is Place.WEIGHTS:
+            type = TensorType(tuple(shape), x.dtype)
+            return self.tensor(self.on_host(torch.permute, x, tuple(order), type=type))
         return self.add(PermuteOp(self.value(x), order), shape, x.dtype)
 
     def sliced(self, x: Operand, axis: int, start: Index, size: Index, step: int = 1) -> Tensor:

@@ -32,9 +32,7 @@ _FRAME = re.compile(r'File "(.*)", line (\d{1,6}), in .*(?:\n {4}(.*))?')
 _TORCH = str(Path(torch.__file__).parent) + "/"
 _BOOKKEEPING_TYPES = (torch.bool, torch.int32, torch.int64)
 """Inputs of these types are taken for tokens, masks and positions, and any other for data."""
-_BEYOND_THE_CORE = (
-    *("native_layer_norm", "native_group_norm", "_native_batch_norm_legit_no_training"),
-)
+_BEYOND_THE_CORE = ("native_layer_norm", "native_group_norm")
 """Ops that PyTorch can decompose, but by default does not."""
 
 

@@ -78,7 +78,8 @@ def _scatter(builder: Builder, node: Node, x: Operand, new: Operand, axis: int, 
     return concatenated(builder, [before, middle, after], axis)
 
 
-def _pad(builder: Builder, node: Node, x: Operand, widths: Sequence[int], value: float) -> Operand:
+def padded(builder: Builder, x: Operand, widths: Sequence[int], value: float = 0) -> Operand:
+    """`widths` are before and after each axis, from the last. A negative one cuts."""
     for number, sides in enumerate(zip(widths[::2], widths[1::2])):
         axis = len(x.shape) - 1 - number
         cut = [maximum(-side, 0) for side in sides]
@@ -191,7 +192,7 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     "stack": _stack,
     "slice_scatter": _scatter,
     "select_scatter": _scatter,
-    "constant_pad_nd": _pad,
+    "constant_pad_nd": lambda builder, _, *args: padded(builder, *args),
     "expand": lambda builder, node, x, _: repeated(builder, x, node.shape),
     "repeat": lambda builder, node, x, _: repeated(builder, x, node.shape),
     "embedding": lambda builder, _, table, index, *options: gathered(builder, table, 0, index),

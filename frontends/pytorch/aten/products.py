@@ -1,4 +1,4 @@
-"""Matrix products."""
+"""Matrix products, and convolutions as products."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import torch
 from ascend_dialect.core.elements import F32
 from ascend_dialect.errors import CompileError
 from ascend_dialect.frontends.pytorch.aten.elementwise import elementwise
+from ascend_dialect.frontends.pytorch.aten.movement import gathered, padded
 from ascend_dialect.frontends.pytorch.builder import (
     Builder,
     Operand,
@@ -18,7 +19,7 @@ from ascend_dialect.frontends.pytorch.builder import (
     broadcast_shape,
     type_for,
 )
-from ascend_dialect.frontends.pytorch.graph import Node
+from ascend_dialect.frontends.pytorch.graph import Node, TensorType
 from ascend_dialect.frontends.pytorch.sizes import count
 from ascend_dialect.ops.attributes import element_of
 from ascend_dialect.ops.operators.layouts import SwapAxesOp
@@ -99,8 +100,47 @@ def _addmm(
     return _affine(builder, node, factors[:2], bias, beta, alpha)
 
 
+def windows(number: int, width: int, stride: int, dilation: int) -> torch.Tensor:
+    return torch.arange(number)[:, None] * stride + torch.arange(width) * dilation
+
+
+def _in_windows(builder: Builder, x: Operand, axis: int, *sizes: Any) -> Tensor:
+    """With that axis as two: the windows, and the positions in each. `sizes` are for `windows`."""
+    number, width, stride, dilation = sizes
+    if (stride, dilation) == (width, 1):
+        patches = builder.sliced(x, axis, 0, number * width)
+        return patches.reshaped((*x.shape[:axis], number, width, *x.shape[axis + 1 :]))
+    index = builder.on_host(windows, *sizes, type=TensorType((number, width), torch.int64))
+    return gathered(builder, x, axis, index)
+
+
+def _convolution(builder: Builder, node: Node, x: Operand, weight: Operand, *args: Any) -> Tensor:
+    """Each window becomes a row of a matrix, which the weights multiply."""
+    bias, *options, groups = args
+    if groups != 1 or any(options[3:4]) or isinstance(options[1], str):
+        raise CompileError("it must have one group, numbers for its padding, and no transposition")
+    rank = len(weight.shape) - 2
+    strides, margins, dilations = ((each * rank)[:rank] for each in options[:3])
+    x = builder.tensor(x).reshaped((1, *x.shape)[-rank - 2 :])
+    x = padded(builder, x, [margin for margin in reversed(margins) for _ in range(2)])
+    # With the channels last, a window's positions are blocks of them.
+    x = builder.permuted(x, [0, *range(2, rank + 2), 1])
+    sizes = list(zip(node.shape[-rank:], weight.shape[2:], strides, dilations))
+    for axis in reversed(range(rank)):
+        x = _in_windows(builder, x, axis + 1, *sizes[axis])
+    places, inside = range(1, 2 * rank, 2), range(2, 2 * rank + 1, 2)
+    rows = builder.permuted(x, [0, *places, *inside, 2 * rank + 1])
+    depth = count(weight.shape[1:])
+    rows = rows.reshaped((*rows.shape[: rank + 1], depth))
+    filters = builder.permuted(weight, [0, *range(2, rank + 2), 1])
+    filters = filters.reshaped((weight.shape[0], depth))
+    result = product(builder, rows, filters, node.dtype, swap=True, bias=bias)
+    return builder.permuted(result, [0, rank + 1, *range(1, rank + 1)]).reshaped(node.shape)
+
+
 CONVERTERS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("matmul", "mm", "bmm", "mv", "dot"), _matmul),
     **dict.fromkeys(("addmm", "baddbmm"), _addmm),
+    **dict.fromkeys(("conv1d", "conv2d", "convolution"), _convolution),
     "linear": _linear,
 }

@@ -13,9 +13,10 @@ from typing import Any, TypeAlias
 
 import torch
 
+from ascend_dialect.core.elements import F32
 from ascend_dialect.core.index import Index, upper_bound
 from ascend_dialect.errors import CompileError
-from ascend_dialect.frontends.pytorch.aten.elementwise import as_operand, computed_as
+from ascend_dialect.frontends.pytorch.aten.elementwise import as_operand, computed_as, elementwise
 from ascend_dialect.frontends.pytorch.builder import Builder, Operand, Tensor
 from ascend_dialect.frontends.pytorch.graph import Node, TensorType
 from ascend_dialect.frontends.pytorch.sizes import count
@@ -186,11 +187,30 @@ def _norm(builder: Builder, node: Node, x: Operand, sizes: Sequence[Index], *res
     return result.reshaped(node.shape)
 
 
+def _batch_norm(builder: Builder, node: Node, x: Operand, *args: Any) -> Any:
+    """With the running statistics, as in inference."""
+    is_whole = node.op == "batch_norm"
+    (gamma, beta, mean, variance), eps = args[:4], args[-2 if is_whole else -1]
+    if is_whole and args[4]:
+        raise CompileError("it takes statistics of the batch; call eval() on the model first")
+    shape = x.shape[1], *[1] * len(x.shape[2:])
+    factors = [y and builder.tensor(y).reshaped(shape) for y in (mean, variance, gamma, beta)]
+
+    def formula(x: Scalar, mean: Scalar, variance: Scalar, gamma: Any, beta: Any) -> Scalar:
+        unit = (x - mean) * (variance + eps).rsqrt()
+        scaled = unit if gamma is None else unit * gamma
+        return scaled if beta is None else scaled + beta
+
+    result = elementwise(builder, formula, [x, *factors], [F32] * 5, x.dtype)
+    return result if is_whole else [result]
+
+
 CONVERTERS: dict[str, Callable[..., Any]] = {
     **{name: partial(_reduction, formula) for name, formula in REDUCTIONS.items()},
     **{name: partial(_softmax, formula) for name, formula in SOFTMAXES.items()},
     **dict.fromkeys(("var", "std", "var_mean", "std_mean"), _variance),
     **dict.fromkeys(("argmax", "argmin", "max.dim", "min.dim"), _extreme),
     **dict.fromkeys(("layer_norm", "rms_norm"), _norm),
+    **dict.fromkeys(("batch_norm", "_native_batch_norm_legit_no_training"), _batch_norm),
     "linalg_vector_norm": _vector_norm,
 }
