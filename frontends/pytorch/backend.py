@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch.export import Dim
+from torch.fx._lazy_graph_module import _LazyGraphModule  # pyright: ignore[reportPrivateUsage]
 
 from ascend_dialect.errors import InputError, unknown_name
 from ascend_dialect.frontends.pytorch.calls import bind
@@ -34,6 +35,8 @@ class CompiledGraph:
     def __init__(self, graph: Any, examples: Sequence[Any], **options: Any) -> None:
         self.models: list[tuple[Traced, TorchModel]] = []
         """More than one if exporting assumed more of the sizes than TorchDynamo did."""
+        # Until its code is generated, the graph hides its signature from `torch.export`.
+        _LazyGraphModule.force_recompile(graph)
         self._graph, self._checks = graph, options["check"]
         self._chip = get_chip(options["chip"], options["cores"])
         inputs = graph.graph.find_nodes(op="placeholder")

@@ -26,6 +26,7 @@ from ascend_dialect.frontends.pytorch.builder import (
 )
 from ascend_dialect.frontends.pytorch.graph import Node, TensorType
 from ascend_dialect.ops.operators.arithmetic import SCALAR_TYPES, number_of, scalar_element
+from ascend_dialect.ops.operators.regions import COMPUTED_AS
 from ascend_dialect.ops.operators.scalars import Scalar, scalar_constant
 from ascend_dialect.ops.operators.views import ConcatOp
 
@@ -161,7 +162,10 @@ def as_operand(builder: Builder, x: Any) -> Any:
 def cast(builder: Builder, x: Operand, dtype: torch.dtype) -> Operand:
     if x.dtype == dtype:
         return x
-    return elementwise(builder, lambda x: x, [x], [computed_as(dtype)], dtype)
+    if element_for(dtype) not in COMPUTED_AS:
+        raise CompileError(f"the vector unit cannot give {dtype}")
+    # The model asks for this rounding, so it stands in the region, where fusion keeps it.
+    return elementwise(builder, lambda x: x, [x], [element_for(dtype)], dtype)
 
 
 def _arithmetic(
