@@ -17,7 +17,7 @@ VENDOR_PACKAGE := ascendnpu-ir==1.2.0
 VENDOR_VENV ?= .venv-vendor
 CHECKERS = $(MLIR_BIN):$$PATH:$$(echo "$(abspath $(VENDOR_VENV))"/lib/*/site-packages/ascendnpuir/bin)
 
-.PHONY: demo install test test-external lint format docs fuzz bench clean
+.PHONY: demo install test test-external test-models lint format docs fuzz bench clean
 
 demo: $(VENV)/.cpp
 	$(RUN) examples/gather.mlir
@@ -45,7 +45,12 @@ test-external: $(VENV)/.dev
 	  $(PYTHON) -m venv $(VENDOR_VENV) && $(VENDOR_VENV)/bin/pip install -q '$(VENDOR_PACKAGE)'; }
 	PATH="$(CHECKERS)" $(BIN)/lit -sv -j $(JOBS) tests/external
 
-lint: $(VENV)/.dev
+# This downloads all-MiniLM-L6-v2. DECODERS=1 adds distilgpt2 and SmolLM2-135M-Instruct.
+test-models: $(VENV)/.dev $(VENV)/.models
+	$(BIN)/pytest -q -n $(JOBS) --dist worksteal tests/models
+
+# The type checker reads PyTorch's annotations.
+lint: $(VENV)/.dev $(VENV)/.models
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
@@ -77,6 +82,6 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e .
 	@touch $@
 
-$(VENV)/.plot $(VENV)/.cpp $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(addprefix $(VENV)/.,plot cpp dev models bench): $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[$*]'
 	@touch $@ $(VENV)/.core

@@ -32,8 +32,6 @@ _FRAME = re.compile(r'File "(.*)", line (\d{1,6}), in .*(?:\n {4}(.*))?')
 _TORCH = str(Path(torch.__file__).parent) + "/"
 _BOOKKEEPING_TYPES = (torch.bool, torch.int32, torch.int64)
 """Inputs of these types are taken for tokens, masks and positions, and any other for data."""
-_BEYOND_THE_CORE = ("native_layer_norm", "native_group_norm")
-"""Ops that PyTorch can decompose, but by default does not."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,8 @@ def _needs_tracing_again(node: Any) -> bool:
 def _decomposed(program: ExportedProgram) -> ExportedProgram:
     """With no op that works in place, and with those that we lack written in simpler ones."""
     table = cast(Any, torch.export.default_decompositions()).materialize()
-    table |= get_decompositions([getattr(aten, name) for name in _BEYOND_THE_CORE])
+    # PyTorch can decompose this one, but by default does not.
+    table |= get_decompositions([aten.native_layer_norm])
     ours = {*CONVERTERS, *SPELLED_OUT}
     with warnings.catch_warnings(), torch.no_grad():
         # PyTorch warns of its own use of a class that it has deprecated.

@@ -62,6 +62,7 @@ def reductions(x, y):
         *(F.layer_norm(x, [6]), F.layer_norm(x, [6], y, y + 1), F.layer_norm(x, x.shape[1:])),
         *(F.batch_norm(x.transpose(1, 2), y, y.abs(), y, y), F.batch_norm(x[0], y, y.abs())),
         aten._native_batch_norm_legit_no_training(x[0], y, None, y, y.abs(), 0.1, 0.5)[0],
+        *(F.group_norm(x.transpose(1, 2), 2, y, y + 1), F.group_norm(x[0], 3)),
         *(F.rms_norm(x, [6]), F.rms_norm(x, [6], y, 0.1)),
     ]
 
@@ -122,7 +123,6 @@ def decomposed(x, y):
         *(changed.relu_(), torch.einsum("bij,bkj->bik", x, x), F.normalize(x, dim=1), F.glu(x)),
         *(x.mT, x.roll(1, 2), x.repeat_interleave(2, 2), F.pad(x, [1, 1]), x.narrow(2, 1, 3)),
         *(F.cosine_similarity(x, y, -1), x.addcmul(x, y), x.lerp(y, 0.3), F.logsigmoid(x)),
-        F.group_norm(x.transpose(1, 2), 2, y, y),
         aten.native_layer_norm(x, [6], y, y, 1e-5)[0],
     ]
 

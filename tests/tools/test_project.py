@@ -21,7 +21,7 @@ ROOMS = {
         from_tensor from_arith from_linalg inline""",
     "lowering": "prints instructions loops pipeline contracts hivm ascendc",
     "runtime": "data codegen program engine interpreter native timing tuner validation",
-    "frontends": "ascendc",
+    "frontends": "ascendc pytorch",
 }
 """The folders and loose modules of each layer, in import order."""
 LIBRARIES_BARRED = {"core": {"xdsl"}, "hardware": {"xdsl", "numpy", "ml_dtypes"}}
@@ -71,6 +71,16 @@ def test_a_folder_imports_only_from_those_before_it(layer):
 )
 def test_a_wrong_import_is_noticed(source):
     assert forbidden_imports(source, "passes")
+
+
+def test_only_its_front_end_imports_pytorch():
+    sources = [path for layer in LAYERS for path in files_in(layer) if path.suffix == ".py"]
+    importers = {
+        path.relative_to(ROOT).parts[:2]
+        for path in sources
+        if "torch" in {name.partition(".")[0] for name in imports_of(path.read_text("utf-8"))}
+    }
+    assert importers == {("frontends", "pytorch")}
 
 
 def imports_out_of_order(source, layer, room):

@@ -20,7 +20,7 @@ NAMES = {
         KernelFaultsError
         decode_shape_out encode_shape_out get_chip load parse transpose_scratch_range
         transpose_tiling verify""",
-    "ascend_dialect.frontends": "AscendC AscendCProject ProgramError",
+    "ascend_dialect.frontends": "AscendC AscendCProject ProgramError from_torch",
     "ascend_dialect.ops": """
         LayerNormOp RmsNormOp
         ConcatOp ExtractOp PermuteOp StridedOp dim

@@ -187,19 +187,37 @@ def _norm(builder: Builder, node: Node, x: Operand, sizes: Sequence[Index], *res
     return result.reshaped(node.shape)
 
 
+def _group_norm(builder: Builder, node: Node, x: Operand, groups: int, *args: Any) -> Tensor:
+    gamma, beta, eps, _ = args
+    batch, channels, *places = x.shape
+    rows = builder.tensor(x).reshaped((batch, groups, count([channels // groups, *places])))
+    formula = partial(LayerNormOp.FORMULA, gamma=1.0, beta=0.0, eps=eps)
+    (unit,) = builder.map(formula, [rows], TensorType(rows.shape, torch.float32))
+    factors = _for_each_channel(builder, x, gamma, beta)
+    return elementwise(builder, _affine, [unit.reshaped(x.shape), *factors], [F32] * 3, x.dtype)
+
+
+def _for_each_channel(builder: Builder, x: Operand, *factors: Operand | None) -> list[Any]:
+    """Shaped to broadcast along the second axis of `x`."""
+    shape = x.shape[1], *[1] * len(x.shape[2:])
+    return [None if y is None else builder.tensor(y).reshaped(shape) for y in factors]
+
+
+def _affine(x: Scalar, gamma: Scalar | None, beta: Scalar | None) -> Scalar:
+    scaled = x if gamma is None else x * gamma
+    return scaled if beta is None else scaled + beta
+
+
 def _batch_norm(builder: Builder, node: Node, x: Operand, *args: Any) -> Any:
     """With the running statistics, as in inference."""
     is_whole = node.op == "batch_norm"
     (gamma, beta, mean, variance), eps = args[:4], args[-2 if is_whole else -1]
     if is_whole and args[4]:
         raise CompileError("it takes statistics of the batch; call eval() on the model first")
-    shape = x.shape[1], *[1] * len(x.shape[2:])
-    factors = [y and builder.tensor(y).reshaped(shape) for y in (mean, variance, gamma, beta)]
+    factors = _for_each_channel(builder, x, mean, variance, gamma, beta)
 
     def formula(x: Scalar, mean: Scalar, variance: Scalar, gamma: Any, beta: Any) -> Scalar:
-        unit = (x - mean) * (variance + eps).rsqrt()
-        scaled = unit if gamma is None else unit * gamma
-        return scaled if beta is None else scaled + beta
+        return _affine((x - mean) * (variance + eps).rsqrt(), gamma, beta)
 
     result = elementwise(builder, formula, [x, *factors], [F32] * 5, x.dtype)
     return result if is_whole else [result]
@@ -212,5 +230,6 @@ CONVERTERS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("argmax", "argmin", "max.dim", "min.dim"), _extreme),
     **dict.fromkeys(("layer_norm", "rms_norm"), _norm),
     **dict.fromkeys(("batch_norm", "_native_batch_norm_legit_no_training"), _batch_norm),
+    "group_norm": _group_norm,
     "linalg_vector_norm": _vector_norm,
 }
