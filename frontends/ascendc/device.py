@@ -21,8 +21,9 @@ from ascend_dialect.frontends.ascendc.kernels import CORES, Cores
 from ascend_dialect.frontends.ascendc.memory import NULL, GlobalMemory
 from ascend_dialect.frontends.ascendc.signals import Signals
 from ascend_dialect.frontends.ascendc.sites import PreparedSite, Record, Site
-from ascend_dialect.frontends.ascendc.speller import CppSpeller, name_at
+from ascend_dialect.frontends.ascendc.speller import CppSpeller
 from ascend_dialect.frontends.ascendc.stacks import Stack
+from ascend_dialect.frontends.ascendc.statements import name_at
 from ascend_dialect.ops.instructions.sync import CrossCoreWaitOp, SyncAllOp
 from ascend_dialect.runtime.interpreter import Simulator
 from ascend_dialect.runtime.interpreter.blocks import RunningBlock, RunningLaunch

@@ -13,8 +13,8 @@ from ascend_dialect.frontends.ascendc.child import ProgramError, malformed, word
 from ascend_dialect.frontends.ascendc.diagnostics import unsupported
 from ascend_dialect.frontends.ascendc.generated import NAMED_ELEMENTS
 from ascend_dialect.frontends.ascendc.memory import Allocation, GlobalMemory
-from ascend_dialect.frontends.ascendc.speller import name_at
 from ascend_dialect.frontends.ascendc.stacks import Stack
+from ascend_dialect.frontends.ascendc.statements import name_at
 from ascend_dialect.hardware.transposes import transpose_scratch_range, transpose_tiling
 from ascend_dialect.runtime.interpreter import Simulator
 from ascend_dialect.runtime.interpreter.checks.faults import ConsequentError

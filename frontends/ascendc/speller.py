@@ -2,50 +2,29 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
 
 from xdsl.ir import Operation
 
 from ascend_dialect.errors import Location
-from ascend_dialect.frontends.ascendc.diagnostics import locate, source_lines
+from ascend_dialect.frontends.ascendc.diagnostics import locate
 from ascend_dialect.frontends.ascendc.stacks import Frame, Stack, Symbols
+from ascend_dialect.frontends.ascendc.statements import flags_in, is_straight, loop_around
 from ascend_dialect.hardware.chips import Pipe
+from ascend_dialect.ops.instructions.sync import NumberedFlag, SetFlagOp
 from ascend_dialect.runtime.interpreter.checks.events import Indices
-from ascend_dialect.runtime.interpreter.checks.speller import Placement, Speller
+from ascend_dialect.runtime.interpreter.checks.speller import (
+    ANY_ID,
+    Placement,
+    Speller,
+    WrittenFlag,
+    event_of,
+)
 
 _MOST_CALLERS = 8
-_NAMING = [
-    re.compile(pattern)
-    for pattern in (
-        r"\bInitBuffer\s*\(\s*(?:this->)?([^,()]+),",
-        r"\baclrtMalloc\s*\([^,]*?&\s*\(?([\w.\[\]>-]+)",
-        r"(\w+(?:\[[^\]]*\])?)\s*=[^=]",
-        r">\s+(\w+)\s*[({]",
-    )
-]
-_ARRAY_OPENING = re.compile(r"(\w+)\[\w*\]\s*=\s*\{\s*(?://.*)?$")
 
 
-def name_at(file: str, line: int) -> str:
-    """What the user calls the buffer that a statement makes."""
-    lines = source_lines(file)
-    # In an array's initialiser, with one element to a line.
-    for index, text in enumerate(reversed(lines[: line - 1])):
-        if match := _ARRAY_OPENING.search(text):
-            return f"{match[1]}[{index}]"
-        if not text.rstrip().endswith(","):
-            break
-    # The statement may begin on the line before, or go on to the next.
-    for first, last in ((line, line), (line, line + 1), (line - 1, line)):
-        text = " ".join(lines[max(first - 1, 0) : last])
-        if first == last or (text.count(";") <= 1 and ";" not in "".join(lines[first - 1 : first])):
-            for pattern in _NAMING:
-                if match := pattern.search(text):
-                    return match[1].strip()
-    return f"the buffer of line {line}"
-
-
-def quote(frames: list[Frame]) -> str:
+def _with_callers(frames: list[Frame]) -> str:
     """The innermost line, and then the calls that led to it."""
     callers = [f"{'':>5} | called from {frame.where}" for frame in frames[1 : 1 + _MOST_CALLERS]]
     return "\n".join([frames[0].where.excerpt(), *callers])
@@ -80,7 +59,7 @@ class CppSpeller(Speller):
 
     def excerpt(self, op: Operation, indices: Indices) -> str:
         if frames := self._frames(op):
-            return quote(frames)
+            return _with_callers(frames)
         where = self.location(op, indices)
         return "" if where is None else where.excerpt()
 
@@ -114,25 +93,60 @@ class CppSpeller(Speller):
     def how_to_update_input(self) -> str:
         return "to update an input, pass it as the output too"
 
+    def id_of(self, op: Operation, indices: Indices) -> str | None:
+        where = self.location(op, indices)
+        flags = flags_in(where.file) if where and isinstance(op, NumberedFlag) else ()
+        own = (x for x in flags if where and x.line == where.line and x.event == event_of(op))
+        return next((flag.id for flag in own if isinstance(flag.id, str)), None)
+
+    def flags_around(
+        self, op: Operation, indices: Indices, event: str | None
+    ) -> tuple[Sequence[WrittenFlag], Sequence[WrittenFlag]]:
+        """Those in the file of `op`. Any that other code has run, as a queue does, come first."""
+        if (where := self.location(op, indices)) is None:
+            return [], []
+        flags = [flag for flag in flags_in(where.file) if flag.event == event]
+        loop, lines = loop_around(where.file, where.line), {flag.line for flag in flags}
+        before = [
+            WrittenFlag(isinstance(other, SetFlagOp), ANY_ID, "", False)
+            for other in self.stacks
+            if other is not op and isinstance(other, NumberedFlag) and event_of(other) == event
+            if (at := self.location(other, ())) is None
+            or at.file != where.file
+            or at.line not in lines
+        ]
+        after: list[WrittenFlag] = []
+        for line, is_set, _, id in flags:
+            ids = ANY_ID if isinstance(id, str) else range(id, id + 1)
+            if line != where.line or not isinstance(op, NumberedFlag):
+                flag = WrittenFlag(is_set, ids, f"line {line}", line in loop)
+                (before if line < where.line else after).append(flag)
+        return before, after
+
+    def _parting(self, first: Operation, second: Operation) -> tuple[Location, Location] | None:
+        """The two calls that lead to the ops, in the innermost function that leads to both."""
+        paths = (self._frames(op)[::-1] for op in (first, second))
+        pairs = [(x.where, y.where) for x, y in zip(*paths)]
+        return next((pair for pair in pairs if pair[0] != pair[1]), pairs[-1] if pairs else None)
+
+    def _line(self, where: Location, reported: Operation) -> str:
+        is_elsewhere = where.file != self._frames(reported)[0].where.file
+        return f"line {where.line}{f' of {where.file}' * is_elsewhere}"
+
+    def cross_core_placement(
+        self, first: Operation, first_indices: Indices, second: Operation, second_indices: Indices
+    ) -> Placement:
+        if (calls := self._parting(first, second)) is None:
+            return Placement("the first call", "the second call")
+        return Placement(self._line(calls[0], second), self._line(calls[1], second))
+
     def placement(
         self, first: Operation, first_indices: Indices, second: Operation, second_indices: Indices
     ) -> Placement:
-        """The flags go in the innermost function that leads to both ops, and not in a library."""
-        paths = [self._frames(op)[::-1] for op in (first, second)]
-        if not all(paths):
-            return Placement("the first call", "the second call")
-        pairs = [(x.where, y.where) for x, y in zip(*paths)]
-        x, y = next((pair for pair in pairs if pair[0] != pair[1]), pairs[-1])
-        if x.file != y.file:
-            return Placement(f"{x.file}:{x.line}", f"{y.file}:{y.line}")
-        is_elsewhere = x.file != paths[1][-1].where.file
-        after, before = (f"line {each.line}{f' of {x.file}' * is_elsewhere}" for each in (x, y))
-        if x.line < y.line or (x.line == y.line and x.column < y.column):
-            return Placement(after, before)
-        why = (
-            "the race spans iterations, so also set the flag before the loop and wait for it after"
-        )
-        return Placement(after, before, why)
+        """A set and its wait must run equally often, so they part only in straight-line code."""
+        placement = self.cross_core_placement(first, first_indices, second, second_indices)
+        calls = self._parting(first, second)
+        return placement if calls and is_straight(*calls) else placement._replace(after=None)
 
 
 def _event_id(id: int | str) -> str:

@@ -26,8 +26,9 @@ from ascend_dialect.ops.instructions.sync import SyncAllOp, SyncMode
 from ascend_dialect.runtime.interpreter.checks.events import Indices, Place
 from ascend_dialect.runtime.interpreter.checks.joined import LaunchLanes
 from ascend_dialect.runtime.interpreter.checks.reports import fault, located, running
+from ascend_dialect.runtime.interpreter.checks.signals import Signal
 from ascend_dialect.runtime.interpreter.machine import Core, joined
-from ascend_dialect.runtime.interpreter.ops.flags import Signal, left_set
+from ascend_dialect.runtime.interpreter.ops.flags import left_set
 
 
 class Wait(NamedTuple):

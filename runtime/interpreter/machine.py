@@ -31,8 +31,10 @@ from ascend_dialect.runtime.interpreter.checks.aliases import Aliases
 from ascend_dialect.runtime.interpreter.checks.caches import ScalarCaches
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices, Place
 from ascend_dialect.runtime.interpreter.checks.faults import Faults
+from ascend_dialect.runtime.interpreter.checks.fixes import race_fix
 from ascend_dialect.runtime.interpreter.checks.races import race_error
 from ascend_dialect.runtime.interpreter.checks.shadow import Access, Lane, Shadow
+from ascend_dialect.runtime.interpreter.checks.signals import Clock, Flags
 from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, Memory
 from ascend_dialect.runtime.interpreter.printing import PrintHook, print_to_stderr
@@ -44,11 +46,6 @@ if TYPE_CHECKING:
 PIPE_NUMBERS = {pipe: number for number, pipe in enumerate(p for p in Pipe if p is not Pipe.ALL)}
 SCALAR = PIPE_NUMBERS[Pipe.S]
 _MOST_REMEMBERED = 1024
-Clock = list[int]
-"""A vector clock: for each pipe of each core of a block, the latest stamp known to be finished.
-
-A clock is replaced and never changed, so several pipes may share one.
-"""
 
 
 def joined(x: Clock, y: Clock) -> Clock:
@@ -191,8 +188,7 @@ class Core:
         start = [place.block_start] * (cores * len(PIPE_NUMBERS))
         self.clocks: list[Clock] = [start] * len(PIPE_NUMBERS)
         """By pipe: what is finished before its next op starts."""
-        self.flags: dict[tuple[str, int], Any] = {}
-        """Those that are set, by event and id."""
+        self.flags: Flags = {}
         self.faulty_events: set[str] = set()
         """Those whose flags have been out of step, in a run that goes on."""
         self.counters: Counters
@@ -261,7 +257,7 @@ class Core:
         for access in accesses:
             while rival := access.shadow.rival(access, lane, self.clocks[pipe], start, serial):
                 if self._auto_sync is None or not self._auto_sync(self, log[rival - 1], event):
-                    self._raced(log[rival - 1], event, access, pipe)
+                    self._raced(rival, event, access, pipe)
                     has_raced = True
                     break
         log.append(event)
@@ -275,13 +271,15 @@ class Core:
             self.on_chip.aliases.visit(event)
         return event
 
-    def _raced(self, earlier: Event, later: Event, access: Access, pipe: int) -> None:
+    def _raced(self, stamp: int, later: Event, access: Access, pipe: int) -> None:
         """If the run goes on, it does so as if the missing flag were there."""
+        earlier = self.run.log[stamp - 1]
         faults, ops = self.run.faults, (later.action.op, earlier.action.op)
         if not faults.is_known("race", *ops):
             memories = (buffer.memories[self.half] for buffer in later.buffers)
             memory = next(each for each in memories if each.shadow is access.shadow)
-            faults.report(race_error(earlier, later, memory), *ops)
+            fix = race_fix(earlier, stamp, later, self.flags)
+            faults.report(race_error(earlier, later, memory, fix), *ops)
         # A flag that is set between these pipes has probably lost its wait.
         event = f"{earlier.action.pipe.name}_{later.action.pipe.name}"
         self.faulty_events.update(name for name, _ in self.flags if name == event)

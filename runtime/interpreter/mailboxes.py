@@ -10,7 +10,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from ascend_dialect.runtime.interpreter.checks.joined import LaunchLanes
-from ascend_dialect.runtime.interpreter.machine import SCALAR, Clock, Core
+from ascend_dialect.runtime.interpreter.checks.signals import Clock
+from ascend_dialect.runtime.interpreter.machine import SCALAR, Core
 
 
 class Mailboxes:

@@ -10,6 +10,7 @@ from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import Interpreter
 from ascend_dialect.runtime.data.inputs import random_inputs
 from support import programs
+from support.fixes import with_fix
 from support.kernels import fault_of, kernel, run
 
 X = np.random.default_rng(0).uniform(-2, 2, 256).astype(np.float16)
@@ -96,27 +97,6 @@ def test_a_race_between_iterations_gives_both_indices():
     assert "MTE2 of vector core 0 with %at = 64" in report
     assert "set_flag MTE3_MTE2, 0` after line 6" in report
     assert "set the flag before the loop" in report
-
-
-def with_fix(lines, report):
-    """The printed kernel after a reader has done just what the report's last note says."""
-
-    def end_of(line):
-        """The last line of the op that starts at this one."""
-        indent = re.match(" *", lines[line - 1])[0]
-        is_simple = not lines[line - 1].endswith("{")
-        return line if is_simple else lines.index(f"{indent}}}", line) + 1
-
-    pattern = r"`([^`]*)` (after|before) (?:the \S+ of )?line (\d+)"
-    advice = re.findall(pattern, report.notes[-1])
-    edits = [(end_of(int(n)) if side == "after" else int(n) - 1, op) for op, side, n in advice]
-    if "spans iterations" in report.notes[-1]:
-        loops = (n for n, line in enumerate(lines, 1) if "scf.for" in line)
-        loop = next(n for n in loops if n < report.location.line < end_of(n))
-        edits += [(loop - 1, advice[0][0]), (end_of(loop), advice[1][0])]
-    for position, op in sorted(edits, reverse=True):
-        lines = [*lines[:position], op, *lines[position:]]
-    return lines
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from ascend_dialect.hardware.chips import Pipe
 from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.interpreter.checks.shadow import Mode
-from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller
+from ascend_dialect.runtime.interpreter.checks.speller import IR_SPELLER, Speller, WrittenFlag
 from ascend_dialect.runtime.interpreter.checks.speller import Indices as Indices
 from ascend_dialect.runtime.interpreter.footprints import Footprint
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
@@ -52,6 +52,23 @@ class Place(NamedTuple):
 
 
 HOST = Place("host")
+
+
+class Site(NamedTuple):
+    """One execution of an op."""
+
+    op: Operation
+    place: Place
+    indices: Indices
+
+    def spot(self, ordinal: str) -> str:
+        return self.place.speller.spot(self.op, self.indices, ordinal)
+
+    def flags(self, event: str | None) -> tuple[Sequence[WrittenFlag], Sequence[WrittenFlag]]:
+        return self.place.speller.flags_around(self.op, self.indices, event)
+
+    def id_as_written(self, id: int) -> int | str:
+        return self.place.speller.id_of(self.op, self.indices) or id
 
 
 class Touch(NamedTuple):
@@ -114,8 +131,8 @@ class Event:
         """For some buffers, the addresses that it read after another buffer overwrote them."""
 
     @property
-    def site(self) -> tuple[Operation, Place, Indices]:
-        return self.action.op, self.place, self.indices
+    def site(self) -> Site:
+        return Site(self.action.op, self.place, self.indices)
 
     def memory(self, buffer: int) -> Memory:
         return self.buffers[buffer].memories[self.place.half]

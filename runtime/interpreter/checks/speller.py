@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
-from ascend_dialect.builder.walks import loops_around, parents
+from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.builder.walks import function_of, loops_around, parents
+from ascend_dialect.core.index import lower_bound, upper_bound
 from ascend_dialect.errors import Location
 from ascend_dialect.hardware.chips import Pipe
+from ascend_dialect.ops.instructions.sync import CrossCoreSetOp, FlagOp, NumberedFlag, SetFlagOp
 from ascend_dialect.ops.names import value_name
 from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 
@@ -20,15 +24,28 @@ From IR it is the counters of the loops around the op, outermost first. A front 
 anything else, such as a call stack.
 """
 
+ANY_ID = range(16)
 _WIDEST_OP = 160
 
 
 class Placement(NamedTuple):
     """Where the set and the wait that order two ops should go."""
 
-    after: str
+    after: str | None
+    """None if the set goes just before the wait."""
     before: str
     caveat: str = ""
+
+
+class WrittenFlag(NamedTuple):
+    """A set or a wait in a kernel's source, as seen from another op."""
+
+    is_set: bool
+    ids: range
+    """Those that it may have."""
+    spot: str
+    is_in_same_loop: bool
+    """Whether it is in the innermost loop around that op."""
 
 
 class Speller:
@@ -104,9 +121,37 @@ class Speller:
         return "to update an input NAME, call the output NAME_ref"
 
     def spot(self, op: Operation, indices: Indices, ordinal: str) -> str:
-        """Names the "first" or the "second" op of a race, for a fix to go before or after it."""
+        """Where a fix goes. Without a line, `ordinal` tells the op from others, as "first" does."""
         where = self.source_of(op, indices)
         return f"the {ordinal} op" if where is None else f"line {where.line}"
+
+    def id_of(self, op: Operation, indices: Indices) -> str | None:
+        """How the source gives the id of a flag, if it computes it."""
+        id = op.id if isinstance(op, NumberedFlag) else None
+        return value_name(id, "") if isinstance(id, SSAValue) else None
+
+    def flags_around(
+        self, op: Operation, indices: Indices, event: str | None
+    ) -> tuple[Sequence[WrittenFlag], Sequence[WrittenFlag]]:
+        """Those of `event`, or with None those between cores, written before `op` and after it."""
+        tracer, ops, loop = Tracer(), list((function_of(op) or op).walk()), loops_around(op)[-1:]
+
+        def written(flag: NumberedFlag) -> WrittenFlag:
+            id, is_set = tracer.trace(flag.id), isinstance(flag, SetFlagOp | CrossCoreSetOp)
+            ids = range(int(max(lower_bound(id), 0)), int(min(upper_bound(id) + 1, len(ANY_ID))))
+            spot = self.spot(flag, (), "setting" if is_set else "waiting")
+            return WrittenFlag(is_set, ids, spot, any(each.is_ancestor(flag) for each in loop))
+
+        def among(ops: Sequence[Operation]) -> list[WrittenFlag]:
+            flags = (each for each in ops if isinstance(each, NumberedFlag))
+            return [written(flag) for flag in flags if event_of(flag) == event]
+
+        return among(ops[: ops.index(op)]), among(ops[ops.index(op) + 1 :])
+
+    def cross_core_placement(
+        self, first: Operation, first_indices: Indices, second: Operation, second_indices: Indices
+    ) -> Placement:
+        return self.placement(first, first_indices, second, second_indices)
 
     def placement(
         self, first: Operation, first_indices: Indices, second: Operation, second_indices: Indices
@@ -136,6 +181,11 @@ class Speller:
         if (where := self.source_of(outer, ())) is None:
             return f"the {self.op_name(outer)} around the {ordinal} op"
         return f"the {self.op_name(outer)} of line {where.line}"
+
+
+def event_of(flag: NumberedFlag) -> str | None:
+    """None for a flag between cores."""
+    return flag.event.data if isinstance(flag, FlagOp) else None
 
 
 IR_SPELLER = Speller()

@@ -6,38 +6,16 @@ They are called as instructions are, with no buffers or offsets, and with the id
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from xdsl.ir import Operation
 
 from ascend_dialect.errors import KernelError
 from ascend_dialect.hardware.chips import Chip, Pipe
-from ascend_dialect.ops.instructions.sync import (
-    FlagOp,
-    PipeBarrierOp,
-)
-from ascend_dialect.runtime.interpreter.checks.events import Indices, Place
-from ascend_dialect.runtime.interpreter.checks.reports import (
-    fault,
-    located,
-    quoted,
-    report,
-    running,
-)
-from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Clock, Core
-
-
-class Signal(NamedTuple):
-    """A flag that has been set, with the vector clock that it carries."""
-
-    clock: Clock
-    op: Operation
-    place: Place
-    indices: Indices
-
-    def __str__(self) -> str:
-        site = self.op, self.place, self.indices
-        return f"{located(*site)}, {running(*site)}{quoted(*site)}"
+from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp
+from ascend_dialect.runtime.interpreter.checks.events import Indices, Place, Site
+from ascend_dialect.runtime.interpreter.checks.fixes import second_set_fix, unmet_wait_fix
+from ascend_dialect.runtime.interpreter.checks.reports import fault, report
+from ascend_dialect.runtime.interpreter.checks.signals import Signal
+from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 
 
 def check_id(op: Operation, id: int, count: int, core: Core, indices: Indices) -> None:
@@ -57,6 +35,7 @@ class PreparedFlag:
     def __init__(self, op: FlagOp, chip: Chip) -> None:
         self._op, self._event, self._ids = op, op.event.data, chip.family.event_ids
         self._source, self._destination = (PIPE_NUMBERS[pipe] for pipe in op.pipes)
+        self._last_met_on: dict[int, Place] = {}
 
     def set(
         self, core: Core, indices: Indices, _: object, __: object, fields: tuple[int, ...]
@@ -66,11 +45,10 @@ class PreparedFlag:
         check_id(op, id, self._ids, core, indices)
         signal = Signal(core.finished(self._source), op, core.place, indices)
         if (earlier := core.flags.setdefault(key, signal)) is not signal:
-            wait = core.place.speller.wait_flag(self._event, id)
             notes = (
                 f"first set by {earlier}",
                 f"then set by {signal}",
-                f"fix: add `{wait}` between them, or remove one, or change its id",
+                f"fix: {second_set_fix(earlier.site, signal.site, id)}",
             )
             message = f"flag {self._event}, {id} is set twice with no wait between"
             _report(core, self._event, report("flag", message, op, notes, core.place, indices))
@@ -83,17 +61,18 @@ class PreparedFlag:
         if (signal := core.flags.pop((self._event, id), None)) is None:
             _report(core, self._event, self._deadlock(core, indices, id))
             return core.wait(self._destination, core.finished(self._source))
+        self._last_met_on[id] = core.place
         core.wait(self._destination, signal.clock)
 
     def _deadlock(self, core: Core, indices: Indices, id: int) -> KernelError:
         op, name = self._op, f"{self._event}, {id}"
         check_id(op, id, self._ids, core, indices)
-        source, destination = op.pipes
         others = [f"{event}, {number}" for event, number in core.flags]
         notes = [f"the flags that are set are: {'; '.join(others)}"] if others else []
-        set_flag = core.place.speller.set_flag(self._event, id)
-        fix = f"fix: add `{set_flag}` earlier, after the work on {source.name}"
-        message = f"deadlock: {destination.name} waits for flag {name}, which is not set"
+        set_by = {n: x.site for (event, n), x in core.flags.items() if event == self._event}
+        was_met = self._last_met_on.get(id) is core.place
+        fix = f"fix: {unmet_wait_fix(Site(op, core.place, indices), id, set_by, was_met)}"
+        message = f"deadlock: {op.pipes[1].name} waits for flag {name}, which is not set"
         return fault("deadlock", message, op, core.place, indices, *notes, fix)
 
 
@@ -102,10 +81,10 @@ class PreparedBarrier:
         self._pipe = None if op.pipe is Pipe.ALL else PIPE_NUMBERS[op.pipe]
 
     def run(self, core: Core, *_: object) -> None:
-        if self._pipe is not None:
+        if self._pipe is None:
+            core.drain()
+        else:
             core.clocks[self._pipe] = core.finished(self._pipe)
-            return
-        core.drain()
 
 
 def check_flags_cleared(core: Core) -> None:
@@ -116,6 +95,6 @@ def check_flags_cleared(core: Core) -> None:
 
 
 def left_set(name: str, wait: str, signal: Signal, *more: str) -> KernelError:
-    notes = f"it was set by {signal}", *more, f"fix: add `{wait}` before the end, or remove the set"
+    notes = f"it was set by {signal}", *more, f"fix: add `{wait}` at the end of the kernel"
     message = f"{name} is still set when the kernel ends"
     return report("flag", message, signal.op, notes, signal.place, signal.indices)

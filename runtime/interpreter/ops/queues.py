@@ -17,10 +17,10 @@ from ascend_dialect.ops.structure.queue_protocol import (
 from ascend_dialect.ops.structure.queues import QueueAccess, QueueOp
 from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.reports import fault, report
+from ascend_dialect.runtime.interpreter.checks.signals import Signal
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer
 from ascend_dialect.runtime.interpreter.ops.buffers import Allocation
-from ascend_dialect.runtime.interpreter.ops.flags import Signal
 
 
 @dataclass

@@ -28,8 +28,9 @@ from ascend_dialect.ops.instructions.cube import (
 )
 from ascend_dialect.runtime.interpreter.checks.events import Action, Event, Indices
 from ascend_dialect.runtime.interpreter.checks.reports import fault, quoted_event, spell_bytes
+from ascend_dialect.runtime.interpreter.checks.signals import Clock
 from ascend_dialect.runtime.interpreter.footprints import Footprint
-from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Clock, Core
+from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer
 
 
