@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Self, final
 
 import numpy as np
@@ -71,6 +71,12 @@ def widened_halves(halves: Array) -> Array:
     return _every_half().take(halves.view(np.uint16), mode="wrap")
 
 
+@lru_cache(maxsize=1024)
+def _scalar(bits: int, dtype: np.dtype[Any]) -> Array:
+    size = dtype.itemsize
+    return np.frombuffer((bits % (1 << 8 * size)).to_bytes(size, "little"), dtype).reshape(())
+
+
 @final
 @dataclass(slots=True)
 class ArrayLanes(Lanes):
@@ -81,8 +87,7 @@ class ArrayLanes(Lanes):
 
     @staticmethod
     def of_bits(bits: int, element: Element) -> ArrayLanes:
-        unsigned = np.array(bits % (1 << 8 * element.size), f"u{element.size}")
-        return ArrayLanes(unsigned.view(dtype_of(element)), element)
+        return ArrayLanes(_scalar(bits, dtype_of(element)), element)
 
     def constant(self, value: float) -> ArrayLanes:
         return self.of_bits(self.element.encode(value), self.element)

@@ -30,8 +30,8 @@ from ascend_dialect.runtime.interpreter.checks.events import Event
 from ascend_dialect.runtime.interpreter.checks.reports import spell_event
 from ascend_dialect.runtime.interpreter.checks.undefined import last_writer, undefined_error
 from ascend_dialect.runtime.interpreter.footprints import Tile
+from ascend_dialect.runtime.interpreter.marks import all_undefined, bits_dtype
 from ascend_dialect.runtime.interpreter.memory import POISON, Memory
-from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype
 
 
 def _input_memory(buffer: Array, shape: Sequence[int], layout: Layout, check: bool) -> Memory:

@@ -114,6 +114,31 @@ def test_an_op_that_writes_part_of_what_it_reads_still_sees_a_race_on_the_rest()
     )
 
 
+@pytest.mark.parametrize("lanes", [1, 64])
+@pytest.mark.parametrize("type", ["f16", "f32"])
+@pytest.mark.parametrize("name", ["add", "mul", "max", "min"])
+def test_repeats_that_accumulate_round_one_by_one(name, type, lanes):
+    x = np.random.default_rng(1).uniform(0.5, 1.7, (41, 64)).astype(type.replace("f", "float"))
+    x[:, 5], x[:, 6], x[20, 6] = -0.0, 0.0, -0.0
+    blocks = 2 * x.itemsize
+    body = f"""
+        %t = ascend.alloc at 0 : ub<{x.size}x{type}>
+        ascend.data_copy %t, %x blocks = {41 * blocks}
+        {ALL}
+        ascend.v{name} %t, %t[64], %t count = {lanes}, repeat = 40,
+          dst_stride = 0, lhs_stride = {blocks}, rhs_stride = 0
+        {ALL}
+        ascend.data_copy %y, %t blocks = {blocks}"""
+    module = kernel(f"%x: memref<41x64x{type}>, %y: memref<64x{type}>", body)
+    function = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}[name]
+    expected = x[0].copy()
+    for row in x[1:]:
+        expected[:lanes] = function(row, expected)[:lanes]
+    if lanes > 6 and name in ("max", "min"):
+        expected[6] = 0.0 if name == "max" else -0.0
+    assert Interpreter(module).call("f", x).tobytes() == expected.tobytes()
+
+
 @pytest.mark.parametrize("special", [None, np.inf, -np.inf, np.nan, -np.nan])
 def test_every_half_widens_exactly(special):
     halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)

@@ -22,14 +22,13 @@ from ascend_dialect.ops.instructions.steps import Scalar
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.footprints import addresses
 from ascend_dialect.runtime.interpreter.lanes import reduced
+from ascend_dialect.runtime.interpreter.marks import all_undefined, bits_dtype
 from ascend_dialect.runtime.interpreter.memory import Memory
 from ascend_dialect.runtime.interpreter.ops.steps import (
     PreparedStep,
     Registers,
     Sources,
     UnboundStep,
-    all_undefined,
-    bits_dtype,
     prepare,
     register_value,
 )

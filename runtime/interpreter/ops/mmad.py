@@ -14,8 +14,8 @@ from ascend_dialect.ops.instructions.steps import Product
 from ascend_dialect.runtime.codegen.lanes import widened_halves
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.checks.events import Event
+from ascend_dialect.runtime.interpreter.marks import all_undefined, bits_dtype, has_mark
 from ascend_dialect.runtime.interpreter.memory import Memory
-from ascend_dialect.runtime.interpreter.ops.steps import all_undefined, bits_dtype, has_mark
 
 _EXACT_F32_DEPTH = 1 << 10
 """This many products of two i8 always sum to an integer that f32 holds."""

@@ -18,12 +18,13 @@ from ascend_dialect.core.axes import axes_of, merged
 from ascend_dialect.core.elements import I8, Element
 from ascend_dialect.core.index import known
 from ascend_dialect.core.packing import pack, spread, spread_type
-from ascend_dialect.hardware.functions import COPY, SELECT, UNDEFINE, Function
+from ascend_dialect.hardware.functions import ADD, COPY, MAX, MIN, MUL, SELECT, UNDEFINE, Function
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
 from ascend_dialect.runtime.codegen.lanes import ArrayLanes
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.interpreter.footprints import Footprint, Ints, addresses
 from ascend_dialect.runtime.interpreter.lanes import reduced
+from ascend_dialect.runtime.interpreter.marks import all_undefined, bits_dtype, has_mark
 from ascend_dialect.runtime.interpreter.memory import Memory
 
 Registers = Mapping[str, Any]
@@ -31,22 +32,7 @@ Registers = Mapping[str, Any]
 BoundStep = Callable[[Registers], None]
 Sources = list[tuple[int, int]]
 """Pairs of a buffer's number and a byte in it."""
-
-
-@cache
-def bits_dtype(size: int) -> np.dtype[Any]:
-    return np.dtype(f"u{size}")
-
-
-@cache
-def all_undefined(size: int) -> Any:
-    """An element whose every byte is marked."""
-    return np.ones(size, np.uint8).view(bits_dtype(size))[0]
-
-
-def has_mark(marks: Array) -> bool:
-    """`argmax` is NumPy's quickest pass over an array."""
-    return marks.item(marks.argmax()) != 0
+_FOLDS: dict[Function, np.ufunc] = {ADD: np.add, MUL: np.multiply, MAX: np.maximum, MIN: np.minimum}
 
 
 class _Elements(NamedTuple):
@@ -130,8 +116,15 @@ def prepare(step: Step, elements: Sequence[Element]) -> list[PreparedStep]:
     is_copy = step.function is COPY and isinstance(step.sources[0], Stream)
     if not is_copy and len(parts) > 1 and step.streams[0].strides[0] != 0:
         return [_Together([_Compute(_simplified(part), elements) for part in parts])]
+    if len(parts) == 1 and _may_fold(step, elements):
+        return [_Accumulate(parts[0], elements)]
     kind = _Copy if is_copy else _Compute
     return [kind(_simplified(each), elements) for part in parts for each in _in_order(part)]
+
+
+def _may_fold(step: Step, elements: Sequence[Element]) -> bool:
+    types = [stream.element_among(elements) for stream in step.streams]
+    return step.function in _FOLDS and step.streams[0].strides[0] == 0 and types == types[:1] * 3
 
 
 def _in_order(step: Step) -> list[Step]:
@@ -306,6 +299,46 @@ class _Compute(PreparedStep):
     def sources_of(self, byte: int) -> Sources | None:
         found = self._target.position_of(byte)
         return None if found is None else self._formula.bytes_at(found[0])
+
+
+class _Accumulate(PreparedStep):
+    """Repeats that all write one place. If they also read it as `rhs`, NumPy can fold them."""
+
+    def __init__(self, step: Step, elements: Sequence[Element]) -> None:
+        counts = tuple(map(known, step.counts))
+        self._step, self._elements = step, elements
+        self._streams = [_Elements.of(x, counts, elements) for x in step.streams]
+
+    @cached_property
+    def _repeats(self) -> list[_Compute]:
+        return [_Compute(_simplified(each), self._elements) for each in in_turn(self._step)]
+
+    def bind(self, memories: Sequence[Memory], starts: Sequence[int]) -> BoundStep:
+        repeats = cache(lambda: [each.bind(memories, starts) for each in self._repeats])
+        target, lhs, rhs = (x.values(memories, starts) for x in self._streams)
+        is_fold = target.__array_interface__ == rhs.__array_interface__
+        # NumPy adds rows in order, but would add the elements of a single column pairwise.
+        is_fold &= target[0].size > 1 and not np.may_share_memory(target, lhs)
+        marks = [m for x in self._streams[1:] if (m := x.marks(memories, starts)) is not None]
+        ufunc, total = _FOLDS[self._step.function], target[0, ...]
+
+        def accumulate(registers: Registers) -> None:
+            if is_fold and not any(map(has_mark, marks)):
+                rows = np.empty((1 + len(lhs), *lhs.shape[1:]), lhs.dtype)
+                rows[0], rows[1:] = total, lhs
+                result = ufunc.reduce(rows, dtype=rows.dtype, initial=None)
+                # NumPy's maximum and minimum do not order the two zeros.
+                if ufunc in (np.add, np.multiply) or result.all():
+                    total[...] = result
+                    return
+            for repeat in repeats():
+                repeat(registers)
+
+        return accumulate
+
+    def sources_of(self, byte: int) -> Sources | None:
+        found = [x for repeat in self._repeats if (x := repeat.sources_of(byte)) is not None]
+        return [source for sources in found for source in sources] if found else None
 
 
 class _Together(PreparedStep):
