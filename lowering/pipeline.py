@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ascend_dialect.errors import CompileError, unknown_name
+from ascend_dialect.interface.kernel_defaults import mark_shared_buffers
 from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.ops.module_attrs import set_chip
 from ascend_dialect.reader.context import make_context
@@ -93,6 +94,16 @@ class LowerPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for step in self.prepare(op):
             step.apply(ctx, op)
+
+
+class LowerWithoutSync(LowerPass):
+    """For an engine that needs only the `loops` stage, which drops every flag and barrier."""
+
+    def prepare(self, module: ModuleOp) -> list[ModulePass]:
+        steps = super().prepare(module)
+        # The pass that is left out would do this first.
+        mark_shared_buffers(module)
+        return [step for step in steps if step.name != "ascend-insert-sync"]
 
 
 def lower(

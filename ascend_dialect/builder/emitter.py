@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from types import NoneType
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from xdsl.dialects import arith, func, scf
-from xdsl.dialects.builtin import IndexType, IntegerAttr, LocationAttr, i1
+from xdsl.dialects.builtin import IndexType, IntegerAttr, LocationAttr, i1, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -55,11 +55,25 @@ def _spelled(hint: str) -> str:
     return re.sub(r"_+(\d+)$", r"\1", hint if hint[0].isalpha() else f"v{hint}")
 
 
-def _binary(
-    kind: type[arith.SignlessIntegerBinaryOperation], x: SSAValue, y: SSAValue
-) -> Operation:
-    """As `kind(x, y)`, in half the time."""
+def _binary(kind: type[Operation], x: SSAValue, y: SSAValue) -> Operation:
+    """As `kind(x, y)`. Here and below, `create` takes half the time of an op's constructor."""
     return kind.create(operands=(x, y), result_types=(x.type,))
+
+
+def _select(condition: SSAValue, x: SSAValue, y: SSAValue) -> Operation:
+    return arith.SelectOp.create(operands=(condition, x, y), result_types=(x.type,))
+
+
+def _compare(predicate: str, x: SSAValue, y: SSAValue) -> Operation:
+    number = _integer(arith.CMPI_COMPARISON_OPERATIONS.index(predicate), "i64")
+    return arith.CmpiOp.create(
+        operands=(x, y), result_types=(i1,), properties={"predicate": number}
+    )
+
+
+@lru_cache(4096)
+def _integer(value: int, type: Literal["i1", "i64", "index"]) -> IntegerAttr:
+    return IntegerAttr(value, {"i1": i1, "i64": i64, "index": _INDEX}[type])
 
 
 @dataclass
@@ -150,11 +164,9 @@ class Emitter(Tracer):
             block = block.parent_block()
 
     def _materialise(self, x: Index, as_condition: bool) -> SSAValue:
-        if candidates := self._values.get((x, as_condition)):
-            visible = set(self._enclosing())
-            for value in candidates:
-                if _block_of(value) in visible:
-                    return value
+        for value in self._values.get((x, as_condition), ()):
+            if _block_of(value) in self._enclosing():
+                return value
         if isinstance(x, int):
             value = self._constant(x, as_condition)
         else:
@@ -168,8 +180,9 @@ class Emitter(Tracer):
     def _constant(self, x: int, as_condition: bool) -> SSAValue:
         body = next(b for b in self._enclosing() if type(b.parent_op()) in (func.FuncOp, NoneType))
         wrapped = (x + INT64_MAX + 1) % (1 << 64) - INT64_MAX - 1
-        attribute = IntegerAttr(int(x != 0), i1) if as_condition else IntegerAttr(wrapped, _INDEX)
+        attribute = _integer(int(x != 0), "i1") if as_condition else _integer(wrapped, "index")
         name = str(x != 0).lower() if as_condition else f"c{wrapped}".replace("-", "_neg")
+        # It goes after the constants that the function begins with.
         first, last = body.first_op, self._last_constant
         if last is not None and last.parent is body and not _is_constant(self.point.insert_before):
             first = last.next_op
@@ -230,9 +243,9 @@ class Emitter(Tracer):
         args = atom.args
         if atom.operator in ("var", "negative", "zero"):
             assert atom.operator != "var" or atom.key.type == i1, f"'{atom}' is not visible here"
-            return arith.SelectOp(self.condition(atom.value), self.index(1), self.index(0))
+            return _select(self.condition(atom.value), self.index(1), self.index(0))
         if atom.operator == "select":
-            return arith.SelectOp(self.condition(args[0]), *map(self.index, args[1:]))
+            return _select(self.condition(args[0]), *map(self.index, args[1:]))
         x, y = args
         is_unsigned = min(lower_bound(x), lower_bound(y)) >= 0
         if (
@@ -257,14 +270,14 @@ class Emitter(Tracer):
         if atom is not None and atom.operator in ("negative", "zero"):
             predicates = ("slt", "sge") if atom.operator == "negative" else ("eq", "ne")
             left, right = _sides(atom.args[0])
-            return arith.CmpiOp(self.index(left), self.index(right), predicates[is_negated])
+            return _compare(predicates[is_negated], self.index(left), self.index(right))
         if atom is not None and (atom.low, atom.high) == (0, 1):
             if is_negated:
-                return arith.XOrIOp(self.condition(opposite), self.condition(1))
+                return _binary(arith.XOrIOp, self.condition(opposite), self.condition(1))
             if atom.operator in ("min", "max") and all(map(_is_condition, atom.args)):
                 kind = arith.AndIOp if atom.operator == "min" else arith.OrIOp
-                return kind(self.condition(atom.args[0]), self.condition(atom.args[1]))
-        return arith.CmpiOp(self.index(x), self.index(0), "ne")
+                return _binary(kind, self.condition(atom.args[0]), self.condition(atom.args[1]))
+        return _compare("ne", self.index(x), self.index(0))
 
     # Control flow
 
@@ -289,7 +302,7 @@ class Emitter(Tracer):
         with self.at(InsertPoint.at_end(body)):
             self._rebind(carry, body.args[1:])
             yield self.trace(named(body.args[0], name))
-            self.insert(scf.YieldOp(*(self.index(carried.value) for carried in carry)))
+            self.insert(scf.YieldOp.create(operands=[self.index(x.value) for x in carry]))
         self._rebind(carry, loop.results)
 
     def _rebind(self, carry: Sequence[Carried], values: Sequence[SSAValue]) -> None:
@@ -303,10 +316,11 @@ class Emitter(Tracer):
             yield
             return
         body = Block()
-        branch = self.insert(scf.IfOp(self.condition(condition), [], Region(body), Region()))
+        test, regions = self.condition(condition), (Region(body), Region())
+        branch = self.insert(scf.IfOp.create(operands=(test,), regions=regions))
         with self.at(InsertPoint.at_end(body)):
             yield
-            self.insert(scf.YieldOp())
+            self.insert(scf.YieldOp.create())
         if condition == 0 or body.first_op is body.last_op:
             Rewriter.erase_op(branch)
 
@@ -382,7 +396,8 @@ def _is_constant(op: Operation | None) -> bool:
 
 
 def _block_of(value: SSAValue) -> Block | None:
-    return value.owner if isinstance(value.owner, Block) else value.owner.parent
+    owner = value.owner
+    return owner if isinstance(owner, Block) else owner.parent
 
 
 def _is_condition(x: Index) -> bool:

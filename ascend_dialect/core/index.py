@@ -1,8 +1,8 @@
 """Integer arithmetic that works alike on known and on symbolic values.
 
 Layout offsets, swizzles and instruction footprints are written once over `Index`. Given ints they
-give ints. Given an `Expr` they give an `Expr`, which `ir.Emitter` turns into `arith` ops, so static
-and `?` sizes share one code path.
+give ints. Given an `Expr` they give an `Expr`, which the `Emitter` turns into `arith` ops, so
+static and `?` sizes share one code path.
 
 An `Expr` is a sum of multiples of `Atom`s, kept in a normal form so that equal values usually
 compare equal, and with bounds on its value. `//` and `%` round down, as Python's do. A condition is
@@ -77,7 +77,7 @@ class Expr:
             low += factor * (atom.low if factor > 0 else atom.high)
             high += factor * (atom.high if factor > 0 else atom.low)
         self.low, self.high = _representable(low, high)
-        self._hash = hash((frozenset(terms.items()), constant))
+        self._hash: int | None = None
 
     @property
     def atom(self) -> Atom | None:
@@ -88,6 +88,8 @@ class Expr:
         return None
 
     def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash((frozenset(self.terms.items()), self.constant))
         return self._hash
 
     def __eq__(self, other: object) -> bool:
@@ -101,13 +103,18 @@ class Expr:
     def __add__(self, other: Index) -> Index:
         if isinstance(other, int):
             return Expr(self.terms, self.constant + other) if other else self
+        return self._plus(other, 1)
+
+    def _plus(self, other: Expr, sign: int) -> Index:
         terms = dict(self.terms)
         for atom, factor in other.terms.items():
-            terms[atom] = terms.get(atom, 0) + factor
-        return linear(terms, self.constant + other.constant)
+            terms[atom] = terms.get(atom, 0) + sign * factor
+        return linear(terms, self.constant + sign * other.constant)
 
     def __mul__(self, other: Index) -> Index:
         if isinstance(other, int):
+            if other == 1:
+                return self
             return linear({a: f * other for a, f in self.terms.items()}, self.constant * other)
         (x, x_factor), (y, y_factor) = self._without_factor(), other._without_factor()
         corners = [a * b for a in (x.low, x.high) for b in (y.low, y.high)]
@@ -128,7 +135,7 @@ class Expr:
         return self * -1
 
     def __sub__(self, other: Index) -> Index:
-        return self + -other
+        return self + -other if isinstance(other, int) else self._plus(other, -1)
 
     def __rsub__(self, other: int) -> Index:
         return -self + other
@@ -314,13 +321,9 @@ def select(condition: Index, if_true: Index, if_false: Index) -> Index:
     return Atom("select", (condition, if_true, if_false), low, high).value
 
 
-def _quotient(x: Index, y: Index) -> Index:
-    return x // y
-
-
 FUNCTIONS: Mapping[str, Callable[..., Index]] = {
     "mul": operator.mul,
-    "div": _quotient,
+    "div": operator.floordiv,
     "mod": operator.mod,
     "min": minimum,
     "max": maximum,
@@ -333,6 +336,8 @@ FUNCTIONS: Mapping[str, Callable[..., Index]] = {
 
 def substitute(x: Index, values: Mapping[Any, Index]) -> Index:
     """`x` with each variable whose key is in `values` replaced."""
+    if isinstance(x, int):
+        return x
     done: dict[Atom, Index] = {}
 
     def of_atom(atom: Atom) -> Index:

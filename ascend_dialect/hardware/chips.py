@@ -13,7 +13,13 @@ from ascend_dialect.hardware.banks import Banks
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 
-class Space(Enum):
+class _Key(Enum):
+    """Members that key many dictionaries. `Enum` would hash their names, in Python."""
+
+    __hash__ = object.__hash__
+
+
+class Space(_Key):
     """A memory: global, or one of those on a core."""
 
     GM = "gm"
@@ -35,7 +41,7 @@ class Space(Enum):
         return self in (Space.UB, Space.CMPMASK)
 
 
-class Pipe(Enum):
+class Pipe(_Key):
     """One of a core's instruction queues, which run concurrently. `ALL` is for barriers."""
 
     S = "S"
@@ -48,7 +54,7 @@ class Pipe(Enum):
     ALL = "ALL"
 
 
-class CoreKind(Enum):
+class CoreKind(_Key):
     CUBE = "cube"
     VECTOR = "vector"
 

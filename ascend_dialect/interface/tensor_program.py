@@ -102,6 +102,11 @@ class TensorProgram:
         return TensorProgram(steps, returned, shapes, indices, signature)
 
 
+def result_names(function: FuncOp) -> list[str]:
+    """Those in its signature, found without inferring any shape."""
+    return _result_names(function, *_steps_and_results(function))
+
+
 def _shapes_from(
     op: Operation, shapes: dict[SSAValue, Shape], indices: IndexValues, rules: ShapeRules
 ) -> Iterable[tuple[SSAValue, Shape]]:
@@ -176,23 +181,26 @@ def _steps_and_results(function: FuncOp) -> tuple[list[Operation], Sequence[SSAV
 
 def _steps(ops: Iterable[Operation]) -> Iterator[Operation]:
     for op in ops:
-        if any(isinstance(operand.owner, NonzeroOp) for operand in op.operands):
-            message = (
-                "the shape of an ascend.nonzero depends on the data, so it can only be returned"
-            )
-            raise CompileError(message, op)
-        makes_tensors = any(isinstance(type, TensorType) for type in op.result_types)
-        is_known = isinstance(op, Operator) or op.name in _SOURCES
-        if isinstance(op, scf.ForOp):
+        if isinstance(op, NonzeroOp):
+            _require_only_returned(op)
+        makes_tensors = any(isinstance(result.type, TensorType) for result in op.results)
+        if makes_tensors and (isinstance(op, Operator) or op.name in _SOURCES):
+            yield op
+        elif isinstance(op, scf.ForOp):
             _require_tensors(op.results, op, "a loop around operators cannot carry")
             yield op
             yield from _steps(op.body.block.ops)
-        elif isinstance(op, scf.YieldOp | cf.AssertOp | CallKernelOp) or (
-            makes_tensors and is_known
-        ):
+        elif isinstance(op, scf.YieldOp | cf.AssertOp | CallKernelOp):
             yield op
         elif makes_tensors or not (op.dialect_name() == "arith" or op.name == "tensor.dim"):
             raise CompileError(f"cannot lower or run '{op.name}'", op, [_WHAT_RUNS])
+
+
+def _require_only_returned(op: NonzeroOp) -> None:
+    for use in (use for result in op.results for use in result.uses):
+        if not isinstance(use.operation, ReturnOp):
+            message = "the shape of an ascend.nonzero depends on the data"
+            raise CompileError(f"{message}, so it can only be returned", use.operation)
 
 
 def _require_tensors(values: Iterable[SSAValue], op: Operation, complaint: str) -> None:

@@ -174,6 +174,11 @@ def _literal_array(literals: tuple[int, ...]) -> Attribute:
     return DenseArrayBase.from_list(i64, literals)
 
 
+@lru_cache(4096)
+def _literals_in(data: bytes) -> Sequence[int]:
+    return i64.unpack(data, len(data) // i64.size)
+
+
 class MixedOp(IRDLOperation):
     """An op on some buffers and a list of `Mixed` integers.
 
@@ -209,7 +214,7 @@ class MixedOp(IRDLOperation):
 
     @property
     def literal_values(self) -> Sequence[int]:
-        return self.literals.get_values()
+        return _literals_in(self.literals.data.data)
 
     @property
     def integers(self) -> list[Mixed]:

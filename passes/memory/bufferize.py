@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
@@ -78,9 +79,11 @@ class _Host:
 
     def __init__(self, function: FuncOp, flag_bit: int) -> None:
         self.function, self.flag_bit = function, flag_bit
-        types = _argument_types(TensorProgram.of(function))
-        self.windows = Windows(function)
+        program = TensorProgram.of(function)
+        types = _argument_types(program)
+        self.windows = Windows(function, program.shapes)
         self.storage = storage = Storage(function, self.windows.joined)
+        # Both may have added copies.
         self.program = program = TensorProgram.of(function)
         signature = program.signature
         self.body = Block(arg_types=types.values())
@@ -107,6 +110,7 @@ class _Host:
         self.homes |= {value: (self.workspace, offset) for value, offset in offsets.items()}
         self.buffers: dict[SSAValue, SSAValue] = {}
         self.origin: str | None = None
+        self._sized = cache(self._in_arguments)
 
     def build(self) -> None:
         function, program = self.function, self.program
@@ -177,7 +181,8 @@ class _Host:
     def _mixed(self, x: Index) -> Mixed:
         return self.emit.mixed(self._sized(x))
 
-    def _sized(self, x: Index) -> Index:
+    def _in_arguments(self, x: Index) -> Index:
+        """`x`, with the host's arguments in place of the size symbols."""
         sizes = {symbol: self.emit.trace(value) for symbol, value in self.size_arguments.items()}
         return substitute(x, sizes)
 

@@ -19,7 +19,6 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ascend_dialect.core.index import Index, product
 from ascend_dialect.core.layout import ND, View
 from ascend_dialect.core.strides import as_matrix, has_lines, is_dense, reshaped
-from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.ops.attributes import layout_of
 from ascend_dialect.ops.operators.attention import AttentionOp
 from ascend_dialect.ops.operators.base import Operator
@@ -44,9 +43,8 @@ class Window:
 class Windows:
     """The tensors that are part of another. Making one adds to `function` the copies it needs."""
 
-    def __init__(self, function: FuncOp) -> None:
-        program = TensorProgram.of(function)
-        self._shapes = dict(program.shapes)
+    def __init__(self, function: FuncOp, shapes: Mapping[SSAValue, Shape]) -> None:
+        self._shapes = dict(shapes)
         self._copies: dict[SSAValue, SSAValue] = {}
         self.of: dict[SSAValue, Window] = {}
         self.joined: dict[SSAValue, SSAValue] = {}

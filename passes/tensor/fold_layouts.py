@@ -19,7 +19,7 @@ from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, Swa
 from ascend_dialect.ops.operators.matmul import BlockMmadOp, cube_can_read
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.operators.views import PermuteOp
-from ascend_dialect.passes.tensor.rewriting import is_overwritten, tensor_programs
+from ascend_dialect.passes.tensor.rewriting import is_overwritten, tensor_functions
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class FoldLayoutsPass(ModulePass):
     name = "ascend-fold-layouts"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function, _ in tensor_programs(op):
+        for function in tensor_functions(op):
             rewrite_greedily(
                 function,
                 SkipInnerConversion(),

@@ -14,7 +14,7 @@ from ascend_dialect.ops.attributes import shape_of
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.rows import DequantOp
 from ascend_dialect.passes.tensor.fusion import checked_mode
-from ascend_dialect.passes.tensor.rewriting import is_overwritten, tensor_programs
+from ascend_dialect.passes.tensor.rewriting import is_overwritten, tensor_functions
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class FuseDequantPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if checked_mode(self.fusion) == "off":
             return
-        for function, _ in tensor_programs(op):
+        for function in tensor_functions(op, having=DequantOp):
             rewrite_greedily(function, FuseDequant())
 
 

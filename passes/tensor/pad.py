@@ -16,12 +16,13 @@ from ascend_dialect.core.elements import FRACTAL_BYTES
 from ascend_dialect.core.index import Index, is_multiple, upper_bound
 from ascend_dialect.core.layout import Layout, Order
 from ascend_dialect.errors import CompileError, unknown_name
+from ascend_dialect.interface.tensor_program import TensorProgram
 from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tensor_type
 from ascend_dialect.ops.instructions.fields import U16
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.shapes import Shape
-from ascend_dialect.passes.tensor.rewriting import tensor_programs
+from ascend_dialect.passes.tensor.rewriting import tensor_functions
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, checked_schedule
 
 _MODES = ("nz", "blocked", "stride")
@@ -43,8 +44,10 @@ class PadPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.pad_mode not in _MODES:
             raise CompileError(unknown_name("pad_mode", self.pad_mode, _MODES))
-        for function, program in tensor_programs(op):
-            rewrite_once(function, PadOperands(self.pad_mode, program.shapes))
+        for function in tensor_functions(op, having=BlockMmadOp):
+            if any(isinstance(x, BlockMmadOp) and x.schedule.pad for x in function.walk()):
+                shapes = TensorProgram.of(function).shapes
+                rewrite_once(function, PadOperands(self.pad_mode, shapes))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -19,7 +20,7 @@ from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
 from ascend_dialect.ops.operators.matmul import BlockMmadOp, written_product_shape
 from ascend_dialect.ops.operators.scalars import trace
 from ascend_dialect.passes.tensor.fusion import checked_mode
-from ascend_dialect.passes.tensor.rewriting import tensor_programs
+from ascend_dialect.passes.tensor.rewriting import tensor_functions
 from ascend_dialect.passes.tiling.matmul_tiles import MatmulProblem, on_cube, with_split
 
 
@@ -38,22 +39,26 @@ class SplitKPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         is_timed = checked_mode(self.fusion) == "timed"
-        for function, _ in tensor_programs(op):
+        for function in tensor_functions(op, having=BlockMmadOp):
             rewrite_once(function, SplitK(is_timed))
 
 
-@dataclass(frozen=True)
 class SplitK(RewritePattern):
-    is_timed: bool
+    def __init__(self, is_timed: bool) -> None:
+        self.is_timed = is_timed
+        self._searched: dict[Hashable, MatmulClauses] = {}
+        """The search is slow, and a model's layers repeat their sizes."""
 
     def _chosen(self, op: BlockMmadOp) -> MatmulClauses:
         factors = [symbolic_shape(x, number) for number, x in enumerate(op.factors)]
-        problem = MatmulProblem.of(op, factors)
-        if on_cube(op, problem.chip) is not None:
-            return with_split(problem, op.schedule)
-        timing = problem.chip.family.timing
-        spared_us = timing.mix_launch_us - timing.launch_us
-        return with_split(problem, op.schedule, spared_us if self.is_timed else 0)
+        problem, credit_us = MatmulProblem.of(op, factors), None
+        if on_cube(op, problem.chip) is None:
+            timing = problem.chip.family.timing
+            credit_us = timing.mix_launch_us - timing.launch_us if self.is_timed else 0
+        key = *(x.type for x in op.factors), problem.bias, op.schedule, credit_us
+        if key not in self._searched:
+            self._searched[key] = with_split(problem, op.schedule, credit_us)
+        return self._searched[key]
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: BlockMmadOp, rewriter: PatternRewriter) -> None:

@@ -21,7 +21,7 @@ from ascend_dialect.ops.operators.map import MapOp
 from ascend_dialect.ops.operators.scalars import Scalar
 from ascend_dialect.ops.operators.views import ExtractOp, PermuteOp
 from ascend_dialect.ops.origins import inherit_origin
-from ascend_dialect.passes.tensor.rewriting import tensor_programs
+from ascend_dialect.passes.tensor.rewriting import tensor_functions
 from ascend_dialect.passes.tiling.attention.grid import few_tasks
 
 _MERGE_LAUNCHES = 2
@@ -38,7 +38,7 @@ class SplitKeysPass(ModulePass):
     name = "ascend-split-keys"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function, _ in tensor_programs(op):
+        for function in tensor_functions(op, having=AttentionOp):
             rewrite_once(function, SplitKeys())
 
 

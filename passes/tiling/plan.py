@@ -185,8 +185,9 @@ def strided_view(buffer: SSAValue) -> View | None:
 def zeroings_of(op: Operation, buffer: SSAValue) -> list[ZeroPaddingOp]:
     """Each `ascend.zero_padding` of `buffer`, if `op` is the only operator to write that."""
     users = [use.operation for use in buffer.uses]
-    writers = {user for user in users if isinstance(user, Operator) and buffer in user.outputs}
-    return [user for user in users if isinstance(user, ZeroPaddingOp) and writers == {op}]
+    zeroings = [user for user in users if isinstance(user, ZeroPaddingOp)]
+    writers = (user for user in users if isinstance(user, Operator) and buffer in user.outputs)
+    return zeroings if zeroings and set(writers) == {op} else []
 
 
 def grid_position(emit: Emitter) -> tuple[Index, Index]:

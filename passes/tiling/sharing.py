@@ -44,7 +44,7 @@ class Form:
         renamed = partial(substitute, values={x: size_symbol(n) for n, x in enumerate(sizes)})
         buffers, places = list(map(passed_buffer, op.operands)), map(tracer.place, op.operands)
         operands = (
-            tuple(view.map(renamed) for view in views),
+            tuple(view.map(renamed) if sizes else view for view in views),
             tuple(buffer.type for buffer in buffers),
             _first_places(buffers),
             _first_places([(shared_buffer(place.root), place.byte_offset) for place in places]),

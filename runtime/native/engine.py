@@ -14,7 +14,7 @@ from ascend_dialect.errors import AscendError, CompileError, InputError, KernelE
 from ascend_dialect.interface.contract import KERNEL
 from ascend_dialect.interface.loops_stage import fault_error
 from ascend_dialect.interface.roles import Role
-from ascend_dialect.lowering.pipeline import LowerPass
+from ascend_dialect.lowering.pipeline import LowerWithoutSync
 from ascend_dialect.ops.shapes import Requirement
 from ascend_dialect.runtime.data.arrays import Array
 from ascend_dialect.runtime.engine import Engine
@@ -60,7 +60,7 @@ class NativeEngine(Engine):
             if cpu != host.limited_to(cpu.features):
                 raise InputError("cpu must be Cpu.host(), or that limited to some of its features")
             self.cpu = cpu
-        super().__init__(module, LowerPass(vector_width=self.cpu.vector_width))
+        super().__init__(module, LowerWithoutSync(vector_width=self.cpu.vector_width))
         # Our lowering emits a bounds check for each instruction. Loads and stores that were
         # already in the module may have none, so then each is checked.
         accesses = (op.dialect_name() in ("memref", "vector") for op in module.walk())

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from xdsl.ir import Operation, SSAValue
 
@@ -43,7 +44,11 @@ class Alignment:
 
 
 def align(operands: Sequence[SSAValue], per_row: Sequence[int]) -> list[Alignment]:
-    shapes = [shape_of(operand) for operand in operands]
+    return list(_aligned(tuple(map(shape_of, operands)), tuple(per_row)))
+
+
+@lru_cache(1024)
+def _aligned(shapes: tuple[Sequence[object], ...], per_row: tuple[int, ...]) -> list[Alignment]:
     rank = max(len(shape) + (number in per_row) for number, shape in enumerate(shapes))
     return [Alignment.of(shape, rank, number in per_row) for number, shape in enumerate(shapes)]
 

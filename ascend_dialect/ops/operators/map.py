@@ -69,8 +69,9 @@ class RowOperator(Operator):
     def row_results(self) -> list[bool]:
         """For each result, whether it has one element for each row: the region's value is the
         same all along a row, and the result's type lacks the last axis or has 1 there."""
-        rank = self.rank
-        varies = varies_along_rows(self.computation, self.input_alignments, rank)
+        computation, alignments = self.computation, self.input_alignments
+        rank = domain_rank(alignments, computation.per_row)
+        varies = varies_along_rows(computation, alignments, rank)
         return [
             rank > 0 and not differs and shape_of(value)[rank - 1 :] in ((), (1,))
             for value, differs in zip(self.produced, varies)
@@ -108,7 +109,9 @@ class RowOperator(Operator):
         return element_of(operand) == element_of(result) and set(uses) == {written}
 
     def domain(self, inputs: Sequence[Shape], rules: ShapeRules) -> Shape:
-        return broadcast(inputs, self.input_alignments, self.rank, rules)
+        alignments = self.input_alignments
+        rank = domain_rank(alignments, self.computation.per_row)
+        return broadcast(inputs, alignments, rank, rules)
 
     @property
     def static_domain(self) -> tuple[int | None, ...]:

@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import (
     TensorType,
     VectorType,
 )
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, TypeAttribute
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 
@@ -28,12 +28,24 @@ from ascend_dialect.reader.source import Source
 Item = TypeVar("Item")
 
 _SPLAT = re.compile(r'<\s*+([-+\w.]++|\([^()]*+\)|"\w{0,34}")\s*+>')
+_SHAPED_TYPE = re.compile(r"(?:tensor|memref|vector)<(?:[\w?#., ]|<[\w, ]*+>)*+>")
 
 
 class MendedParser(Parser):
     def __init__(self, context: Context, source: Source) -> None:
         self._source, self._constant_bytes = source, 0
+        self._types: dict[str, TypeAttribute] = {}
         super().__init__(context, source.text, source.name)
+
+    def parse_optional_type(self) -> TypeAttribute | None:
+        """A file repeats its types many times over, and xDSL builds and verifies each anew."""
+        if (written := _SHAPED_TYPE.match(self._source.text, self.pos)) is None:
+            return super().parse_optional_type()
+        if written[0] in self._types:
+            self._resume_from(written.end())
+        elif (type := super().parse_optional_type()) is not None:
+            self._types[written[0]] = type
+        return self._types.get(written[0])
 
     def parse_optional_attribute(self) -> Attribute | None:
         """xDSL reads a string with escapes as bytes, even if they are valid text."""
