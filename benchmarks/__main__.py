@@ -11,6 +11,7 @@ GROUPS = (
     "transpose",
     "gather",
     "compiler",
+    "growth",
     "scaling",
     "checker",
     "ascendc",
