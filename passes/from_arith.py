@@ -69,10 +69,10 @@ def _as_map(op: Operation) -> MapOp:
     inputs = list(dict.fromkeys(x for x in op.operands if x not in numbers))
     # A map takes its shape from an operand.
     inputs = inputs or [op.operands[-1]]
-    block = Block(arg_types=[_scalar_type(x) for x in inputs])
+    block = Block(arg_types=[computed_type(x) for x in inputs])
     scalars: dict[SSAValue, SSAValue] = dict(zip(inputs, block.args))
     for operand, number in numbers.items():
-        block.add_op(constant := scalar_constant(number, _scalar_type(operand)))
+        block.add_op(constant := scalar_constant(number, computed_type(operand)))
         scalars[operand] = constant.result
     results = operands = [scalars[x] for x in op.operands]
     if op.name == "math.fpowi":
@@ -81,7 +81,7 @@ def _as_map(op: Operation) -> MapOp:
         results = power.results
     # A map widens its operands and rounds its results by itself.
     elif op.name not in ("arith.extf", "arith.truncf"):
-        types = [_scalar_type(x) for x in op.results]
+        types = [computed_type(x) for x in op.results]
         parts = {"operands": operands, "result_types": types, "properties": dict(op.properties)}
         block.add_op(scalar := UPSTREAM[op.name].create(**parts))
         results = scalar.results
@@ -99,7 +99,7 @@ def _as_float(tensor: SSAValue, scalar: SSAValue, numbers: dict[SSAValue, float]
     return scalar_constant(numbers[tensor], f32) if is_constant else arith.SIToFPOp(scalar, f32)
 
 
-def _scalar_type(value: SSAValue) -> Attribute:
+def computed_type(value: SSAValue) -> Attribute:
     if not isinstance(value.type, TensorType):
         return value.type
     return SCALAR_TYPES[COMPUTED_AS[require_element(value, "each tensor", COMPUTED_AS)]]

@@ -212,9 +212,7 @@ class Emitter(Tracer):
             ((atom, factor),) = x.terms.items()
             return _binary(arith.MuliOp, self.index(atom.value), self.index(factor))
         last = self._last_part(x)
-        if isinstance(last, Expr) and next(iter(last.terms.values())) < 0:
-            return _binary(arith.SubiOp, self.index(x - last), self.index(-last))
-        if isinstance(last, int) and last < 0:
+        if (last if isinstance(last, int) else next(iter(last.terms.values()))) < 0:
             return _binary(arith.SubiOp, self.index(x - last), self.index(-last))
         return _binary(arith.AddiOp, self.index(x - last), self.index(last))
 

@@ -168,6 +168,8 @@ class Family:
     has_simt: bool
     has_load_data_v2: bool
     """LoadData has the two-dimensional form, and the old one ignores its `dst_gap`."""
+    has_cube_v2: bool
+    """Mmad has `disable_gemv` and no `k_align`, and Fixpipe has a new struct of parameters."""
     transposes_bf16: bool
     duplicates_any_width: bool
     """Otherwise Duplicate takes only 16- and 32-bit types."""
@@ -256,6 +258,7 @@ A2 = Family(
     l0a_order=Order.ZZ,
     has_simt=False,
     has_load_data_v2=False,
+    has_cube_v2=False,
     transposes_bf16=False,
     duplicates_any_width=False,
     max_ub_gap=(1 << 32) - 1,
@@ -318,6 +321,7 @@ ASCEND_950 = Family(
     has_simt=True,
     has_pipe_waits=True,
     has_load_data_v2=True,
+    has_cube_v2=True,
     transposes_bf16=True,
     writes_empty_groups=True,
     duplicates_any_width=True,

@@ -29,6 +29,7 @@ from ascend_dialect.errors import CompileError, InputError, unknown_name
 from ascend_dialect.hardware.abi import TilingField, TilingStruct
 from ascend_dialect.hardware.chips import CoreKind
 from ascend_dialect.interface.functions import functions_of, name_attributes
+from ascend_dialect.interface.records import decode_layout, from_attribute, to_attribute
 from ascend_dialect.interface.roles import (
     WRITTEN_ROLES,
     Role,
@@ -36,7 +37,6 @@ from ascend_dialect.interface.roles import (
     mark_output,
     shared_argument,
 )
-from ascend_dialect.interface.signature import decode_layout, from_attribute, to_attribute
 from ascend_dialect.ops.structure.launch import OnVectorCoresOp
 
 KERNEL = "ascend.kernel"

@@ -33,12 +33,11 @@ def works_on_tensors(function: FuncOp) -> bool:
 
 
 def unique_name(name: str, taken: Iterable[str]) -> str:
-    used = set(taken)
-    return next(n for n in (f"{name}{number or ''}" for number in count()) if n not in used)
+    return FreshNames(taken).take(name)
 
 
 class FreshNames:
-    """Gives out names as `unique_name` does, in constant time for each."""
+    """Gives out `name`, or else `name1`, `name2` and so on, in constant time for each."""
 
     def __init__(self, taken: Iterable[str]) -> None:
         self._taken = set(taken)

@@ -44,6 +44,7 @@ from ascend_dialect.interface.functions import (
     symbols_of,
     unique_name,
 )
+from ascend_dialect.interface.records import from_attribute
 from ascend_dialect.interface.roles import (
     ABI_ROLES,
     Role,
@@ -52,7 +53,7 @@ from ascend_dialect.interface.roles import (
     shared_argument,
     shared_buffer,
 )
-from ascend_dialect.interface.signature import SIGNATURE, Signature, TensorSpec, from_attribute
+from ascend_dialect.interface.signature import SIGNATURE, Signature, TensorSpec
 from ascend_dialect.ops.attributes import (
     bytes_type,
     element_of,

@@ -34,7 +34,8 @@ from xdsl.utils.hints import isa
 
 from ascend_dialect.builder.emitter import Emitter
 from ascend_dialect.errors import AscendError, InputError, KernelError, Location
-from ascend_dialect.interface.signature import from_attribute, to_attribute
+from ascend_dialect.interface.functions import symbols_of
+from ascend_dialect.interface.records import from_attribute, to_attribute
 from ascend_dialect.ops.shapes import Requirement
 
 INDEX = IndexType()
@@ -117,8 +118,7 @@ def _recorded(declaration: FuncOp) -> list[tuple[str, Location | None]]:
 
 
 def fault_declaration(module: ModuleOp) -> FuncOp | None:
-    functions = (op for op in module.ops if isinstance(op, FuncOp))
-    return next((function for function in functions if function.sym_name.data == FAULT), None)
+    return symbols_of(module).get(FAULT)
 
 
 def fault_error(module: ModuleOp, arguments: Sequence[int]) -> AscendError:
@@ -148,10 +148,8 @@ def constant_bytes(op: memref.GetGlobalOp) -> bytes | None:
     value, type = definition.initial_value, op.memref.type
     if not isa(value, DenseIntOrFPElementsAttr) or not isa(type, MemRefType):
         return None
-    is_alike = (value.get_shape(), value.get_element_type()) == (
-        type.get_shape(),
-        type.element_type,
-    )
+    is_alike = value.get_shape() == type.get_shape()
+    is_alike &= value.get_element_type() == type.element_type
     return value.data.data if is_alike else None
 
 

@@ -7,29 +7,29 @@ result, `shape_out` if a result's shape depends on the data, the workspace, and 
 
 from __future__ import annotations
 
-import ast
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute
-from xdsl.utils.hints import isa
 
 from ascend_dialect.core.elements import ELEMENTS, Element
 from ascend_dialect.core.index import (
-    FUNCTIONS,
     Expr,
     Index,
     known,
     substitute,
-    variable,
     variables_of,
 )
 from ascend_dialect.core.layout import Layout, Order
 from ascend_dialect.errors import CompileError, InputError, Location, unknown_name
+from ascend_dialect.interface.records import (
+    decode_index,
+    decode_layout,
+    from_attribute,
+    to_attribute,
+)
 from ascend_dialect.interface.roles import mark_output, shared_argument
 from ascend_dialect.limits import MAX_ELEMENTS, MAX_RANK
 from ascend_dialect.ops.shapes import Requirement, Shape
@@ -38,10 +38,6 @@ SIGNATURE = "ascend.signature"
 
 Sizes = Mapping[str, int]
 """The value of each size symbol in one call."""
-
-
-def size_symbol(number: int) -> Expr:
-    return variable(f"s{number}", 0, MAX_ELEMENTS)
 
 
 def evaluate(x: Index, sizes: Sizes) -> int:
@@ -177,7 +173,7 @@ class Signature:
                 inputs,
                 tuple(results),
                 tuple(map(_decode_requirement, entries.get("requires", ()))),
-                _decode_index(entries["workspace"]),
+                decode_index(entries["workspace"]),
                 tuple(map(str, entries["kernels"])),
             )
             signature._check_symbols()
@@ -221,29 +217,6 @@ def _match(spec: TensorSpec, shape: Sequence[int]) -> dict[str, int]:
     return {str(size): int(n) for size, n in pairs if isinstance(size, Expr)}
 
 
-def to_attribute(value: object) -> Attribute:
-    """Nested dicts and lists, with everything else as a string."""
-    if isinstance(value, dict):
-        items = cast(dict[str, object], value).items()
-        return DictionaryAttr({key: to_attribute(item) for key, item in items})
-    if isinstance(value, list | tuple):
-        return ArrayAttr([to_attribute(item) for item in cast(Sequence[object], value)])
-    return value if isinstance(value, StringAttr) else StringAttr(str(value))
-
-
-def from_attribute(attribute: Attribute) -> Any:
-    if isinstance(attribute, DictionaryAttr):
-        return {key: from_attribute(item) for key, item in attribute.data.items()}
-    # Not `isa`, which would build a constraint for every node of a contract.
-    if isinstance(attribute, ArrayAttr):
-        return [from_attribute(item) for item in cast("ArrayAttr[Attribute]", attribute)]
-    if isinstance(attribute, StringAttr):
-        return attribute.data
-    if isa(attribute, IntegerAttr):
-        return str(attribute.value.data)
-    raise ValueError(f"unexpected {attribute.name}")
-
-
 def _encode_spec(spec: TensorSpec) -> dict[str, object]:
     entries: dict[str, object] = {"name": spec.name, "type": spec.element, "shape": spec.shape}
     if spec.layout != Layout():
@@ -255,24 +228,16 @@ def _encode_spec(spec: TensorSpec) -> dict[str, object]:
     return entries | ({"sized_by": "shape_out"} if spec.is_data_dependent else {})
 
 
-def decode_layout(text: str, element: Element) -> Layout:
-    order, _, block = text.partition(", ")
-    rows, columns = map(int, (block or "1x1").split("x"))
-    if min(rows, columns) < 1:
-        raise ValueError(f"bad block in layout {text}")
-    return Layout.of(Order[order], element, (rows, columns))
-
-
 def _decode_spec(entries: Any) -> TensorSpec:
     element = ELEMENTS[entries["type"]]
-    shape = tuple(map(_decode_index, entries["shape"]))
+    shape = tuple(map(decode_index, entries["shape"]))
     layout = decode_layout(entries.get("layout", "ND"), element)
     least_rank = 0 if layout.order is Order.ND else 2
     sizes = [size for size in shape if isinstance(size, int)]
     if min(sizes, default=0) < 0 or not least_rank <= len(shape) <= MAX_RANK:
         raise ValueError(f"bad shape or layout for {entries['name']}")
-    limit = _decode_index(entries["below"]) if "below" in entries else None
-    rows = _decode_index(entries["ends_of"]) if "ends_of" in entries else None
+    limit = decode_index(entries["below"]) if "below" in entries else None
+    rows = decode_index(entries["ends_of"]) if "ends_of" in entries else None
     name, is_data_dependent = str(entries["name"]), "sized_by" in entries
     return TensorSpec(name, element, shape, layout, is_data_dependent, limit, grouped_rows=rows)
 
@@ -291,34 +256,8 @@ def _encode_requirement(requirement: Requirement) -> dict[str, object]:
 def _decode_requirement(entries: Any) -> Requirement:
     at = entries.get("at")
     return Requirement(
-        _decode_index(entries["that"]),
+        decode_index(entries["that"]),
         str(entries["else"]),
-        tuple(map(_decode_index, entries["values"])),
+        tuple(map(decode_index, entries["values"])),
         Location(str(at[0]), int(at[1]), int(at[2]), str(at[3])) if at else None,
     )
-
-
-_OPERATORS = {ast.Mult: "mul", ast.FloorDiv: "div", ast.Mod: "mod"}
-
-
-def _decode_index(text: str) -> Index:
-    """Read back `str` of an `Index` over size symbols."""
-
-    def read(node: ast.expr) -> Index:
-        match node:
-            case ast.Constant(value=int(number)):
-                return number
-            case ast.Name(id=name) if name.startswith("s"):
-                return size_symbol(int(name[1:]))
-            case ast.UnaryOp(op=ast.USub()):
-                return -read(node.operand)
-            case ast.BinOp(op=ast.Add()):
-                return read(node.left) + read(node.right)
-            case ast.BinOp():
-                return FUNCTIONS[_OPERATORS[type(node.op)]](read(node.left), read(node.right))  # pyright: ignore[reportArgumentType]
-            case ast.Call(func=ast.Name(id=name)):
-                return FUNCTIONS[name](*map(read, node.args))
-            case _:
-                raise ValueError(f"cannot read size '{text}'")
-
-    return read(ast.parse(text, mode="eval").body)

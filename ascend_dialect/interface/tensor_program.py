@@ -23,8 +23,9 @@ from ascend_dialect.interface.functions import (
     written_names,
 )
 from ascend_dialect.interface.index_values import IndexValues
+from ascend_dialect.interface.records import size_symbol
 from ascend_dialect.interface.roles import IN_PLACE_SUFFIX, updated_arguments
-from ascend_dialect.interface.signature import Signature, TensorSpec, size_symbol
+from ascend_dialect.interface.signature import Signature, TensorSpec
 from ascend_dialect.ops.attributes import check_type, element_of, layout_of, shape_of
 from ascend_dialect.ops.base import require
 from ascend_dialect.ops.operators.base import Operator

@@ -28,6 +28,7 @@ MixedLike: TypeAlias = SupportsIndex | ValueLike
 """What a constructor takes for a `Mixed`."""
 
 Op = TypeVar("Op", bound=Operation)
+Item = TypeVar("Item")
 Arguments = ParamSpec("Arguments")
 
 
@@ -139,6 +140,11 @@ def print_mixed(printer: Printer, value: Mixed) -> None:
         printer.print_string(str(value))
     else:
         printer.print_ssa_value(value)
+
+
+def parse_list(parser: Parser, parse_item: Callable[[Parser], Item]) -> list[Item]:
+    """Items in square brackets, with commas between them."""
+    return parser.parse_comma_separated_list(parser.Delimiter.SQUARE, lambda: parse_item(parser))
 
 
 def parse_attributes(parser: Parser, op: Op) -> Op:

@@ -14,6 +14,7 @@ from ascend_dialect.hardware.chips import EVENTS, CoreKind, Pipe, Space
 from ascend_dialect.interface.contract import (
     CONTRACT,
     KERNEL,
+    LAUNCH_VALUES,
     Contract,
     KernelKind,
     core_of,
@@ -146,7 +147,8 @@ def _verify_sizes(sizes: Sized, kernel: FuncOp, functions: dict[str, FuncOp]) ->
     tiling = functions.get(contract.tiling_function or "")
     if tiling is None:
         raise VerifyException(f"the kernel's {CONTRACT} names no tiling function of this module")
-    types, results = tiling.function_type, 4 + len(list(contract.tiling_data.scalars()))
+    types = tiling.function_type
+    results = len(LAUNCH_VALUES) + len(list(contract.tiling_data.scalars()))
     require(
         [list(types.inputs), list(types.outputs)]
         == [[IndexType()] * n for n in (len(sizes), results)],

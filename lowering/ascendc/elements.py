@@ -12,7 +12,7 @@ from ascend_dialect.core.elements import BF16, F16, F32, Element
 from ascend_dialect.lowering.ascendc.cpp import Code, cast, integer, unary
 from ascend_dialect.lowering.ascendc.helpers import Helpers
 from ascend_dialect.lowering.ascendc.refusal import refuse
-from ascend_dialect.ops.instructions.fields import spell_float
+from ascend_dialect.ops.instructions.fields import spell_shortest
 
 FLOATS = {element.name: element for element in (F16, BF16, F32)}
 """Those that a core can compute with."""
@@ -54,8 +54,8 @@ def element_literal(element: Element, bits: int, helpers: Helpers) -> Code:
     value = element.decode(bits)
     # The scalar unit cannot convert to bf16.
     if element == BF16 or not math.isfinite(value):
-        pattern = Code(f"{bits_type(element)}{{{bits:#x}}} /* {spell_float(value, element)} */")
+        pattern = Code(f"{bits_type(element)}{{{bits:#x}}} /* {spell_shortest(value, element)} */")
         return helpers.call(f"FromBits<{type}>", pattern)
-    magnitude = Code(f"{spell_float(abs(value), F32)}f")
+    magnitude = Code(f"{spell_shortest(abs(value), F32)}f")
     literal = unary("-", magnitude) if math.copysign(1, value) < 0 else magnitude
     return literal if element == F32 else cast(type, literal)

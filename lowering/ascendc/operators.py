@@ -16,8 +16,9 @@ from ascend_dialect.core.index import Index, substitute, variables_of
 from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.contract import Contract
 from ascend_dialect.interface.functions import argument_names, functions_of
+from ascend_dialect.interface.records import size_symbol
 from ascend_dialect.interface.roles import Role
-from ascend_dialect.interface.signature import Signature, TensorSpec, size_symbol
+from ascend_dialect.interface.signature import Signature, TensorSpec
 from ascend_dialect.lowering.ascendc.cpp import Names, camel_case, identifier
 from ascend_dialect.lowering.ascendc.kernels import Kernel
 from ascend_dialect.lowering.contracts import cann_format

@@ -10,7 +10,8 @@ from ascend_dialect.builder.tracer import SizeTracer
 from ascend_dialect.core.index import Index, substitute, variables_of
 from ascend_dialect.interface.contract import Contract, LaunchValues
 from ascend_dialect.interface.functions import argument_names, functions_of
-from ascend_dialect.interface.signature import SIGNATURE, Signature, size_symbol, to_attribute
+from ascend_dialect.interface.records import size_symbol, to_attribute
+from ascend_dialect.interface.signature import SIGNATURE, Signature
 from ascend_dialect.lowering.hivm.kernels import entry_names
 from ascend_dialect.lowering.hivm.refusal import refuse
 from ascend_dialect.ops.structure.host import UploadOp

@@ -15,12 +15,11 @@ from xdsl.utils.hints import isa
 from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.index_values import IndexValues
 from ascend_dialect.ops.attributes import shape_of
-from ascend_dialect.ops.base import require_element
 from ascend_dialect.ops.operators.arithmetic import SCALAR_TYPES, number_of
 from ascend_dialect.ops.operators.map import MapOp
-from ascend_dialect.ops.operators.regions import COMPUTED_AS, Computation, YieldOp
+from ascend_dialect.ops.operators.regions import Computation, YieldOp
 from ascend_dialect.ops.operators.scalars import UPSTREAM, scalar_constant
-from ascend_dialect.passes.from_arith import splat_number
+from ascend_dialect.passes.from_arith import computed_type, splat_number
 from ascend_dialect.passes.from_linalg.structured import Axes, Operand, Structured
 from ascend_dialect.passes.from_linalg.tensors import Tensors
 
@@ -84,7 +83,7 @@ class MapBuilder:
         operand = source_of(operand)
         if not isinstance(operand.value.type, TensorType):
             return self.scalar(operand.value)
-        type = SCALAR_TYPES[COMPUTED_AS[require_element(operand.value, "each tensor", COMPUTED_AS)]]
+        type = computed_type(operand.value)
         if (number := splat_number(operand.value)) is not None:
             return self.add(scalar_constant(number, type))
         return self._argument(operand, type)

@@ -11,11 +11,10 @@ from collections.abc import Iterator, Mapping
 from xdsl.dialects import scf
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.ops.operators.base import Operator, stored_value
-from ascend_dialect.ops.operators.layouts import ConvertLayoutOp
-from ascend_dialect.ops.origins import inherit_origin
+from ascend_dialect.passes.memory.views import insert_copy
 
 
 class Storage:
@@ -79,9 +78,4 @@ def _readers(tensor: SSAValue) -> Iterator[Operation]:
 
 
 def _copy_operand(op: Operation, position: int) -> None:
-    value = op.operands[position]
-    copy = ConvertLayoutOp.on([value], value.type)
-    inherit_origin(copy, op)
-    copy.output.name_hint = value.name_hint
-    Rewriter.insert_op(copy, InsertPoint.before(op))
-    op.operands[position] = copy.output
+    op.operands[position] = insert_copy(op.operands[position], InsertPoint.before(op), op)

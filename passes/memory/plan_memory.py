@@ -15,35 +15,29 @@ takes, of a few free addresses, the one with the fewest bank conflicts with thos
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import combinations
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
-from ascend_dialect.builder.walks import tiling_key_of
-from ascend_dialect.core.index import at_most, round_up
+from ascend_dialect.core.index import round_up
 from ascend_dialect.errors import CompileError, format_bytes
-from ascend_dialect.hardware.chips import CoreKind, Pipe, Space
-from ascend_dialect.interface.contract import IN_ORDER, core_of
-from ascend_dialect.ops.attributes import element_of, shape_of
-from ascend_dialect.ops.instructions.base import Instruction, usable_bytes
+from ascend_dialect.hardware.chips import Pipe, Space
+from ascend_dialect.interface.contract import IN_ORDER
+from ascend_dialect.ops.instructions.base import usable_bytes
 from ascend_dialect.ops.instructions.sync import FlagOp, PipeBarrierOp
 from ascend_dialect.ops.module_attrs import chip_of
 from ascend_dialect.ops.structure.buffers import AllocOp
-from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.passes.analysis.footprints import (
-    SymbolicAccess,
     instruction_kernels,
-    symbolic_accesses,
 )
 from ascend_dialect.passes.analysis.numbering import KernelNumbering
+from ascend_dialect.passes.memory.lifetimes import Buffer, Usage
 from ascend_dialect.passes.memory.stagger import BankCosts
 
 _WORTH_STAGGERING = 0.05
@@ -66,106 +60,20 @@ class PlanMemoryPass(ModulePass):
         for kernel in instruction_kernels(op, self.name):
             allocs = [alloc for alloc in kernel.walk() if isinstance(alloc, AllocOp)]
             if unplanned := {alloc.space: None for alloc in allocs if alloc.address is None}:
-                usage = _Usage(kernel)
+                usage = Usage(kernel)
                 for space in unplanned:
-                    _plan([_Buffer(a, usage) for a in allocs if a.space is space], space, usage)
+                    _plan([Buffer(a, usage) for a in allocs if a.space is space], space, usage)
 
 
-class _Usage:
-    """Which instructions and prints use each buffer, in program order."""
-
-    def __init__(self, kernel: FuncOp) -> None:
-        self.numbering = KernelNumbering(kernel)
-        self.users: dict[SSAValue, list[Instruction | PrintOp]] = defaultdict(list)
-        for op in self.numbering.start:
-            if isinstance(op, Instruction | PrintOp):
-                for root in {self.numbering.tracer.place(buffer).root for buffer in op.buffers}:
-                    self.users[root].append(op)
-
-    def is_written_before_read(self, root: SSAValue) -> bool:
-        """Whether no read is upward-exposed: each is covered by one write that dominates it.
-
-        That write is in the same iteration as the read, so no loop carries the buffer's data.
-        """
-        written: list[tuple[Instruction, SymbolicAccess]] = []
-        for op in self.users[root]:
-            if isinstance(op, PrintOp):
-                # It shows the whole buffer, with whatever earlier iterations left there.
-                return False
-            accesses = symbolic_accesses(op, self.numbering.tracer, self.numbering.chip)
-            accesses = [access for access in accesses if access.root is root]
-            dominating = [
-                f for writer, f in written if writer.parent and writer.parent.is_ancestor(op)
-            ]
-            if not all(f.writes or any(_covers(w, f) for w in dominating) for f in accesses):
-                return False
-            written += [(op, f) for f in accesses if f.writes]
-        return True
-
-
-def _covers(write: SymbolicAccess, read: SymbolicAccess) -> bool:
-    """Whether `write` is certain to write every byte that `read` may read."""
-    return (
-        write.slot == read.slot
-        and at_most(write.start, read.start) == 1
-        and at_most(read.end, write.start + write.solid_bytes) == 1
-    )
-
-
-class _Buffer:
-    def __init__(self, alloc: AllocOp, usage: _Usage) -> None:
-        self.alloc, self._usage = alloc, usage
-        self.size = alloc.copy_bytes * alloc.copy_count
-        self._users = usage.users[alloc.result]
-        keys = {tiling_key_of(op) for op in self._users or [alloc]}
-        self.key = keys.pop() if len(keys) == 1 else None
-        """The only tiling key under which it is used."""
-
-    @cached_property
-    def live_range(self) -> range:
-        """The positions from its first use to its last, and all of any loop that carries it."""
-        numbering, users = self._usage.numbering, self._users
-        if not users:
-            return range(0)
-        if any(core_of(op) is not self._owner for op in users):
-            # Only flags between cores could order another buffer's use with this one's.
-            return range(numbering.end[numbering.kernel])
-        is_local = self._usage.is_written_before_read(self.alloc.result)
-        depth = numbering.common_loops(users[0], users[-1]) if is_local else 0
-        first, last = ((*numbering.loops[op][depth:], op)[0] for op in (users[0], users[-1]))
-        return range(numbering.start[first], numbering.end[last])
-
-    @property
-    def _owner(self) -> CoreKind:
-        return CoreKind.VECTOR if self.alloc.space.is_vector else CoreKind.CUBE
-
-    def runs_with(self, other: _Buffer) -> bool:
-        """The strict interference relation: one launch may use both."""
-        return self.key is None or other.key is None or self.key == other.key
-
-    def lives_with(self, other: _Buffer) -> bool:
-        """The loose interference relation: both may be live at once."""
-        ours, theirs = self.live_range, other.live_range
-        return self.runs_with(other) and max(ours.start, theirs.start) < min(ours.stop, theirs.stop)
-
-    def __str__(self) -> str:
-        value, alloc = self.alloc.result, self.alloc
-        type = "x".join(map(str, (*shape_of(value), element_of(value))))
-        count = f"{alloc.copy_count} buffer{'s' * (alloc.copy_count > 1)}"
-        fixed = "" if alloc.address is None else f", fixed at {alloc.address}"
-        name = f"%{value.name_hint} " if value.name_hint else ""
-        return f"{name}{type} = {format_bytes(alloc.copy_bytes)} x {count}{fixed}"
-
-
-_Interference = Callable[[_Buffer, _Buffer], bool]
-_Addresses = dict[_Buffer, int]
+_Interference = Callable[[Buffer, Buffer], bool]
+_Addresses = dict[Buffer, int]
 _Lowest = Callable[[int, int, int], int]
 """The lowest free address from a floor on that leaves some remainder by some modulus."""
-_Choice = Callable[[_Buffer, _Addresses, _Lowest], Sequence[int]]
+_Choice = Callable[[Buffer, _Addresses, _Lowest], Sequence[int]]
 """Some free addresses for a buffer, the best first."""
 
 
-def _plan(buffers: list[_Buffer], space: Space, usage: _Usage) -> None:
+def _plan(buffers: list[Buffer], space: Space, usage: Usage) -> None:
     """Try orders and relations, from the least sharing to the most, until one fits."""
     kernel, chip = usage.numbering.kernel, usage.numbering.chip
     capacity, alignment = usable_bytes(kernel, space), chip.family.buffer_alignment(space)
@@ -173,9 +81,9 @@ def _plan(buffers: list[_Buffer], space: Space, usage: _Usage) -> None:
         isinstance(op, FlagOp) or (isinstance(op, PipeBarrierOp) and op.pipe is Pipe.ALL)
         for op in kernel.walk()
     )
-    apart, shared = _Buffer.runs_with, _Buffer.lives_with
+    apart, shared = Buffer.runs_with, Buffer.lives_with
 
-    def attempts() -> Iterator[tuple[list[_Buffer], list[_Interference]]]:
+    def attempts() -> Iterator[tuple[list[Buffer], list[_Interference]]]:
         largest_first = sorted(buffers, key=lambda buffer: -buffer.size)
         yield buffers, [apart]
         yield largest_first, [apart]
@@ -197,12 +105,12 @@ def _plan(buffers: list[_Buffer], space: Space, usage: _Usage) -> None:
 
 
 def _first_fit(
-    buffers: Sequence[_Buffer], rules: Sequence[_Interference], capacity: int, choose: _Choice
+    buffers: Sequence[Buffer], rules: Sequence[_Interference], capacity: int, choose: _Choice
 ) -> _Addresses | None:
     """Give each buffer its best free address under the first of `rules` that leaves room."""
     placed = {b: b.alloc.address for b in buffers if b.alloc.address is not None}
 
-    def lowest(buffer: _Buffer, rule: _Interference, floor: int, rest: int, modulus: int) -> int:
+    def lowest(buffer: Buffer, rule: _Interference, floor: int, rest: int, modulus: int) -> int:
         address = round_up(floor - rest, modulus) + rest
         for start, size in sorted((at, b.size) for b, at in placed.items() if rule(buffer, b)):
             if address + buffer.size > start:
@@ -232,7 +140,7 @@ def _staggered(
         return costs.lost({buffer.alloc.result: at for buffer, at in placed.items()}, only)
 
     def choose(
-        floors: Sequence[int], buffer: _Buffer, placed: _Addresses, lowest: _Lowest
+        floors: Sequence[int], buffer: Buffer, placed: _Addresses, lowest: _Lowest
     ) -> list[int]:
         phases = range(0, banks.row_bytes, family.vector_bytes_per_cycle)
         options = {lowest(floor, phase, banks.row_bytes) for floor in floors for phase in phases}
@@ -253,7 +161,7 @@ def _staggered(
     return best
 
 
-def _overlaps(placed: _Addresses) -> set[frozenset[_Buffer]]:
+def _overlaps(placed: _Addresses) -> set[frozenset[Buffer]]:
     return {
         frozenset((a, b))
         for a, b in combinations(placed, 2)
@@ -261,13 +169,13 @@ def _overlaps(placed: _Addresses) -> set[frozenset[_Buffer]]:
     }
 
 
-def _overflow(buffers: list[_Buffer], space: Space, capacity: int, may_share: bool) -> CompileError:
+def _overflow(buffers: list[Buffer], space: Space, capacity: int, may_share: bool) -> CompileError:
     """The error for the variant that needs the most, with the buffers that are live at its peak."""
 
-    def total(group: Sequence[_Buffer]) -> int:
+    def total(group: Sequence[Buffer]) -> int:
         return sum(buffer.size for buffer in group)
 
-    def at_peak(group: list[_Buffer]) -> list[_Buffer]:
+    def at_peak(group: list[Buffer]) -> list[Buffer]:
         live = (
             [b for b in group if b is first or first.live_range.start in b.live_range]
             for first in group

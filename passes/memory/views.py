@@ -110,7 +110,7 @@ class Windows:
 
     def _join(self, op: ConcatOp) -> None:
         """Write the parts in place, unless copying those that cannot be takes several kernels."""
-        # What a trip yields overwrites what it took, which must be read by then.
+        # A yielded tensor has the bytes of the loop's argument, which later parts may still read.
         if any(isinstance(use.operation, scf.YieldOp) for use in op.output.uses):
             return
         views = _parts(op, self._shapes)
@@ -138,12 +138,18 @@ class Windows:
         return self._copies[value]
 
     def _copy(self, value: SSAValue, point: InsertPoint, source: Operation) -> SSAValue:
-        copy = ConvertLayoutOp.on([value], value.type)
-        inherit_origin(copy, source)
-        copy.output.name_hint = value.name_hint
-        Rewriter.insert_op(copy, point)
-        self._shapes[copy.output] = self._shapes[value]
-        return copy.output
+        copy = insert_copy(value, point, source)
+        self._shapes[copy] = self._shapes[value]
+        return copy
+
+
+def insert_copy(value: SSAValue, point: InsertPoint, source: Operation) -> SSAValue:
+    """A dense copy of a tensor, which counts as the work of `source`."""
+    copy = ConvertLayoutOp.on([value], value.type)
+    inherit_origin(copy, source)
+    copy.output.name_hint = value.name_hint
+    Rewriter.insert_op(copy, point)
+    return copy.output
 
 
 def _follows_strides(op: Operator, view: View) -> bool:

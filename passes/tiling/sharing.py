@@ -21,8 +21,8 @@ from xdsl.ir import Operation, SSAValue
 from ascend_dialect.builder.tracer import Tracer
 from ascend_dialect.core.index import substitute, variables_of
 from ascend_dialect.core.strides import strides_of
+from ascend_dialect.interface.records import size_symbol
 from ascend_dialect.interface.roles import shared_buffer
-from ascend_dialect.interface.signature import size_symbol
 from ascend_dialect.ops.structure.buffers import StridedOp
 from ascend_dialect.passes.tiling.plan import zeroings_of
 

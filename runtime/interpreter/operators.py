@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import pairwise
 from math import prod
 from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation
 
-from ascend_dialect.core.elements import F32, I4
+from ascend_dialect.core.elements import F32
 from ascend_dialect.core.index import known
 from ascend_dialect.errors import KernelError
 from ascend_dialect.ops.attributes import element_of
@@ -20,10 +18,10 @@ from ascend_dialect.ops.operators.attention import AttentionOp
 from ascend_dialect.ops.operators.base import Operator
 from ascend_dialect.ops.operators.epilogues import SumPartsOp
 from ascend_dialect.ops.operators.gather import GatherOp
-from ascend_dialect.ops.operators.grouped import FALLING_END, OVERRUNNING_END, GroupedMmadOp
+from ascend_dialect.ops.operators.grouped import GroupedMmadOp
 from ascend_dialect.ops.operators.layouts import ConvertLayoutOp, ReshapeOp, SwapAxesOp
 from ascend_dialect.ops.operators.map import RowOperator
-from ascend_dialect.ops.operators.matmul import BlockMmadOp, part_depth
+from ascend_dialect.ops.operators.matmul import BlockMmadOp
 from ascend_dialect.ops.operators.nonzero import NonzeroOp
 from ascend_dialect.ops.operators.transpose import ConfusionTransposeOp
 from ascend_dialect.ops.operators.views import ConcatOp, ExtractOp, PermuteOp
@@ -32,12 +30,23 @@ from ascend_dialect.ops.shapes import ShapeRules
 from ascend_dialect.runtime.data.arrays import Array, dtype_of
 from ascend_dialect.runtime.data.binding import require_memory
 from ascend_dialect.runtime.interpreter.attention import attended, attention_marks
-from ascend_dialect.runtime.interpreter.regions import Shape, region_marks, region_values
-
-Arrays = Sequence[Array]
-Shapes = Sequence[Shape]
-_MACS_AT_ONCE = 1 << 34
-"""A call of BLAS cannot be interrupted, so each is kept to a fraction of a second."""
+from ascend_dialect.runtime.interpreter.matmuls import (
+    grouped,
+    grouped_marks,
+    multiplied,
+    product_marks,
+    sum_marks,
+    summed,
+    widened_marks,
+    widened_product,
+)
+from ascend_dialect.runtime.interpreter.regions import (
+    Arrays,
+    Shape,
+    Shapes,
+    region_marks,
+    region_values,
+)
 
 
 @dataclass(frozen=True)
@@ -82,14 +91,6 @@ def check_indices(indices: Array, bound: int, op: Operation) -> None:
         raise KernelError("index", message, op)
 
 
-def check_ends(ends: Array, rows: int, op: Operation) -> None:
-    for group, (start, end) in enumerate(pairwise([0, *ends.tolist()])):
-        if end < start:
-            raise KernelError("index", FALLING_END.format(group, end, start), op)
-        if end > rows:
-            raise KernelError("index", OVERRUNNING_END.format(group, end, rows), op)
-
-
 def _gathered(op: GatherOp, inputs: Arrays, shapes: Shapes) -> Arrays:
     table, indices = inputs
     check_indices(indices.reshape(-1), table.shape[op.axis], op)
@@ -110,84 +111,6 @@ def _rearranging(move: Callable[[Any, Arrays], Array]) -> Meaning:
     return Meaning(
         lambda op, inputs, _: [move(op, inputs)], lambda op, marks, _, __: [move(op, marks)]
     )
-
-
-def _multiplied(op: BlockMmadOp, inputs: Arrays, shapes: Shapes) -> Arrays:
-    a, b, *others = inputs
-    if op.partial is not None:
-        return [np.stack([_product(*pair, shapes[0][1:], op) for pair in _parts(op, a, b)])]
-    product = _product(a, b, shapes[0], op).astype(dtype_of(op.accumulator), copy=False)
-    if op.epilogue is None:
-        return [product]
-    return region_values(op.epilogue, [product, *others], shapes)
-
-
-def _product_marks(op: BlockMmadOp, marks: Arrays, inputs: Arrays, shapes: Shapes) -> Arrays:
-    a, b, *others = marks
-    if op.partial is not None:
-        a, b = (np.broadcast_to(mark, x.shape) for mark, x in zip(marks, inputs))
-        return [np.stack([_largest_mark(*pair) for pair in _parts(op, a, b)])]
-    product = _largest_mark(a, b)
-    if op.epilogue is None:
-        return [product]
-    return region_marks(op.epilogue, [product, *others], shapes)
-
-
-def _largest_mark(a: Array, b: Array) -> Array:
-    return np.maximum(a.max(-1, initial=0, keepdims=True), b.max(-2, initial=0, keepdims=True))
-
-
-def _parts(op: BlockMmadOp, a: Array, b: Array) -> list[tuple[Array, Array]]:
-    count = op.schedule.splits
-    depth = known(part_depth(a.shape[-1], count, element_of(op.inputs[0])))
-    spans = (slice(part * depth, (part + 1) * depth) for part in range(count))
-    return [(a[..., span], b[..., span, :]) for span in spans]
-
-
-def _summed(op: SumPartsOp, inputs: Arrays, shapes: Shapes) -> Arrays:
-    parts, *others = inputs
-    return region_values(op.epilogue, [reduce(np.add, parts).copy(), *others], shapes)
-
-
-def _sum_marks(op: SumPartsOp, marks: Arrays, inputs: Arrays, shapes: Shapes) -> Arrays:
-    return region_marks(op.epilogue, [marks[0].max(0), *marks[1:]], shapes)
-
-
-def _grouped(op: GroupedMmadOp, inputs: Arrays, shapes: Shapes) -> Arrays:
-    a, b, ends = inputs
-    check_ends(ends, len(a), op)
-    result = np.zeros(shapes[0], dtype_of(op.accumulator))
-    for matrix, (start, end) in zip(b, pairwise([0, *ends.tolist()])):
-        result[start:end] = _product(a[start:end], matrix, (end - start, b.shape[-1]), op)
-    return [result]
-
-
-def _grouped_marks(op: GroupedMmadOp, marks: Arrays, inputs: Arrays, shapes: Shapes) -> Arrays:
-    rows, columns = marks[0].max(-1, initial=0, keepdims=True), marks[1].max(-2, initial=0)
-    result = np.zeros(shapes[0], rows.dtype)
-    for group, (start, end) in enumerate(pairwise([0, *inputs[2].tolist()])):
-        result[start:end] = np.maximum(rows[start:end], columns[group])
-    return [result]
-
-
-def _widened_product(op: WideningMmadOp, inputs: Arrays, shapes: Shapes) -> Arrays:
-    a, weights, *tables = inputs
-    require_memory(weights.size * prod(op.packing) * F32.size * len(tables), op.name)
-    if op.weight_element == I4:
-        nibbles = np.stack([weights << 4 >> 4, weights >> 4], op.packing.index(2) + 1)
-        weights = nibbles.reshape(a.shape[-1], shapes[0][-1])
-    rows = np.s_[...] if op.group_size is None else np.arange(len(weights)) // op.group_size
-    scales, *offsets = (table.astype(np.float32)[rows] for table in tables)
-    widened = sum(offsets, weights.astype(np.float32)) * scales
-    return [_product(a, widened.astype(a.dtype), shapes[0], op)]
-
-
-def _widened_marks(op: WideningMmadOp, marks: Arrays, inputs: Arrays, shapes: Shapes) -> Arrays:
-    a, weights, *tables = marks
-    columns = weights.max(0, initial=0).repeat(op.packing[1])
-    for table in tables:
-        columns = np.maximum(columns, np.atleast_2d(table).max(0, initial=0))
-    return [np.maximum(a.max(-1, initial=0, keepdims=True), columns)]
 
 
 def _mapped(op: RowOperator, inputs: Arrays, shapes: Shapes) -> Arrays:
@@ -214,29 +137,15 @@ def _transposed(op: ConfusionTransposeOp, source: Array, shape: Shape) -> Array:
     return split.transpose([before.index(axis) for axis in after]).reshape(shape)
 
 
-def _product(a: Array, b: Array, shape: Shape, op: Operator) -> Array:
-    # f64 holds every sum of i8 products that there is room for, and BLAS has no integers.
-    wide = np.dtype(np.float64 if a.dtype == np.int8 else np.float32)
-    require_memory((a.size + b.size + prod(shape)) * wide.itemsize, op.name)
-    if not prod(shape):
-        return np.zeros(shape, wide)
-    product, right = np.empty(shape, wide), b.astype(wide, copy=False)
-    rows = max(1, _MACS_AT_ONCE // max(1, prod(shape) // shape[-2] * a.shape[-1]))
-    for start in range(0, shape[-2], rows):
-        part = np.s_[..., start : start + rows, :]
-        np.matmul(a[part].astype(wide, copy=False), right, out=product[part])
-    return product.astype(np.int64).astype(np.int32) if a.dtype == np.int8 else product
-
-
 _MEANINGS: dict[type[Operation], Meaning] = {
     AttentionOp: Meaning(attended, attention_marks),
-    BlockMmadOp: Meaning(_multiplied, _product_marks),
+    BlockMmadOp: Meaning(multiplied, product_marks),
     ConcatOp: _rearranging(lambda op, inputs: np.concatenate(inputs, op.axis)),
     ConfusionTransposeOp: _moving(_transposed),
     ConvertLayoutOp: _moving(lambda _, source, shape: source.reshape(shape)),
     ExtractOp: _rearranging(_extracted),
     GatherOp: Meaning(_gathered, lambda op, marks, inputs, _: [_taken(op, marks[0], inputs[1])]),
-    GroupedMmadOp: Meaning(_grouped, _grouped_marks),
+    GroupedMmadOp: Meaning(grouped, grouped_marks),
     NonzeroOp: Meaning(
         lambda _, inputs, __: [np.argwhere(inputs[0] != 0)],
         lambda _, marks, inputs, __: [np.zeros((), np.int64)],
@@ -246,7 +155,7 @@ _MEANINGS: dict[type[Operation], Meaning] = {
     RowOperator: Meaning(
         _mapped, lambda op, marks, _, shapes: region_marks(op.computation, marks, shapes)
     ),
-    SumPartsOp: Meaning(_summed, _sum_marks),
+    SumPartsOp: Meaning(summed, sum_marks),
     SwapAxesOp: _moving(lambda _, source, __: source.swapaxes(-1, -2)),
-    WideningMmadOp: Meaning(_widened_product, _widened_marks),
+    WideningMmadOp: Meaning(widened_product, widened_marks),
 }

@@ -18,6 +18,8 @@ from ascend_dialect.runtime.data.arrays import Array, dtype_of, element_for
 from ascend_dialect.runtime.interpreter import lanes
 
 Shape = tuple[int, ...]
+Shapes = Sequence[Shape]
+Arrays = Sequence[Array]
 
 _PREDICATES: dict[Predicate, np.ufunc] = {
     "lt": np.less,

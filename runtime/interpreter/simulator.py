@@ -25,6 +25,7 @@ from ascend_dialect.ops.attributes import buffer_type
 from ascend_dialect.ops.module_attrs import set_chip
 from ascend_dialect.ops.structure.debug import PrintOp
 from ascend_dialect.runtime.data.arrays import bytes_of
+from ascend_dialect.runtime.engine import contiguous_array
 from ascend_dialect.runtime.interpreter.auto_sync import AutoSync
 from ascend_dialect.runtime.interpreter.blocks import RunningLaunch
 from ascend_dialect.runtime.interpreter.checks.aliases import neighbours_in
@@ -98,13 +99,7 @@ class Simulator:
 
         Give `defined=False` for an output or a workspace, whose bytes mean nothing until written.
         """
-        try:
-            array = np.asarray(data if hasattr(data, "dtype") else memoryview(data))
-        except TypeError:
-            given = type(data).__name__
-            raise InputError(f"{name} must be bytes or an array, not {given}") from None
-        if not array.flags.c_contiguous or array.dtype.hasobject:
-            raise InputError(f"{name} must be one contiguous range of bytes")
+        array = contiguous_array(data, name)
         if not read_only and not array.flags.writeable:
             raise InputError(f"{name} cannot be written", notes=["pass read_only=True"])
         if self._launch is not None and not self._launch.has_ended:

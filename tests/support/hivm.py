@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX
 
 from ascend_dialect.core.index import FUNCTIONS
 from ascend_dialect.hardware.chips import A2, Space
-from ascend_dialect.interface.signature import from_attribute
+from ascend_dialect.interface.records import from_attribute
 from ascend_dialect.lowering.hivm import HivmTarget
 from ascend_dialect.reader.context import make_context
 from ascend_dialect.runtime import Engine

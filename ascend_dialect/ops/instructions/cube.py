@@ -131,9 +131,9 @@ class MmadOp(ResultInstruction):
             require(element != I4, "i4 takes no bias")
         for buffer in range(3):
             require_cube_layout(self, buffer, chip)
-        is_950 = chip.family.has_load_data_v2
-        require("disable_gemv" not in self.modes or is_950, f"{chip.name} lacks disable_gemv")
-        has_k_align = element == F32 and not is_950
+        is_v2 = chip.family.has_cube_v2
+        require("disable_gemv" not in self.modes or is_v2, f"{chip.name} lacks disable_gemv")
+        has_k_align = element == F32 and not is_v2
         require("k_align" not in self.modes or has_k_align, "k_align is for f32 on A2 chips")
 
     def is_gemv(self, values: Values) -> Index:

@@ -25,6 +25,7 @@ from ascend_dialect.ops.base import (
     parse_optional_value,
     print_mixed,
     require,
+    spell_float,
 )
 
 Values = Mapping[str, Index]
@@ -112,18 +113,16 @@ class Field:
     def print(self, printer: Printer, value: Mixed, buffer: SSAValue) -> None:
         if isinstance(value, int) and self._is_float(buffer):
             element = self.element_for(buffer)
-            printer.print_string(spell_float(element.decode(value), element))
+            printer.print_string(spell_shortest(element.decode(value), element))
         elif isinstance(value, int) and self.is_word:
             printer.print_string(f"0x{I64.encode(value):X}")
         else:
             print_mixed(printer, value)
 
 
-def spell_float(value: float, element: Element) -> str:
+def spell_shortest(value: float, element: Element) -> str:
     """The shortest decimal that reads back as the same `element`."""
     if not math.isfinite(value):
         return str(value)
     candidates = (float(f"{value:.{digits}g}") for digits in range(1, 18))
-    text = repr(next(x for x in candidates if element.encode(x) == element.encode(value)))
-    # MLIR's floats always have a point.
-    return text if "." in text else text.replace("e", ".0e")
+    return spell_float(next(x for x in candidates if element.encode(x) == element.encode(value)))

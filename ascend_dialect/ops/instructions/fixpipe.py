@@ -221,7 +221,7 @@ class FixpipeOp(ResultInstruction):
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
         if self.spaces[0] is UB:
             return Unspellable("it does not say which vector core's UB it writes")
-        is_nz, is_950 = "nz" in self.modes, chip.family.has_load_data_v2
+        is_nz, is_v2 = "nz" in self.modes, chip.family.has_cube_v2
         needs, implies = [saturation(chip), *atomic_states()], ("nz", *_MATRIX_STRIDES)
         fields: dict[str, Argument] = {
             "nSize": "{n}",
@@ -246,13 +246,11 @@ class FixpipeOp(ResultInstruction):
         if self.conversion.is_scaled and not self.conversion.is_per_column:
             fields["deqScalar"] = "{scale:word}"
         if values["matrices"] != 1:
-            names = (
-                f"params.{x}" if is_950 else x for x in ("ndNum", "srcNdStride", "dstNdStride")
-            )
+            names = (f"params.{x}" if is_v2 else x for x in ("ndNum", "srcNdStride", "dstNdStride"))
             fields |= zip(names, matrices)
         order = "NZ" if is_nz else "ROW_MAJOR"
         type = (
-            f"FixpipeParamsArch3510<AscendC::CO2Layout::{order}>" if is_950 else "FixpipeParamsV220"
+            f"FixpipeParamsArch3510<AscendC::CO2Layout::{order}>" if is_v2 else "FixpipeParamsV220"
         )
         return Call(
             f"Fixpipe<{{dst_type}}, {{src_type}}, AscendC::CFG_{order}>",

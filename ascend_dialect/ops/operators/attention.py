@@ -21,6 +21,7 @@ from ascend_dialect.ops.base import (
     as_value,
     constructor,
     parse_integer,
+    parse_list,
     require,
     require_element,
     spell_float,
@@ -191,8 +192,7 @@ class AttentionOp(Operator):
         scale = parser.parse_number() if parser.parse_optional_keyword("scale") else None
         tile = None
         if parser.parse_optional_keyword("tile"):
-            square = parser.Delimiter.SQUARE
-            tile = parser.parse_comma_separated_list(square, lambda: parse_integer(parser))
+            tile = parse_list(parser, parse_integer)
         splits = parse_integer(parser) if parser.parse_optional_keyword("split_keys") else None
         partial = parser.parse_optional_keyword("partial") is not None
         return _properties(causal, scale, tile, splits, partial)

@@ -15,7 +15,7 @@ from ascend_dialect.ops.attributes import element_of, layout_of, shape_of, tenso
 from ascend_dialect.ops.base import ValueLike, as_value, constructor, require, require_element
 from ascend_dialect.ops.operators.base import Destination, require_nd, require_rank
 from ascend_dialect.ops.operators.clauses import MatmulClauses
-from ascend_dialect.ops.operators.matmul import cube_can_read
+from ascend_dialect.ops.operators.matmul import cube_can_read, default_result
 from ascend_dialect.ops.operators.scheduled import MatmulOperator
 from ascend_dialect.ops.shapes import Shape, ShapeRules
 
@@ -69,7 +69,7 @@ class GroupedMmadOp(MatmulOperator):
         if into is None:
             _require_ranks(inputs)
             own, shape = element_of(inputs[0]), [shape_of(inputs[0])[0], shape_of(inputs[1])[2]]
-            into = tensor_type(element or (I32 if own == I8 else own), shape)
+            into = tensor_type(element or default_result(own), shape)
         clauses = MatmulClauses.given(l1, l0, swizzle, preload=preload, shuffle_k=shuffle_k)
         super().__init__(inputs, into, clauses.properties())
 

@@ -24,6 +24,7 @@ from ascend_dialect.ops.base import (
     ValueLike,
     as_value,
     constructor,
+    parse_list,
     require,
     require_element,
 )
@@ -136,8 +137,7 @@ class ReshapeOp(Operator):
     def parse_clauses(cls, parser: Parser) -> dict[str, Attribute]:
         if not parser.parse_optional_keyword("sizes"):
             return {}
-        square = parser.Delimiter.SQUARE
-        sizes = parser.parse_comma_separated_list(square, lambda: parse_size(parser))
+        sizes = parse_list(parser, parse_size)
         return {"sizes": ArrayAttr(map(size_attribute, sizes))}
 
     def print_clauses(self, printer: Printer) -> None:

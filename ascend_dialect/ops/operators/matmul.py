@@ -62,6 +62,10 @@ def product_shape(a: Shape, b: Shape, rules: ShapeRules, written: Sequence[SSAVa
     return (*reversed(batch), a[-2], b[-1])
 
 
+def default_result(factor: Element) -> Element:
+    return I32 if factor == I8 else factor
+
+
 def written_product_shape(factors: Sequence[SSAValue]) -> Shape:
     """As far as the types of A and B tell it."""
     a, b = (symbolic_shape(factor, number) for number, factor in enumerate(factors))
@@ -153,8 +157,7 @@ class BlockMmadOp(MatmulOperator, EpilogueOperator):
         if into is None:
             for role, operand in zip("AB", inputs):
                 require_matrices(operand, role)
-            own = element_of(inputs[0])
-            element = element or (I32 if own == I8 else own)
+            element = element or default_result(element_of(inputs[0]))
             into = tensor_type(element, written_product_shape(inputs), layout)
         super().__init__(inputs, into, clauses.properties())
 

@@ -21,6 +21,7 @@ from ascend_dialect.ops.base import (
     as_value,
     constructor,
     parse_integer,
+    parse_list,
     require,
     require_element,
 )
@@ -100,8 +101,7 @@ class PermuteOp(StridedView):
 
     @classmethod
     def parse_clauses(cls, parser: Parser) -> dict[str, Attribute]:
-        square = parser.Delimiter.SQUARE
-        order = parser.parse_comma_separated_list(square, lambda: parse_integer(parser))
+        order = parse_list(parser, parse_integer)
         return {"permutation": DenseArrayBase.from_list(i64, order)}
 
     def print_clauses(self, printer: Printer) -> None:
@@ -181,13 +181,12 @@ class ExtractOp(StridedView):
 
     @classmethod
     def parse_clauses(cls, parser: Parser) -> dict[str, Attribute]:
-        square = parser.Delimiter.SQUARE
-        slices = parser.parse_comma_separated_list(square, lambda: _parse_slice(parser))
+        slices = parse_list(parser, _parse_slice)
         bounds: list[list[Term]] = []
         for axis, (start, stop, _) in enumerate(slices):
             end = 1, 0, axis
             for bound in (start, [end] if stop is None else stop):
-                bounds.append([end, *bound] if _is_negative(bound) else bound)
+                bounds.append([end, *bound] if _counts_from_end(bound) else bound)
         steps = DenseArrayBase.from_list(i64, [step for _, _, step in slices])
         return {"bounds": ArrayAttr(map(size_attribute, bounds)), "steps": steps}
 
@@ -196,7 +195,7 @@ class ExtractOp(StridedView):
         for axis, step in enumerate(self.steps.get_values()):
             end, parts = (1, 0, axis), list[str]()
             for bound, default in zip(bounds[2 * axis :], ([], [end])):
-                is_from_end = bound[:1] == [end] and _is_negative(bound[1:])
+                is_from_end = bound[:1] == [end] and _counts_from_end(bound[1:])
                 parts.append("" if bound == default else spell_size(bound[is_from_end:]))
             slices.append(":".join(parts if step == 1 else [*parts, str(step)]))
         printer.print_string(f" [{', '.join(slices)}]")
@@ -211,8 +210,13 @@ def _require_steps(steps: Sequence[int]) -> None:
         require(1 <= step <= MAX_ELEMENTS, f"a step must be 1 to 2^40, but it is {step}")
 
 
-def _is_negative(bound: Sequence[Term]) -> bool:
-    return len(bound) == len(bound[0]) == 1 and bound[0][0] < 0 if bound else False
+def _counts_from_end(bound: Sequence[Term]) -> bool:
+    """Whether it is a negative number, with no `?` size in it."""
+    match bound:
+        case [[number]]:
+            return number < 0
+        case _:
+            return False
 
 
 def _parse_slice(parser: Parser) -> tuple[list[Term], list[Term] | None, int]:

@@ -42,6 +42,7 @@ from ascend_dialect.ops.base import (
     as_value,
     constructor,
     parse_attributes,
+    parse_list,
     parse_mixed,
     parse_value,
     print_result_type,
@@ -222,8 +223,7 @@ class ViewOp(MixedOp):
         at = parse_mixed(parser) if parser.parse_optional_keyword("at") else 0
         sizes: list[Mixed] = []
         if parser.parse_optional_keyword("sizes"):
-            square = parser.Delimiter.SQUARE
-            sizes = parser.parse_comma_separated_list(square, lambda: parse_mixed(parser))
+            sizes = parse_list(parser, parse_mixed)
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         op = cls(buffer, parser.parse_type(), at, sizes)
@@ -301,8 +301,7 @@ class StridedOp(MixedOp):
     def parse(cls, parser: Parser) -> Self:
         def integers(keyword: str) -> list[Mixed]:
             parser.parse_keyword(keyword)
-            square = parser.Delimiter.SQUARE
-            return parser.parse_comma_separated_list(square, lambda: parse_mixed(parser))
+            return parse_list(parser, parse_mixed)
 
         buffer = parse_value(parser)
         at = parse_mixed(parser) if parser.parse_optional_keyword("at") else 0

@@ -11,9 +11,6 @@ from ascend_dialect.runtime.interpreter.checks.events import Event, Site
 from ascend_dialect.runtime.interpreter.checks.signals import Flags
 from ascend_dialect.runtime.interpreter.checks.speller import WrittenFlag
 
-_RESERVED_IDS = 2
-"""By the vendor's convention, kernels leave the last two ids of an event alone."""
-
 
 def race_fix(earlier: Event, stamp: int, later: Event, flags: Flags) -> str:
     """`stamp` is that of the earlier op, and `flags` are those of the later op's core."""
@@ -35,7 +32,7 @@ def race_fix(earlier: Event, stamp: int, later: Event, flags: Flags) -> str:
         for id, signal in taken.items():
             if max(signal.clock) >= stamp and (fix := _lost_wait(signal.site, id, second)):
                 return fix
-        id = _free_id(second, event, family.event_ids - _RESERVED_IDS, taken)
+        id = _free_id(second, event, family.event_ids - family.reserved_event_ids, taken)
         set_flag, wait_flag = speller.set_flag(event, id), speller.wait_flag(event, id)
         placement = speller.placement(*ops)
     else:

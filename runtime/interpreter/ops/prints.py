@@ -16,6 +16,7 @@ from ascend_dialect.runtime.interpreter.checks.events import Indices
 from ascend_dialect.runtime.interpreter.checks.reports import running
 from ascend_dialect.runtime.interpreter.footprints import tile_of
 from ascend_dialect.runtime.interpreter.machine import Core
+from ascend_dialect.runtime.interpreter.marks import bits_dtype
 from ascend_dialect.runtime.interpreter.memory import Buffer
 from ascend_dialect.runtime.interpreter.printing import Printed
 
@@ -54,4 +55,4 @@ def _contents(op: PrintOp, buffer: Buffer, half: int) -> tuple[Array, Array]:
     values = tile.read(memory.data, start, dtype_of(element)).copy()
     if memory.undefined is None:
         return values, np.zeros(values.shape, bool)
-    return values, tile.read(memory.undefined, start, np.dtype(f"u{element.size}")) != 0
+    return values, tile.read(memory.undefined, start, bits_dtype(element.size)) != 0

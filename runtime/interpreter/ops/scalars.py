@@ -17,6 +17,7 @@ from ascend_dialect.runtime.interpreter.checks.events import Event, Indices
 from ascend_dialect.runtime.interpreter.checks.undefined import Read, undefined_error
 from ascend_dialect.runtime.interpreter.footprints import Footprint
 from ascend_dialect.runtime.interpreter.machine import SCALAR, Core
+from ascend_dialect.runtime.interpreter.marks import bits_dtype
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
 from ascend_dialect.runtime.interpreter.ops.actions import InstructionAction
 from ascend_dialect.runtime.interpreter.ops.instructions import PreparedInstruction
@@ -72,7 +73,7 @@ class PreparedScalar(PreparedInstruction):
             return self._skip(error, core, [buffer])
         size = self._size
         if isinstance(value, int):
-            value = np.dtype(f"u{size}").type(value % (1 << 8 * size))
+            value = bits_dtype(size).type(value % (1 << 8 * size))
         np.ndarray((), value.dtype, memory.data, start)[...] = value
         if memory.undefined is not None:
             memory.undefined[start : start + size] = 0

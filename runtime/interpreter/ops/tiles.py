@@ -29,10 +29,9 @@ from ascend_dialect.runtime.interpreter.checks.undefined import undefined_error
 from ascend_dialect.runtime.interpreter.footprints import overlap_of, tile_of
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.marks import all_undefined, bits_dtype
+from ascend_dialect.runtime.interpreter.matmuls import check_ends
 from ascend_dialect.runtime.interpreter.memory import POISON, Buffer, view_for
 from ascend_dialect.runtime.interpreter.operators import (
-    Shapes,
-    check_ends,
     check_indices,
     evaluate_operator,
     spread_marks,
@@ -40,6 +39,7 @@ from ascend_dialect.runtime.interpreter.operators import (
 )
 from ascend_dialect.runtime.interpreter.ops.actions import BYTES_PER_STEP
 from ascend_dialect.runtime.interpreter.ops.buffers import view_of
+from ascend_dialect.runtime.interpreter.regions import Shapes
 
 _BLAME_SHIFT = 48
 """A blame code is the number of an input, shifted by this, plus one more than a byte's offset."""
