@@ -165,7 +165,7 @@ class Emitter(Tracer):
 
     def _materialise(self, x: Index, as_condition: bool) -> SSAValue:
         for value in self._values.get((x, as_condition), ()):
-            if _block_of(value) in self._enclosing():
+            if (home := _block_of(value)) is not None and home in self._enclosing():
                 return value
         if isinstance(x, int):
             value = self._constant(x, as_condition)

@@ -321,9 +321,13 @@ def select(condition: Index, if_true: Index, if_false: Index) -> Index:
     return Atom("select", (condition, if_true, if_false), low, high).value
 
 
+def _quotient(x: Index, y: Index) -> Index:
+    return x // y
+
+
 FUNCTIONS: Mapping[str, Callable[..., Index]] = {
     "mul": operator.mul,
-    "div": operator.floordiv,
+    "div": _quotient,
     "mod": operator.mod,
     "min": minimum,
     "max": maximum,

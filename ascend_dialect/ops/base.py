@@ -73,8 +73,11 @@ def as_integer(number: object) -> int:
     return literal
 
 
+_VALUES: tuple[type, ...] = SSAValue, Operation
+
+
 def as_mixed(integer: object) -> Mixed:
-    is_value = type(integer) is not int and isinstance(integer, SSAValue | Operation)
+    is_value = isinstance(integer, _VALUES)
     return as_value(cast(ValueLike, integer)) if is_value else as_integer(integer)
 
 

@@ -94,9 +94,9 @@ class CppSpeller(Speller):
         return "to update an input, pass it as the output too"
 
     def id_of(self, op: Operation, indices: Indices) -> str | None:
-        where = self.location(op, indices)
-        flags = flags_in(where.file) if where and isinstance(op, NumberedFlag) else ()
-        own = (x for x in flags if where and x.line == where.line and x.event == event_of(op))
+        if (where := self.location(op, indices)) is None or not isinstance(op, NumberedFlag):
+            return None
+        own = (x for x in flags_in(where.file) if (x.line, x.event) == (where.line, event_of(op)))
         return next((flag.id for flag in own if isinstance(flag.id, str)), None)
 
     def flags_around(
