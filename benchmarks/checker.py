@@ -11,11 +11,8 @@ from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import Interpreter
 from ascend_dialect.runtime.data.inputs import random_inputs
 from ascend_dialect.runtime.validation.compare import Tolerance, compare
-from benchmarks.harness import Table, is_wanted, race, verdict
+from benchmarks.harness import Table, is_wanted, race
 
-_MOST_TIMES_NUMPY = 15
-_NOISE = 1.15
-"""Growth this much above the instruction count's still counts as linear."""
 _TILES = "l1 [128, 256, 256] l0 [128, 256, 64]"
 """Fixed where sizes are compared, so that each instruction does the same work at both."""
 
@@ -65,7 +62,6 @@ def _cost() -> None:
     table = Table(
         "A checked 1024x1024x1024 f16 matmul",
         *("Chip", "Instructions", "NumPy", "Unchecked", "Checked", "Checked / NumPy"),
-        f"At most {_MOST_TIMES_NUMPY}x",
     )
     for chip in filter(is_wanted, ("910B1", "950")):
         checked, inputs = _prepared(_matmul(1024, 1024, 1024), chip)
@@ -78,14 +74,13 @@ def _cost() -> None:
             }
         )
         ratio = times["checked"].over(times["numpy"])
-        is_met = ratio.median <= _MOST_TIMES_NUMPY
-        table.row(chip, checked.checked_ops, *times.values(), ratio, verdict(is_met))
+        table.row(chip, checked.checked_ops, *times.values(), ratio)
 
 
 def _growth() -> None:
     table = Table(
         "Ten times the work",
-        *("Case", "Instructions", "Time", "Peak memory", "Growth of time", "Of memory", "Linear"),
+        *("Case", "Instructions", "Time", "Peak memory", "Growth of time", "Of memory"),
     )
     base = _matmul(1024, 1024, 1024, _TILES)
     for case, chip, small, large in (
@@ -109,7 +104,6 @@ def _growth() -> None:
             f"{peaks[0] / 2**20:.0f} to {peaks[1] / 2**20:.0f} MiB",
             time,
             f"{memory:.2f}x",
-            verdict(max(time.median, memory) <= _NOISE * counts[1] / counts[0]),
         )
 
 

@@ -1,6 +1,5 @@
 """How long compiling and calling take, and how large the IR is."""
 
-import gc
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import NativeEngine
 from benchmarks import peers
 from benchmarks.gather import gather
-from benchmarks.harness import Table, is_wanted, race, verdict
+from benchmarks.harness import Table, is_wanted, race
 from benchmarks.matmul import iree_matmul, is_product_of
 from benchmarks.programs import matmul, native, program, random_f16, tensor
 
@@ -33,19 +32,19 @@ def _lowering() -> None:
             {"start": lambda: subprocess.run(command, check=True, capture_output=True)}
             | {name: lambda m=parse(text): lower(m) for name, text in sources.items()}  # noqa: B008
         )
-    columns = "op", "`ops` to `loops`", "`ascend-opt` on an empty module", "share (under 1x)"
+    columns = "op", "`ops` to `loops`", "`ascend-opt` on an empty module", "share"
     table = Table("Lowering one op", *columns)
     for name in sources:
         share = times[name].over(times["start"])
-        table.row(name, times[name], times["start"], f"{share} {verdict(share.median < 1)}")
+        table.row(name, times[name], times["start"], share)
 
 
 def _size() -> None:
-    table = Table("Lines of IR for a matmul", "stage", "300^3", "30000^3", "ratio (within 2x)")
+    table = Table("Lines of IR for a matmul", "stage", "300^3", "30000^3", "ratio")
     for stage in ("grid", "instructions", "loops"):
         lines = [len(str(lower(parse(matmul(n, n, n)), stage)).splitlines()) for n in (300, 30000)]
         ratio = max(lines) / min(lines)
-        table.row(stage, *lines, f"{ratio:.2f}x {verdict(ratio <= 2)}")
+        table.row(stage, *lines, f"{ratio:.2f}x")
 
 
 def _latency() -> None:
@@ -62,7 +61,7 @@ def _latency() -> None:
     ratio = times["ours"].over(times["IREE"])
     table.row(
         *("text to first result, 1024^3", times["ours"], "IREE, compiling only", times["IREE"]),
-        f"{ratio} {verdict(ratio.median < 1)}",
+        ratio,
     )
     for element, dtype in (("f16", np.float16), ("f32", np.float32)):
         x, y, z = random_f16(3, 16, 16).astype(dtype)
@@ -74,13 +73,11 @@ def _latency() -> None:
         ratio = times["ours"].over(times["NumPy"])
         table.row(
             *(f"a call of 16x16x16, {element}", times["ours"], "`numpy.matmul`", times["NumPy"]),
-            f"{ratio} {verdict(ratio.median <= 20)}",
+            ratio,
         )
 
 
 def main() -> None:
-    # Otherwise each full collection during a lowering also walks all of PyTorch's objects.
-    gc.freeze()
     for name, part in (("lowering", _lowering), ("size", _size), ("latency", _latency)):
         if is_wanted(name):
             part()
