@@ -25,6 +25,7 @@ from ascend_dialect.interface.stages import LOWERED
 from ascend_dialect.lowering.loops.builder import LoweringContext
 from ascend_dialect.lowering.loops.host import HostLowering
 from ascend_dialect.lowering.loops.kernel import lower_kernel
+from ascend_dialect.lowering.loops.spans import kernels_with_aliases
 from ascend_dialect.lowering.prints import drop_prints
 from ascend_dialect.ops.module_attrs import chip_of, fix_chip
 
@@ -55,8 +56,9 @@ class ConvertToLoopsPass(ModulePass):
         complete_handwritten(op)
         fix_chip(op)
         declaration = fault_declaration(op)
-        shared = LoweringContext(chip_of(op), self.vector_width // 8, FaultSites(declaration), {})
         contracts = {kernel.sym_name.data: Contract.recorded(kernel) for kernel in kernels_of(op)}
+        sites, aliased = FaultSites(declaration), kernels_with_aliases(op, contracts)
+        shared = LoweringContext(chip_of(op), self.vector_width // 8, sites, {}, aliased)
         for function in _pending(op):
             for lowered in _lower_function(op, function, shared, contracts):
                 lowered.attributes[LOWERED] = UnitAttr()

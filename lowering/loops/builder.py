@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import cast
@@ -36,7 +36,9 @@ from ascend_dialect.core.index import (
     maximum,
     minimum,
     negate,
+    substitute,
     upper_bound,
+    variables_of,
 )
 from ascend_dialect.errors import Location
 from ascend_dialect.hardware.chips import Chip
@@ -64,6 +66,7 @@ class LoweringContext:
     sites: FaultSites
     helpers: dict[str, func.FuncOp]
     """Functions to add to the module."""
+    kernels_with_aliases: Container[str] = ()
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,12 @@ class Builder(Emitter):
 
     def lanes(self, element: Element) -> int:
         return self.shared.vector_bytes // element.size
+
+    def adopt(self, x: Index, counters: Mapping[str, Index] | None = None) -> Index:
+        """An expression from another tracer, with values for its placeholders."""
+        values: dict[object, Index] = {**(counters or {})}
+        values |= {key: self.trace(key) for key in variables_of(x) if isinstance(key, SSAValue)}
+        return substitute(x, values)
 
     def call_helper(
         self, name: str, define: Callable[[], func.FuncOp], *operands: SSAValue

@@ -6,8 +6,6 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from xdsl.dialects import arith
-from xdsl.dialects.builtin import i1
 from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.core.axes import axes_of
@@ -16,20 +14,21 @@ from ascend_dialect.core.index import Index, all_of, any_of, at_most, less, nega
 from ascend_dialect.core.packing import spread_type
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.hardware.functions import COPY, UNDEFINE
-from ascend_dialect.interface.loops_stage import INDEX, LARGE_BYTES
+from ascend_dialect.interface.loops_stage import LARGE_BYTES
 from ascend_dialect.lowering.loops import elementwise
 from ascend_dialect.lowering.loops.atomics import emit_atomic
 from ascend_dialect.lowering.loops.builder import Pointer, clamp
 from ascend_dialect.lowering.loops.compound import check_compound, lower_compound
 from ascend_dialect.lowering.loops.function import MAX_BYTES, FunctionLowering
+from ascend_dialect.lowering.loops.fused import emit_deferred, emit_fused, fractals_of
 from ascend_dialect.lowering.loops.lookahead import Lookahead
 from ascend_dialect.lowering.loops.masks import enabled_parts, enabled_windows
-from ascend_dialect.lowering.loops.mmad import lower_product
+from ascend_dialect.lowering.loops.mmad import Operands, lower_product
 from ascend_dialect.lowering.loops.nests import emit_nest, unchanged
 from ascend_dialect.lowering.loops.packed import emit_pack, emit_spread
+from ascend_dialect.lowering.loops.plan import Plan
 from ascend_dialect.lowering.loops.reductions import Scratch, emit_reduction
 from ascend_dialect.lowering.loops.sweeps import Sweep, sweep_of
-from ascend_dialect.ops.attributes import scalar_type
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.compound_steps import CompoundStep
 from ascend_dialect.ops.instructions.cube import MmadOp
@@ -40,11 +39,15 @@ from ascend_dialect.ops.instructions.steps import Access, AccessKind, Product, S
 def lower_instruction(
     op: Instruction,
     function: FunctionLowering,
+    plan: Plan,
     lookahead: Lookahead,
     scratch: Callable[[str, int, Element], Pointer],
 ) -> None:
     emit, chip = function.emit, function.shared.chip
-    sweep = sweep_of(op, emit, chip)
+    loop = plan.loops.get(op)
+    loop = loop if loop is not None and loop.is_worthwhile else None
+    stage = plan.dropped.get(op) if loop is None else loop.stage
+    sweep = sweep_of(op, emit, chip) if stage is None else stage.sweep.for_emitter(emit)
     lowering = _InstructionLowering(op, function, sweep)
     lookahead.note(op)
     is_foreseen = (lowering.streams or isinstance(op, MmadOp)) and lookahead.foresee(sweep.top)
@@ -54,10 +57,20 @@ def lower_instruction(
         steps = op.steps(fields, chip)
         for step in steps:
             lowering.check_step(step)
-        for step in steps:
+        if stage is not None and op in plan.deferred:
+            emit_deferred(function, stage, plan.deferred[op], scratch)
+        if loop is not None:
+            emit_fused(function, loop, lowering.streams)
+        for step in steps if stage is None else ():
             if isinstance(step, Product):
                 element = op.elements[step.a.buffer]
-                lower_product(emit, step, element, lowering.operand, scratch, is_foreseen)
+                forwarded = {
+                    number: fractals_of(function, packing, scratch)
+                    for number, packing in plan.packings.get(op, {}).items()
+                    if packing.nodes
+                }
+                operands = Operands(lowering.operand, scratch, forwarded)
+                lower_product(emit, step, element, operands, is_foreseen)
             elif isinstance(step, CompoundStep):
                 results = lower_compound(step, lowering, scratch)
                 function.replacements.update(zip(op.results, results))
@@ -177,21 +190,7 @@ class _InstructionLowering:
             emit_atomic(self.emit, step, pointers, self._arguments(step, pointers), scratch)
 
     def _arguments(self, step: Step, pointers: Sequence[Pointer]) -> list[elementwise.Argument]:
-        types = iter(pointer.element for pointer in pointers[1:])
-        return [
-            self.register(x, step.function is COPY)
-            if isinstance(x, Scalar)
-            else (next(types), None)
-            for x in step.sources
-        ]
+        return elementwise.arguments_of(self.emit, self.op, step, (x.element for x in pointers[1:]))
 
     def register(self, scalar: Scalar, as_bits: bool) -> elementwise.Argument:
-        emit, element = self.emit, scalar.element.bits if as_bits else scalar.element
-        value = 0 if scalar.field is None else self.op.fields[scalar.field]
-        if isinstance(value, int):
-            return element, emit.scalar(element.decode(value), element)
-        if value.type in (INDEX, i1):
-            value = emit.low_bits(emit.trace(value), element)
-        if value.type != scalar_type(element):
-            value = emit.value(arith.BitcastOp(value, scalar_type(element)))
-        return element, value
+        return elementwise.register(self.emit, self.op, scalar, as_bits)

@@ -29,9 +29,11 @@ from ascend_dialect.interface.loops_stage import CACHE_LINE, INDEX
 from ascend_dialect.limits import MAX_ELEMENTS
 from ascend_dialect.lowering.loops.builder import Builder, LoweringContext, Pointer
 from ascend_dialect.lowering.loops.cross_core import require_program_order
+from ascend_dialect.lowering.loops.forwarding import plan_forwarding
 from ascend_dialect.lowering.loops.function import ByteRange, FunctionLowering
 from ascend_dialect.lowering.loops.instructions import lower_instruction
 from ascend_dialect.lowering.loops.lookahead import Lookahead
+from ascend_dialect.lowering.loops.plan import Plan
 from ascend_dialect.ops.attributes import static_bytes
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.sync import SYNC_OPS
@@ -55,7 +57,7 @@ class KernelLowering(FunctionLowering):
         self.memories: dict[Space | str, SSAValue] = {}
         self.extents: dict[Space | str, int] = {}
         self.vector_cores: set[Block] = set()
-        self.lookahead = Lookahead(self)
+        self.lookahead, self.plan = Lookahead(self), Plan()
 
     def enter(self) -> None:
         super().enter()
@@ -68,6 +70,7 @@ class KernelLowering(FunctionLowering):
                     raise CompileError("this buffer has no address yet", op, [note])
                 end = round_up(op.address + op.copy_bytes * op.copy_count, CACHE_LINE)
                 self.extents[op.space] = max(self.extents.get(op.space, 0), end)
+        self.plan = plan_forwarding(self.function, self.shared)
 
     def leave(self) -> None:
         """Size each memory's `alloca`. The scratch that instructions need is known only now."""
@@ -86,7 +89,7 @@ class KernelLowering(FunctionLowering):
         emit = self.emit
         match op:
             case Instruction():
-                lower_instruction(op, self, self.lookahead, self._scratch)
+                lower_instruction(op, self, self.plan, self.lookahead, self._scratch)
             case AllocOp():
                 name, size = op.result.name_hint or op.space.name, static_bytes(op.result) or 0
                 self.buffers[op.result] = ByteRange(op.space, op.address or 0, size, name)

@@ -1,7 +1,7 @@
 """Mmad as a register-blocked GEMM, in the manner of BLIS: pack both operands, then run a
 micro-kernel that keeps a block of C in vector registers.
 
-    pack A, widened to 32 bits and row-major
+    pack A, widened to 32 bits
     for each panel of B's columns:
         pack the panel, widened and k-major, so that it stays in the nearest cache
         for each block of rows:
@@ -18,8 +18,8 @@ i4 is two such products, of the bytes' low nibbles and of their high ones.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from xdsl.dialects import arith, vector
 from xdsl.ir import SSAValue
@@ -30,12 +30,14 @@ from ascend_dialect.core.index import (
     all_of,
     ceil_div,
     less,
+    lower_bound,
     maximum,
     minimum,
     negate,
     round_up,
     upper_bound,
 )
+from ascend_dialect.core.layout import View
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.loops_stage import CACHE_LINE, DOT, HAS_TIME, dot_function
 from ascend_dialect.lowering.loops.builder import Builder, Pointer, Values
@@ -54,32 +56,48 @@ def _unsigned(emit: Builder, lanes: int, sources: Sequence[SSAValue]) -> SSAValu
     return emit.value(arith.XOrIOp(sources[0], emit.splat(_SIGN_BITS, I8, lanes)))
 
 
+@dataclass(frozen=True)
+class Fractals:
+    """Where the fractals of A or of B are."""
+
+    at: Callable[[Index, Index], Pointer]
+    """From a fractal's number along M or N, and along K."""
+    across: int
+    along: int
+    """The strides within one: along M or N, and along K."""
+
+
+@dataclass(frozen=True)
+class Operands:
+    buffer: Callable[[int, Element], Pointer]
+    """Gives a buffer by its number."""
+    scratch: Callable[[str, int, Element], Pointer]
+    """Gives one by its name and bytes."""
+    forwarded: Mapping[int, Fractals]
+    """By number, those that were never copied to their buffers."""
+
+
 def lower_product(
-    emit: Builder,
-    product: Product,
-    element: Element,
-    operand: Callable[[int, Element], Pointer],
-    scratch: Callable[[str, int, Element], Pointer],
-    prefetches: bool,
+    emit: Builder, product: Product, element: Element, operands: Operands, prefetches: bool
 ) -> None:
-    """`operand` gives a buffer by its number, and `scratch` one by its name and bytes."""
     if product.nibbles is None:
-        return Mmad(emit, product, element, operand, scratch).lower(prefetches)
+        return Mmad(emit, product, element, operands).lower(prefetches)
     room = emit.shared.chip.capacity(Space.L0A)
     sources = {matrix.buffer: matrix for matrix in (product.a, product.b)}
 
     def unpacked(number: int, element: Element) -> Pointer:
-        is_source = number in sources
-        return scratch(f"nibbles{number}", room, element) if is_source else operand(number, element)
+        if number in sources:
+            return operands.scratch(f"nibbles{number}", room, element)
+        return operands.buffer(number, element)
 
     second = replace(product, accumulates=1, bias=None)
     halves = (product, 4, ceil_div(product.nibbles, 2)), (second, 0, product.nibbles // 2)
     with emit.when(all_of(*(less(0, size) for size in product.sizes))):
         for half, shift, depth in halves:
             for number, matrix in sources.items():
-                at = [unpacked(number, I8), operand(number, I8)]
+                at = [unpacked(number, I8), operands.buffer(number, I8)]
                 emit_nest(emit, [Loop(matrix.extent, (1, 1))], at, _top_nibble(shift))
-            Mmad(emit, half, I8, unpacked, scratch, depth).lower(prefetches)
+            Mmad(emit, half, I8, replace(operands, buffer=unpacked), depth).lower(prefetches)
 
 
 def _top_nibble(shift: int) -> VectorBody:
@@ -95,12 +113,12 @@ class Mmad:
         emit: Builder,
         product: Product,
         element: Element,
-        operand: Callable[[int, Element], Pointer],
-        scratch: Callable[[str, int, Element], Pointer],
+        operands: Operands,
         depth: Index | None = None,
     ) -> None:
         """With `depth`, only so many of the product's K take part."""
-        self.emit, self.operand, self.scratch = emit, operand, scratch
+        self.emit, self.operand, self.scratch = emit, operands.buffer, operands.scratch
+        self.forwarded = operands.forwarded
         self.m, self.n, k = product.sizes
         self.k = k if depth is None else depth
         self.init = negate(product.accumulates)
@@ -128,19 +146,18 @@ class Mmad:
         """With `prefetches`, each block of C also gives the engine time to prefetch."""
         emit, lanes = self.emit, self.lanes
         with emit.when(all_of(*(less(0, size) for size in (self.m, self.n, self.k)))):
-            a, row_stride = self._pack_a()
-            b = self.operand(2, I32 if self.element == I8 else self.element)
-            panel = self.scratch("b_panel", self.vectors * self.deepest * lanes * 4, self.wide)
+            a, b = self._pack_a(), self._fractals(2, self.b_view.transposed())
+            byte_count = self.vectors * self.deepest * lanes * 4
+            packed = self.scratch("b_panel", byte_count, I8 if self.element == I8 else F32)
+            panel = self.scratch("b_panel", byte_count, self.wide)
             c, count = self.operand(0, self.wide), ceil_div(self.n, lanes)
             lines = self._lines_for_a_block(count) if prefetches else 0
             for first in emit.range(0, count, self.vectors, "panel"):
                 # A last panel that is too narrow computes its last vector more than once.
-                for j in emit.range(0, self.vectors, 1, "j"):
-                    to = panel + j * self.deepest * lanes
-                    self._pack_b(to, b, minimum(first + j, count - 1) * lanes)
+                self._pack_b(packed, b, first, count)
                 columns = [minimum(first + j, count - 1) * lanes for j in range(self.vectors)]
                 in_c = [c + self.c_view.offset(0, column) for column in columns]
-                self._multiply_panel(in_c, self._first_row(columns), a, row_stride, panel, lines)
+                self._multiply_panel(in_c, self._first_row(columns), a, panel, lines)
 
     def _first_row(self, columns: Sequence[Index]) -> Callable[[], Values]:
         """Emits what each row of a panel of C starts as, unless it accumulates."""
@@ -160,57 +177,75 @@ class Mmad:
     def _widening(self) -> VectorBody:
         return unchanged if self.element.size != 2 else conversion(self.element, F32)
 
-    def _pack_a(self) -> tuple[Pointer, Index]:
-        """A as a row-major matrix of 32-bit lanes, and the distance between its rows."""
+    def _fractals(self, number: int, view: View) -> Fractals:
+        """`view` has K last."""
+        if number in self.forwarded:
+            return self.forwarded[number]
+        start, c0 = self.operand(number, self.element), self.element.c0
+        return Fractals(lambda i, j: start + view.offset(i * FRACTAL_ROWS, j * c0), c0, 1)
+
+    def _pack_a(self) -> Pointer:
+        """A in 32-bit lanes, as rows of fractals that are row-major."""
         emit, element, c0, k = self.emit, self.element, self.element.c0, self.k
         tallest = round_up(max(upper_bound(self.m), 1), FRACTAL_ROWS)
-        # A fits L0A, which bounds the scratch. But a lone row is not padded to a fractal there,
-        # and the micro-kernel reads a whole block of rows.
+        # A fits L0A, which bounds the scratch. But a lone row is not padded to a fractal there.
         in_l0a = emit.shared.chip.capacity(Space.L0A) // element.size // self.group
-        most = max(in_l0a, self.rows * self.deepest)
-        row_stride = self.deepest if tallest * self.deepest <= most else self.depth
-        byte_count = 4 * min(tallest * self.deepest, most)
-        to = self.scratch("a_wide", byte_count, I8 if element == I8 else F32)
-        source, stride = self.operand(1, element), row_stride * self.group
-        function = _unsigned if element == I8 else self._widening()
-        strip = self.a_view.offset(0, c0)
-        for first in emit.range(0, self.m, FRACTAL_ROWS, "row"):
-            rows = Loop(_rows_from(first, self.m), (stride, c0))
-            start = self.a_view.offset(FRACTAL_ROWS, 0) * (first // FRACTAL_ROWS)
-            at = [to + first * stride, source + start]
-            emit_nest(emit, [Loop(k // c0, (c0, strip)), rows, Loop(c0, (1, 1))], at, function)
-            at = [at[0] + k // c0 * c0, at[1] + k // c0 * strip]
-            with emit.when(less(0, k % c0)):
-                emit_nest(emit, [rows, Loop(k % c0, (1, 1))], at, function)
-        if element != I8:
-            return to, row_stride
-        zeros = [Loop(self.m, (stride,)), Loop(-k % 4, (1,))]
-        emit_nest(emit, zeros, [to + k], constant(_SIGN_BITS, I8))
-        return self.scratch("a_wide", byte_count, I32), row_stride
+        byte_count = 4 * min(tallest * self.deepest, max(in_l0a, FRACTAL_ROWS * self.deepest))
+        packed = self.scratch("a_wide", byte_count, I8 if element == I8 else F32)
+        a, function = (
+            self._fractals(1, self.a_view),
+            _unsigned if element == I8 else self._widening(),
+        )
+        is_padded = lower_bound(self.m) > 1
+        for i in emit.range(0, ceil_div(self.m, FRACTAL_ROWS), 1, "rows"):
+            count = FRACTAL_ROWS if is_padded else _rows_from(i * FRACTAL_ROWS, self.m)
+            rows, to = (
+                Loop(count, (c0, a.across)),
+                packed + i * FRACTAL_ROWS * self.depth * self.group,
+            )
+            whole = ceil_div(k, c0) if is_padded else k // c0
+            for j in emit.range(0, whole, 1, "along"):
+                at = [to + j * FRACTAL_ROWS * c0, a.at(i, j)]
+                emit_nest(emit, [rows, Loop(c0, (1, a.along))], at, function)
+            last = to + k // c0 * FRACTAL_ROWS * c0
+            if not is_padded:
+                emit_nest(
+                    emit, [rows, Loop(k % c0, (1, a.along))], [last, a.at(i, whole)], function
+                )
+            if element == I8:
+                zeros = [Loop(count, (c0,)), Loop(-k % 4, (1,))]
+                emit_nest(emit, zeros, [last + k % c0], constant(_SIGN_BITS, I8))
+        return self.scratch("a_wide", byte_count, self.wide)
 
-    def _pack_b(self, to: Pointer, b: Pointer, column: Index) -> None:
-        """Pack one vector of B's columns, from `column` on, as `to[k][lane]`."""
-        line, lanes, group = b.element.c0, self.lanes, self.group
-        strip = self.b_view.offset(self.element.c0, 0) // group
+    def _pack_b(self, panel: Pointer, b: Fractals, first: Index, count: Index) -> None:
+        """Pack B from vector `first`, of `count` in a row, as `panel[vector][k][lane]`."""
+        emit, lanes, group, c0 = self.emit, self.lanes, self.group, self.element.c0
         loops = [
-            Loop(ceil_div(self.k, self.element.c0), (line * lanes, strip)),
-            Loop(line, (lanes, 1)),
-            Loop(lanes, (1, line)),
+            Loop(c0 // group, (lanes * group, b.along * group)),
+            Loop(lanes, (group, b.across)),
+            Loop(group, (1, b.along)),
         ]
-        emit_nest(self.emit, loops, [to, b + column * line], self._widening())
+        per_fractal = FRACTAL_ROWS // lanes
+        for along in emit.range(0, ceil_div(self.k, c0), 1, "along"):
+            for j in emit.range(0, self.vectors, 1, "j"):
+                vector = minimum(first + j, count - 1)
+                to = panel + (j * self.deepest * group + along * c0) * lanes
+                source = (
+                    b.at(vector // per_fractal, along) + vector % per_fractal * lanes * b.across
+                )
+                emit_nest(emit, loops, [to, source], self._widening())
 
     def _multiply_panel(
         self,
         columns: list[Pointer],
         first_row: Callable[[], Values],
         a: Pointer,
-        row_stride: Index,
         panel: Pointer,
         lines: Index,
     ) -> None:
         """Run the micro-kernel down one panel. `columns` are the panel's vectors in row 0 of C."""
         emit, lanes, rows = self.emit, self.lanes, range(self.rows)
-        zero = emit.splat(0, self.wide, lanes)
+        zero, line = emit.splat(0, self.wide, lanes), self.element.c0 // self.group
 
         def add_products(left: Values, step: Index, sums: Values) -> Values:
             right = [
@@ -230,8 +265,13 @@ class Mmad:
                 emit.hint(HAS_TIME, emit.index(lines))
             block = [column + (first + row) * FRACTAL_ROWS for row in rows for column in columns]
 
-            def step(k: Index, sums: Values, start: Pointer = a + first * row_stride) -> Values:
-                scalars = (emit.load_scalar(start + row * row_stride + k) for row in rows)
+            start = (
+                a + first // FRACTAL_ROWS * FRACTAL_ROWS * self.depth + first % FRACTAL_ROWS * line
+            )
+
+            def step(k: Index, sums: Values, start: Pointer = start) -> Values:
+                at = start + k // line * FRACTAL_ROWS * line + k % line
+                scalars = (emit.load_scalar(at + row * line) for row in rows)
                 return add_products([emit.broadcast(x, lanes) for x in scalars], k, sums)
 
             sums = emit.choose(

@@ -25,7 +25,7 @@ from ascend_dialect.core.index import (
     select,
     upper_bound,
 )
-from ascend_dialect.interface.loops_stage import CACHE_LINE, STREAMED_PIECE
+from ascend_dialect.interface.loops_stage import CACHE_LINE
 from ascend_dialect.lowering.loops.builder import Builder, Pointer, lanes_of
 from ascend_dialect.lowering.loops.shuffles import Bit, corners, rearrange
 
@@ -65,6 +65,12 @@ def emit_nest(
         _Nest(emit, function, lanes, streams).emit(merged(loops), pointers)
 
 
+def is_worth_streaming(size: Index) -> Index:
+    """Whether a run of so many bytes should be stored past the cache."""
+    is_lines = all_of(equal(size % CACHE_LINE, 0), at_most(_STREAMED_LINES * CACHE_LINE, size))
+    return any_of(is_lines, at_most(_STREAMED_BYTES, size))
+
+
 def iterate(
     emit: Builder, loops: Sequence[Loop], pointers: Sequence[Pointer]
 ) -> Iterator[Sequence[Pointer]]:
@@ -98,9 +104,7 @@ class _Nest:
     def _emit_runs(self, loops: Sequence[Loop], pointers: Sequence[Pointer]) -> None:
         """The last loop is contiguous."""
         emit, lanes, (*outer, run) = self.builder, self.lanes, loops
-        size = run.count * pointers[0].element.size
-        is_lines = all_of(equal(size % CACHE_LINE, 0), at_most(_STREAMED_LINES * CACHE_LINE, size))
-        streams = any_of(is_lines, at_most(_STREAMED_BYTES, size)) if self.streams else 0
+        streams = is_worth_streaming(run.count * pointers[0].element.size) if self.streams else 0
         for at in iterate(self.builder, outer, pointers):
             done = self._emit_streamed(run, at, streams)
             count, rest = run.count - done, _advanced(at, run, done)
@@ -119,12 +123,10 @@ class _Nest:
 
     def _emit_streamed(self, run: Loop, pointers: Sequence[Pointer], condition: Index) -> Index:
         """Move whole lines past the cache if `condition` holds. Returns the elements moved."""
-        line, piece = (size // pointers[0].element.size for size in (CACHE_LINE, STREAMED_PIECE))
+        line = CACHE_LINE // pointers[0].element.size
         lines = select(condition, run.count // line, 0)
         for i in self.builder.range(0, lines, 1, "line"):
-            for start in range(0, line, piece):
-                at = _advanced(pointers, run, i * line + start)
-                self._emit_vector(run, at, piece, is_streamed=True)
+            self._emit_vector(run, _advanced(pointers, run, i * line), line, is_streamed=True)
         return lines * line
 
     def _emit_vector(

@@ -6,8 +6,9 @@ whole, the same move can be done in full cache lines.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
@@ -24,6 +25,8 @@ from ascend_dialect.core.index import (
     variables_of,
 )
 from ascend_dialect.hardware.chips import Chip
+from ascend_dialect.lowering.loops.addresses import is_equal
+from ascend_dialect.lowering.loops.builder import Builder
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import U16, U32
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
@@ -40,8 +43,15 @@ class Sweep:
     offsets: Sequence[Index]
     """Into each buffer, in the first iteration."""
     counts: tuple[Index, ...] = ()
-    strides: tuple[Sequence[int], ...] = ()
+    strides: tuple[Sequence[Index], ...] = ()
     """For each loop, outermost first, and then for each buffer."""
+
+    def for_emitter(self, emit: Builder) -> Sweep:
+        """Given that another tracer found it."""
+        offsets, counts, *strides = (
+            tuple(map(emit.adopt, each)) for each in (self.offsets, self.counts, *self.strides)
+        )
+        return Sweep(self.top, offsets, counts, tuple(strides))
 
     def stream(self, stream: Stream) -> Stream:
         return replace(stream, strides=(*(s[stream.buffer] for s in self.strides), *stream.strides))
@@ -58,34 +68,39 @@ def is_defined_in(op: Operation, x: Index) -> bool:
     return any(op.is_ancestor(value.owner) for value in variables_of(x))
 
 
-def sweep_of(op: Instruction, tracer: Tracer, chip: Chip) -> Sweep:
-    sweep = Sweep(op, [tracer.trace(offset) for offset in op.offsets])
-    if not _is_alone(op) or op.roles != ("dst", "src") or not _are_apart(tracer, *op.buffers):
-        return sweep
-    fields = tracer.fields(op)
-    if not all(isinstance(step, Step) for step in op.steps(fields, chip)):
-        return sweep
-    steps = [
-        s
-        for s in op.steps(fields, chip)
-        if isinstance(s, Step) and all(upper_bound(n) > 0 for n in s.counts)
-    ]
+def sweeps_of(op: Instruction, tracer: Tracer) -> Iterator[Sweep]:
+    """The instruction alone, and then with each further loop that only repeats it."""
+    sweep: Sweep | None = Sweep(op, [tracer.trace(offset) for offset in op.offsets])
+    yield sweep
+    if not _is_alone(op):
+        return
     places = [tracer.place(buffer) for buffer in op.buffers]
     fixed = [
         *map(tracer.trace, op.fields.values()),
         *(x for place in places for x in (place.slot, place.byte_offset)),
     ]
-    is_plain = all(
-        s.bits is None and all((x.width or x.element) is None for x in s.streams) for s in steps
-    )
-    while len(steps) == 1 and is_plain and _is_alone(sweep.top):
-        wider = _widened(sweep, tracer)
-        if wider is None or not _writes_once(wider.step(steps[0])):
-            break
-        if any(is_defined_in(wider.top, x) for x in (*fixed, *wider.offsets, *wider.counts)):
-            break
-        sweep = wider
-    return sweep
+    while _is_alone(sweep.top) and (sweep := _widened(sweep, tracer)) is not None:
+        own = *sweep.offsets, *sweep.counts, *(x for strides in sweep.strides for x in strides)
+        if any(is_defined_in(sweep.top, x) for x in (*fixed, *own)):
+            return
+        yield sweep
+
+
+def sweep_of(op: Instruction, tracer: Tracer, chip: Chip) -> Sweep:
+    """The widest sweep of a copy whose elements may be moved in any order."""
+    sweep, *wider = sweeps_of(op, tracer)
+    if not wider or op.roles != ("dst", "src") or not _are_apart(tracer, *op.buffers):
+        return sweep
+    steps = [step for step in op.steps(tracer.fields(op), chip) if not is_empty(step)]
+    if len(steps) != 1 or not isinstance(step := steps[0], Step) or step.bits is not None:
+        return sweep
+    if any((stream.width or stream.element) is not None for stream in step.streams):
+        return sweep
+    return [sweep, *takewhile(lambda x: writes_once(x.step(step)), wider)][-1]
+
+
+def is_empty(step: object) -> bool:
+    return isinstance(step, Step) and any(upper_bound(count) <= 0 for count in step.counts)
 
 
 def _is_alone(op: Operation) -> bool:
@@ -115,13 +130,13 @@ def _widened(sweep: Sweep, tracer: Tracer) -> Sweep | None:
     start, stop, step = map(tracer.trace, (loop.lb, loop.ub, loop.step))
     if not isinstance(step, int) or step < 1 or lower_bound(start) < 0 or upper_bound(stop) > U16:
         return None
-    strides: list[int] = []
+    strides: list[Index] = []
     offsets = [substitute(offset, {counter: start}) for offset in sweep.offsets]
     for offset, first in zip(sweep.offsets, offsets):
         stride = substitute(offset, {counter: start + 1}) - first
-        if not isinstance(stride, int) or not 0 <= stride * step <= U32:
+        if lower_bound(stride) < 0 or upper_bound(stride) * step > U32:
             return None
-        if offset != first + (tracer.trace(counter) - start) * stride:
+        if not is_equal(offset, first + (tracer.trace(counter) - start) * stride):
             return None
         strides.append(stride * step)
     span = stop - start if lower_bound(stop) >= 0 else maximum(stop, 0) - start
@@ -129,7 +144,7 @@ def _widened(sweep: Sweep, tracer: Tracer) -> Sweep | None:
     return Sweep(loop, offsets, (count, *sweep.counts), (strides, *sweep.strides))
 
 
-def _writes_once(step: Step) -> bool:
+def writes_once(step: Step) -> bool:
     """Whether no element is written twice, so that the order does not matter."""
     axes = [(n, stride) for n, stride in zip(step.counts, step.streams[0].strides) if n != 1]
     strides = [stride for _, stride in axes if isinstance(stride, int)]

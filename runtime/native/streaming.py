@@ -66,13 +66,11 @@ class PrefetchQueue:
 
     def prefetch_for(self, byte_count: int) -> None:
         """Account for a store of `byte_count`, and emit one prefetch for each line stored."""
-        w, self._stored = self.w, self._stored + byte_count
-        if self._stored < CACHE_LINE:
-            return
-        self._stored = 0
-        taken = w.read(self.taken)
-        with w.when(w.compare("ult", taken, w.read(self.length))):
-            self._take(taken, _NEAREST_CACHE)
+        w, (lines, self._stored) = self.w, divmod(self._stored + byte_count, CACHE_LINE)
+        for _ in range(lines):
+            taken = w.read(self.taken)
+            with w.when(w.compare("ult", taken, w.read(self.length))):
+                self._take(taken, _NEAREST_CACHE)
 
     def prefetch(self, lines: Value) -> None:
         w, test, body, after = self.w, self.w.label(), self.w.label(), self.w.label()
@@ -110,7 +108,12 @@ def stream(
     )
     w.begin(bypass)
     # An opaque copy of the address keeps LLVM from merging the two stores into a plain one.
-    w.line(f"store {value}, {w.opaque(address)}, align {STREAMED_PIECE}, !nontemporal !{{i32 1}}")
+    target, lanes = w.opaque(address), value.type.lanes
+    step = STREAMED_PIECE * 8 // value.type.bits
+    for first in range(0, lanes, step):
+        piece = w.shuffle(value, value, range(first, min(first + step, lanes)))
+        at = w.offset(target, first * value.type.bits // 8)
+        w.line(f"store {piece}, {at}, align {STREAMED_PIECE}, !nontemporal !{{i32 1}}")
     w.jump(after)
     w.begin(plain)
     w.store(value, address)
