@@ -15,11 +15,11 @@ def tensor(shape: Sequence[object], element: str, layout: str = "") -> str:
     return f"tensor<{''.join(f'{size}x' for size in shape)}{element}{encoding}>"
 
 
-def program(op: str, inputs: Sequence[str], result: str) -> str:
+def program(op: str, inputs: Sequence[str], result: str, clauses: str = "") -> str:
     names = [f"%x{number}" for number in range(len(inputs))]
     return f"""
 func.func @f({", ".join(f"{name}: {type}" for name, type in zip(names, inputs))}) -> {result} {{
-  %y = ascend.{op} {", ".join(names)} : ({", ".join(inputs)}) -> {result}
+  %y = ascend.{op} {", ".join(names)} {clauses} : ({", ".join(inputs)}) -> {result}
   return %y : {result}
 }}"""
 

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from ascend_dialect import KernelError, parse
-from ascend_dialect.lowering import lower
 from ascend_dialect.lowering.loops import kernel as kernel_lowering
 from ascend_dialect.runtime import Interpreter, NativeEngine
 from support import reference
@@ -188,21 +187,23 @@ def drawn_instruction(draw, depth):
         draw.choice([count, count, "%n" if count == 256 else count]),
         64 * draw.randrange(12),
     )
-    rows = f"%r = arith.muli %i{depth}, %c128 : index"
+    binary, blocks = draw.choice(["vadd", "vsub", "vmax"]), f"blocks = {count // 8}"
+    rows = f"scf.for %i{depth} = %c0 to %c2 step %c1 {{ %r = arith.muli %i{depth}, %c128 : index"
+    narrow = f"ascend.vcast %half, {at[x]} count = {count}"
     forms = [
-        (4, f"ascend.data_copy {at[to]}, %{draw.choice('xxy')}[{gm}] blocks = {count // 8}"),
-        (3, f"ascend.data_copy %y[{gm}], {at[x]} blocks = {count // 8}"),
-        (5, f"ascend.v{draw.choice(['add', 'sub', 'max'])} {at[to]}, {at[x]}, {at[y]} count = {length}"),
+        (4, f"ascend.data_copy {at[to]}, %{draw.choice('xxy')}[{gm}] {blocks}"),
+        (3, f"ascend.data_copy %y[{gm}], {at[x]} {blocks}"),
+        (5, f"ascend.{binary} {at[to]}, {at[x]}, {at[y]} count = {length}"),
         (3, f"ascend.vmuls {at[to]}, {at[x]} count = {length}, scalar = -0.75"),
         (1, f"ascend.duplicate {at[to]} count = {length}, bits = {0x3F800000 + gm}"),
-        (1, f"ascend.vcast %half, {at[x]} count = {count} ascend.vcast {at[to]}, %half count = {count}"),
+        (1, f"{narrow} ascend.vcast {at[to]}, %half count = {count}"),
         (1, f"ascend.brcb %{to}, %{other} repeat = 4"),
         (1, f"ascend.vadd %{to}, %{other}, %{to} count = 64, repeat = 4, lhs_stride = 8"),
         (1, f"ascend.vsub broadcast %{to}, %{to}, %{other} count = 256"),
         (1, f"ascend.whole_reduce_max %{to}, %{other} count = 64, repeat = 4, src_stride = 8"),
         (1, f"ascend.data_copy %{to}, %{other} count = 4, blocks = 2, src_gap = 6"),
-        (1, f"scf.for %i{depth} = %c0 to %c2 step %c1 {{ {rows} ascend.vadd %{to}[%r], %{x}[%r], %{other} count = 128 }}"),
-    ]  # fmt: skip
+        (1, f"{rows} ascend.vadd %{to}[%r], %{x}[%r], %{other} count = 128 }}"),
+    ]
     if depth < 2 and draw.random() < 0.1:
         head = draw.choice(
             [f"scf.for %i{depth} = %c0 to %c2 step %c1", "scf.if %yes", "scf.if %no"]
@@ -233,18 +234,26 @@ def test_a_drawn_kernel_gives_what_the_interpreter_gives(seed):
     assert_same_as_interpreted(module, reference.random(RNG, 1024, "f32"), cpu=cpu)
 
 
-SHIFT = "ascend.data_copy %a, %x blocks = 32 ascend.data_copy %y[64], %a blocks = 32"
+SHIFT = """
+func.func @shift(%x: memref<1024xf32>, %y: memref<1024xf32>) attributes {ascend.kernel = "vector"} {
+  %a = ascend.alloc at 0 : memref<256xf32, #ascend.space<ub>>
+  ascend.data_copy %a, %x blocks = 32
+  ascend.data_copy %y[64], %a blocks = 32
+  return
+}
+func.func @f(%x: memref<1024xf32>, %y: memref<1024xf32>) {
+  ascend.launch @shift(%x, %y)
+  ascend.launch @shift(SOURCE, %y)
+  return
+}"""
 
 
-def test_a_host_may_pass_one_buffer_as_two_arguments(dropped):
-    module = on_tiles(SHIFT)
+@pytest.mark.parametrize(("source", "expected"), [("%x", ["data_copy"]), ("%y", [])])
+def test_a_host_may_pass_one_buffer_as_two_arguments(source, expected, dropped):
     x = reference.random(RNG, 1024, "f32")
-    assert_same_as_interpreted(module, x)
-    assert dropped == ["data_copy"]
-    text = str(lower(module, "instructions"))
-    launch = next(line for line in text.splitlines() if "ascend.launch" in line)
-    twice = parse(text.replace(launch, f"{launch}\n{launch.replace('(%x,', '(%y,')}"))
-    np.testing.assert_array_equal(NativeEngine(twice).call("f", x)[128:320], x[:192])
+    y = NativeEngine(parse(SHIFT.replace("SOURCE", source))).call("f", x)
+    np.testing.assert_array_equal(y[128:320], x[:192] if source == "%y" else x[64:256])
+    assert dropped == expected
 
 
 def on_the_cube(body, between=""):
@@ -282,18 +291,26 @@ BOTH = fill("first", "%a[1024]") + fill("second", "%a")
 B_ALONE = "data_copy load_data load_data"
 CUBE_CASES = {
     "slots that are filled alike": (BOTH, "", f"{B_ALONE} nd2nz nd2nz"),
-    "a slot that is filled again": (BOTH + fill("first", "%a[512]"), "", f"{B_ALONE} nd2nz nd2nz nd2nz"),
+    "a slot that is filled again": (
+        BOTH + fill("first", "%a[512]"),
+        "",
+        f"{B_ALONE} nd2nz nd2nz nd2nz",
+    ),
     "a slot that keeps some old rows": (BOTH + fill("first", "%a[512]", rows=20), "", B_ALONE),
     "two strides": (fill("first", "%a") + fill("second", "%a", stride=64), "", B_ALONE),
     "two arguments": (fill("first", "%a") + fill("second", "%b"), "", B_ALONE),
-    "a source that the kernel writes": (fill("first", "%y") + fill("second", "%y[512]"), "", B_ALONE),
+    "a source that the kernel writes": (
+        fill("first", "%y") + fill("second", "%y[512]"),
+        "",
+        B_ALONE,
+    ),
     "L1 overwritten before the Mmad": (BOTH, fill("slot", "%a[256]"), "data_copy load_data"),
     "L0 partly overwritten before the Mmad": (
         BOTH,
         "ascend.load_data %a_l0[256], %first repeat = 1",
         "data_copy load_data",
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("case", CUBE_CASES)
