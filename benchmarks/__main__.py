@@ -10,6 +10,8 @@ GROUPS = (
     "integer",
     "transpose",
     "gather",
+    "rows",
+    "attention",
     "compiler",
     "growth",
     "scaling",
