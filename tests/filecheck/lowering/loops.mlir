@@ -3,7 +3,8 @@
 // RUN: ascend-opt %s --split-input-file -p 'convert-ascend-to-loops{vector_width=128}' \
 // RUN:   | filecheck %s --check-prefix NARROW
 
-// Buffers become bytes, the grid becomes an scf.parallel, and flags go.
+// Buffers become bytes, the grid becomes an scf.parallel, and flags go. The first copy is forwarded
+// into the second, so the tile is never stored.
 func.func @copy(%x: memref<512xf16>, %y: memref<512xf16>)
     attributes {ascend.kernel = "vector", ascend.blocks = 2} {
   %c256 = arith.constant 256 : index
@@ -25,22 +26,22 @@ func.func @copy(%x: memref<512xf16>, %y: memref<512xf16>)
 // CHECK-NEXT:   (%[[BLOCK:\w+]]: index):
 // CHECK-NEXT:     func.call @copy_kernel_block(%x, %y, %[[BLOCK]], %blocks, %threads, %key)
 // CHECK:      func.func private @copy_kernel_block(
-// CHECK:        %[[UB:\w+]] = memref.alloca() {alignment = 64 : i64} : memref<576xi8>
+// CHECK-NOT:    memref.alloca
 // CHECK:        %[[AT:\w+]] = arith.muli %block, %c256
 // CHECK:        func.call @ascend_fault
-// CHECK:        %[[TILE:\w+]] = memref.view %[[UB]][%c64][%{{\w+}}] : memref<576xi8> to memref<?xi16>
-// CHECK-NEXT:   %[[FROM:\w+]] = memref.view %x[%c0][%c512] : memref<?xi8> to memref<?xi16>
-// CHECK-NEXT:   scf.for %[[V:\w+]] = %c0 to %c8 step %c1 {
-// CHECK-NEXT:     %[[I:\w+]] = arith.muli %[[V]], %c32
+// CHECK:        %[[FROM:\w+]] = memref.view %x[%c0][%c512] : memref<?xi8> to memref<?xi16>
+// CHECK-NEXT:   %[[TO:\w+]] = memref.view %y[%c0][%c512] : memref<?xi8> to memref<?xi16>
+// CHECK-NEXT:   scf.for %[[V:\w+]] = %c0 to %c4 step %c1 {
+// CHECK-NEXT:     %[[I:\w+]] = arith.muli %[[V]], %c64
 // CHECK-NEXT:     %[[J:\w+]] = arith.addi %[[AT]], %[[I]]
-// CHECK-NEXT:     %[[DATA:\w+]] = vector.load %[[FROM]][%[[J]]] : memref<?xi16>, vector<32xi16>
-// CHECK-NEXT:     vector.store %[[DATA]], %[[TILE]][%[[I]]]
+// CHECK-NEXT:     %[[DATA:\w+]] = vector.load %[[FROM]][%[[J]]] : memref<?xi16>, vector<64xi16>
+// CHECK-NEXT:     vector.store %[[DATA]], %[[TO]][%[[J]]]
 // CHECK-NOT:    _flag
 // CHECK:      func.func private @ascend_fault(index, index, index, index, index, index)
 // CHECK-SAME:   "data_copy reads bytes {} to {} of x, which has {}"
 
 // NARROW:     func.func private @copy_kernel_block(
-// NARROW:       vector.load {{.*}} vector<8xi16>
+// NARROW:       vector.load {{.*}} vector<16xi16>
 
 // -----
 
@@ -125,7 +126,7 @@ builtin.module attributes {ascend.chip = "950"} {
 // CHECK:      func.func private @simt_kernel_block(
 // CHECK:        scf.for %thread =
 // CHECK:          func.call @ascend_will_read(%x, %{{\w+}}, %c16384)
-// CHECK:          vector.store {{.*}} {nontemporal = true} : memref<?xi32>, vector<4xi32>
+// CHECK:          vector.store {{.*}} {nontemporal = true} : memref<?xi32>, vector<16xi32>
 // CHECK:      func.func private @ascend_will_read(
 // CHECK-NEXT:   func.return
 
