@@ -20,7 +20,6 @@ from ascend_dialect.core.axes import StridedAxis, merged
 from ascend_dialect.core.index import (
     Atom,
     Index,
-    is_multiple,
     known_divisor,
     linear,
     lower_bound,
@@ -54,15 +53,12 @@ class Addresses:
     def split(self, radix: Index) -> tuple[Addresses, Addresses] | None:
         """The quotients and the remainders; None if a carry would depend on the base."""
         base, offsets = self.base, self.offsets
-        if isinstance(radix, int) and is_multiple(base, radix):
-            high, low = zip(*(divmod(x, radix) for x in offsets))
-            return Addresses(base // radix, high), Addresses(0, low)
         unit = gcd(known_divisor(base), known_divisor(radix))
-        if max(offsets) >= unit:
+        high, low = zip(*(divmod(x, radix) if isinstance(radix, int) else (0, x) for x in offsets))
+        if max(low) >= unit:
             return None
         units, per_digit = base // unit, maximum(radix // unit, 1)
-        high = Addresses(units // per_digit, (0,) * len(offsets))
-        return high, Addresses(units % per_digit * unit, offsets)
+        return Addresses(units // per_digit, high), Addresses(units % per_digit * unit, low)
 
     def through(self, axes: Sequence[StridedAxis[Index]]) -> Addresses | None:
         """From positions among `axes`, outermost first, to addresses by their last strides."""

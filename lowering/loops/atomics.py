@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import IntegerAttr, i64
 
-from ascend_dialect.core.axes import axes_of, merged
-from ascend_dialect.core.elements import Element
+from ascend_dialect.core.axes import merged
 from ascend_dialect.hardware.functions import COPY
 from ascend_dialect.interface.loops_stage import ATOMIC_KINDS, CACHE_LINE
 from ascend_dialect.lowering.loops import elementwise
-from ascend_dialect.lowering.loops.builder import Builder, Pointer
-from ascend_dialect.lowering.loops.nests import iterate
+from ascend_dialect.lowering.loops.builder import Builder, Pointer, Scratch
+from ascend_dialect.lowering.loops.nests import iterate, loops_of
 from ascend_dialect.ops.instructions.atomics import Update
 from ascend_dialect.ops.instructions.steps import Step
 
@@ -23,14 +22,14 @@ def emit_atomic(
     step: Step,
     pointers: Sequence[Pointer],
     arguments: Sequence[elementwise.Argument],
-    scratch: Callable[[str, int, Element], Pointer],
+    scratch: Scratch,
 ) -> None:
     """`pointers` are those of the step's streams, and `arguments` describe its sources."""
     update, element = step.function, pointers[0].element
     assert isinstance(update, Update)
     on_floats, on_integers = update.combine.upstream
     kind = IntegerAttr(ATOMIC_KINDS[on_floats if element.is_float else on_integers], i64)
-    loops = merged(axes_of(step.counts, *(stream.strides for stream in step.streams)))
+    loops = merged(loops_of(step))
     for target, _, *sources in iterate(emit, loops, pointers):
         if update.incoming is COPY:
             (incoming,) = sources

@@ -81,6 +81,10 @@ class Pointer:
         return replace(self, offset=self.offset + distance)
 
 
+Scratch = Callable[[str, int, Element], Pointer]
+"""Gives a buffer of the thread's own, by its name and its bytes."""
+
+
 @cache
 def vector_of(element: Element, lanes: int) -> VectorType[Attribute]:
     return VectorType(scalar_type(element), [lanes])

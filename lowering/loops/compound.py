@@ -13,12 +13,12 @@ from ascend_dialect.builder.emitter import Carried
 from ascend_dialect.core.axes import axes_of
 from ascend_dialect.core.elements import UI8, UI32, Element
 from ascend_dialect.core.index import Index, ceil_div, equal, upper_bound
-from ascend_dialect.lowering.loops.builder import Builder, Pointer, clamp
+from ascend_dialect.lowering.loops.builder import Builder, Pointer, Scratch, clamp
 from ascend_dialect.lowering.loops.elementwise import Argument
 from ascend_dialect.lowering.loops.lanes import VectorLanes
 from ascend_dialect.lowering.loops.masks import enabled_windows
-from ascend_dialect.lowering.loops.nests import emit_nest, iterate
-from ascend_dialect.lowering.loops.reductions import Scratch, emit_fold
+from ascend_dialect.lowering.loops.nests import emit_nest, iterate, loops_of
+from ascend_dialect.lowering.loops.reductions import emit_fold
 from ascend_dialect.ops.instructions.compound_steps import (
     Bits,
     Compaction,
@@ -87,7 +87,7 @@ def _permute(step: Step, operands: Operands, scratch: Scratch) -> None:
     count = upper_bound(read.end - read.stream.offset)
     staged = scratch("permuted", count * source.element.size, source.element)
     emit_nest(emit, axes_of([count], [1], [1]), [staged, source])
-    emit_nest(emit, axes_of(step.counts, *(x.strides for x in step.streams)), [target, staged])
+    emit_nest(emit, loops_of(step), [target, staged])
 
 
 def _ramp(step: Ramp, operands: Operands, scratch: Scratch) -> None:
@@ -126,7 +126,7 @@ def _look_up(step: Lookup, operands: Operands) -> None:
     for part in map(step.walk.within, enabled_windows(emit, step.walk)):
         _, table, words = part.streams
         outer = len(part.counts) - (words.strides[-1] == 0)
-        axes = axes_of(part.counts, *(stream.strides for stream in part.streams))
+        axes = loops_of(part)
         pointers = operands.pointers(part, as_bits=True)
         for to, source, word in iterate(emit, axes[:outer], pointers):
             offset = clamp(emit.as_index(emit.load_scalar(word), UI32, "offset"), 0, (1 << 32) - 1)

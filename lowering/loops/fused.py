@@ -9,13 +9,12 @@ from xdsl.ir import SSAValue
 from ascend_dialect.core.elements import I64, Element
 from ascend_dialect.core.index import Index, is_multiple, less, upper_bound
 from ascend_dialect.hardware.functions import COPY
-from ascend_dialect.lowering.loops.builder import Builder, Pointer, Values, clamp
+from ascend_dialect.lowering.loops.builder import Builder, Pointer, Scratch, Values, clamp
 from ascend_dialect.lowering.loops.elementwise import applying, arguments_of
 from ascend_dialect.lowering.loops.function import FunctionLowering
 from ascend_dialect.lowering.loops.lanes import VectorLanes
 from ascend_dialect.lowering.loops.mmad import Fractals
 from ascend_dialect.lowering.loops.nests import is_worth_streaming
-from ascend_dialect.lowering.loops.reductions import Scratch
 from ascend_dialect.lowering.loops.stages import Load, Node, Packing, Slot, Stage, VectorLoop
 
 Counters = Mapping[str, Index]

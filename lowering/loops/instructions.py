@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from xdsl.rewriter import InsertPoint
 
-from ascend_dialect.core.axes import axes_of
 from ascend_dialect.core.elements import I8, Element
 from ascend_dialect.core.index import Index, all_of, any_of, at_most, less, negate, upper_bound
 from ascend_dialect.core.packing import spread_type
@@ -17,17 +16,17 @@ from ascend_dialect.hardware.functions import COPY, UNDEFINE
 from ascend_dialect.interface.loops_stage import LARGE_BYTES
 from ascend_dialect.lowering.loops import elementwise
 from ascend_dialect.lowering.loops.atomics import emit_atomic
-from ascend_dialect.lowering.loops.builder import Pointer, clamp
+from ascend_dialect.lowering.loops.builder import Pointer, Scratch, clamp
 from ascend_dialect.lowering.loops.compound import check_compound, lower_compound
 from ascend_dialect.lowering.loops.function import MAX_BYTES, FunctionLowering
 from ascend_dialect.lowering.loops.fused import emit_deferred, emit_fused, fractals_of
 from ascend_dialect.lowering.loops.lookahead import Lookahead
 from ascend_dialect.lowering.loops.masks import enabled_parts, enabled_windows
 from ascend_dialect.lowering.loops.mmad import Operands, lower_product
-from ascend_dialect.lowering.loops.nests import emit_nest, unchanged
+from ascend_dialect.lowering.loops.nests import emit_nest, loops_of, unchanged
 from ascend_dialect.lowering.loops.packed import emit_pack, emit_spread
 from ascend_dialect.lowering.loops.plan import Plan
-from ascend_dialect.lowering.loops.reductions import Scratch, emit_reduction
+from ascend_dialect.lowering.loops.reductions import emit_reduction
 from ascend_dialect.lowering.loops.sweeps import Sweep, sweep_of
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.compound_steps import CompoundStep
@@ -41,7 +40,7 @@ def lower_instruction(
     function: FunctionLowering,
     plan: Plan,
     lookahead: Lookahead,
-    scratch: Callable[[str, int, Element], Pointer],
+    scratch: Scratch,
 ) -> None:
     emit, chip = function.emit, function.shared.chip
     loop = plan.loops.get(op)
@@ -180,9 +179,8 @@ class _InstructionLowering:
         if is_move and (value := arguments[0][1]) is not None and set(step.counts) == {1}:
             return emit.store_scalar(pointers[0], value)
         body = elementwise.applying(step.function, arguments, pointers[0].element)
-        loops = axes_of(step.counts, *(stream.strides for stream in step.streams))
         is_copy = is_move and len(pointers) == 2
-        emit_nest(emit, loops, pointers, unchanged if is_copy else body, self.streams)
+        emit_nest(emit, loops_of(step), pointers, unchanged if is_copy else body, self.streams)
 
     def atomic(self, step: Step, scratch: Scratch) -> None:
         if all(upper_bound(count) > 0 for count in step.counts):

@@ -175,6 +175,12 @@ class Lookahead:
         size = step.streams[1].element_among(read.elements).size
         axes = [Loop(n, (stride,)) for n, stride in zip(step.counts, step.streams[1].strides)]
         *outer, run = merged(axes) or [Loop(1, (1,))]
+        while (
+            outer and run.strides == (1,) and upper_bound(outer[-1].strides[0]) * size <= CACHE_LINE
+        ):
+            # Gaps within a cache line are fetched anyway.
+            count, (stride,) = outer.pop()
+            run = Loop((count - 1) * stride + run.count, (1,))
         is_short = upper_bound(run.count) * size < CACHE_LINE and read.spaces[0] is not Space.GM
         if run.strides != (1,) or is_short:
             return

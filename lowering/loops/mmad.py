@@ -1,11 +1,14 @@
 """Mmad as a register-blocked GEMM, in the manner of BLIS: pack both operands, then run a
 micro-kernel that keeps a block of C in vector registers.
 
-    pack A, widened to 32 bits
-    for each panel of B's columns:
-        pack the panel, widened and k-major, so that it stays in the nearest cache
+    pack the first panel of B's columns, widened to 32 bits and k-major
+    for each panel:
         for each block of rows:
+            in the first panel, pack these rows of A
+            pack a share of the next panel
             for each k:  C block += broadcast(A[rows, k]) * panel[k]
+
+Packing waits for memory and multiplying does not, so in small pieces the CPU overlaps the two.
 
 For example, an f16 Mmad with m = 32 and n = 96 on 32-byte vectors has 8 lanes. A block of C is 4
 rows by 3 vectors, so 12 registers, and there are 4 panels of 24 columns, each met by 8 blocks.
@@ -29,6 +32,8 @@ from ascend_dialect.core.index import (
     Index,
     all_of,
     ceil_div,
+    equal,
+    is_multiple,
     less,
     lower_bound,
     maximum,
@@ -40,11 +45,11 @@ from ascend_dialect.core.index import (
 from ascend_dialect.core.layout import View
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.loops_stage import CACHE_LINE, DOT, HAS_TIME, dot_function
-from ascend_dialect.lowering.loops.builder import Builder, Pointer, Values
+from ascend_dialect.lowering.loops.builder import Builder, Pointer, Scratch, Values
 from ascend_dialect.lowering.loops.elementwise import constant, conversion
 from ascend_dialect.lowering.loops.lanes import VectorLanes
 from ascend_dialect.lowering.loops.nests import Loop, VectorBody, emit_nest, unchanged
-from ascend_dialect.ops.instructions.steps import Product
+from ascend_dialect.ops.instructions.steps import Matrix, Product
 
 _ROWS = {16: 4, 32: 4, 64: 8}
 """Rows in a block of C, by bytes in a vector. CPUs with 64-byte vectors have 32 registers."""
@@ -66,13 +71,16 @@ class Fractals:
     along: int
     """The strides within one: along M or N, and along K."""
 
+    def line(self, position: Index, along: Index) -> Pointer:
+        """Where a row of A, or a column of B, starts in fractal number `along` of K."""
+        return self.at(position // FRACTAL_ROWS, along) + position % FRACTAL_ROWS * self.across
+
 
 @dataclass(frozen=True)
 class Operands:
     buffer: Callable[[int, Element], Pointer]
     """Gives a buffer by its number."""
-    scratch: Callable[[str, int, Element], Pointer]
-    """Gives one by its name and bytes."""
+    scratch: Scratch
     forwarded: Mapping[int, Fractals]
     """By number, those that were never copied to their buffers."""
 
@@ -118,20 +126,15 @@ class Mmad:
     ) -> None:
         """With `depth`, only so many of the product's K take part."""
         self.emit, self.operand, self.scratch = emit, operands.buffer, operands.scratch
-        self.forwarded = operands.forwarded
         self.m, self.n, k = product.sizes
         self.k = k if depth is None else depth
-        self.init = negate(product.accumulates)
-        self.c_view, self.a_view, self.b_view = product.c.view, product.a.view, product.b.view
-        self.bias, self.element = product.bias, element
+        self.product, self.element, self.forwarded = product, element, operands.forwarded
         self.wide = ACCUMULATORS[self.element]
         self.lanes = emit.lanes(self.wide)
-        self.rows, widest = (
-            _ROWS[emit.shared.vector_bytes],
-            ceil_div(upper_bound(self.n), self.lanes),
-        )
+        self.rows, self.columns = _ROWS[emit.shared.vector_bytes], ceil_div(self.n, self.lanes)
+        """The height of a block of C, and the width of all of C in vectors."""
         has_room = self.element != I8 and emit.shared.vector_bytes > 16
-        self.vectors = 3 if has_room and widest % 3 == 0 else 2
+        self.vectors = 3 if has_room and upper_bound(self.columns) % 3 == 0 else 2
         """The width of a block of C, and so of a panel of B, in vectors."""
         self.group = 4 if self.element == I8 else 1
         """How many consecutive values of k share a 32-bit lane."""
@@ -144,152 +147,165 @@ class Mmad:
 
     def lower(self, prefetches: bool) -> None:
         """With `prefetches`, each block of C also gives the engine time to prefetch."""
-        emit, lanes = self.emit, self.lanes
+        emit, product = self.emit, self.product
         with emit.when(all_of(*(less(0, size) for size in (self.m, self.n, self.k)))):
-            a, b = self._pack_a(), self._fractals(2, self.b_view.transposed())
-            byte_count = self.vectors * self.deepest * lanes * 4
-            packed = self.scratch("b_panel", byte_count, I8 if self.element == I8 else F32)
-            panel = self.scratch("b_panel", byte_count, self.wide)
-            c, count = self.operand(0, self.wide), ceil_div(self.n, lanes)
-            lines = self._lines_for_a_block(count) if prefetches else 0
-            for first in emit.range(0, count, self.vectors, "panel"):
-                # A last panel that is too narrow computes its last vector more than once.
-                self._pack_b(packed, b, first, count)
-                columns = [minimum(first + j, count - 1) * lanes for j in range(self.vectors)]
-                in_c = [c + self.c_view.offset(0, column) for column in columns]
-                self._multiply_panel(in_c, self._first_row(columns), a, panel, lines)
+            a, b = (
+                self._fractals(product.a, product.a.view),
+                self._fractals(product.b, product.b.view.transposed()),
+            )
+            panels, blocks = ceil_div(self.columns, self.vectors), ceil_div(self.m, self.rows)
+            fractals = ceil_div(self.k, self.element.c0)
+            share = ceil_div(fractals, maximum(blocks, 1))
+            lines = ceil_div(self._lines_to_prefetch(), maximum(panels * blocks, 1))
+            self._pack_b(b, 0, 0, fractals)
+            for panel in emit.range(0, panels, 1, "panel"):
+                multiply = self._micro_kernel(panel)
+                for block in emit.range(0, blocks, 1, "block"):
+                    if prefetches:
+                        emit.hint(HAS_TIME, emit.index(lines))
+                    with emit.when(equal(panel, 0)):
+                        self._pack_a(a, block * self.rows)
+                    if (has_next := less(panel + 1, panels)) != 0:
+                        with emit.when(has_next):
+                            first = block * share
+                            self._pack_b(
+                                b,
+                                minimum(panel + 1, panels - 1),
+                                first,
+                                minimum(first + share, fractals),
+                            )
+                    multiply(block * self.rows)
 
-    def _first_row(self, columns: Sequence[Index]) -> Callable[[], Values]:
-        """Emits what each row of a panel of C starts as, unless it accumulates."""
-        emit, lanes = self.emit, self.lanes
-        if self.bias is None:
-            zero = emit.splat(0, self.wide, lanes)
-            return lambda: [zero] * len(columns)
-        bias = self.operand(self.bias.buffer, self.wide)
-        return lambda: [emit.load(bias + column, lanes) for column in columns]
+    def _lines_to_prefetch(self) -> Index:
+        """Twice as many as the operands have."""
+        return (self.m + self.n) * self.k * self.element.size * 2 // CACHE_LINE
 
-    def _lines_for_a_block(self, columns: Index) -> Index:
-        """Cache lines that each block of C may prefetch. Together they cover twice the operands."""
-        lines = (self.m + self.n) * self.k * self.element.size * 2 // CACHE_LINE
-        blocks = ceil_div(self.m, self.rows) * ceil_div(columns, self.vectors)
-        return ceil_div(lines, maximum(blocks, 1))
+    def _fractals(self, matrix: Matrix, view: View) -> Fractals:
+        """`view` has K last."""
+        if matrix.buffer in self.forwarded:
+            return self.forwarded[matrix.buffer]
+        start, c0 = self.operand(matrix.buffer, self.element), self.element.c0
+        return Fractals(lambda i, j: start + view.offset(i * FRACTAL_ROWS, j * c0), c0, 1)
+
+    def _column(self, panel: Index, vector: Index) -> Index:
+        """Where a vector of a panel starts. A last panel that is too narrow repeats its last."""
+        number = panel * self.vectors + vector
+        if not is_multiple(self.columns, self.vectors):
+            number = minimum(number, self.columns - 1)
+        return number * self.lanes
+
+    # Packing
+
+    @property
+    def _packed_type(self) -> Element:
+        return I8 if self.element == I8 else F32
 
     def _widening(self) -> VectorBody:
         return unchanged if self.element.size != 2 else conversion(self.element, F32)
 
-    def _fractals(self, number: int, view: View) -> Fractals:
-        """`view` has K last."""
-        if number in self.forwarded:
-            return self.forwarded[number]
-        start, c0 = self.operand(number, self.element), self.element.c0
-        return Fractals(lambda i, j: start + view.offset(i * FRACTAL_ROWS, j * c0), c0, 1)
-
-    def _pack_a(self) -> Pointer:
-        """A in 32-bit lanes, as rows of fractals that are row-major."""
-        emit, element, c0, k = self.emit, self.element, self.element.c0, self.k
+    def _packed_rows(self, first: Index, element: Element) -> Pointer:
+        """The block of A from row `first`, as `[fractal along K][row][k]`."""
         tallest = round_up(max(upper_bound(self.m), 1), FRACTAL_ROWS)
         # A fits L0A, which bounds the scratch. But a lone row is not padded to a fractal there.
-        in_l0a = emit.shared.chip.capacity(Space.L0A) // element.size // self.group
+        in_l0a = self.emit.shared.chip.capacity(Space.L0A) // self.element.size // self.group
         byte_count = 4 * min(tallest * self.deepest, max(in_l0a, FRACTAL_ROWS * self.deepest))
-        packed = self.scratch("a_wide", byte_count, I8 if element == I8 else F32)
-        a, function = (
-            self._fractals(1, self.a_view),
-            _unsigned if element == I8 else self._widening(),
-        )
+        return self.scratch("a_wide", byte_count, element) + first * self.depth * 4 // element.size
+
+    def _packed_panel(self, panel: Index, element: Element) -> Pointer:
+        """As `[k][vector][lane]`. Panels take turns in two places."""
+        byte_count = 4 * self.deepest * self.vectors * self.lanes
+        start = self.scratch("b_panels", 2 * byte_count, element)
+        return start + panel % 2 * (byte_count // element.size)
+
+    def _pack_a(self, a: Fractals, first: Index) -> None:
+        emit, c0, k = self.emit, self.element.c0, self.k
+        packed = self._packed_rows(first, self._packed_type)
+        body = _unsigned if self.element == I8 else self._widening()
         is_padded = lower_bound(self.m) > 1
-        for i in emit.range(0, ceil_div(self.m, FRACTAL_ROWS), 1, "rows"):
-            count = FRACTAL_ROWS if is_padded else _rows_from(i * FRACTAL_ROWS, self.m)
-            rows, to = (
-                Loop(count, (c0, a.across)),
-                packed + i * FRACTAL_ROWS * self.depth * self.group,
-            )
-            whole = ceil_div(k, c0) if is_padded else k // c0
-            for j in emit.range(0, whole, 1, "along"):
-                at = [to + j * FRACTAL_ROWS * c0, a.at(i, j)]
-                emit_nest(emit, [rows, Loop(c0, (1, a.along))], at, function)
-            last = to + k // c0 * FRACTAL_ROWS * c0
-            if not is_padded:
-                emit_nest(
-                    emit, [rows, Loop(k % c0, (1, a.along))], [last, a.at(i, whole)], function
-                )
-            if element == I8:
-                zeros = [Loop(count, (c0,)), Loop(-k % 4, (1,))]
-                emit_nest(emit, zeros, [last + k % c0], constant(_SIGN_BITS, I8))
-        return self.scratch("a_wide", byte_count, self.wide)
+        count = self.rows if is_padded else minimum(self.rows, self.m - first)
 
-    def _pack_b(self, panel: Pointer, b: Fractals, first: Index, count: Index) -> None:
-        """Pack B from vector `first`, of `count` in a row, as `panel[vector][k][lane]`."""
+        def pack(along: Index, length: Index) -> None:
+            loops = [Loop(count, (c0, a.across)), Loop(length, (1, a.along))]
+            emit_nest(emit, loops, [packed + along * self.rows * c0, a.line(first, along)], body)
+
+        for along in emit.range(0, ceil_div(k, c0) if is_padded else k // c0, 1, "along"):
+            pack(along, c0)
+        if not is_padded:
+            pack(k // c0, k % c0)
+        if self.element == I8:
+            zeros, end = [Loop(count, (c0,)), Loop(-k % 4, (1,))], k // c0 * self.rows * c0 + k % c0
+            emit_nest(emit, zeros, [packed + end], constant(_SIGN_BITS, I8))
+
+    def _pack_b(self, b: Fractals, panel: Index, start: Index, stop: Index) -> None:
+        """The fractals of a panel from `start` to `stop` along K."""
         emit, lanes, group, c0 = self.emit, self.lanes, self.group, self.element.c0
-        loops = [
-            Loop(c0 // group, (lanes * group, b.along * group)),
-            Loop(lanes, (group, b.across)),
-            Loop(group, (1, b.along)),
-        ]
-        per_fractal = FRACTAL_ROWS // lanes
-        for along in emit.range(0, ceil_div(self.k, c0), 1, "along"):
-            for j in emit.range(0, self.vectors, 1, "j"):
-                vector = minimum(first + j, count - 1)
-                to = panel + (j * self.deepest * group + along * c0) * lanes
-                source = (
-                    b.at(vector // per_fractal, along) + vector % per_fractal * lanes * b.across
+        packed, width = self._packed_panel(panel, self._packed_type), self.vectors * lanes
+        for along in emit.range(start, stop, 1, "along"):
+            first, *others = (b.line(self._column(panel, j), along) for j in range(self.vectors))
+            is_one_run = b.across == 1 and all(
+                other == first + j * lanes for j, other in enumerate(others, 1)
+            )
+            loops = [
+                Loop(c0 // group, (width * group, b.along * group)),
+                Loop(width if is_one_run else lanes, (group, b.across)),
+                Loop(group, (1, b.along)),
+            ]
+            for j in emit.range(0, 1 if is_one_run else self.vectors, 1, "j"):
+                to = packed + along * c0 * width + j * lanes * group
+                emit_nest(
+                    emit, loops, [to, b.line(self._column(panel, j), along)], self._widening()
                 )
-                emit_nest(emit, loops, [to, source], self._widening())
 
-    def _multiply_panel(
-        self,
-        columns: list[Pointer],
-        first_row: Callable[[], Values],
-        a: Pointer,
-        panel: Pointer,
-        lines: Index,
-    ) -> None:
-        """Run the micro-kernel down one panel. `columns` are the panel's vectors in row 0 of C."""
-        emit, lanes, rows = self.emit, self.lanes, range(self.rows)
+    # Multiplying
+
+    def _micro_kernel(self, panel: Index) -> Callable[[Index], None]:
+        """Emits the product of `panel` and the block of A that starts at a row."""
+        emit, lanes, rows, vectors = self.emit, self.lanes, range(self.rows), range(self.vectors)
+        b, c = self._packed_panel(panel, self.wide), self.operand(0, self.wide)
+        columns = [self._column(panel, j) for j in vectors]
         zero, line = emit.splat(0, self.wide, lanes), self.element.c0 // self.group
 
-        def add_products(left: Values, step: Index, sums: Values) -> Values:
-            right = [
-                emit.load(panel + (j * self.deepest + step) * lanes, lanes)
-                for j in range(self.vectors)
-            ]
+        def add_products(left: Values, k: Index, sums: Values) -> Values:
+            right = [emit.load(b + (k * self.vectors + j) * lanes, lanes) for j in vectors]
             pairs = ((x, y) for x in left for y in right)
             return [self._multiply_add(total, x, y) for total, (x, y) in zip(sums, pairs)]
+
+        def first_row() -> Values:
+            if (bias := self.product.bias) is None:
+                return [zero] * self.vectors
+            return [emit.load(self.operand(bias.buffer, self.wide) + x, lanes) for x in columns]
 
         excess: Values = []
         if self.element == I8:
             # 128 times each column's sum, which making A unsigned adds to every row of C.
-            bias, zeros = [emit.splat(_SIGN_BITS, I32, lanes)], [zero] * self.vectors
-            excess = emit.fold(self.steps, "k", zeros, lambda k, sums: add_products(bias, k, sums))
-        for first in emit.range(0, self.m, self.rows, "row"):
-            if lines != 0:
-                emit.hint(HAS_TIME, emit.index(lines))
-            block = [column + (first + row) * FRACTAL_ROWS for row in rows for column in columns]
+            shift, zeros = [emit.splat(_SIGN_BITS, I32, lanes)], [zero] * self.vectors
+            excess = emit.fold(self.steps, "k", zeros, lambda k, sums: add_products(shift, k, sums))
 
-            start = (
-                a + first // FRACTAL_ROWS * FRACTAL_ROWS * self.depth + first % FRACTAL_ROWS * line
-            )
+        def multiply(first: Index) -> None:
+            a, offset = self._packed_rows(first, self.wide), self.product.c.view.offset
+            block = [
+                c + offset(0, x) + (first + row) * FRACTAL_ROWS for row in rows for x in columns
+            ]
 
-            def step(k: Index, sums: Values, start: Pointer = start) -> Values:
-                at = start + k // line * FRACTAL_ROWS * line + k % line
+            def step(k: Index, sums: Values) -> Values:
+                at = a + k // line * self.rows * line + k % line
                 scalars = (emit.load_scalar(at + row * line) for row in rows)
                 return add_products([emit.broadcast(x, lanes) for x in scalars], k, sums)
 
             sums = emit.choose(
-                self.init,
+                negate(self.product.accumulates),
                 [zero.type] * len(block),
                 lambda: [*first_row()] * self.rows,
-                lambda block=block: [emit.load(at, lanes) for at in block],
+                lambda: [emit.load(at, lanes) for at in block],
             )
             for position, total in enumerate(emit.fold(self.steps, "k", sums, step)):
                 if excess:
                     total = emit.value(arith.SubiOp(total, excess[position % self.vectors]))
                 emit.store(block[position], total)
 
+        return multiply
+
     def _multiply_add(self, total: SSAValue, x: SSAValue, y: SSAValue) -> SSAValue:
         if self.element != I8:
             return self.emit.value(vector.FMAOp(x, y, total))
         return self.emit.call_helper(DOT, lambda: dot_function(self.lanes), total, x, y)[0]
-
-
-def _rows_from(first: Index, m: Index) -> Index:
-    return FRACTAL_ROWS if m % FRACTAL_ROWS == 0 else minimum(FRACTAL_ROWS, m - first)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
-from ascend_dialect.core.axes import StridedAxis, merged
+from ascend_dialect.core.axes import StridedAxis, are_nested, axes_of, merged
 from ascend_dialect.core.index import (
     Index,
     all_of,
@@ -25,9 +25,10 @@ from ascend_dialect.core.index import (
     select,
     upper_bound,
 )
-from ascend_dialect.interface.loops_stage import CACHE_LINE
+from ascend_dialect.interface.loops_stage import CACHE_LINE, HAS_TIME, STREAMED_PIECE
 from ascend_dialect.lowering.loops.builder import Builder, Pointer, lanes_of
 from ascend_dialect.lowering.loops.shuffles import Bit, corners, rearrange
+from ascend_dialect.ops.instructions.steps import Step
 
 VectorBody = Callable[[Builder, int, Sequence[SSAValue]], SSAValue]
 """From a number of lanes and a vector of each source to a vector of the target."""
@@ -45,6 +46,10 @@ Loop = StridedAxis[Index]
 """Its strides are in the target, then in each source."""
 
 
+def loops_of(step: Step) -> list[Loop]:
+    return axes_of(step.counts, *(stream.strides for stream in step.streams))
+
+
 def unchanged(emit: Builder, lanes: int, sources: Sequence[SSAValue]) -> SSAValue:
     return sources[0]
 
@@ -58,11 +63,27 @@ def emit_nest(
 ) -> None:
     """`loops` are outermost first, and `pointers` are the target and then the sources.
 
-    With `streams`, the target is too large to be worth caching, and long runs are nontemporal.
+    With `streams`, the target is too large to be worth caching. The loops may then be
+    reordered to write it in order of address, and long stretches of it are nontemporal.
     """
     if all(upper_bound(loop.count) > 0 for loop in loops):
         lanes = emit.shared.vector_bytes // max(pointer.element.size for pointer in pointers)
-        _Nest(emit, function, lanes, streams).emit(merged(loops), pointers)
+        ordered = _in_target_order(loops) if streams else loops
+        _Nest(emit, function, lanes, streams).emit(merged(ordered), pointers)
+
+
+def writes_once(loops: Sequence[Loop]) -> bool:
+    """Whether no element is written twice, so that the order does not matter."""
+    loops = [loop for loop in loops if loop.count != 1]
+    strides = [stride for loop in loops if isinstance(stride := loop.strides[0], int)]
+    counts = [upper_bound(loop.count) for loop in loops]
+    return len(strides) == len(loops) and are_nested(counts, strides)
+
+
+def _in_target_order(loops: Sequence[Loop]) -> Sequence[Loop]:
+    if not writes_once(loops):
+        return loops
+    return sorted(loops, key=lambda loop: -upper_bound(loop.strides[0]))
 
 
 def is_worth_streaming(size: Index) -> Index:
@@ -102,32 +123,45 @@ class _Nest:
             self._emit_runs([*loops, Loop(1, (1,) * len(pointers))], pointers)
 
     def _emit_runs(self, loops: Sequence[Loop], pointers: Sequence[Pointer]) -> None:
-        """The last loop is contiguous."""
-        emit, lanes, (*outer, run) = self.builder, self.lanes, loops
-        streams = is_worth_streaming(run.count * pointers[0].element.size) if self.streams else 0
-        for at in iterate(self.builder, outer, pointers):
-            done = self._emit_streamed(run, at, streams)
-            count, rest = run.count - done, _advanced(at, run, done)
-            if isinstance(count, int) and count <= _UNROLLED_VECTORS * lanes:
-                whole = 0
-            else:
-                whole, count = count // lanes, 0 if is_multiple(count, lanes) else count % lanes
-            for i in emit.range(0, whole, 1, "v"):
-                self._emit_vector(run, _advanced(rest, run, i * lanes), lanes)
-            last = _advanced(rest, run, whole * lanes)
-            if not isinstance(count, int):
-                with emit.when(less(0, count)):
-                    self._emit_vector(run, last, lanes, emit.mask(count, lanes))
-            elif count:
-                self._emit_vector(run, last, count)
+        """The last loop is contiguous. Each run is streamed lines, then vectors, then a tail."""
+        emit, (*outer, run), size = self.builder, loops, pointers[0].element.size
+        if isinstance(run.count, int) and run.count <= _UNROLLED_VECTORS * self.lanes:
+            is_streamed = self.streams and _joins_long_stretch(loops, size)
+            for at in iterate(emit, outer, pointers):
+                if is_streamed:
+                    # LLVM would take any other length apart lane by lane.
+                    for first, length in _powers_of_two(run.count):
+                        self._emit_vector(run, _advanced(at, run, first), length, None, True)
+                else:
+                    self._leave_time()
+                    self._emit_vector(run, at, run.count)
+            return
+        line = CACHE_LINE // size
+        is_long = is_worth_streaming(run.count * size) if self.streams else 0
+        lines = select(is_long, run.count // line, 0)
+        count = run.count - lines * line
+        longest = upper_bound(run.count)
+        lanes = min(self.lanes, 1 << (longest - 1).bit_length())
+        vectors, tail = count // lanes, 0 if is_multiple(count, lanes) else count % lanes
+        if longest <= lanes:
+            vectors, tail = 0, count
+        with emit.when(less(0, run.count)):
+            mask = None if isinstance(tail, int) else emit.mask(tail, lanes)
+            for at in iterate(emit, outer, pointers):
+                for i in emit.range(0, lines, 1, "line"):
+                    self._emit_vector(run, _advanced(at, run, i * line), line, is_streamed=True)
+                for i in emit.range(0, vectors, 1, "v"):
+                    self._emit_vector(run, _advanced(at, run, lines * line + i * lanes), lanes)
+                if tail != 0:
+                    self._leave_time()
+                    with emit.when(1 if tail == run.count else less(0, tail)):
+                        last = _advanced(at, run, run.count - tail)
+                        self._emit_vector(run, last, tail if isinstance(tail, int) else lanes, mask)
 
-    def _emit_streamed(self, run: Loop, pointers: Sequence[Pointer], condition: Index) -> Index:
-        """Move whole lines past the cache if `condition` holds. Returns the elements moved."""
-        line = CACHE_LINE // pointers[0].element.size
-        lines = select(condition, run.count // line, 0)
-        for i in self.builder.range(0, lines, 1, "line"):
-            self._emit_vector(run, _advanced(pointers, run, i * line), line, is_streamed=True)
-        return lines * line
+    def _leave_time(self) -> None:
+        """An engine prefetches during nontemporal stores. Let it do so during this plain one."""
+        if self.streams:
+            self.builder.hint(HAS_TIME, self.builder.index(1))
 
     def _emit_vector(
         self,
@@ -201,6 +235,22 @@ class _Nest:
                 count = size if is_multiple(loop.count, size) else minimum(size, loop.count - first)
                 rest = [*loops[position + 1 :], Loop(count, loop.strides), *inner]
                 yield from iterate(self.builder, rest, _advanced(at, loop, first))
+
+
+def _joins_long_stretch(loops: Sequence[Loop], size: int) -> bool:
+    """Whether the short runs of the last loop adjoin in the target, and are worth streaming."""
+    *_, (length, _) = merged(Loop(count, strides[:1]) for count, strides in loops) or loops
+    is_in_pieces = is_multiple(loops[-1].count * size, STREAMED_PIECE)
+    return is_in_pieces and is_worth_streaming(upper_bound(length) * size) == 1
+
+
+def _powers_of_two(count: int) -> Iterator[tuple[int, int]]:
+    """The start and the length of each piece: 40 gives (0, 32) and (32, 8)."""
+    first = 0
+    while first < count:
+        length = 1 << (count - first).bit_length() - 1
+        yield first, length
+        first += length
 
 
 def _continuing(loops: Sequence[Loop], length: int) -> int | None:

@@ -6,7 +6,7 @@ every other lane. Halving that vector by its even and odd lanes then gives the h
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from xdsl.ir import SSAValue
 
@@ -14,15 +14,12 @@ from ascend_dialect.core.axes import axes_of
 from ascend_dialect.core.elements import Element
 from ascend_dialect.core.index import Index, all_of, any_of, less, product, upper_bound
 from ascend_dialect.hardware.functions import COPY, MIN, Function
-from ascend_dialect.lowering.loops.builder import Builder, Pointer
+from ascend_dialect.lowering.loops.builder import Builder, Pointer, Scratch
 from ascend_dialect.lowering.loops.lanes import VectorLanes
 from ascend_dialect.lowering.loops.masks import enabled_windows
-from ascend_dialect.lowering.loops.nests import emit_nest, iterate
+from ascend_dialect.lowering.loops.nests import emit_nest, iterate, loops_of
 from ascend_dialect.ops.instructions.compound_steps import Fold, Slot
 from ascend_dialect.ops.instructions.steps import Step
-
-Scratch = Callable[[str, int, Element], Pointer]
-"""Gives a buffer by its name and its bytes."""
 
 
 def emit_reduction(
@@ -32,7 +29,7 @@ def emit_reduction(
     assert step.reduction is not None and step.function is COPY
     function, kept = step.reduction.function, step.kept_axes
     assert function.identity is not None
-    outer = axes_of(step.counts[:kept], *(stream.strides for stream in step.streams))
+    outer = loops_of(step)[:kept]
     with emit.when(_has_values(step)):
         for target, source in iterate(emit, outer, pointers):
             loaded = _load(emit, step, source, function.identity, scratch)
@@ -49,7 +46,7 @@ def emit_fold(emit: Builder, fold: Fold, pointers: Sequence[Pointer], scratch: S
     results, result_bits = (
         scratch("folded", groups * width * element.size, type) for type in (element, element.bits)
     )
-    repeats = axes_of(step.counts[:1], *(stream.strides for stream in step.streams))
+    repeats = loops_of(step)[:1]
     with emit.when(_has_values(step)):
         numbers = _lane_numbers(emit, fold, element, scratch) if Slot.INDEX in fold.slots else None
         for target, source in iterate(emit, repeats, pointers):

@@ -9,7 +9,7 @@ from functools import cached_property
 from xdsl.ir import SSAValue
 
 from ascend_dialect.builder.tracer import Tracer
-from ascend_dialect.core.axes import StridedAxis, axes_of, merged
+from ascend_dialect.core.axes import StridedAxis, merged
 from ascend_dialect.core.elements import FRACTAL_ROWS, Element
 from ascend_dialect.core.index import Index, is_multiple, product, upper_bound, variable
 from ascend_dialect.hardware.chips import Space
@@ -17,8 +17,9 @@ from ascend_dialect.hardware.functions import CONVERT, COPY, UNDEFINE
 from ascend_dialect.interface.loops_stage import CACHE_LINE
 from ascend_dialect.lowering.loops.addresses import Addresses, dense_order, is_equal
 from ascend_dialect.lowering.loops.function import MAX_BYTES
+from ascend_dialect.lowering.loops.nests import loops_of, writes_once
 from ascend_dialect.lowering.loops.spans import Span
-from ascend_dialect.lowering.loops.sweeps import Sweep, writes_once
+from ascend_dialect.lowering.loops.sweeps import Sweep
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import U12
 from ascend_dialect.ops.instructions.steps import Access, AccessKind, Matrix, Step, Stream
@@ -86,7 +87,7 @@ class Stage:
         self.elements = [elements[stream.buffer] for stream in self.streams]
         self.origins = [Span.at_start_of(buffer, tracer) for buffer in self.buffers]
         self.starts = [sweep.offsets[stream.buffer] + stream.offset for stream in self.streams]
-        self.axes = axes_of(self.step.counts, *(stream.strides for stream in self.streams))
+        self.axes = loops_of(self.step)
         self.dense_axes = dense_order(self.axes)
         self.spans = [self._span_of(number) for number in range(len(self.streams))]
         self.target, *self.sources = self.spans
@@ -214,7 +215,7 @@ class VectorLoop(Reader):
 
     @cached_property
     def writes_once(self) -> bool:
-        return self.stage.dense_axes is not None or writes_once(self.stage.step)
+        return self.stage.dense_axes is not None or writes_once(self.stage.axes)
 
     def _can_load(self, load: Load) -> bool:
         """One contiguous load must hold all lanes. A masked tail can only trim a periodic one."""

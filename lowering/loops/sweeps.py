@@ -14,7 +14,6 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from ascend_dialect.builder.tracer import Tracer
-from ascend_dialect.core.axes import are_nested
 from ascend_dialect.core.index import (
     Index,
     ceil_div,
@@ -27,6 +26,7 @@ from ascend_dialect.core.index import (
 from ascend_dialect.hardware.chips import Chip
 from ascend_dialect.lowering.loops.addresses import is_equal
 from ascend_dialect.lowering.loops.builder import Builder
+from ascend_dialect.lowering.loops.nests import loops_of, writes_once
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.fields import U16, U32
 from ascend_dialect.ops.instructions.steps import Scalar, Step, Stream
@@ -96,7 +96,7 @@ def sweep_of(op: Instruction, tracer: Tracer, chip: Chip) -> Sweep:
         return sweep
     if any((stream.width or stream.element) is not None for stream in step.streams):
         return sweep
-    return [sweep, *takewhile(lambda x: writes_once(x.step(step)), wider)][-1]
+    return [sweep, *takewhile(lambda x: writes_once(loops_of(x.step(step))), wider)][-1]
 
 
 def is_empty(step: object) -> bool:
@@ -142,10 +142,3 @@ def _widened(sweep: Sweep, tracer: Tracer) -> Sweep | None:
     span = stop - start if lower_bound(stop) >= 0 else maximum(stop, 0) - start
     count = maximum(ceil_div(span, step), 0)
     return Sweep(loop, offsets, (count, *sweep.counts), (strides, *sweep.strides))
-
-
-def writes_once(step: Step) -> bool:
-    """Whether no element is written twice, so that the order does not matter."""
-    axes = [(n, stride) for n, stride in zip(step.counts, step.streams[0].strides) if n != 1]
-    strides = [stride for _, stride in axes if isinstance(stride, int)]
-    return len(strides) == len(axes) and are_nested([upper_bound(n) for n, _ in axes], strides)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from math import prod
@@ -15,6 +15,7 @@ import numpy as np
 from ascend_dialect.core.layout import ND, Layout
 from ascend_dialect.errors import InputError, KernelError, format_bytes
 from ascend_dialect.hardware.abi import SHAPE_OUT_WORDS, decode_shape_out
+from ascend_dialect.interface.loops_stage import CACHE_LINE, UNCACHED_BYTES
 from ascend_dialect.interface.signature import Signature, TensorSpec, evaluate, spell_shape
 from ascend_dialect.runtime.data.arrays import (
     Array,
@@ -29,6 +30,7 @@ from ascend_dialect.runtime.data.arrays import (
 )
 
 Value = Array | PackedArray
+_BYTE = np.dtype(np.uint8)
 _OVERLAP_EFFORT: Any = 10_000
 """How long NumPy may search for a shared byte before one is assumed."""
 
@@ -89,6 +91,16 @@ def _how_to_pack(spec: TensorSpec, array: str) -> str:
 def _is_buffer(array: Array, dtype: np.dtype[Any]) -> bool:
     flags = array.flags
     return array.dtype == dtype and flags.c_contiguous and flags.aligned
+
+
+def _on_a_cache_line(
+    new: Callable[..., Array], shape: Sequence[int], dtype: np.dtype[Any]
+) -> Array:
+    """NumPy aligns to 16 bytes, so that each wide vector of a large array would span two lines."""
+    if (size := prod(shape) * dtype.itemsize) < UNCACHED_BYTES:
+        return new(shape, dtype)
+    memory = new(size + CACHE_LINE, _BYTE)
+    return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 def overlaps(x: Array, y: Array) -> bool:
@@ -208,7 +220,7 @@ class Binding:
         for position, tensor in enumerate(self.results):
             stored = storage[position] if storage else None
             if stored is None or not _is_buffer(stored, tensor.dtype):
-                stored = np.zeros(tensor.physical, tensor.dtype)
+                stored = _on_a_cache_line(np.zeros, tensor.physical, tensor.dtype)
             buffers.append(stored)
         # The kernel sees one buffer as both arguments, as on the device, but it is a copy.
         for old, new in self._in_place:
@@ -217,7 +229,7 @@ class Binding:
         if self._shape_words:
             buffers.append(np.zeros(self._shape_words, np.uint64))
         size = self.workspace_bytes
-        buffers.append(np.empty(size, np.uint8) if size else self._no_workspace)
+        buffers.append(_on_a_cache_line(np.empty, (size,), _BYTE) if size else self._no_workspace)
         return buffers
 
     def values(

@@ -31,7 +31,7 @@ _BATCH = 8
 
 class PrefetchQueue:
     def __init__(self, w: Writer) -> None:
-        self.w, self._stored = w, 0
+        self.w = w
         self.lines = w.stack(f"[{_QUEUE_LINES + _BATCH} x i64]")
         self.taken, self.length = w.variable(I64, initial=0), w.variable(I64, initial=0)
 
@@ -65,14 +65,16 @@ class PrefetchQueue:
         w.begin(after)
 
     def prefetch_for(self, byte_count: int) -> None:
-        """Account for a store of `byte_count`, and emit one prefetch for each line stored."""
-        w, (lines, self._stored) = self.w, divmod(self._stored + byte_count, CACHE_LINE)
-        for _ in range(lines):
+        """Emit one prefetch for each line of a store of `byte_count`."""
+        w = self.w
+        for _ in range(0, byte_count, CACHE_LINE):
             taken = w.read(self.taken)
             with w.when(w.compare("ult", taken, w.read(self.length))):
                 self._take(taken, _NEAREST_CACHE)
 
     def prefetch(self, lines: Value) -> None:
+        if lines.name == "1":
+            return self.prefetch_for(CACHE_LINE)
         w, test, body, after = self.w, self.w.label(), self.w.label(), self.w.label()
         end = w.intrinsic(
             "umin", I64, w.binary("add", w.read(self.taken), lines), w.read(self.length)

@@ -99,14 +99,14 @@ func.func @mmad(%y: memref<8xi8>) attributes {ascend.kernel = "cube"} {
 }
 // CHECK:      func.func private @mmad_kernel_block(
 // CHECK:        arith.extf
-// CHECK:        scf.for %panel = %c0 to %c4 step %c2
-// CHECK:          scf.for %row{{\w*}} = %c0 to %c32 step %c8
+// CHECK:        scf.for %panel = %c0 to %c2 step %c1
+// CHECK:          scf.for %block{{\w*}} = %c0 to %c4 step %c1
 // CHECK:            scf.for %k = %c0 to %c30 step %c1 iter_args
 // CHECK:              vector.fma {{.*}} : vector<16xf32>
 
 // NARROW:     func.func private @mmad_kernel_block(
-// NARROW:       scf.for %panel = %c0 to %c16 step %c2
-// NARROW:         scf.for %row{{\w*}} = %c0 to %c32 step %c4
+// NARROW:       scf.for %panel = %c0 to %c8 step %c1
+// NARROW:         scf.for %block{{\w*}} = %c0 to %c8 step %c1
 // NARROW:             vector.fma {{.*}} : vector<4xf32>
 
 // -----

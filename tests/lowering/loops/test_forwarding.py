@@ -13,7 +13,7 @@ from support import reference
 from support.kernels import kernel
 from support.loops import CPUS
 
-RNG = np.random.default_rng(0)
+RNG, SWEEP = np.random.default_rng(0), int(os.environ.get("SWEEP", 1))
 
 
 @pytest.fixture
@@ -189,6 +189,7 @@ def drawn_instruction(draw, depth):
     )
     binary, blocks = draw.choice(["vadd", "vsub", "vmax"]), f"blocks = {count // 8}"
     rows = f"scf.for %i{depth} = %c0 to %c2 step %c1 {{ %r = arith.muli %i{depth}, %c128 : index"
+    slot = f"%slot{draw.randint(0, depth + 1)}"
     narrow = f"ascend.vcast %half, {at[x]} count = {count}"
     forms = [
         (4, f"ascend.data_copy {at[to]}, %{draw.choice('xxy')}[{gm}] {blocks}"),
@@ -203,12 +204,22 @@ def drawn_instruction(draw, depth):
         (1, f"ascend.whole_reduce_max %{to}, %{other} count = 64, repeat = 4, src_stride = 8"),
         (1, f"ascend.data_copy %{to}, %{other} count = 4, blocks = 2, src_gap = 6"),
         (1, f"{rows} ascend.vadd %{to}[%r], %{x}[%r], %{other} count = 128 }}"),
+        (1, f"{rows} ascend.vmuls %{to}[%r], %{x}[%r] count = 128, scalar = 1.5 }}"),
+        (1, f"ascend.vabs %{to}, %{other} count = 64, repeat = 2, dst_stride = 16, src_stride = 3"),
+        (1, f"ascend.vabs %{to}, %{other} count = 64, repeat = 4, dst_stride = 8, src_stride = 0"),
+        (1, f"ascend.vabs %{to}, %{other} count = 64, dst_block_stride = 2, src_block_stride = 3"),
+        (1, f"ascend.data_copy_pad %y[{gm + 3}], {at[x]} bytes = {4 * count - 12}"),
+        (1, f"ascend.data_copy_pad {at[to]}, %y[{gm + 5}] bytes = {4 * count}"),
+        (1, f"ascend.data_copy %across, %x[{gm}] {blocks}"),
+        (1, f"ascend.data_copy %y[{gm}], %across {blocks}"),
+        (2, f"ascend.vmuls {slot}, {at[x]} count = {length}, scalar = 3.0"),
+        (2, f"ascend.vadd {at[to]}, {slot}, {at[y]} count = {length}"),
     ]
     if depth < 2 and draw.random() < 0.1:
-        head = draw.choice(
-            [f"scf.for %i{depth} = %c0 to %c2 step %c1", "scf.if %yes", "scf.if %no"]
-        )
-        return f"{head} {{ {drawn_block(draw, draw.randint(1, 5), depth + 1)} }}"
+        loop = f"scf.for %i{depth} = %c0 to %c2 step %c1"
+        head = draw.choice([loop, loop, "scf.if %yes", "scf.if %no"])
+        chosen = f"%slot{depth + 2} = ascend.slot %pair[{f'%i{depth}' if head == loop else 1}]"
+        return f"{head} {{ {chosen} {drawn_block(draw, draw.randint(1, 5), depth + 1)} }}"
     return draw.choices([text for _, text in forms], [weight for weight, _ in forms])[0]
 
 
@@ -216,7 +227,7 @@ def drawn_block(draw, length, depth=0):
     return "\n".join(drawn_instruction(draw, depth) for _ in range(length))
 
 
-@pytest.mark.parametrize("seed", range(24 * int(os.environ.get("SWEEP", "1"))))
+@pytest.mark.parametrize("seed", range(24 * SWEEP))
 def test_a_drawn_kernel_gives_what_the_interpreter_gives(seed):
     draw = random.Random(seed)
     loads = " ".join(
@@ -224,6 +235,10 @@ def test_a_drawn_kernel_gives_what_the_interpreter_gives(seed):
     )
     module = on_tiles(
         f"""%half = ascend.alloc at 3072 : ub<256xf16>
+        %across = ascend.alloc at 512 : ub<256xf32>
+        %pair = ascend.alloc copies 2 at 4096 : ub<256xf32>
+        %slot0 = ascend.slot %pair[0] %slot1 = ascend.slot %pair[1]
+        ascend.duplicate %slot0 count = 256 ascend.duplicate %slot1 count = 256
         %yes = arith.cmpi eq, %block, %c0 : index
         %no = arith.cmpi ne, %block, %c0 : index
         {loads} {drawn_block(draw, draw.randint(3, 12))}
@@ -256,7 +271,7 @@ def test_a_host_may_pass_one_buffer_as_two_arguments(source, expected, dropped):
     assert dropped == expected
 
 
-def on_the_cube(body, between=""):
+def on_the_cube(body, between="", rounds=2):
     """`body` fills the two slots of %a_l1. Each is multiplied by B, into one half of %y."""
     return kernel(
         "%a: memref<64x32xf16>, %b: memref<32x32xf16>, %y: memref<64x32xf16>",
@@ -269,7 +284,7 @@ def on_the_cube(body, between=""):
         %second = ascend.slot %a_l1[1]
         ascend.data_copy %b_l1, %b blocks = 64
         {body}
-        {TWICE} {{
+        scf.for %i = %c0 to %c{rounds} step %c1 {{
           %slot = ascend.slot %a_l1[%i]
           ascend.load_data %a_l0, %slot repeat = 4
           ascend.load_data transpose %b_l0, %b_l1 repeat = 4
@@ -320,3 +335,33 @@ def test_where_an_mmad_finds_its_operands(case, dropped):
     a, b = (RNG.integers(-2, 3, (rows, 32)).astype(np.float16) for rows in (64, 32))
     assert_same_as_interpreted(on_the_cube(body, between), a, b)
     assert sorted(dropped) == expected.split()
+
+
+def drawn_on_the_cube(draw):
+    slot, part = draw.choice(["first", "second"]), 256 * draw.randrange(4)
+    source = f"%{draw.choice('aaaaaay')}[{draw.randrange(64) * draw.choice([1, 16])}]"
+    m, n, k = (draw.choice([32, 32, 32, 16, 21]) for _ in range(3))
+    transpose = draw.choice(["", "transpose"])
+    product = f"""ascend.mmad %c, %a_l0, %b_l0 m = {m}, n = {n}, k = {k}
+        ascend.fixpipe F322F16 %y[{4 * part % 2048}], %c m = {m}, n = {n},
+            src_stride = {-(-m // 16) * 16}, dst_stride = 32"""
+    loads = f"""ascend.load_data {transpose} %a_l0, %{slot} repeat = 4
+        ascend.load_data {draw.choice(["", "transpose"])} %b_l0, %b_l1 repeat = 4"""
+    forms = [
+        (4, fill(slot, source.replace("%y", "%a"))),
+        (1, fill(slot, source, rows=draw.choice([32, 20]))),
+        (4, f"{loads} {product}"),
+        (1, f"{loads} {fill(slot, '%a[16]')} {product}"),
+        (1, f"{loads} ascend.load_data %b_l0[{part}], %{slot} repeat = 1 {product}"),
+        (1, f"{loads} scf.for %j = %c0 to %c2 step %c1 {{ {product} }}"),
+    ]
+    return draw.choices([text for _, text in forms], [weight for weight, _ in forms])[0]
+
+
+@pytest.mark.parametrize("seed", range(4 * SWEEP))
+def test_drawn_mmads_give_what_the_interpreter_gives(seed):
+    draw = random.Random(seed)
+    body = "\n".join(drawn_on_the_cube(draw) for _ in range(draw.randint(1, 4)))
+    a, b = (RNG.integers(-1, 2, (rows, 32)).astype(np.float16) for rows in (64, 32))
+    module = on_the_cube(BOTH + body, rounds=draw.randint(0, 1) if "mmad" in body else 2)
+    assert_same_as_interpreted(module, a, b, cpu=draw.choice(["host", *CPUS]))
