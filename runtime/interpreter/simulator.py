@@ -1,7 +1,7 @@
 """Driving the simulated chip one op at a time, with no function around the ops.
 
 The IR interpreter is one client of this class, and a front end for another language is another.
-docs/checker.md has an example.
+docs/simulator.md has an example.
 """
 
 from __future__ import annotations
