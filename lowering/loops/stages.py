@@ -11,7 +11,14 @@ from xdsl.ir import SSAValue
 from ascend_dialect.builder.tracer import Tracer
 from ascend_dialect.core.axes import StridedAxis, merged
 from ascend_dialect.core.elements import FRACTAL_ROWS, Element
-from ascend_dialect.core.index import Index, is_multiple, product, upper_bound, variable
+from ascend_dialect.core.index import (
+    Index,
+    is_multiple,
+    product,
+    upper_bound,
+    variable,
+    variables_of,
+)
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.hardware.functions import CONVERT, COPY, UNDEFINE
 from ascend_dialect.interface.loops_stage import CACHE_LINE
@@ -225,8 +232,16 @@ class VectorLoop(Reader):
     def admits(self, node: Node) -> bool:
         """Short pieces of GM are left to the copy, which gathers them in whole cache lines."""
         from_gm = (load for load in node.loads if not isinstance(load.span.memory, Space))
-        sizes = ((max(load.at.offsets) + 1) * load.element.size for load in from_gm)
+        sizes = (self._piece(load) * load.element.size for load in from_gm)
         return all(size >= CACHE_LINE for size in sizes) and all(map(self._can_load, node.loads))
+
+    def _piece(self, load: Load) -> int:
+        """At most how many elements `load` takes in a row, over one vector or a whole run."""
+        base, offsets = load.at.base, load.at.offsets
+        goes_on = offsets == tuple(range(self.lanes)) and "vector" not in variables_of(
+            base - self.first
+        )
+        return upper_bound(self.length) if goes_on else max(offsets) + 1
 
     def may_overwrite(self, load: Load) -> bool:
         """If each lane reads the very element that it then writes, once."""

@@ -57,6 +57,7 @@ def module_of(nests, element, width, hidden, streams=False):
             loops.append(Loop(count, tuple(strides)))
         pointers = [Pointer(array, ELEMENTS[element], number * ROOM // 8) for array in (y, x)]
         emit_nest(emit, loops, pointers, streams=streams)
+    module.body.block.add_ops(shared.helpers.values())
     return module
 
 
