@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from xdsl.ir import Operation
 FaultKind = Literal["race", "deadlock", "flag", "bounds", "uninitialized", "alignment", "index"]
 
 _WIDEST_EXCERPT = 200
+_NEAR_RATIO = 0.8
 
 
 class SourceName(str):
@@ -118,11 +120,22 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
     """A message for a misspelt name, offering the nearest right one or else a short list."""
     spellings = {option.lower(): option for option in known}
     message = f"unknown {what} '{name[:80]}'"
-    if nearest := difflib.get_close_matches(name[:80].lower(), spellings, n=1):
+    written = name[:80].lower()
+    candidates = [option for option in spellings if _is_near_past_prefix(written, option)]
+    if nearest := difflib.get_close_matches(written, candidates, n=1):
         return f"{message}; did you mean '{spellings[nearest[0]]}'?"
     if 0 < len(spellings) <= 12:
         return f"{message}; choose from {', '.join(spellings.values())}"
     return message
+
+
+def _is_near_past_prefix(name: str, option: str) -> bool:
+    """A dialect's prefix alone must not make `ascend.top_k` look like `ascend.copy`."""
+    prefix = re.match(r"\w+[.-]", name)
+    if prefix is None or not option.startswith(prefix[0]):
+        return True
+    rests = name.removeprefix(prefix[0]), option.removeprefix(prefix[0])
+    return difflib.SequenceMatcher(None, *rests).ratio() >= _NEAR_RATIO
 
 
 def format_bytes(count: int) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -19,6 +19,7 @@ from ascend_dialect.interface.signature import Signature
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.runtime.data.arrays import Array, PackedArray, as_array
 from ascend_dialect.runtime.data.binding import Binding, Value, as_value, overlaps
+from ascend_dialect.runtime.data.dlpack import exportable
 from ascend_dialect.runtime.program import Plan, Program, check_grid
 
 _REMEMBERED_SHAPES = 1024
@@ -31,6 +32,12 @@ class Engine(ABC):
     def __init__(self, module: ModuleOp, lowering: LowerPass | None = None) -> None:
         self.program = Program(module, lowering)
         self._bindings: dict[tuple[object, ...], Binding] = {}
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "an engine holds compiled code, so it cannot be pickled or copied; "
+            "send str(module) instead, and make an engine from parse(text) where it is needed"
+        )
 
     @abstractmethod
     def _run_host(self, name: str, buffers: list[Array], sizes: tuple[int, ...]) -> None:
@@ -77,6 +84,8 @@ class Engine(ABC):
             results = binding.values(buffers, outs, storage)
         except MemoryError:
             raise InputError(f"this call of @{name} needs more memory than is free") from None
+        if out is None:
+            results = list(map(exportable, results))
         return results[0] if len(results) == 1 else tuple(results)
 
     def _values(self, name: str, arguments: Sequence[Any]) -> list[Value]:

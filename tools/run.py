@@ -14,6 +14,7 @@ from ascend_dialect.tools.options import (
     CommandParser,
     add_chip_options,
     add_data_options,
+    add_launch_options,
     add_report_options,
     add_shape_option,
     natural_number,
@@ -44,9 +45,9 @@ def _execute(argv: Sequence[str], report: Report) -> None:
         if value and args.no_run:
             parser.error(f"{flag} needs a run, so it cannot go with --no-run")
     # NumPy loads only now, so that --help and bad usage answer at once.
-    from ascend_dialect.tools.runner import Runner
+    from ascend_dialect.tools.runner import run_ir
 
-    Runner(args, report).execute()
+    run_ir(args, report)
 
 
 def argument_parser() -> argparse.ArgumentParser:
@@ -84,6 +85,8 @@ def argument_parser() -> argparse.ArgumentParser:
     add("--auto-sync", action="store_true", help="assume the sync that the vendor's compiler adds")
     add("--keep-going", action="store_true", help="go on after a fault, and report each once")
     add("--no-run", action="store_true", help="only lower, plan and, if asked, profile")
+
+    add_launch_options(parser.add_argument_group("a kernel written by hand").add_argument)
 
     data = parser.add_argument_group("data, as .npy, .npz or raw .bin, in order or as NAME=FILE")
     add_data_options(data.add_argument)

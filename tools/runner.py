@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import product
 
 from xdsl.dialects.builtin import ModuleOp
@@ -20,56 +21,72 @@ from ascend_dialect.runtime.data import files
 from ascend_dialect.runtime.data.binding import Value, require_memory
 from ascend_dialect.runtime.data.inputs import random_inputs
 from ascend_dialect.runtime.engine import Engine
+from ascend_dialect.runtime.given_launch import GivenLaunch, hostless_kernels
 from ascend_dialect.runtime.interpreter.interpreter import CHECKED_BYTES
 from ascend_dialect.runtime.program import Program
 from ascend_dialect.runtime.validation.differential import DifferentialRun, Expectation
 from ascend_dialect.tools.disk import load_program
-from ascend_dialect.tools.launches import report_launches, schedules_in
+from ascend_dialect.tools.launches import Schedules, report_launches, schedules_in
 from ascend_dialect.tools.options import shape_sets
 from ascend_dialect.tools.pipelines import apply_pass, configure, verify_after
 from ascend_dialect.tools.progress import working_on
 from ascend_dialect.tools.report import Report, say
 from ascend_dialect.tools.run_files import RunFiles, origin_of
 
-_FOR_ONE_FUNCTION = ("input", "output", "expect", "save_input", "shape", "trace", "plot")
+_FOR_ONE_FUNCTION = ("input", "output", "expect", "save_input", "shape", "trace", "plot", "tiling")
+
+
+def run_ir(args: argparse.Namespace, report: Report) -> None:
+    run_files, source = RunFiles(args, report), load_program(args.file)
+    set_chip(source, args.chip, args.cores)
+    launch = GivenLaunch(dict(args.tiling) or None, args.key, args.blocks, args.threads)
+    runner = Runner(args, report, run_files, source)
+    for entry, stated in product(_entries(args, runner.program), shape_sets(args.shape)):
+        if entry in runner.program.entries and launch == GivenLaunch():
+            runner.run(entry, stated)
+        else:
+            module, shapes = launch.applied_to(source, entry, stated)
+            Runner(args, report, run_files, module).run(entry, shapes)
+    run_files.write()
+
+
+def _entries(args: argparse.Namespace, program: Program) -> list[str]:
+    if args.entry is not None:
+        return [args.entry.removeprefix("@")]
+    entries = program.default_entries or list(hostless_kernels(program.module))
+    if not entries:
+        note = "a function must take tensors, launch a kernel, or be a kernel"
+        raise CompileError("this module has no function to run", program.module, [note])
+    if len(entries) > 1 and any(getattr(args, name) for name in _FOR_ONE_FUNCTION):
+        raise InputError(f"choose a function with --entry: {', '.join(entries[:20])}")
+    return entries
 
 
 class Runner:
-    def __init__(self, args: argparse.Namespace, report: Report) -> None:
-        self.args, self.report, self.files = args, report, RunFiles(args, report)
-        self.source = load_program(args.file)
-        set_chip(self.source, args.chip, args.cores)
-        self.program = Program(self.source)
-        self.reference = self.program
+    """Runs the functions of one module, which it lowers once."""
+
+    def __init__(
+        self, args: argparse.Namespace, report: Report, run_files: RunFiles, source: ModuleOp
+    ) -> None:
+        self.args, self.report, self.files, self.source = args, report, run_files, source
+        self.program = self.reference = Program(source)
         if args.reference is not None:
             self.reference = Program(load_program(args.reference))
-        self.schedules = schedules_in(self.source)
-        self.is_native = False
 
-    def execute(self) -> None:
-        args, entries = self.args, self._entries()
-        lowered = self.source
+    @cached_property
+    def _lowered(self) -> tuple[ModuleOp, Schedules]:
+        lowered, schedules = self.source, schedules_in(self.source)
         with working_on("lowering"):
             for _, lowered in self._steps():
-                self.schedules |= schedules_in(lowered)
-        # At `loops` there are no pipes left to check, and the interpreter would only be slow.
-        is_compiled = stage_of(lowered) is Stage.LOOPS and args.max_steps is None
-        self.is_native = args.engine == "native" or (args.engine is None and is_compiled)
-        for entry, shapes in product(entries, shape_sets(args.shape)):
-            self._run(entry, lowered, shapes)
-        self.files.write()
+                schedules |= schedules_in(lowered)
+        return lowered, schedules
 
-    def _entries(self) -> list[str]:
-        args = self.args
-        if args.entry is not None:
-            return [args.entry.removeprefix("@")]
-        entries = self.program.default_entries
-        if not entries:
-            note = "a function must take tensors, launch a kernel, or be a kernel of static shapes"
-            raise CompileError("this module has no function to run", self.source, [note])
-        if len(entries) > 1 and any(getattr(args, name) for name in _FOR_ONE_FUNCTION):
-            raise InputError(f"choose a function with --entry: {', '.join(entries[:20])}")
-        return entries
+    @property
+    def is_native(self) -> bool:
+        if self.args.engine is not None:
+            return self.args.engine == "native"
+        # At `loops` there are no pipes left to check, and the interpreter would only be slow.
+        return stage_of(self._lowered[0]) is Stage.LOOPS and self.args.max_steps is None
 
     def _steps(self) -> Iterator[tuple[str, ModuleOp]]:
         """Each pass by name, with a copy of the source as it leaves it."""
@@ -87,7 +104,7 @@ class Runner:
                     verify_after(step, module)
                 yield step.name, module
 
-    def _run(self, entry: str, lowered: ModuleOp, stated: files.Shapes) -> None:
+    def run(self, entry: str, stated: files.Shapes) -> None:
         args, report, signature = self.args, self.report, self.program.signature(entry)
         inputs, results = _by_name(signature.inputs), _by_name(signature.results)
         sources = self.files.inputs(list(inputs), results)
@@ -99,6 +116,7 @@ class Runner:
         expected = self._expected(signature, shapes)
         needs_data = bool(input_paths) or not args.no_run
 
+        lowered, schedules = self._lowered
         program, stage = Program(lowered), stage_of(lowered)
         report.start(entry, program.chip, str(stage))
         report.heading(f"@{entry} at the {stage} stage")
@@ -108,7 +126,7 @@ class Runner:
         self.files.report_unused()
         if stage > Stage.OPS:
             plan = program.plan(entry, list(shapes.values()))
-            report_launches(report, program, plan, self.schedules)
+            report_launches(report, program, plan, schedules)
         if not args.no_run:
             self._require_memory(program.signature(entry), shapes, given)
         values = random_inputs(signature, shapes, args.seed, given) if needs_data else []

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import FunctionType, IntegerAttr, MemRefType, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
@@ -20,6 +21,7 @@ from xdsl.utils.hints import isa
 
 from ascend_dialect.builder.emitter import Emitter, named
 from ascend_dialect.builder.tracer import Tracer
+from ascend_dialect.builder.walks import runs_under_key
 from ascend_dialect.core.elements import ELEMENTS
 from ascend_dialect.core.index import Index
 from ascend_dialect.errors import CompileError, InputError
@@ -79,7 +81,7 @@ def complete_handwritten(module: ModuleOp) -> None:
     for kernel in kernels_of(module):
         if CONTRACT not in kernel.attributes:
             name = kernel.sym_name.data
-            _complete_kernel(module, kernel, [op for op in launches if op.kernel_name == name])
+            complete_kernel(module, kernel, [op for op in launches if op.kernel_name == name])
     for function in functions_of(module).values():
         is_described = SIGNATURE in function.attributes or KERNEL in function.attributes
         if is_public(function) and not is_described and _launches_in(function):
@@ -167,7 +169,7 @@ def _written(op: Operation) -> list[SSAValue]:
 
 
 def _count(kernel: FuncOp, name: str) -> int:
-    attribute = kernel.attributes.pop(name, None)
+    attribute = kernel.attributes.get(name)
     if attribute is not None and not (isa(attribute, IntegerAttr) and attribute.value.data >= 0):
         raise CompileError(f"{name} must be a count, but it is {attribute}", kernel)
     return 1 if attribute is None else attribute.value.data
@@ -193,21 +195,57 @@ def described_arguments(kernel: FuncOp) -> list[Argument]:
     return arguments
 
 
-def _complete_kernel(module: ModuleOp, kernel: FuncOp, launches: Sequence[Operation]) -> None:
-    arguments, struct = described_arguments(kernel), declared_struct(kernel)
-    if scalars := [TilingField(a.name, "ui32") for a in arguments if a.role is Role.SCALAR]:
-        struct = TilingStruct(tuple(scalars))
+def tiling_struct(kernel: FuncOp) -> TilingStruct:
+    """What a tiling function must fill: the declared struct, or a SIMT kernel's scalars."""
+    arguments = described_arguments(kernel)
+    scalars = tuple(TilingField(a.name, "ui32") for a in arguments if a.role is Role.SCALAR)
+    return TilingStruct(scalars) if scalars else declared_struct(kernel)
+
+
+def _tiling_keys(kernel: FuncOp) -> list[int]:
+    """Those that it tests. The lowest other one comes last, if there is code for that."""
+    tests = [op for op in kernel.walk() if isinstance(op, TilingKeyIsOp)]
+    keys = sorted({op.key.value.data for op in tests})
+    other = next(key for key in range(len(keys) + 1) if key not in keys)
+
+    def serves_other(user: Operation) -> bool:
+        if not isinstance(user, scf.IfOp):
+            return True
+        ops = (op for op in user.false_region.walk() if runs_under_key(op, other))
+        return any(isinstance(op, Instruction | CopyOp | Operator) for op in ops)
+
+    users = (use.operation for test in tests for use in test.result.uses)
+    return [*keys, other] if not tests or any(map(serves_other, users)) else keys
+
+
+def complete_kernel(
+    module: ModuleOp,
+    kernel: FuncOp,
+    launches: Sequence[Operation] = (),
+    fields: Sequence[int] = (),
+    key: int | None = None,
+) -> None:
+    """Give it a contract and, where nothing is left open, a tiling function and a host.
+
+    The tiling function returns `key`, and `fields` as the values of the struct's scalars.
+    """
+    arguments, struct = described_arguments(kernel), tiling_struct(kernel)
+    keys = _tiling_keys(kernel)
+    if key is not None and key not in keys:
+        listed = ", ".join(map(str, sorted(keys)))
+        message = f"@{kernel.sym_name.data} has no tiling key {key}; its keys are {listed}"
+        raise InputError(message, kernel)
+    key, keys = keys[0] if key is None else key, sorted(keys)
     kernel.attributes.pop(TILING_DATA, None)
-    keys = sorted({op.key.value.data for op in kernel.walk() if isinstance(op, TilingKeyIsOp)}) or [
-        0
-    ]
     blocks, threads = _count(kernel, BLOCKS), _count(kernel, THREADS)
     buffers = [(a, v) for a, v in zip(arguments, kernel.args) if a.role is not Role.TILING]
-    if struct.fields or any(a.byte_count is None for a, _ in buffers):
+    if (struct.fields and not fields) or any(a.byte_count is None for a, _ in buffers):
         if launches:
             raise CompileError(f"this kernel needs a tiling function, named in {CONTRACT}", kernel)
         Contract(tuple(arguments), None, struct, tuple(keys)).attach(kernel)
         return
+    for setting in (BLOCKS, THREADS):
+        kernel.attributes.pop(setting, None)
     name = kernel.sym_name.data
     if not launches:
         kernel.sym_name = StringAttr(unique_name(f"{name}_kernel", symbols_of(module)))
@@ -226,9 +264,10 @@ def _complete_kernel(module: ModuleOp, kernel: FuncOp, launches: Sequence[Operat
     values: dict[str, Index] = {
         "blocks": blocks,
         "threads": threads if kind_of(kernel) is KernelKind.SIMT else 0,
-        "key": keys[0],
+        "key": key,
         "workspace": sum(a.byte_count or 0 for a in arguments if a.role is Role.WORKSPACE),
     }
+    values |= {f"field_{number}": value for number, value in enumerate(fields)}
     tiling = build_tiling_function(
         unique_name(f"{name}_tiling", symbols_of(module)), kernel, [], values
     )

@@ -35,7 +35,7 @@ class TileL1Pass(ModulePass):
 
     A matmul goes through L1 and L0, and everything else through UB, all double-buffered.
     ConfusionTranspose scenarios 1-6 are strided copies, unless `transpose_scratch` asks for the
-    vendor's two transposes through that many bytes of scratch.
+    vendor's two transposes through at most that many bytes of scratch.
     """
 
     name = "ascend-tile-l1"

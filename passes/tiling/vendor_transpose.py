@@ -17,13 +17,13 @@ from ascend_dialect.passes.tiling.staging import Staging, flip, room_for
 from ascend_dialect.passes.tiling.transpose import heads_of, heads_per_fractal, tile_sizes
 
 
-def expand_with_scratch(staging: Staging, op: Operation, scratch_bytes: int) -> None:
+def expand_with_scratch(staging: Staging, op: Operation, scratch_limit: int) -> None:
     assert isinstance(op, ConfusionTransposeOp)
     emit, scenario, element = staging.emit, op.scenario, element_of(op.output)
     sizes, sides = tile_sizes(staging, op), (scenario.source, scenario.result)
     if not isinstance(width := sizes["D"], int):
         raise CompileError("transpose_scratch needs a static H/N", op)
-    _check_scratch(staging, op, scratch_bytes)
+    scratch_bytes = _scratch_bytes(staging, op, scratch_limit)
 
     def shape(side: TensorForm, heads: int, rows: int) -> list[int]:
         return [known(x) for x in side.shape({"B": 1, "N": heads, "S": rows, "D": width})]
@@ -63,14 +63,14 @@ def expand_with_scratch(staging: Staging, op: Operation, scratch_bytes: int) -> 
                 flip(slot)
 
 
-def _check_scratch(staging: Staging, op: ConfusionTransposeOp, given: int) -> None:
-    """Against the range for the whole tensor, not for one tile of it."""
+def _scratch_bytes(staging: Staging, op: ConfusionTransposeOp, limit: int) -> int:
+    """As much of `limit` as is of use to the whole tensor."""
     whole = staging.shape(staging.emit.place(op.inputs[0]).whole)
     rows = upper_bound(whole[-2])
     least, most = transpose_scratch_range(
         op.scenario.number, [1, 1, rows, 1], element_of(op.output).size
     )
-    if not least <= given <= most:
-        allowed = f"exactly {least}" if least == most else f"{least} to {most}"
-        message = f"transpose_scratch is {given}, but this {op.scenario.name} takes {allowed} bytes"
+    if limit < least:
+        message = f"transpose_scratch is {limit}, but this {op.scenario.name} needs {least} bytes"
         raise CompileError(message, op)
+    return min(limit, most)

@@ -1,8 +1,8 @@
-"""Reading DLPack tensors, including those of the float types that NumPy lacks.
+"""DLPack for the float types that NumPy lacks.
 
-`numpy.from_dlpack` refuses bf16 and f8. So for the length of that call the tensor is labelled as
-unsigned integers of the same width, and the array is then viewed as its real type. The structures
-are the leading fields of those in `dlpack.h`, version 1.
+NumPy neither imports nor exports bf16 and f8. So it is shown unsigned integers of the same width,
+and the tensor's type code is changed before or after. The structures are the leading fields of
+those in `dlpack.h`, version 1.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ _EXTRA_TYPES: dict[tuple[int, int], Any] = {
     (12, 8): ml_dtypes.float8_e5m2,
 }
 """By DLPack's type code and bits."""
+_CODES = {np.dtype(type): code for (code, _), type in _EXTRA_TYPES.items()}
 
 
 class _Tensor(ctypes.Structure):
@@ -67,6 +68,32 @@ def from_dlpack(producer: Any) -> NDArray[Any]:
     finally:
         relabelled.restore()
     return array if relabelled.dtype is None else array.view(relabelled.dtype)
+
+
+class _Exportable(np.ndarray[Any, Any]):
+    """An array of bf16 or f8 that `torch.from_dlpack` takes. It is otherwise a plain array."""
+
+    def __dlpack__(self, **options: Any) -> Any:
+        plain = np.asarray(self)
+        if self.dtype not in _CODES:
+            return plain.__dlpack__(**options)
+        capsule = plain.view(f"u{self.itemsize}").__dlpack__(**options)
+        tensor = _tensor_in(capsule)
+        assert tensor is not None
+        tensor.code = _CODES[self.dtype]
+        return capsule
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        plain = np.asarray(array)
+        return plain[()] if return_scalar else plain
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
+def exportable(value: Any) -> Any:
+    """`value`, or a view of it if it is an array that NumPy could not export."""
+    return value.view(_Exportable) if type(value) is np.ndarray and value.dtype in _CODES else value
 
 
 def _tensor_in(capsule: object) -> _Tensor | None:

@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from xdsl.dialects.builtin import ModuleOp
 
 from ascend_dialect.errors import InputError
+from ascend_dialect.runtime.given_launch import GivenLaunch
 from ascend_dialect.runtime.interpreter.recording import Recording
 from ascend_dialect.runtime.timing.host import instructions_of, walk_call
 from ascend_dialect.runtime.timing.launches import time_launches
@@ -30,16 +31,24 @@ def profile(
     chip: str | None = None,
     cores: int | None = None,
     auto_sync: bool = False,
+    tiling: Mapping[str, float] | bytes | None = None,
+    key: int | None = None,
+    blocks: int | None = None,
+    threads: int | None = None,
 ) -> Profile:
     """Model one call of the function `name`. No tensor data is needed.
 
     A module at an earlier stage than `instructions` is lowered first, with `chip` and `cores`.
     `shapes` gives, by name, the shapes of the arguments that have a `?`. With `auto_sync`, the
     barriers and flags that the vendor's compiler would add take their time too.
+
+    For a hand-written kernel with no host, `tiling`, `key`, `blocks` and `threads` are its launch.
     """
+    launch = GivenLaunch(tiling, key, blocks, threads)
+    module, shapes = launch.applied_to(module, name, shapes or {})
     program = instructions_of(module, chip, cores, auto_sync)
     signature = program.signature(name)
-    walks = walk_call(program, name, signature.bind(signature.complete(shapes or {})))
+    walks = walk_call(program, name, signature.bind(signature.complete(shapes)))
     return Profile(name, program.chip, time_launches(walks, program.chip))
 
 

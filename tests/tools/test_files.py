@@ -81,13 +81,15 @@ def test_an_input_may_be_saved_in_any_way(convert, path):
 
 
 @pytest.mark.parametrize("shape", [(), (0, 3)])
-def test_a_scalar_and_an_empty_array_are_read(shape):
+def test_a_scalar_and_an_empty_array_are_read(shape, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     np.save("x.npy", np.full(shape, 7, np.int32))
     array = open_files(["x.npy"], ["x"], "input").files["x"].array
     np.testing.assert_array_equal(array, np.full(shape, 7, np.int32), strict=True)
 
 
-def test_an_archive_is_held_to_the_memory_limit_before_it_is_unpacked(monkeypatch):
+def test_an_archive_is_held_to_the_memory_limit_before_it_is_unpacked(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     np.savez_compressed("x.npz", np.zeros(1 << 20, np.uint8))
     monkeypatch.setattr("ascend_dialect.runtime.data.binding.machine_memory", lambda: 1 << 19)
     with pytest.raises(InputError, match=r"unpacking x\.npz needs"):

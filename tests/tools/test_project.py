@@ -20,7 +20,8 @@ ROOMS = {
         preconditions analysis memory queues sync generalize tiling tensor
         from_tensor from_arith from_linalg inline""",
     "lowering": "prints instructions loops pipeline contracts hivm ascendc",
-    "runtime": "data codegen program engine interpreter native timing tuner validation",
+    "runtime": """data codegen program engine given_launch
+        interpreter native timing tuner validation""",
     "frontends": "ascendc pytorch",
 }
 """The folders and loose modules of each layer, in import order."""

@@ -115,7 +115,8 @@ FLAGS = {
         keep-going
         help version fusion stage passes engine chip cores entry max-steps auto-sync
         no-run input output expect
-        save-input shape seed reference no-compare rtol each-pass profile trace plot json""",
+        save-input shape seed reference no-compare rtol each-pass profile trace plot json
+        tiling key blocks threads""",
     "run kernel.cpp": """
         help cxx chip cores core entry blocks key tiling arg shape input output expect save-input
         seed rtol auto-sync time-limit keep-going profile trace plot attr include threads json""",

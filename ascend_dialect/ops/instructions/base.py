@@ -65,6 +65,8 @@ class Instruction(MixedOp, Spelled):
     BUFFERS: ClassVar[tuple[str, ...]] = ("dst", "src")
     OPTIONAL_BUFFERS: ClassVar[tuple[str, ...]] = ()
     """Those that may follow, in order."""
+    PITFALL: ClassVar[str] = ""
+    """Why someone who knows Ascend C would leave out a field, for that error."""
     FIELDS: ClassVar[tuple[Field, ...]] = ()
     """New ones go last and have a default, so that stored generic forms still read."""
     MODES: ClassVar[tuple[str, ...]] = ()
@@ -350,7 +352,8 @@ class Instruction(MixedOp, Spelled):
             parser.parse_punctuation("=")
             fields[name] = cls.field(name).parse(parser, last_buffer)
         if missing := [f.name for f in cls.FIELDS if f.default is None and f.name not in fields]:
-            parser.raise_error(f"{cls.name} also needs {', '.join(missing)}", first)
+            message = f"{cls.name} also needs {', '.join(missing)}"
+            parser.raise_error("; ".join(filter(None, [message, cls.PITFALL])), first)
         return fields
 
     def print(self, printer: Printer) -> None:

@@ -47,6 +47,8 @@ GM, L1, UB = Space.GM, Space.L1, Space.UB
 BITS = Field("bits", INT64_MAX, 0, INT64_MIN, about="The padding's bit pattern, as an integer")
 FILL = Field.element("bits", FieldKind.BITS, 0, "The bit pattern of each element")
 
+_COUNT_DIFFERS = "`count` is not Ascend C's count of elements, but the number of pieces, each of"
+
 
 @irdl_op_definition
 class DataCopyOp(Instruction):
@@ -62,6 +64,7 @@ class DataCopyOp(Instruction):
     name = "ascend.data_copy"
     SPACES: ClassVar = ((UB, GM), (GM, UB), (L1, GM), (GM, L1), (UB, UB), (L1, UB), (UB, L1))
     MODES: ClassVar = tuple(ATOMIC_MODES)
+    PITFALL: ClassVar = f"{_COUNT_DIFFERS} `blocks` 32-byte blocks"
     FIELDS: ClassVar = (
         Field("count", U12, 1, about="How many pieces"),
         Field("blocks", U16, about="The length of a piece, in blocks"),
@@ -99,6 +102,7 @@ class DataCopyPadOp(Instruction):
     name = "ascend.data_copy_pad"
     SPACES: ClassVar = ((UB, GM), (GM, UB))
     MODES: ClassVar = ("pad", *ATOMIC_MODES)
+    PITFALL: ClassVar = f"{_COUNT_DIFFERS} `bytes` bytes"
     FIELDS: ClassVar = (
         Field("count", U12, 1, about="How many pieces"),
         Field("bytes", (1 << 21) - 1, about="The length of a piece, in bytes"),

@@ -252,7 +252,8 @@ class GetTilingDataOp(IRDLOperation):
 
 @irdl_op_definition
 class TilingKeyIsOp(IRDLOperation):
-    """Whether the host chose this tiling key. A kernel accepts just the keys that it tests, or 0.
+    """Whether the host chose this tiling key. A kernel accepts the keys that it tests. If it has an
+    `else` for none of those, or tests none, it also accepts the lowest other key.
 
     %is_small = ascend.tiling_key_is 1
     """

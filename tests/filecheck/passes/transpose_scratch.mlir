@@ -3,7 +3,7 @@
 // RUN: ascend-opt %s -p 'ascend-lower{to=instructions transpose_scratch=1024}' | filecheck %s --check-prefix=HALF
 // RUN: ascend-opt %s -p 'ascend-lower{to=instructions transpose_scratch=2048}' | filecheck %s --check-prefix=MOST
 // RUN: not ascend-opt %s -p 'ascend-lower{transpose_scratch=511}' 2>&1 | filecheck %s --check-prefix=RANGE
-// RUN: not ascend-opt %s -p 'ascend-lower{transpose_scratch=2049}' 2>&1 | filecheck %s --check-prefix=RANGE
+// RUN: ascend-opt %s -p 'ascend-lower{to=instructions transpose_scratch=999999}' | filecheck %s --check-prefix=MOST
 
 // COPIES-NOT: trans_data_to_5hd
 // COPIES:     ascend.data_copy
@@ -20,7 +20,7 @@
 // MOST-NOT:     scf.for %piece
 // MOST-COUNT-2: ascend.trans_data_to_5hd {{.*}} repeat = 4
 
-// RANGE: error: transpose_scratch is {{511|2049}}, but this NZ2ND_0213 takes 512 to 2048 bytes
+// RANGE: error: transpose_scratch is 511, but this NZ2ND_0213 needs 512 bytes
 
 module attributes {ascend.cores = 1} {
   func.func @f(%x: tensor<2x1x64x32xf16, #ascend.layout<NZ>>) -> tensor<2x64x1x32xf16> {
