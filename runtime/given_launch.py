@@ -1,4 +1,4 @@
-"""Making a function of a hand-written kernel, from the launch that its missing host would choose."""
+"""Making a function of a hand-written kernel, given the launch that a host would choose."""
 
 from __future__ import annotations
 
