@@ -255,6 +255,11 @@ class PairReduceSumOp(Reduce):
         return 2
 
 
+def block_reduce_op(function: Function) -> type[BlockReduce]:
+    kinds = BlockReduceSumOp, BlockReduceMaxOp, BlockReduceMinOp
+    return next(kind for kind in kinds if kind.FUNCTION is function)
+
+
 def whole_reduce_op(function: Function) -> type[WholeReduce]:
     kinds = WholeReduceSumOp, WholeReduceMaxOp, WholeReduceMinOp
     return next(kind for kind in kinds if kind.FUNCTION is function)

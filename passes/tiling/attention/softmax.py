@@ -16,6 +16,7 @@ scores are all -inf has weights of 0, and not of NaN.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import inf
 
 from xdsl.ir import SSAValue
 
@@ -24,7 +25,6 @@ from ascend_dialect.core.index import (
     Index,
     ceil_div,
     equal,
-    lower_bound,
     maximum,
     minimum,
     negate,
@@ -56,10 +56,13 @@ class OnlineSoftmax:
 
     def weigh(self, step: Step, half: Index, source: SSAValue, to: SSAValue) -> None:
         """From this core's share of the scores to weights, peaks, totals and decays."""
-        pitch = self.emit.name(round_up(maximum(step.width, 1), LANES), "pitch")
-        for piece in self._pieces(step, half, pitch, step.width, first_slot=0):
+        # A step with no keys is taken for one with a single key, which is hidden.
+        width = maximum(step.width, 1)
+        pitch = self.emit.name(round_up(width, LANES), "pitch")
+        for piece in self._pieces(step, half, pitch, width, first_slot=0):
             scores = self._load(piece, source)
             piece.vectors.apply(_MULS, scores, scores, scalar=self.blocking.op.score_scale)
+            self._fill_if_no_keys(step, piece, scores, -inf)
             self.masks.apply(step, piece, scores)
             self._exponentiate(step, piece, scores)
             self.staging.copy(piece.within(self.staging, to), self._rounded(piece, scores))
@@ -70,8 +73,7 @@ class OnlineSoftmax:
     def _exponentiate(self, step: Step, piece: RowPiece, scores: Placed) -> None:
         emit, vectors = self.emit, piece.vectors
         peaks, totals = (self._state(name, step.slot, piece) for name in ("peaks", "totals"))
-        is_one_vector = lower_bound(step.width) >= 1 and upper_bound(step.width) <= LANES
-        partials = None if is_one_vector else self.ub["partials"]
+        partials = None if upper_bound(step.width) <= LANES else self.ub["partials"]
         vectors.reduce(MAX, peaks, scores.buffer, partials)
         with emit.when(step.is_first):
             vectors.apply(_MAXS, peaks, peaks, scalar=F32.least)
@@ -102,9 +104,7 @@ class OnlineSoftmax:
         emit, pitch, width = self.emit, self.blocking.output_pitch, self.blocking.op.head_sizes[1]
         for piece in self._pieces(step, half, pitch, width, first_slot=1):
             vectors, outputs = piece.vectors, self._load(piece, source)
-            if step.has_keys != 1:
-                with emit.when(equal(step.width, 0)):
-                    vectors.fill(outputs, 0)
+            self._fill_if_no_keys(step, piece, outputs, 0)
             if step.is_first == 1 and self.blocking.op.partial is None:
                 self._finish(step, piece, outputs)
                 continue
@@ -163,6 +163,12 @@ class OnlineSoftmax:
         matrix = piece.matrix(self.emit.slot(self.ub["incoming"], piece.slot))
         self.staging.copy(matrix.buffer, piece.within(self.staging, source))
         return matrix
+
+    def _fill_if_no_keys(self, step: Step, piece: RowPiece, product: Placed, number: float) -> None:
+        """The cube has then written nothing."""
+        if step.has_keys != 1:
+            with self.emit.when(equal(step.width, 0)):
+                piece.vectors.fill(product, number)
 
     def _rounded(self, piece: RowPiece, wide: Placed) -> SSAValue:
         narrow = piece.matrix(self.emit.slot(self.ub["outgoing"], piece.slot))

@@ -17,7 +17,16 @@ from xdsl.ir import SSAValue
 
 from ascend_dialect.builder.emitter import Emitter
 from ascend_dialect.core.elements import F32, I8, I32, Element
-from ascend_dialect.core.index import Index, ceil_div, less, minimum, product, round_up, upper_bound
+from ascend_dialect.core.index import (
+    Index,
+    ceil_div,
+    less,
+    lower_bound,
+    minimum,
+    product,
+    round_up,
+    upper_bound,
+)
 from ascend_dialect.hardware.functions import Function
 from ascend_dialect.hardware.rounding import Rounding
 from ascend_dialect.ops.attributes import element_of
@@ -31,7 +40,7 @@ from ascend_dialect.ops.instructions.comparisons import (
 from ascend_dialect.ops.instructions.fields import U8
 from ascend_dialect.ops.instructions.gathers import GatherMaskOp
 from ascend_dialect.ops.instructions.moves import BroadcastOp, DuplicateOp
-from ascend_dialect.ops.instructions.reductions import whole_reduce_op
+from ascend_dialect.ops.instructions.reductions import block_reduce_op, whole_reduce_op
 from ascend_dialect.ops.instructions.vector import VectorCastOp, vector_op
 from ascend_dialect.ops.operators.terms import I1
 from ascend_dialect.passes.tiling.rows.pieces import BROADCAST_ROWS, LANES, Room
@@ -231,7 +240,7 @@ class VectorEmitter:
             fields[f"{name}_block_stride"] = int(operand.follows_columns)
         self.emit.instruction(kind, *(operand.at(*start) for operand in operands), **fields)
 
-    # Reductions. Unlike the above, they must not touch what lies beyond the end of a row.
+    # Reductions. Unlike the above, they must not count what lies beyond the end of a row.
 
     def reduce(
         self, function: Function, target: Placed, source: SSAValue, partials: SSAValue | None = None
@@ -239,10 +248,35 @@ class VectorEmitter:
         """Reduce rows that are in UB whole. One vector that is not empty needs no `partials`."""
         if partials is None:
             return self._reduce_vectors(function, target, source, self.width, self.room.pitch)
+        if lower_bound(self.width) >= 1 and upper_bound(self.room.pitch) <= LANES * _BLOCK:
+            return self._reduce_by_blocks(function, target, source, partials)
         running = Placed(partials, target.extent)
         self.start(function, running)
         self.accumulate(function, running, source)
         self.finish(function, target, partials)
+
+    def _reduce_by_blocks(
+        self, function: Function, target: Placed, source: SSAValue, partials: SSAValue
+    ) -> None:
+        """One sweep over the piece reduces each block, and leaves at most a vector for each row.
+        It reads past the ends of the rows, so their ragged last vectors are done again."""
+        emit, kind, width = self.emit, block_reduce_op(function), self.width
+        rows, vectors = self._rows(target.extent), self.room.pitch // LANES
+        whole: dict[str, Any] = {
+            "count": LANES,
+            "repeat": rows * vectors,
+            "src_stride": _BLOCKS_PER_VECTOR,
+        }
+        emit.instruction(kind, partials, source, **whole)
+        with emit.when(less(0, rest := width % LANES)):
+            start = width // LANES * LANES
+            last = (partials, start // _BLOCK), (source, start)
+            strides: dict[str, Any] = {
+                "dst_stride": vectors,
+                "src_stride": vectors * _BLOCKS_PER_VECTOR,
+            }
+            emit.instruction(kind, *last, count=rest, repeat=rows, **strides)
+        self._reduce_vectors(function, target, partials, ceil_div(width, _BLOCK), vectors * _BLOCK)
 
     def start(self, function: Function, partials: Placed) -> None:
         assert function.identity is not None
