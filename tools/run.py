@@ -24,6 +24,11 @@ from ascend_dialect.tools.report import Report
 
 __all__ = ["main"]
 
+_NOT_FOR_A_MODEL = (
+    *("stage", "passes", "fusion", "entry", "max-steps", "auto-sync", "keep-going"),
+    *("blocks", "threads", "key", "tiling", "reference", "each-pass"),
+)
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     return run_reported(argv, _execute)
@@ -45,9 +50,23 @@ def _execute(argv: Sequence[str], report: Report) -> None:
         if value and args.no_run:
             parser.error(f"{flag} needs a run, so it cannot go with --no-run")
     # NumPy loads only now, so that --help and bad usage answer at once.
+    if args.file.lower().endswith(".pt2"):
+        return _run_model(parser, args, report)
     from ascend_dialect.tools.runner import run_ir
 
     run_ir(args, report)
+
+
+def _run_model(parser: argparse.ArgumentParser, args: argparse.Namespace, report: Report) -> None:
+    for flag in _NOT_FOR_A_MODEL:
+        if getattr(args, name := flag.replace("-", "_")) != parser.get_default(name):
+            parser.error(f"--{flag} is for IR, so it cannot go with a PyTorch model")
+    from ascend_dialect.frontends.pytorch import require_torch
+
+    require_torch()
+    from ascend_dialect.tools.model_runner import run_model
+
+    run_model(args, report)
 
 
 def argument_parser() -> argparse.ArgumentParser:
@@ -58,7 +77,9 @@ def argument_parser() -> argparse.ArgumentParser:
         "Ascend C has other options, which `%(prog)s FILE.cpp --help` lists.",
         epilog="Exit status: 0 success, 1 bad input or a failed check, 2 bad usage.",
     )
-    parser.add_argument("file", metavar="FILE", help="IR at any stage, or - for standard input")
+    parser.add_argument(
+        "file", metavar="FILE", help="IR at any stage, a .pt2, or - for standard input"
+    )
     parser.add_argument("-v", "--version", action="version", version=version_text(parser.prog))
 
     add = (what := parser.add_argument_group("what to run")).add_argument

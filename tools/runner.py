@@ -206,7 +206,7 @@ class Runner:
         for spec in self.program.signature(trial.entry).results:
             source = trial.expected[spec.name].source if spec.name in comparisons else ""
             self.report.result(spec, results[spec.name].shape, comparisons.get(spec.name), source)
-        say("", _verdict(stage, is_native, len(comparisons), len(results)))
+        say("", verdict_of(stage, is_native, len(comparisons), len(results)))
         return results
 
     def _check_each_pass(self, trial: DifferentialRun) -> None:
@@ -224,7 +224,7 @@ def _by_name(specs: Sequence[TensorSpec]) -> dict[str, TensorSpec]:
     return {spec.name: spec for spec in specs}
 
 
-def _verdict(stage: Stage, is_native: bool, compared: int, results: int) -> str:
+def verdict_of(stage: Stage, is_native: bool, compared: int, results: int) -> str:
     """Claims just what was checked."""
     if is_native:
         checked = "the native engine ran it"

@@ -23,6 +23,8 @@ from ascend_dialect.limits import MAX_ELEMENTS
 from ascend_dialect.ops.shapes import Shape
 
 Monomial: TypeAlias = tuple[int, list[Atom]]
+GivenShapes: TypeAlias = Sequence[tuple[str, Shape, Sequence[int]]]
+"""Each input's name, its traced shape and its shape in a call."""
 
 _TRACED_FROM = 2
 """PyTorch traces as if no dynamic size were 0 or 1, and then lets them be."""
@@ -65,6 +67,8 @@ class Symbols:
         self._ranges = ranges
         self._variables: dict[Any, Expr] = {}
         self._guards: list[Any] = []
+        self.example: dict[str, int] = {}
+        """The value of each in the call that was traced."""
 
     def declare(self, size: Any) -> None:
         """Take note of a size of an input."""
@@ -75,6 +79,7 @@ class Symbols:
             low, high = self._range(symbol)
             name = f"size{len(self._variables)}"
             self._variables[symbol] = variable(name, max(low, min(_TRACED_FROM, high)), high)
+            self.example[name] = int(size.node.shape_env.backed_var_to_val.get(symbol, low))
 
     def _range(self, symbol: Any) -> tuple[int, int]:
         if (bounds := self._ranges.get(symbol)) is None:
@@ -98,8 +103,8 @@ class Symbols:
             raise CompileError(f"the size {formula} is not a formula on integers")
         return reduce(function, map(self._converted, formula.args))
 
-    def bind(self, shapes: Sequence[tuple[str, Shape, Sequence[int]]]) -> Sizes:
-        """The value of each symbol, from each input's name, traced shape and given shape."""
+    def implied(self, shapes: GivenShapes) -> tuple[dict[str, int], dict[str, str]]:
+        """The symbols that `shapes` decide, and for each the axis that does."""
         sizes: dict[str, int] = {}
         origins: dict[str, str] = {}
         for name, traced, given in shapes:
@@ -109,6 +114,11 @@ class Symbols:
                     ((atom, factor),) = rest.terms.items()
                     sizes[atom.key] = (number - rest.constant) // factor
                     origins[atom.key] = f"axis {axis} of {name}"
+        return sizes, origins
+
+    def bind(self, shapes: GivenShapes) -> Sizes:
+        """The value of every symbol."""
+        sizes, origins = self.implied(shapes)
         for name, traced, given in shapes:
             if (expected := [substitute(size, sizes) for size in traced]) != list(given):
                 note = "only the axes in dynamic_shapes may differ from the example's"

@@ -1,6 +1,8 @@
 import pytest
 import torch
 
+from support.commands import run  # noqa: F401
+
 
 @pytest.fixture(autouse=True)
 def seeded_inference():

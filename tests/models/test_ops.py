@@ -164,7 +164,7 @@ def test_their_kernels_agree_and_every_row_of_the_tables_is_used(monkeypatch):
     args = inputs(5)
     for group in GROUPS:
         assert_all_close(from_torch(Function(group), args).check(*args), group(*args))
-    # test_transformers.py has this one.
+    # The decoders of test_interface.py have this one.
     assert set(CONVERTERS) - used == {"rotary"}
 
 
