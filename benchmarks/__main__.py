@@ -12,6 +12,7 @@ GROUPS = (
     "gather",
     "rows",
     "attention",
+    "models",
     "compiler",
     "growth",
     "scaling",

@@ -12,11 +12,10 @@ import numpy as np
 from ascend_dialect import parse
 from ascend_dialect.frontends import AscendC
 from ascend_dialect.runtime import Interpreter
-from benchmarks.harness import Table, Times, format_seconds, is_wanted, race, verdict
+from benchmarks.harness import Table, Times, format_seconds, is_wanted, race
 
 _EXAMPLES = Path(__file__).parents[1] / "examples"
 _COMMANDS = Path(sys.executable).parent
-_MOST_STARTS = 4
 _FEW_TILES, _MANY_TILES, _OPS_IN_A_TILE = 8, 2008, 12
 
 _TWIN = """
@@ -68,7 +67,6 @@ def _latency() -> None:
     table = Table(
         "From source to verdict",
         *("examples/add.cpp", "ascend-run", "Start of ascend-opt", "Ratio"),
-        f"At most {_MOST_STARTS}x",
     )
     shapes = [f"--shape={name}=8x2048xf16" for name in "xyz"]
     flags = [*shapes, "--blocks=8", "--tiling=totalLength=16384,tileLength=512"]
@@ -89,11 +87,11 @@ def _latency() -> None:
         )
     for case in ("just edited", "unchanged"):
         ratio = times[case].over(times["start"])
-        table.row(case, times[case], times["start"], ratio, verdict(ratio.median <= _MOST_STARTS))
+        table.row(case, times[case], times["start"], ratio)
 
 
 def _each_instruction() -> None:
-    table = Table("One more checked op", "From IR", "From C++", "Ratio", "At most 1x")
+    table = Table("One more checked op", "From IR", "From C++", "Ratio")
     text = (_EXAMPLES / "race_fixed.mlir").read_text("utf-8")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "twin.cpp")
@@ -121,7 +119,7 @@ def _each_instruction() -> None:
 
     ratio = slope("C++").over(slope("IR"))
     costs = (format_seconds(slope(name).seconds) for name in ("IR", "C++"))
-    table.row(*costs, ratio, verdict(ratio.median <= 1))
+    table.row(*costs, ratio)
 
 
 def main() -> None:

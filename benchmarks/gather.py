@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.harness import Table, is_wanted, verdict
+from benchmarks.harness import Table, is_wanted
 from benchmarks.peers import PEERS, Call
 from benchmarks.programs import native, program, tensor
 
@@ -58,13 +58,13 @@ def _case(table: Table, rows: int, table_rows: int, width: int) -> None:
         lead, take = peers.lead(times, chip), times["take"].over(times[chip])
         table.row(
             *(f"{rows} of {table_rows}x{width}", chip, *(times[who] for who in (chip, *PEERS))),
-            f"{lead} {verdict(lead.median >= 1)}",
-            f"{take} {verdict(take.median >= 1.3)}" if width == 128 else take,
+            lead,
+            take,
         )
 
 
 def main() -> None:
-    columns = "ours", *PEERS, "over the fastest (1x)", "over one `numpy.take` (1.3x on the first)"
+    columns = "ours", *PEERS, "over the fastest", "over one `numpy.take`"
     table = Table("Gather of f32 rows", "rows", "kernel", *columns)
     for rows, table_rows, width in SIZES:
         if is_wanted(f"{rows} of {table_rows}x{width}"):

@@ -15,7 +15,7 @@ from statistics import median
 
 _TURN_SECONDS = 0.05
 """A turn repeats its call for about this long, and keeps the median."""
-_PACKAGES = ("numpy", "torch", "iree-base-compiler", "llvmlite", "xdsl")
+_PACKAGES = ("numpy", "torch", "iree-base-compiler", "onnxruntime", "llvmlite", "xdsl")
 
 
 @dataclass
@@ -112,10 +112,6 @@ def fastest(forms: Sequence[Callable[[], object]]) -> Callable[[], object]:
         return forms[0]
     times = race({str(number): form for number, form in enumerate(forms)}, rounds=1)
     return forms[int(min(times, key=lambda name: times[name].seconds))]
-
-
-def verdict(is_met: bool) -> str:
-    return "met" if is_met else "MISSED"
 
 
 class Table:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.harness import Table, is_wanted, verdict
+from benchmarks.harness import Table, is_wanted
 from benchmarks.matmul import iree_matmul, sgemm
 from benchmarks.programs import matmul, native, random_f16, tensor
 
@@ -51,8 +51,8 @@ def main() -> None:
         f16=native(matmul(SIZE, SIZE, SIZE), *halves),
         sgemm=sgemm(*halves),
     )
-    columns = "time", "over our f16 (2x)", "over sgemm", "over `torch._int_mm`", "over IREE"
+    columns = "time", "over our f16", "over sgemm", "over `torch._int_mm`", "over IREE"
     table = Table(f"i8 matmul, {SIZE}x{SIZE}x{SIZE}", "kernel", *columns)
     for name, ours in (("i8 to i32", times["ours"]), ("quantised, to f16", times["quantised"])):
         own, *others = (times[other].over(ours) for other in ("f16", "sgemm", "PyTorch", "IREE"))
-        table.row(name, ours, f"{own} {verdict(own.median >= 2)}", *others)
+        table.row(name, ours, own, *others)

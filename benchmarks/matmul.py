@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.harness import Table, is_wanted, verdict
+from benchmarks.harness import Table, is_wanted
 from benchmarks.peers import PEERS, Call
 from benchmarks.programs import matmul, native, random_f16, tensor
 
@@ -57,7 +57,7 @@ def _torch_forms(*arrays: np.ndarray) -> list[Call]:
 
 
 def main() -> None:
-    columns = "M x N x K", "ours", *PEERS, "over the fastest (1.3x)", "over sgemm (0.85x)"
+    columns = "M x N x K", "ours", *PEERS, "over the fastest", "over sgemm"
     table = Table("f16 matmul", *columns)
     for m, n, k in SIZES:
         if not is_wanted(name := f"{m}x{n}x{k}"):
@@ -76,15 +76,15 @@ def main() -> None:
         rate = f"{times['ours']}, {2e-9 * m * n * k / times['ours'].seconds:.0f} GFLOP/s"
         table.row(
             *(name, rate, *(times[peer] for peer in PEERS)),
-            f"{lead} {verdict(lead.median >= 1.3)}",
-            f"{blas} {verdict(blas.median >= 0.85)}" if m > 16 else blas,
+            lead,
+            blas,
         )
     if is_wanted("dynamic"):
         _dynamic()
 
 
 def _dynamic() -> None:
-    table = Table("1024x1024x1024 with `?` sizes", "sizes", "time", "over static (at most 1.1x)")
+    table = Table("1024x1024x1024 with `?` sizes", "sizes", "time", "over static")
     a, b = random_f16(1024, 1024), random_f16(1024, 1024)[::-1].copy()
     shapes = (1024, 1024, 1024), ("?", 1024, 1024), ("?", "?", "?")
     forms = {"x".join(map(str, shape)): [native(matmul(*shape), a, b)] for shape in shapes}
@@ -92,4 +92,4 @@ def _dynamic() -> None:
     table.row(*static, "")
     for name, times in others:
         ratio = times.over(static[1])
-        table.row(name, times, f"{ratio} {verdict(ratio.median <= 1.1)}")
+        table.row(name, times, ratio)

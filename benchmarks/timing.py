@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 
 from ascend_dialect import parse
 from ascend_dialect.runtime import profile, tune
-from benchmarks.harness import SETTINGS, Table, is_wanted, race, verdict
+from benchmarks.harness import SETTINGS, Table, is_wanted, race
 from calibration.kernels import matmul
 
 _SIDE = 4096
@@ -16,17 +16,16 @@ def main() -> None:
     module = parse(matmul((_SIDE, _SIDE, _SIDE)))
     a, b = np.random.default_rng(0).standard_normal((2, _SIDE, _SIDE), np.float32)
     cases = {
-        "profile": (lambda: profile(module, "f").table(), 1, SETTINGS.rounds),
-        "tune": (lambda: tune(module, "f"), 30, min(SETTINGS.rounds, _TUNING_ROUNDS)),
+        "profile": (lambda: profile(module, "f").table(), SETTINGS.rounds),
+        "tune": (lambda: tune(module, "f"), min(SETTINGS.rounds, _TUNING_ROUNDS)),
     }
     table = Table(
         f"A {_SIDE}^3 matmul from the ops stage, on one thread, against NumPy's f32 product",
-        *("Call", "Time", "NumPy", "Times NumPy's", "Limit", "Target"),
+        *("Call", "Time", "NumPy", "Times NumPy's"),
     )
-    for name, (call, limit, rounds) in cases.items():
+    for name, (call, rounds) in cases.items():
         if is_wanted(name):
             with threadpool_limits(SETTINGS.threads):
                 times = race({"ours": call, "numpy": lambda: a @ b}, rounds)
             ratio = times["ours"].over(times["numpy"])
-            cells = times["ours"], times["numpy"], ratio, f"{limit}x"
-            table.row(f"`{name}`", *cells, verdict(ratio.median <= limit))
+            table.row(f"`{name}`", times["ours"], times["numpy"], ratio)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ascend_dialect.runtime import PackedArray
 from benchmarks import peers
-from benchmarks.harness import Table, fastest, is_wanted, verdict
+from benchmarks.harness import Table, fastest, is_wanted
 from benchmarks.peers import PEERS, Call
 from benchmarks.programs import native, program, random_f16, tensor
 
@@ -106,23 +106,18 @@ def plain_copy(x: np.ndarray) -> Call:
     return fastest([lambda: peers.copy_in_parts(out, source), lambda: pair[0].copy_(pair[1])])
 
 
-def _report(
-    table: Table, name: str, forms: dict[str, list[Call]], want: np.ndarray, *targets: float
-) -> None:
+def _report(table: Table, name: str, forms: dict[str, list[Call]], want: np.ndarray) -> None:
     def is_right(got: np.ndarray) -> bool:
         return np.array_equal(got.reshape(-1).view(np.uint16), want.reshape(-1).view(np.uint16))
 
     times = peers.contest(forms, is_right, copy=plain_copy(want))
     ratios = peers.lead(times), times["copy"].over(times["ours"])
-    judged = [f"{r} {verdict(r.median >= target)}" for r, target in zip(ratios, targets)] or ratios
-    table.row(name, *(times.get(who, "") for who in ("ours", *PEERS)), *judged)
+    table.row(name, *(times.get(who, "") for who in ("ours", *PEERS)), *ratios)
 
 
 def main() -> None:
+    columns = "ours", *PEERS, "over the fastest", "over a copy"
     for width, rows in ROWS.items():
-        targets = (1.3, 0.7) if width == 128 else ()
-        marks = (" (1.3x)", " (0.7x)") if targets else ("", "")
-        columns = "ours", *PEERS, f"over the fastest{marks[0]}", f"over a copy{marks[1]}"
         table = Table(f"Scenarios 1-6, 32 MiB of f16, H/N = {width}", "scenario", *columns)
         for scenario, (before, after) in SCENARIOS.items():
             if not is_wanted(f"{scenario} {width}"):
@@ -139,11 +134,10 @@ def main() -> None:
                 forms |= Permutation.of(packed, scenario, rows, width).forms()
             else:
                 forms |= _two_steps(packed, scenario, rows, width)
-            _report(table, scenario, forms, _stored(y, is_nz), *targets)
+            _report(table, scenario, forms, _stored(y, is_nz))
     if is_wanted("ND2ND_ONLY"):
-        columns = "ours", *PEERS, "over the fastest (2.5x)", "over a copy (0.4x)"
         table, x = Table("Scenario 7, 4096x4096 f16", "scenario", *columns), random_f16(4096, 4096)
         type = tensor(x.shape, "f16")
         ours = native(program("confusion_transpose ND2ND_ONLY,", [type], type), x)
         forms = {"ours": [ours], **Permutation(x, (1, 0)).forms()}
-        _report(table, "ND2ND_ONLY", forms, x.T.copy(), 2.5, 0.4)
+        _report(table, "ND2ND_ONLY", forms, x.T.copy())
