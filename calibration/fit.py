@@ -24,15 +24,18 @@ Constants = Mapping[str, float]
 _SHARED = {
     "launch_us": 3.0,
     "gm_efficiency": 0.8,
-    "miss_bytes_per_cycle": 44.0,
+    "miss_bytes_per_cycle": 78.0,
+    "nd2nz_miss_cycles": 12.0,
     "l2_latency_cycles": 200.0,
-    "miss_latency_cycles": 1000.0,
+    "miss_latency_cycles": 400.0,
+    "miss_queue_cycles": 1000.0,
     "miss_sharing": 0.5,
     "copy_issue_cycles": 28.0,
     "request_cycles": 4.0,
     "min_request_bytes": 64.0,
     "conflict_cycles": 0.2,
     "unaligned_row_bytes": 256.0,
+    "scattered_row_bytes": 100.0,
 }
 STARTS: Mapping[str, Constants] = {
     "A2": _SHARED | {"mix_launch_us": 10.0},
@@ -81,6 +84,8 @@ class Model:
         if setup not in self._walks or setup.kind is Kind.SIMT:
             self._programs[setup].chip = chip
             walks = walk_call(self._programs[setup], "f", {}, self._detail)
+            if setup.bypasses_l2:
+                walks = [replace(walk, uncached={0}) for walk in walks]
             self._walks[setup] = list(zip(walks, follow_traffic(walks, chip)))
         return self._walks[setup]
 

@@ -30,16 +30,19 @@ Record = dict[str, str]
 
 _ELEMENTS = {"": "f16", "fp16": "f16", "bf16": "bf16", "fp32": "f32", "int8": "i8"}
 _TRANSPOSED = {"fp16": "f16", "bf16": "bf16", "fp32": "f32", "int32": "i32"}
+_LAYOUTS = {"": "ND", "row": "ND", "col": "DN", "zN": "NZ"}
+_SMALL_M = "21_basic_matmul_preload_zN"
 _OTHER_KERNELS = "splitk", "full_loadA", "ASWT scheduler", "fixpipe_opti"
 """Variants whose loops are not those of `ascend.block_mmad`."""
-_NOT_FITTED = "vendor library", "compiler-inserted sync", "every core reads all"
-"""Variants that are reported but not fitted. The first two are not our kernels. The last is three
-times slower than other copies even when staggered, for a reason that the model lacks."""
+_NOT_FITTED = "vendor library", "compiler-inserted sync", "basic API ping-pong", "UB stride"
+"""Variants that are reported but not fitted. The first two are not our kernels. The others are
+samples that are also timed from their own source, as a test of the fit."""
 
 
 class Kind(Enum):
     MATMUL = "matmul, tiles known"
     SINGLE_BUFFERED = "matmul, one L1 buffer"
+    SMALL_M = "matmul, small M, ND or NZ weights"
     COPY = "copies"
     SIMT = "SIMT"
     LIBRARY = "vendor's matmul, against our default"
@@ -52,6 +55,8 @@ class Setup:
     text: str
     chip_name: str
     cores: int | None = None
+    bypasses_l2: bool = False
+    """Its first argument is read past L2, which only Ascend C can ask for."""
 
     @property
     def chip(self) -> Chip:
@@ -148,7 +153,7 @@ def _setup(record: Record) -> Setup | None:
             parts=4 if int(_noted(record, r"L2 hit (\d+)") or 0) > 50 else 1,
             sharing=_noted(record, "(same order|staggered)"),
         )
-        return Setup(Kind.COPY, text, chip)
+        return Setup(Kind.COPY, text, chip, bypasses_l2="every core reads all" in record["variant"])
     if op == "nd_to_nz":
         return Setup(Kind.COPY, kernels.to_nz(m, n), chip)
     is_library = record["variant"].startswith("vendor library")
@@ -173,7 +178,8 @@ def _matmul(record: Record, chip: str) -> Setup | None:
     elif tiles := _tiles(record):
         is_single = "pipes barely overlap" in record["note"]
         kind = Kind.SINGLE_BUFFERED if is_single else Kind.MATMUL
-        is_optimised = variant in ("06_optimized_matmul", "12_quant_matmul")
+        kind = Kind.SMALL_M if variant == _SMALL_M else kind
+        is_optimised = variant in ("06_optimized_matmul", "12_quant_matmul", _SMALL_M)
         clauses = MatmulClauses(
             *tiles,
             _swizzle(record),
@@ -183,7 +189,7 @@ def _matmul(record: Record, chip: str) -> Setup | None:
         )
     else:
         return None
-    a, b = ("DN" if record[f"layout_{x}"] == "col" else "ND" for x in "ab")
+    a, b = (_LAYOUTS[record[f"layout_{x}"]] for x in "ab")
     # All the 950's matmul rows that give tiles come from one example, whose C is f32.
     is_wide = "C is fp32" in record["note"] or record["chip"] == "950"
     element = _ELEMENTS[record["dtype"]]

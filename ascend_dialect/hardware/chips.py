@@ -97,9 +97,13 @@ class Timing:
     """The share of the nominal GM bandwidth that copies reach."""
     miss_bytes_per_cycle: float
     """What one core alone can read from memory."""
+    nd2nz_miss_cycles: float
+    """What ND2NZ takes for each line that it reads from memory, however little of it it wants."""
     l2_latency_cycles: float
     miss_latency_cycles: float
     """What a read from memory adds to that."""
+    miss_queue_cycles: float
+    """What it adds further when all the cores are reading."""
     miss_sharing: float
     """How far the wait for a miss is spread over all the cores that are reading."""
     copy_issue_cycles: float
@@ -109,9 +113,11 @@ class Timing:
     min_request_bytes: float
     """ND2NZ and NZ2ND split a row into requests as short as its alignment, but no shorter."""
     conflict_cycles: float
-    """What each other core that reads the same address at the same time adds to a request."""
+    """What each other core that misses on the same address at the same time adds to a line."""
     unaligned_row_bytes: float
     """Wasted traffic for each row that does not start on a line."""
+    scattered_row_bytes: float
+    """And for each row in memory that does not go on from where the last copy ended."""
     vector_start_cycles: float
     """What a vector instruction takes besides its repeats."""
     line_bytes: int = 512
@@ -278,18 +284,21 @@ A2 = Family(
     has_saturation_flag=True,
     banks=Banks(groups=16, reads_per_group=1, banks_per_group=3, span_bytes=64 * KIB),
     timing=Timing(
-        launch_us=2.67,
-        gm_efficiency=0.766,
-        miss_bytes_per_cycle=73,
-        l2_latency_cycles=139,
-        miss_latency_cycles=2850,
-        miss_sharing=0.298,
+        launch_us=2.58,
+        gm_efficiency=0.779,
+        miss_bytes_per_cycle=119,
+        nd2nz_miss_cycles=6.31,
+        l2_latency_cycles=141,
+        miss_latency_cycles=656,
+        miss_queue_cycles=1880,
+        miss_sharing=0.276,
         copy_issue_cycles=21.2,
-        request_cycles=2.86,
-        min_request_bytes=43.1,
-        conflict_cycles=0.14,
-        unaligned_row_bytes=403,
-        mix_launch_us=11.6,
+        request_cycles=2.83,
+        min_request_bytes=52,
+        conflict_cycles=0.0922,
+        unaligned_row_bytes=483,
+        mix_launch_us=11.4,
+        scattered_row_bytes=67.8,
         vector_start_cycles=22,
     ),
 )
@@ -342,22 +351,25 @@ ASCEND_950 = Family(
     has_saturation_flag=False,
     banks=Banks(groups=8, reads_per_group=2, banks_per_group=2, span_bytes=256),
     timing=Timing(
-        launch_us=1.48,
-        gm_efficiency=1.01,
-        miss_bytes_per_cycle=81.1,
-        l2_latency_cycles=170,
-        miss_latency_cycles=812,
-        miss_sharing=0.5,
+        launch_us=1.19,
+        gm_efficiency=1.03,
+        miss_bytes_per_cycle=98.4,
+        nd2nz_miss_cycles=3.21,
+        l2_latency_cycles=449,
+        miss_latency_cycles=326,
+        miss_queue_cycles=675,
+        miss_sharing=0.51,
         copy_issue_cycles=39.3,
-        request_cycles=1.74,
-        min_request_bytes=74.2,
-        conflict_cycles=0.149,
-        unaligned_row_bytes=127,
+        request_cycles=1.55,
+        min_request_bytes=85.1,
+        conflict_cycles=0.128,
+        unaligned_row_bytes=130,
         simt_launch_us=4.05,
         block_start_us=0.612,
         simt_line_cycles=2,
         simt_latency_cycles=1970,
-        mix_launch_us=11.6,
+        mix_launch_us=11.4,
+        scattered_row_bytes=25.8,
         vector_start_cycles=31,
     ),
 )

@@ -142,7 +142,7 @@ def estimate_us(problem: Matmul, clauses: MatmulClauses) -> float:
     memory, early = a.memory + b.memory, (rounds - 1) * chip.cores / tasks
     cycles = max((rounds - 1) * task * (1 + filled) / 2, memory * early)
     cycles += max(slices * step, memory * (1 - early))
-    cycles += timing.miss_latency_cycles + min(compute, step) + store
+    cycles += _miss_latency(chip, tasks) + min(compute, step) + store
     return timing.launch_us + cycles / chip.mhz + _padding_us(problem, clauses)
 
 
@@ -163,6 +163,11 @@ def _hit_rate(chip: Chip) -> float:
     return chip.family.paths[Space.GM, Space.L1].l2_rate or 1
 
 
+def _miss_latency(chip: Chip, tasks: int) -> float:
+    timing = chip.family.timing
+    return timing.miss_latency_cycles + min(1, tasks / chip.cores) * timing.miss_queue_cycles
+
+
 def _load(
     problem: Matmul,
     clauses: MatmulClauses,
@@ -181,17 +186,18 @@ def _load(
     stride = None if clauses.pad and problem.is_unaligned(is_a) else problem.stride_bytes(is_a)
     along_k = layout.order.is_row_major == is_a
     row = (min(tile[2], problem.k) if along_k else min(side, extent)) * size
-    if stride is None or stride == row:
-        touched = requests = slice_bytes / line
-        wasted = 0
-    else:
+    touched = requests = slice_bytes / line
+    awaited, wasted, seeking = 0 if layout.is_blocked else touched, 0.0, 0.0
+    if stride is not None and stride != row:
         alignment = gcd(stride, line)
         touched = slice_bytes / row * (row + line - gcd(row, line)) / line
         split = slice_bytes / min(row, max(alignment, timing.min_request_bytes))
         requests = touched if alignment == line else split
-        wasted = (
-            min(1, timing.unaligned_row_bytes / row) * (1 - alignment / line) * min(1, row / line)
-        )
+        wasted = min(1, timing.unaligned_row_bytes / row) * min(1, row / line)
+        wasted *= 1 - gcd(alignment, row) / line
+        # Rows along K go on from where the last slice left them.
+        if not along_k:
+            awaited, seeking = touched, timing.scattered_row_bytes / row
 
     # The tasks that run together cover `band` tiles across the swizzle's bands.
     width, direction = clauses.swizzle
@@ -209,7 +215,7 @@ def _load(
     fetches = 1 if is_across else 1 + (across / band - 1) * max(0, 1 - kept)
     miss_share = min(1, own * fetches / uses)
 
-    least = max(requests * timing.request_cycles, timing.copy_issue_cycles)
+    miss_latency = _miss_latency(chip, problem.batch * own * other)
     spread = 0.0
     if clauses.shuffle_k:
         # Cores that start at different slices share some of the misses out among them.
@@ -219,11 +225,14 @@ def _load(
     conflicts = touched * sharers * timing.conflict_cycles
 
     def case(share: float, missed: float) -> _Case:
-        per_byte = missed / timing.miss_bytes_per_cycle + (1 - missed) / _hit_rate(chip)
-        latency = timing.l2_latency_cycles + missed * timing.miss_latency_cycles
-        return _Case(share, max(slice_bytes * per_byte, least) + conflicts, latency)
+        miss_rate = min(timing.miss_bytes_per_cycle, _hit_rate(chip))
+        per_byte = missed / miss_rate + (1 - missed) / _hit_rate(chip)
+        requesting = requests * timing.request_cycles + missed * awaited * timing.nd2nz_miss_cycles
+        cycles = max(slice_bytes * per_byte, requesting, timing.copy_issue_cycles)
+        latency = timing.l2_latency_cycles + missed * miss_latency
+        return _Case(share, cycles + missed * conflicts, latency)
 
-    seconds = fetches / (family.gm_bytes_per_second * timing.gm_efficiency)
+    seconds = fetches * (1 + seeking) / (family.gm_bytes_per_second * timing.gm_efficiency)
     seconds += max(0, other - fetches) / family.l2_bytes_per_second
     memory = problem.batch * whole * (1 + wasted) * seconds * chip.mhz * 1e6
     return _Load((case(1 - miss_share, 0), case(miss_share, 1 - spread)), memory)

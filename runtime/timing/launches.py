@@ -175,13 +175,13 @@ def follow_traffic(walks: Sequence[Walk], chip: Chip) -> list[Traffic]:
     traffics: list[Traffic] = []
     for walk in walks:
         if not isinstance(walk, HostWalk):
-            traffics.append(traffic_of(walk.steps, walk.width, cache, line))
+            traffics.append(traffic_of(walk.steps, walk.width, cache, line, walk.uncached))
             continue
         own = _RelocatedCache(cache, walk.origins)
         if (key := (id(walk.steps), *map(own.held, walk.origins))) in followed:
             own.fill(followed[key][1])
         else:
-            followed[key] = traffic_of(walk.steps, walk.width, own, line), own.filled
+            followed[key] = traffic_of(walk.steps, walk.width, own, line, walk.uncached), own.filled
         traffics.append(followed[key][0])
     return traffics
 

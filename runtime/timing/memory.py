@@ -15,14 +15,14 @@ A tiles of a 2 x 2 grid of output tiles:
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.hardware.chips import Chip, Family, Space
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.runtime.timing.activities import Activity, Transfer, weighted
 from ascend_dialect.runtime.timing.costs import changes_layout, path_of
@@ -66,9 +66,13 @@ class Traffic:
     row_bytes: Floats
     stride_alignment: Floats
     """The gcd of the rows' stride and the line size, in bytes."""
+    alignment: Floats
+    """The gcd of that and their start and length."""
     line_offset: Floats
     sharers: Floats
     """How many other cores read the same tile at the same time."""
+    continues: NDArray[np.bool_]
+    """Whether each row goes on where it ended in the op's last copy on that lane."""
     fresh: Floats
     """By transfer: its distinct bytes, as a share of those that its lanes ask for."""
     missed: Floats
@@ -95,48 +99,59 @@ class Traffic:
         return unaligned, short
 
     def times(self, chip: Chip) -> TransferTimes:
-        family, timing, hertz = chip.family, chip.family.timing, chip.mhz * 1e6
-        line, size, reads = timing.line_bytes, self.bytes, ~self.writes[:, None]
-        missed = self.missed[:, None]
-
-        def by_op(values: Sequence[Any]) -> NDArray[Any]:
-            return np.array(values)[self.op_numbers, None]
-
-        shortest = np.maximum(self.stride_alignment, timing.min_request_bytes)
-        request = np.where(by_op([changes_layout(op) for op in self.ops]), shortest, line)
-        start = self.line_offset % self.stride_alignment
-        whole = np.ceil((self.row_bytes + start) / line)
-        requests = self.rows * np.where(
-            request < line, np.maximum(1, self.row_bytes / request), whole
-        )
-
-        hit_rate = by_op([family.paths[path_of(op)].l2_rate for op in self.ops])
+        timing = chip.family.timing
         # Cores that share a tile all wait for its miss. A core that stalls falls behind, and then
         # hits on tiles that others fetched, so each lane's miss rate is blended with the mean.
         evened = min(1, timing.miss_sharing)
-        slow = (evened * missed + (1 - evened) * self.own_missed) * reads
-        flowing = size * (slow / timing.miss_bytes_per_cycle + (1 - slow) / hit_rate)
-        alone = np.maximum(
-            np.maximum(flowing, requests * timing.request_cycles), timing.copy_issue_cycles
-        )
-        alone += self.rows * whole * self.sharers * timing.conflict_cycles
+        misses = evened * self.missed[:, None] + (1 - evened) * self.own_missed
+        misses *= ~self.writes[:, None]
+        alone = self._cycles_alone(chip.family, misses)
+        service = self._shared_seconds(chip.family) * chip.mhz * 1e6
+        # A miss waits longer when more cores have requests in memory's queues.
+        load = min(1, self.rows.any(0).sum() / chip.cores)
+        miss_latency = timing.miss_latency_cycles + load * timing.miss_queue_cycles
+        latency = timing.l2_latency_cycles + misses * miss_latency
+        return TransferTimes(alone, service.tolist(), latency, timing.drift_us * chip.mhz)
 
-        unaligned = np.where(
-            self.line_offset + self.row_bytes > line, 1 - self.stride_alignment / line, 0
-        )
+    def _cycles_alone(self, family: Family, misses: Floats) -> Floats:
+        """The longest of a core's three limits: its bytes, its requests, and issuing the copy."""
+        timing, line, size = family.timing, family.timing.line_bytes, self.bytes
+        converts = self._by_op([changes_layout(op) for op in self.ops]).astype(bool)
+        start = self.line_offset % self.stride_alignment
+        lines = self.rows * np.ceil((self.row_bytes + start) / line)
+
+        hit_rate = self._by_op([family.paths[path_of(op)].l2_rate for op in self.ops])
+        miss_rate = np.minimum(timing.miss_bytes_per_cycle, hit_rate)
+        flowing = size * (misses / miss_rate + (1 - misses) / hit_rate)
+
+        request = np.maximum(self.stride_alignment, timing.min_request_bytes)
+        pieces = self.rows * np.maximum(1, self.row_bytes / request)
+        requesting = np.where(converts & (request < line), pieces, lines) * timing.request_cycles
+        # ND2NZ waits for every line that it misses, but for one that its last copy began.
+        awaited = converts * misses * np.where(self.continues, size / line, lines)
+        requesting += awaited * timing.nd2nz_miss_cycles
+
+        slowest = np.maximum(np.maximum(flowing, requesting), timing.copy_issue_cycles)
+        return slowest + lines * misses * self.sharers * timing.conflict_cycles
+
+    def _shared_seconds(self, family: Family) -> Floats:
+        """By transfer. A write that stays in L2 takes nothing from the bandwidth of reads."""
+        timing, line = family.timing, family.timing.line_bytes
+        unaligned = (self.line_offset + self.row_bytes > line) * (1 - self.alignment / line)
         wasted = self.rows * np.minimum(self.row_bytes, timing.unaligned_row_bytes) * unaligned
-        moved, from_memory = (size + wasted).sum(1), self.fresh * self.missed
-        service = moved * (
-            from_memory / (family.gm_bytes_per_second * timing.gm_efficiency)
-            + (1 - from_memory) / family.l2_bytes_per_second
-        )
-        drift = timing.drift_us * chip.mhz
-        latency = timing.l2_latency_cycles + slow * timing.miss_latency_cycles
-        return TransferTimes(alone, (service * hertz).tolist(), latency, drift)
+        moved, missed = (self.bytes + wasted).sum(1), self.fresh * self.missed
+        seeking = (self.rows * ~self.continues).sum(1) * timing.scattered_row_bytes
+        in_memory = missed * (moved + seeking) / (family.gm_bytes_per_second * timing.gm_efficiency)
+        return in_memory + (1 - missed) * moved * ~self.writes / family.l2_bytes_per_second
+
+    def _by_op(self, values: Sequence[Any]) -> NDArray[Any]:
+        return np.array(values)[self.op_numbers, None]
 
 
-def traffic_of(launch: Sequence[Activity], width: int, cache: Cache, line: int) -> Traffic:
-    """Follow the transfers of a launch through L2."""
+def traffic_of(
+    launch: Sequence[Activity], width: int, cache: Cache, line: int, uncached: Collection[int] = ()
+) -> Traffic:
+    """Follow the transfers of a launch through L2. Reads from the origins `uncached` pass it by."""
     steps = [step for step, _ in weighted(launch) if type(step) is Transfer]
     count = len(steps)
     weights, inner_weights = (
@@ -151,22 +166,24 @@ def traffic_of(launch: Sequence[Activity], width: int, cache: Cache, line: int) 
     addresses = np.empty((count, width), np.int64)
     for row, step in zip(addresses, steps):
         row[:] = step.buffer.address
-    line_offset = (addresses % line).astype(float)
+    line_offset, stride_alignment = addresses % line, np.gcd(strides, line)
     is_random = np.array([step.is_random for step in steps], bool)
     addresses[is_random] = -1 - np.arange(addresses.size).reshape(count, width)[is_random]
 
     size = rows * row_bytes
     writes = np.array([op.spaces[0] is Space.GM for op in ops], bool)[op_numbers]
+    bypasses = np.array([step.buffer.origin in uncached for step in steps], bool) & ~writes
     tiles = _Tiles(addresses, size)
     distinct = tiles.by_transfer(tiles.size)
-    new = tiles.by_transfer(tiles.size * tiles.is_first)
-    is_evicted = tiles.is_evicted(cache.capacity, inner_weights)
+    new = tiles.by_transfer(tiles.size * tiles.is_first) * ~bypasses
+    is_evicted = tiles.is_evicted(cache.capacity, inner_weights * ~bypasses)
     evicted = tiles.by_transfer(tiles.size * is_evicted)
     cold, footprints = _cold_shares(steps, writes, new * weights, cache)
 
     # L2 is write-back: a write costs memory's time only once L2 is full and must evict.
     filled = np.cumsum((new * np.where(writes, 1, cold) + evicted) * weights)
     missed = np.where(writes, (new + evicted) * (filled > cache.capacity), new * cold + evicted)
+    own_missed = tiles.by_lane(tiles.is_first * cold[tiles.transfer] + is_evicted)
     cache.fill(footprints)
     return Traffic(
         ops,
@@ -174,14 +191,25 @@ def traffic_of(launch: Sequence[Activity], width: int, cache: Cache, line: int) 
         weights,
         rows,
         row_bytes,
-        np.gcd(strides, line).astype(float),
-        line_offset,
+        stride_alignment.astype(float),
+        np.gcd(np.gcd(line_offset, row_bytes.astype(np.int64)), stride_alignment).astype(float),
+        line_offset.astype(float),
         tiles.by_lane(tiles.lanes - 1) * ~writes[:, None],
-        distinct / np.maximum(size.sum(1), 1),
-        missed / np.maximum(distinct, 1),
-        tiles.by_lane(tiles.is_first * cold[tiles.transfer] + is_evicted),
-        float((new * cold * weights)[~writes].sum()),
+        _continues(addresses, row_bytes, op_numbers) & ~bypasses[:, None],
+        np.where(bypasses, 1, distinct / np.maximum(size.sum(1), 1)),
+        np.where(bypasses, 1, missed / np.maximum(distinct, 1)),
+        np.where(bypasses[:, None], 1, own_missed),
+        float(((new * cold + size.sum(1) * bypasses) * weights)[~writes].sum()),
     )
+
+
+def _continues(
+    addresses: NDArray[np.int64], row_bytes: Floats, op_numbers: NDArray[np.intp]
+) -> NDArray[np.bool_]:
+    order = np.argsort(op_numbers, kind="stable")
+    continues = np.zeros(addresses.shape, bool)
+    continues[order[1:]] = np.diff(addresses[order], axis=0) == row_bytes[order[:-1]]
+    return continues
 
 
 class _Tiles:

@@ -19,6 +19,7 @@ SOURCE_TYPES = {
     **dict.fromkeys(["vadds", "vmuls", "vmaxs", "vmins"], NUMBERS),
     **dict.fromkeys(["vdiv", "vexp", "vln", "vsqrt", "vabs"], FLOATS),
     **dict.fromkeys([f"whole_reduce_{kind}" for kind in ("sum", "max", "min")], FLOATS),
+    **dict.fromkeys([f"block_reduce_{kind}" for kind in ("sum", "max", "min")], FLOATS),
     **dict.fromkeys(["load_data", "load_data_transpose", "load_data_v2", "mmad"], CUBE),
     **dict.fromkeys(["nd2nz", "trans_data_to_5hd"], WORDS | BYTES),
     "vrelu": FLOATS | {"i32"},

@@ -5,6 +5,7 @@ import pytest
 from ascend_dialect import get_chip, parse
 from ascend_dialect.lowering import lower
 from ascend_dialect.runtime import profile
+from calibration import kernels
 from calibration.kernels import reader
 from support import programs
 
@@ -27,7 +28,8 @@ def matmul(*shape, clauses="", **options):
 
 def test_one_core_has_its_own_limit_and_all_share_that_of_memory():
     alone, together = read((1536, 8192), blocks=1), read((12288, 8192))
-    assert rate(alone) == pytest.approx(TIMING.miss_bytes_per_cycle * CHIP.mhz * 1e6, rel=0.02)
+    per_cycle = TIMING.line_bytes / (TIMING.request_cycles + TIMING.nd2nz_miss_cycles)
+    assert rate(alone) == pytest.approx(per_cycle * CHIP.mhz * 1e6, rel=0.02)
     shared = FAMILY.gm_bytes_per_second * TIMING.gm_efficiency
     assert rate(together) == pytest.approx(shared, rel=0.02)
     assert "bandwidth" in together.bottleneck and "MTE2" in alone.bottleneck
@@ -102,3 +104,14 @@ def test_a_small_table_stays_in_l2_while_it_is_gathered():
     assert small.l2_hit_rate > 0.98 and large.l2_hit_rate < 0.02
     assert large.time_us > small.time_us
     assert any("random" in note for note in small.assumptions)
+
+
+def test_nz_weights_are_faster_than_nd_ones_when_m_is_small():
+    """CATLASS publishes 1.32x and 1.81x for these."""
+    for tiles in (TILES, "l1 [32, 320, 128] l0 [32, 320, 32]"):
+        texts = (
+            kernels.matmul((20, 6144, 16384), layouts=("ND", b), clauses=f"{tiles} preload")
+            for b in ("ND", "NZ")
+        )
+        nd, nz = (profile(parse(text), "f", chip="910B3").time_us for text in texts)
+        assert 1.15 < nd / nz < 2
