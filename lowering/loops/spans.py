@@ -11,7 +11,6 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
 from ascend_dialect.builder.tracer import Tracer
-from ascend_dialect.builder.walks import function_of
 from ascend_dialect.core.index import Index
 from ascend_dialect.hardware.chips import Space
 from ascend_dialect.interface.contract import Contract
@@ -80,20 +79,24 @@ def _aliased(module: ModuleOp, contracts: dict[str, Contract]) -> Iterator[str]:
     tracer = Tracer()
     for function in module.ops:
         if isinstance(function, func.FuncOp) and function.sym_name.data not in contracts:
+            has_own_bytes = _arguments_are_apart(function)
             for op in function.walk():
                 if isinstance(op, func.CallOp):
                     yield op.callee.string_value()
-                elif isinstance(op, LaunchOp) and not _is_apart(op, contracts, tracer):
-                    yield op.kernel_name
+                elif isinstance(op, LaunchOp):
+                    contract = contracts[op.kernel_name]
+                    if not (has_own_bytes and _is_apart(op, contract, tracer)):
+                        yield op.kernel_name
 
 
-def _is_apart(launch: LaunchOp, contracts: dict[str, Contract], tracer: Tracer) -> bool:
-    """An engine checks that the arguments of a host are apart, unless one is updated in place."""
-    host, contract = function_of(launch), contracts[launch.kernel_name]
-    if host is None or SIGNATURE not in host.attributes:
-        return False
-    if any(spec.in_place is not None for spec in Signature.recorded(host).results):
-        return False
+def _arguments_are_apart(host: func.FuncOp) -> bool:
+    """An engine checks that they are, unless one is updated in place."""
+    return SIGNATURE in host.attributes and all(
+        spec.in_place is None for spec in Signature.recorded(host).results
+    )
+
+
+def _is_apart(launch: LaunchOp, contract: Contract, tracer: Tracer) -> bool:
     spans = [_whole(buffer, tracer) for buffer in launch.buffers]
     roles = (x.role for x in contract.arguments if x.role not in (Role.SCALAR, Role.TILING))
     pairs = combinations(zip(spans, roles), 2)

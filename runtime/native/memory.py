@@ -13,6 +13,7 @@ from xdsl.utils.hints import isa
 from ascend_dialect.core.index import round_up
 from ascend_dialect.interface.loops_stage import CACHE_LINE
 from ascend_dialect.ops.names import value_name
+from ascend_dialect.runtime.native import tails
 from ascend_dialect.runtime.native.scope import MemrefValue, Scope, translates
 from ascend_dialect.runtime.native.streaming import stream
 from ascend_dialect.runtime.native.writer import FRAME, I64, Type, UnsupportedError, Value
@@ -154,11 +155,21 @@ def _mask_for(s: Scope, mask: SSAValue, value: Value) -> Value:
     return s.binary("xor", s.value(mask), s.splat(unknown, value.type.lanes))
 
 
+def _leading_lanes(s: Scope, mask: SSAValue, type: Type) -> Value | None:
+    """How many the mask enables, if they are the first and the CPU cannot mask them itself."""
+    if isinstance(mask.owner, vector.CreateMaskOp) and tails.lacks_masks(s.unit.cpu, type):
+        count = s.bound.get(mask.owner.operands[0])
+        return count if isinstance(count, Value) else None
+    return None
+
+
 @translates("vector.maskedload")
 def masked_load(s: Scope, op: vector.MaskedLoadOp) -> Value:
     others = s.value(op.pass_thru)
     mask = _mask_for(s, op.mask, others)
     address = address_of(s, op, op.base, op.indices, others.type, mask)
+    if (count := _leading_lanes(s, op.mask, others.type)) is not None:
+        return tails.load_first(s, address, count, others)
     return s.intrinsic("masked.load", others.type, f"ptr align 1 {address.name}", mask, others)
 
 
@@ -168,4 +179,6 @@ def masked_store(s: Scope, op: vector.MaskedStoreOp) -> None:
     mask = _mask_for(s, op.mask, value)
     s.writes.setdefault(s.memory(op.base).root, op)
     address = address_of(s, op, op.base, op.indices, value.type, mask)
+    if (count := _leading_lanes(s, op.mask, value.type)) is not None:
+        return tails.store_first(s, address, count, value)
     s.line(f"call void @llvm.masked.store({value}, ptr align 1 {address.name}, {mask})")

@@ -16,9 +16,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import func, memref, scf
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, VectorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp
 from xdsl.ir import Operation, SSAValue
-from xdsl.utils.hints import isa
 
 from ascend_dialect.errors import CompileError
 from ascend_dialect.interface.functions import argument_names, functions_of
@@ -28,20 +27,19 @@ from ascend_dialect.interface.loops_stage import (
     HAS_TIME,
     HINTS,
     constant_bytes,
-    dot_function,
     hint_function,
 )
 from ascend_dialect.limits import MAX_NESTING
 from ascend_dialect.runtime.native import arithmetic, atomics, formulas, memory
 from ascend_dialect.runtime.native.control import ControlFlow
 from ascend_dialect.runtime.native.cpu import Cpu
+from ascend_dialect.runtime.native.dot_products import dot_product
 from ascend_dialect.runtime.native.scope import MemrefValue, Unit
 from ascend_dialect.runtime.native.streaming import PrefetchQueue
 from ascend_dialect.runtime.native.thread_pool import HEADER_BYTES, PARALLEL, POLL, POLL_INTERVAL
 from ascend_dialect.runtime.native.writer import (
     FRAME,
     I1,
-    I8,
     I64,
     POINTER,
     THREAD,
@@ -59,12 +57,6 @@ declare i1 @{PARALLEL}(ptr, ptr, ptr, ptr, i64)
 attributes #0 = {{ nounwind "no-builtins"
   "min-legal-vector-width"="512" "prefer-vector-width"="512" }}
 """
-_DOT_PRODUCTS = (
-    ("avx512vnni", 16, "x86.avx512.vpdpbusd.512"),
-    ("avxvnni", 8, "x86.avx512.vpdpbusd.256"),
-    ("i8mm", 4, "aarch64.neon.usdot"),
-)
-"""The feature, the lanes and the intrinsic of each instruction that is `dot_function`."""
 
 
 @dataclass(frozen=True)
@@ -126,11 +118,8 @@ class _Translator:
         s = _Function(self)
         parameters = [part for argument in function.args for part in s.declare(argument)]
         result = _result_type(function)
-        if intrinsic := _dot_product(function, self.unit.cpu):
-            total, *factors = parameters
-            as_bytes = I8.with_lanes(4 * total.type.lanes)
-            factors = [s.emit(as_bytes, f"bitcast {x} to {as_bytes}") for x in factors]
-            s.leave(function, [s.intrinsic(intrinsic, total.type, total, *factors)])
+        if (product := dot_product(s, function, parameters, self.unit.cpu)) is not None:
+            s.leave(function, [product])
         else:
             s.body(function.body)
         is_small = s.depth == 0 and s.cost < 64 and len(function.body.blocks) == 1
@@ -303,17 +292,6 @@ def _result_type(function: func.FuncOp) -> str:
 def _free_values(op: Operation) -> Iterator[SSAValue]:
     for inner in op.walk():
         yield from (value for value in inner.operands if not op.is_ancestor(value.owner))
-
-
-def _dot_product(function: func.FuncOp, cpu: Cpu) -> str | None:
-    """The CPU's intrinsic for `function`, if its body is exactly that of `dot_function`."""
-    if not function.args or not isa(type := function.args[0].type, VectorType):
-        return None
-    for feature, lanes, intrinsic in _DOT_PRODUCTS:
-        is_available = feature in cpu.features and type.get_shape() == (lanes,)
-        if is_available and function.body.is_structurally_equivalent(dot_function(lanes).body):
-            return intrinsic
-    return None
 
 
 def _entry(translator: _Translator, function: func.FuncOp, compiled: _Compiled) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -216,6 +216,21 @@ class Writer:
         self.branch(condition, inside, after, is_rare)
         self.begin(inside)
         yield
+        self.jump(after)
+        self.begin(after)
+
+    @contextmanager
+    def either(self, condition: Value) -> Generator[Callable[[], None]]:
+        """As `when`, but calling what it yields starts the `else` branch."""
+        first, second, after = self.label(), self.label(), self.label()
+
+        def otherwise() -> None:
+            self.jump(after)
+            self.begin(second)
+
+        self.branch(condition, first, second)
+        self.begin(first)
+        yield otherwise
         self.jump(after)
         self.begin(after)
 
