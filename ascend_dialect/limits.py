@@ -12,7 +12,7 @@ MAX_CONSTANT_BYTES = 512 << 20
 MAX_DIGITS = 400
 MAX_INTEGER_BITS = 1024
 MAX_INLINED_OPS = 20_000
-"""In one function on tensors, with its calls written out."""
+"""In one function on tensors, with its calls written out, and in a PyTorch graph."""
 MAX_BLOCKS = 500
 """In one function."""
 MAX_CHECKED_OPS = 10_000_000

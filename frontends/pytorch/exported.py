@@ -27,6 +27,7 @@ from ascend_dialect.frontends.pytorch.graph import (
 )
 from ascend_dialect.frontends.pytorch.rewrites import SPELLED_OUT, aten, simplified
 from ascend_dialect.frontends.pytorch.sizes import Symbols
+from ascend_dialect.limits import MAX_INLINED_OPS
 
 _FRAME = re.compile(r'File "(.*)", line (\d{1,6}), in .*(?:\n {4}(.*))?')
 _TORCH = str(Path(torch.__file__).parent) + "/"
@@ -71,6 +72,8 @@ def read(program: ExportedProgram, weights: Mapping[int, bool] = {}) -> Traced:
     """`weights` has the positions of the leaves of the arguments that are really weights, and for
     each whether it is a trained parameter."""
     nodes = list[Any](program.graph.nodes)
+    if len(nodes) > MAX_INLINED_OPS:
+        raise CompileError(f"the model has {len(nodes)} ops, but the limit is {MAX_INLINED_OPS}")
     if not any(map(_needs_tracing_again, nodes)):
         traced = _Reader(program, weights).traced()
         if all(converter_of(x) for x in traced.graph.nodes if x.op and x.place is Place.CHIP):

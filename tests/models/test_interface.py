@@ -119,3 +119,9 @@ def test_a_bf16_result_of_an_engine_goes_to_pytorch():
     x = torch.randn(5, 24).bfloat16()
     model = from_torch(Function(lambda x: x * 2), (x,))
     assert torch.equal(torch.from_dlpack(Interpreter(model.module).call(model.entry, x)), x * 2)
+
+
+def test_a_graph_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("ascend_dialect.frontends.pytorch.exported.MAX_INLINED_OPS", 5)
+    with pytest.raises(CompileError, match="the model has 9 ops, but the limit is 5"):
+        from_torch(mlp(), (torch.zeros(5, 24),))
