@@ -82,7 +82,7 @@ def _flattened(record: Any) -> Any:
         if spec.keys() & {"user_input", "constant_input"}
     ]
     results = [0 for spec in specs["output_specs"] if "user_output" in spec]
-    trees = (tuple(names), {}), tuple(results)
+    trees = (tuple(names), dict[str, object]()), tuple(results)
     inputs, outputs = (pytree.treespec_dumps(pytree.tree_structure(tree)) for tree in trees)
     signature = {"in_spec": inputs, "out_spec": outputs, "forward_arg_names": names}
     signature |= {"inputs": [], "outputs": []}
@@ -101,7 +101,7 @@ def _vetted(item: Any, key: str = "") -> Any:
         case "module_call_graph", _:
             return item
         case "metadata", dict():
-            return {name: item[name] for name in _KEPT_METADATA if name in item}
+            return {k: v for k, v in cast(dict[str, Any], item).items() if k in _KEPT_METADATA}
         case _, dict():
             return {_vetted(k): _vetted(v, k) for k, v in cast(dict[str, Any], item).items()}
         case _, list():

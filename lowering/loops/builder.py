@@ -115,9 +115,8 @@ class Builder(Emitter):
 
     def adopt(self, x: Index, counters: Mapping[str, Index] | None = None) -> Index:
         """An expression from another tracer, with values for its placeholders."""
-        values: dict[object, Index] = {**(counters or {})}
-        values |= {key: self.trace(key) for key in variables_of(x) if isinstance(key, SSAValue)}
-        return substitute(x, values)
+        values = (cast(SSAValue, key) for key in variables_of(x) if isinstance(key, SSAValue))
+        return substitute(x, dict(counters or {}) | {key: self.trace(key) for key in values})
 
     def call_helper(
         self, name: str, define: Callable[[], func.FuncOp], *operands: SSAValue

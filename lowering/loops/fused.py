@@ -114,7 +114,8 @@ class _Fusion:
             return [self._compute(at, held=dict.fromkeys(updated, old))]
 
         with emit.when(less(0, count)):
-            emit.store(target, *emit.fold(count, "repeat", [emit.load(target, loop.lanes)], step))
+            (total,) = emit.fold(count, "repeat", [emit.load(target, loop.lanes)], step)
+            emit.store(target, total)
 
     def _pointer(self, load: Load, counters: Counters) -> Pointer:
         return self.arrays[load] + self.emit.adopt(load.at.base, counters)
@@ -127,7 +128,7 @@ class _Fusion:
     ) -> SSAValue:
         """One vector of the target. With `count`, only so many lanes may touch memory."""
         emit = self.emit
-        values: dict[Node | Load, VectorLanes] = {**(held or {})}
+        values: dict[Node | Load, VectorLanes] = dict((held or {}).items())
         for node in self.nodes:
             result, *types = _types(node)
             for load in node.loads:

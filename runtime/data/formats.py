@@ -55,7 +55,8 @@ def open_arrays(path: str, files: ExitStack) -> dict[str, Callable[[], TensorFil
         loaded = np.load(source, mmap_mode=mode, allow_pickle=False)
         if not isinstance(loaded, NpzFile):
             return {"": partial(TensorFile, path, np.asarray(loaded))}
-        return _members(files.enter_context(loaded), path)
+        files.callback(loaded.close)
+        return _members(loaded, path)
 
 
 def _members(archive: Any, path: str) -> dict[str, Callable[[], TensorFile]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from xdsl.dialects.builtin import (
+    I64,
     ArrayAttr,
     DenseArrayBase,
     DictionaryAttr,
@@ -168,13 +169,14 @@ class SizeCase:
 
     @staticmethod
     def stored(attribute: DictionaryAttr) -> SizeCase:
-        entries: Mapping[str, Any] = attribute.data
+        entries = attribute.data
+        lists = {k: v.get_values() for k, v in entries.items() if isa(v, DenseArrayBase[I64])}
         for name, value in entries.items():
-            is_list = isa(value, DenseArrayBase) and value.elt_type == i64
-            is_range = is_list and name in AXES and len(value) == 2
-            is_clause = is_list if name in _LISTS else name in _SWITCHES and value == UnitAttr()
+            is_range = name in AXES and len(lists.get(name, ())) == 2
+            is_switch = name in _SWITCHES and value == UnitAttr()
+            is_clause = name in lists if name in _LISTS else is_switch
             require(is_range or is_clause, f"a case cannot have {name} = {str(value)[:80]}")
-        ranges = tuple((axis, *entries[axis].get_values()) for axis in AXES if axis in entries)
+        ranges = tuple((axis, lists[axis][0], lists[axis][1]) for axis in AXES if axis in lists)
         return SizeCase(ranges, MatmulClauses.stored(entries))
 
     def attribute(self) -> DictionaryAttr:

@@ -117,7 +117,7 @@ class Masks:
     ) -> None:
         """In one strip of the scores, put -inf wherever `tested` fails the comparison."""
         bits, strip, vectors = self.ub["bits"], (scores.buffer, column), piece.vectors
-        pitch, rows = vectors.room.pitch // F32.c0, {"count": LANES, "repeat": vectors.height}
+        pitch = vectors.room.pitch // F32.c0
         self.emit.instruction(
             VectorComparesOp,
             bits,
@@ -125,7 +125,8 @@ class Masks:
             modes=[predicate],
             scalar=scalar,
             src_stride=stride,
-            **rows,
+            count=LANES,
+            repeat=vectors.height,
         )
         self.emit.instruction(
             VectorSelectsOp,
@@ -135,5 +136,6 @@ class Masks:
             scalar=-inf,
             dst_stride=pitch,
             src_stride=pitch,
-            **rows,
+            count=LANES,
+            repeat=vectors.height,
         )

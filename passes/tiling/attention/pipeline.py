@@ -48,7 +48,8 @@ def _checked_blocking(staging: Staging, op: AttentionOp) -> Blocking:
     rows = heads * upper_bound(staging.shape(op.inputs[0])[2])
     if op.tile_sizes is None or rows > op.tile_sizes[0]:
         raise CompileError(f"in a kernel, {op.name} needs a tile that holds all its queries", op)
-    blocking = Blocking(op, *op.tile_sizes, heads)
+    queries, keys = op.tile_sizes
+    blocking = Blocking(op, queries, keys, heads)
     needed = blocking.ring_offsets[-1]
     if len(op.outputs) < 2 or (static_bytes(op.outputs[1]) or 0) < needed:
         message = f"in a kernel, this op needs a workspace of {needed} bytes as a second buffer"
