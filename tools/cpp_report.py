@@ -31,7 +31,7 @@ def report_execution(report: Report, execution: Execution, key: int | None) -> N
 def report_result(
     report: Report, spec: TensorSpec, result: Array, expected: TensorFile | None, rtol: float | None
 ) -> None:
-    """It raises `ResultError` if the result is not the expected one."""
+    """Raises `ResultError` if the result is not the expected one."""
     if expected is None:
         return report.result(spec, result.shape)
     tolerance, source = Tolerance.of(spec.element), expected.described_as(spec)

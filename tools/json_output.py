@@ -44,7 +44,8 @@ def run_reported(
         with _stdout_to_stderr():
             status = run_command(lambda: execute(words, report), failures.append)
     except UsageExit as refusal:
-        status, failures[:] = 2, [UsageError(refusal.message)]
+        status = 2
+        failures.append(UsageError(refusal.message))
     if status and not failures:  # It was interrupted, so there is no verdict.
         return status
     text = json.dumps(_document(report, failures), indent=2)

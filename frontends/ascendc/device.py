@@ -370,7 +370,7 @@ class Device:
         return [key % 2**64 == self._key]
 
     def on_drain(self) -> None:
-        """Being served is all that it asks."""
+        """The answer tells the child that all its earlier records have run."""
 
     def require_known_key(self) -> None:
         if self._keys_tested and self._key not in self._keys_tested:

@@ -108,10 +108,10 @@ class Host:
         return transpose_tiling(scenario, shape, element_bytes, scratch)
 
     def on_tiling_field(self, owner: str, name: str, element: str, type: str, count: int) -> None:
-        """Only a project has a use for it."""
+        """Ignored, unless a project's `Definition` is listening."""
 
     def on_tiling_struct(self, user: str, name: str) -> None:
-        """Only a project has a use for it."""
+        """Ignored, unless a project's `Definition` is listening."""
 
     def _given(self, position: int | None = None) -> Arguments:
         arguments = self._arguments

@@ -33,7 +33,7 @@ _LENIENT = ("-w", "-Wno-narrowing")
 _LENIENT_CLANG = ("-Wno-c++11-narrowing", "-fdelayed-template-parsing")
 _WITHOUT_CXX_LIBRARY = ("-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
 HOST_HEADERS = ("algorithm", "fstream", "iomanip", "iostream", "iterator", "string", "vector")
-# Only the calls before loads and stores are wanted of it. child/threads.cpp takes them.
+# ThreadSanitizer is used only for its hooks on loads and stores, which child/threads.cpp defines.
 _TRACED_CLANG = (
     *("-Xclang", "-fsanitize=thread"),
     *("-mllvm", "-tsan-instrument-func-entry-exit=0"),

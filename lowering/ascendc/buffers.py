@@ -69,10 +69,8 @@ class Buffers:
         writer, type = self.writer, type_of(value)
         if all(isinstance(user, ViewOp) for user in writer.live.users.get(value, ())):
             return
-        name, pointer = (
-            writer.names.fresh(f"{hint}_gm"),
-            self._pointer(type, self._addresses[value]),
-        )
+        name = writer.names.fresh(f"{hint}_gm")
+        pointer = self._pointer(type, self._addresses[value])
         writer.codes[value] = Code(name)
         if self.pointer_space is not None:
             return writer.out.line(f"auto *{name} = {pointer};")
@@ -128,10 +126,8 @@ class Buffers:
         if isinstance(start, int) and start % size == 0:
             tensor = subscript(tensor, integer(start // size)) if start else tensor
         else:
-            tensor, type = (
-                subscript(reinterpreted(tensor, "uint8_t"), writer.code(start)),
-                "uint8_t",
-            )
+            type = "uint8_t"
+            tensor = subscript(reinterpreted(tensor, type), writer.code(start))
         if type != type_of(op.result):
             tensor = reinterpreted(tensor, type := type_of(op.result))
         if tensor != writer.code(source):

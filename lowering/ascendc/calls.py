@@ -158,11 +158,8 @@ class CallWriter:
         return f"{re.split(r'[^a-z0-9_]', [*local, *buffers, ''][0])[0]}_{kind}"
 
     def _array(self, array: Array) -> str:
-        out, name, type = (
-            self.writer.out,
-            self.writer.names.fresh(array.name),
-            self._text(array.type),
-        )
+        out = self.writer.out
+        name, type = self.writer.names.fresh(array.name), self._text(array.type)
         if not isinstance(array.items, str):
             items = ", ".join(self._argument(item) or "" for item in array.items)
             out.line(f"{type} {name}[] = {{{items}}};")

@@ -13,7 +13,7 @@ from ascend_dialect.lowering.ascendc.cpp import Names, Source, identifier, strin
 from ascend_dialect.lowering.ascendc.helpers import Helpers
 from ascend_dialect.lowering.ascendc.sizes import Sizes
 
-_FILES = """
+_HOST_BUFFER = """
 // A file's bytes, or a copy of the start of a buffer on the device.
 class HostBuffer {
 public:
@@ -110,7 +110,7 @@ class Driver:
         signature, out = self.signature, self.out
         checks_indices = any(spec.index_limit is not None for spec in signature.inputs)
         for text, is_used in (
-            (_FILES, True),
+            (_HOST_BUFFER, True),
             (_PARSE_SIZE, self.usage),
             (_CHECK_INDICES, checks_indices),
             (_CHECK_ENDS, any(spec.grouped_rows is not None for spec in signature.inputs)),

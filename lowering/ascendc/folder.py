@@ -44,10 +44,8 @@ def write_folder(folder: Path, texts: Mapping[str, str]) -> None:
         for name, data in files.items():
             if os.path.lexists(path := folder / name):
                 is_plain = path.is_file() and not path.is_symlink()
-                if not is_plain or _digest(path.read_bytes()) not in (
-                    written.get(name),
-                    _digest(data),
-                ):
+                ours = written.get(name), _digest(data)
+                if not is_plain or _digest(path.read_bytes()) not in ours:
                     raise _refusal(path)
         written |= {name: _digest(data) for name, data in files.items()}
         files[RECORD] = (json.dumps({"sha256": written}, indent=2) + "\n").encode()
@@ -71,11 +69,8 @@ def _replace_all(folder: Path, files: Mapping[str, bytes]) -> None:
             ExitStack() as undo,
         ):
             for number, (name, data) in enumerate(files.items()):
-                path, draft, old = (
-                    folder / name,
-                    Path(stage, f"{number}"),
-                    Path(stage, f"{number}.old"),
-                )
+                path = folder / name
+                draft, old = Path(stage, f"{number}"), Path(stage, f"{number}.old")
                 draft.write_bytes(data)
                 _make_folder(path.parent, undo)
                 if path.exists():

@@ -187,15 +187,11 @@ class _Host:
                 # Once a tensor there has been read, its bytes may pass to another.
                 self.written.discard(buffer)
             shared = argument.in_place
-            updates = (
-                argument.role is Role.OUTPUT and shared is not None and roles[shared] is Role.INPUT
-            )
-            # An output with the name of an input is how CANN says that it updates that input.
-            own = (
-                tensors[shared].name
-                if updates and shared is not None
-                else names.fresh(argument.name)
-            )
+            if argument.role is Role.OUTPUT and shared is not None and roles[shared] is Role.INPUT:
+                # An output with the name of an input is how CANN says that it updates that input.
+                own = tensors[shared].name
+            else:
+                own = names.fresh(argument.name)
             tensors[position] = _as_cann_sees(own, self._spec(launch, buffer, argument.name))
         return Operator(
             kernel,

@@ -154,10 +154,8 @@ class Search:
         """Those that differ in one respect, the likeliest gains first."""
         assert clauses.l1 and clauses.l0
         problem, (m, n, k1), k0 = self.problem.in_parts(clauses.splits), clauses.l1, clauses.l0[2]
-        unit, switches = (
-            problem.unit,
-            replace(clauses, l1=None, l0=None, swizzle=None, split_k=None),
-        )
+        unit = problem.unit
+        switches = replace(clauses, l1=None, l0=None, swizzle=None, split_k=None)
         yield replace(clauses, shuffle_k=not clauses.shuffle_k)
         yield replace(clauses, preload=not clauses.preload)
         if problem.is_unaligned(True) or problem.is_unaligned(False):

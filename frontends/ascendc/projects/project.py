@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -105,7 +106,7 @@ class AscendCProject:
             named = (
                 x for x in (known, *CHIPS.values()) if x.family.soc_name in self.definition.chips
             )
-            self._settings = Settings(next(named, known), auto_sync, core, time_limit, keep_going)
+            self._settings = replace(self._settings, chip=next(named, known))
 
     @property
     def chip(self) -> Chip:
