@@ -40,8 +40,7 @@ void TransferAll(Transfer transfer, void* data, size_t size) {
 
 void OpenChannel(int socket) {
     channel = socket;
-    // The parent takes the channel's end for the program's, so no command that it starts may hold
-    // it.
+    // A closed channel tells the parent that the program has ended, so nothing may inherit it.
     fcntl(channel, F_SETFD, FD_CLOEXEC);
 }
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from ascend_dialect import CompileError
+from ascend_dialect.frontends import AscendC
 from support import reference
 from support.ascendc_calls import Call, check, first, lanes, run_calls
 
@@ -210,3 +212,17 @@ def results(tmp_path_factory):
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: f"{call.type} {call.code[-50:]}")
 def test_routine(call, results):
     check(call, results)
+
+
+def test_softmax_refuses_a_layout_of_sums_that_it_does_not_write(tmp_path):
+    (path := tmp_path / "k.cpp").write_text(
+        """#include "kernel_operator.h"
+        using namespace AscendC;
+        constexpr SoftmaxConfig packed = {true, 0, 0, SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC};
+        __global__ __vector__ void k() {
+            LocalTensor<float> x(TPosition::VECCALC, 0, 128);
+            SoftMax<float, false, false, false, packed>(x, x[64], x[96], x, SoftMaxTiling());
+        }"""
+    )
+    with pytest.raises(CompileError, match=r"k\.cpp:6:.*WITHOUT_BRC is not supported"):
+        AscendC(path).launch("k", blocks=1)

@@ -116,6 +116,9 @@ void SoftMax(const LocalTensor<T>& dst, const LocalTensor<U>& sums, const LocalT
     if (isNz) {
         sim::Fail("unsupported", "SoftMax on the NZ format");
     }
+    if (config.mode != SoftmaxMode::SOFTMAX_NORMAL) {
+        sim::Fail("unsupported", "SoftMax with SOFTMAX_OUTPUT_WITHOUT_BRC");
+    }
     sim::SoftMaxRows(dst, &sums, &maxima, src, scratch, tiling, shape);
 }
 
@@ -124,8 +127,8 @@ template <typename T, bool isReuseSource = false, bool isBasicBlock = false, boo
 void SoftMax(const LocalTensor<T>& dst, const LocalTensor<U>& sums, const LocalTensor<U>& maxima,
              const LocalTensor<T>& src, const SoftMaxTiling& tiling,
              const SoftMaxShapeInfo& shape = {}) {
-    SoftMax<T, isReuseSource, isBasicBlock, isNz>(dst, sums, maxima, src, sim::FreeUb(), tiling,
-                                                  shape);
+    SoftMax<T, isReuseSource, isBasicBlock, isNz, config>(dst, sums, maxima, src, sim::FreeUb(),
+                                                          tiling, shape);
 }
 
 template <typename T, bool isReuseSource = false, bool isBasicBlock = false,

@@ -33,9 +33,8 @@ inline void SetFlag(HardEvent event, int32_t id) {
     Issue("set_flag", {}, {{"id", id}}, {EventName(event)});
 }
 
-// The first store round the cache after a DataSyncBarrier, or after a wait for a copy into GM, is a
-// signal. It races with no read, and a core that then reads it round the cache comes after all that
-// was waited for.
+// The first uncached store after a DataSyncBarrier, or after a wait for a copy into GM, is a
+// release: it races with no read, and an uncached load of it acquires all that was waited for.
 inline thread_local bool storesSignalNext = false;
 
 inline void WaitFlag(HardEvent event, int32_t id) {

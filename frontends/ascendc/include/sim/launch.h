@@ -1,7 +1,6 @@
 // What a launch becomes. `kernel<<<blocks, nullptr, stream>>>(x, y)` is rewritten as
 //
-//     Launch("kernel", [](auto... arguments) { kernel(arguments...); }, blocks, nullptr, stream)(x,
-//     y)
+//     Launch("kernel", [](auto... args) { kernel(args...); }, blocks, nullptr, stream)(x, y)
 #pragma once
 
 #include <utility>
