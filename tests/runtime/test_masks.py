@@ -47,7 +47,7 @@ def test_only_enabled_lanes_must_lie_in_the_buffer():
     line = "ascend.vrelu %dst[2040], %a count = 64, mask_low = %word"
     dst, a, b = inputs("i32")
     got = run(in_ub(at_run_time("word", 0x80) + line, "i32"), dst, a, b)
-    assert_equal(got, np.append(dst[:-1], max(a[7], 0)))
+    assert_equal(got, np.append(dst[:-1], [max(a[7], 0)]))
     for engine in Interpreter, NativeEngine:
         with pytest.raises(KernelError, match="bytes"):
             engine(in_ub(at_run_time("word", 0x180) + line, "i32")).call("f", dst, a, b)

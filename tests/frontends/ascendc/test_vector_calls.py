@@ -167,7 +167,7 @@ CALLS = [
     Call(
         "float",
         "uint64_t n; GatherMask(d, a, 2, false, 0, {1, 2, 8, 0}, n); All(); d(64) = n",
-        lambda d, a, b: first(np.append(a[1:128:2], 64)),
+        lambda d, a, b: first(np.append(a[1:128:2], [64])),
     ),
     Call(
         "float",
