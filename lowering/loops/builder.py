@@ -235,14 +235,22 @@ class Builder(Emitter):
     # Control flow that carries vectors
 
     def fold(
-        self, count: Index, name: str, initial: Values, body: Callable[[Index, Values], Values]
+        self,
+        count: Index,
+        name: str,
+        initial: Values,
+        body: Callable[[Index, Values], Values],
+        unrolling: int = 1,
     ) -> Values:
-        """Apply `body` to the values for each counter below `count`."""
+        """Apply `body` to the values for each counter below `count`, which `unrolling` divides."""
         block = Block(arg_types=[INDEX, *(value.type for value in initial)])
-        loop = scf.ForOp(self.index(0), self.index(count), self.index(1), initial, block)
+        loop = scf.ForOp(self.index(0), self.index(count), self.index(unrolling), initial, block)
         self.insert(loop)
         with self.at(InsertPoint.at_end(block)):
-            self.insert(scf.YieldOp(*body(self.trace(named(block.args[0], name)), block.args[1:])))
+            counter, values = self.trace(named(block.args[0], name)), block.args[1:]
+            for copy in range(unrolling):
+                values = body(counter + copy, values)
+            self.insert(scf.YieldOp(*values))
         return loop.results
 
     def choose(

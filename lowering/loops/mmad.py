@@ -23,6 +23,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import gcd
 
 from xdsl.dialects import arith, vector
 from xdsl.ir import SSAValue
@@ -34,6 +35,7 @@ from ascend_dialect.core.index import (
     ceil_div,
     equal,
     is_multiple,
+    known_divisor,
     less,
     lower_bound,
     maximum,
@@ -53,6 +55,7 @@ from ascend_dialect.ops.instructions.steps import Matrix, Product
 
 _ROWS = {16: 4, 32: 4, 64: 8}
 """Rows in a block of C, by bytes in a vector. CPUs with 64-byte vectors have 32 registers."""
+_UNROLLED_STEPS = 4
 _SIGN_BITS = 0x80808080
 
 
@@ -154,10 +157,10 @@ class Mmad:
                 self._fractals(product.b, product.b.view.transposed()),
             )
             panels, blocks = ceil_div(self.columns, self.vectors), ceil_div(self.m, self.rows)
-            fractals = ceil_div(self.k, self.element.c0)
-            share = ceil_div(fractals, maximum(blocks, 1))
+            pieces = ceil_div(self.k, self._piece_depth(b))
+            share = ceil_div(pieces, maximum(blocks, 1))
             lines = ceil_div(self._lines_to_prefetch(), maximum(panels * blocks, 1))
-            self._pack_b(b, 0, 0, fractals)
+            self._pack_b(b, 0, 0, pieces)
             for panel in emit.range(0, panels, 1, "panel"):
                 multiply = self._micro_kernel(panel)
                 for block in emit.range(0, blocks, 1, "block"):
@@ -172,7 +175,7 @@ class Mmad:
                                 b,
                                 minimum(panel + 1, panels - 1),
                                 first,
-                                minimum(first + share, fractals),
+                                minimum(first + share, pieces),
                             )
                     multiply(block * self.rows)
 
@@ -204,7 +207,7 @@ class Mmad:
         return unchanged if self.element.size != 2 else conversion(self.element, F32)
 
     def _packed_rows(self, first: Index, element: Element) -> Pointer:
-        """The block of A from row `first`, as `[fractal along K][row][k]`."""
+        """The block of A from row `first`, as `[row][k]`."""
         tallest = round_up(max(upper_bound(self.m), 1), FRACTAL_ROWS)
         # A fits L0A, which bounds the scratch. But a lone row is not padded to a fractal there.
         in_l0a = self.emit.shared.chip.capacity(Space.L0A) // self.element.size // self.group
@@ -218,43 +221,48 @@ class Mmad:
         return start + panel % 2 * (byte_count // element.size)
 
     def _pack_a(self, a: Fractals, first: Index) -> None:
-        emit, c0, k = self.emit, self.element.c0, self.k
+        emit, c0, k, pitch = self.emit, self.element.c0, self.k, self.depth * self.group
         packed = self._packed_rows(first, self._packed_type)
         body = _unsigned if self.element == I8 else self._widening()
         is_padded = lower_bound(self.m) > 1
         count = self.rows if is_padded else minimum(self.rows, self.m - first)
 
         def pack(along: Index, length: Index) -> None:
-            loops = [Loop(count, (c0, a.across)), Loop(length, (1, a.along))]
-            emit_nest(emit, loops, [packed + along * self.rows * c0, a.line(first, along)], body)
+            loops = [Loop(count, (pitch, a.across)), Loop(length, (1, a.along))]
+            emit_nest(emit, loops, [packed + along * c0, a.line(first, along)], body)
 
         for along in emit.range(0, ceil_div(k, c0) if is_padded else k // c0, 1, "along"):
             pack(along, c0)
         if not is_padded:
             pack(k // c0, k % c0)
         if self.element == I8:
-            zeros, end = [Loop(count, (c0,)), Loop(-k % 4, (1,))], k // c0 * self.rows * c0 + k % c0
-            emit_nest(emit, zeros, [packed + end], constant(_SIGN_BITS, I8))
+            zeros = [Loop(count, (pitch,)), Loop(-k % 4, (1,))]
+            emit_nest(emit, zeros, [packed + k], constant(_SIGN_BITS, I8))
+
+    def _piece_depth(self, b: Fractals) -> int:
+        """The least of K that is packed at once. A transposed B is shuffled by whole fractals."""
+        return self.group if b.across == 1 else self.element.c0
 
     def _pack_b(self, b: Fractals, panel: Index, start: Index, stop: Index) -> None:
-        """The fractals of a panel from `start` to `stop` along K."""
+        """The pieces of a panel from `start` to `stop` along K."""
         emit, lanes, group, c0 = self.emit, self.lanes, self.group, self.element.c0
         packed, width = self._packed_panel(panel, self._packed_type), self.vectors * lanes
-        for along in emit.range(start, stop, 1, "along"):
+        depth = self._piece_depth(b)
+        for piece in emit.range(start, stop, 1, "piece"):
+            along, within = piece * depth // c0, piece * depth % c0
             first, *others = (b.line(self._column(panel, j), along) for j in range(self.vectors))
             is_one_run = b.across == 1 and all(
                 other == first + j * lanes for j, other in enumerate(others, 1)
             )
             loops = [
-                Loop(c0 // group, (width * group, b.along * group)),
+                Loop(depth // group, (width * group, b.along * group)),
                 Loop(width if is_one_run else lanes, (group, b.across)),
                 Loop(group, (1, b.along)),
             ]
             for j in emit.range(0, 1 if is_one_run else self.vectors, 1, "j"):
-                to = packed + along * c0 * width + j * lanes * group
-                emit_nest(
-                    emit, loops, [to, b.line(self._column(panel, j), along)], self._widening()
-                )
+                to = packed + piece * depth * width + j * lanes * group
+                source = b.line(self._column(panel, j), along) + within * b.along
+                emit_nest(emit, loops, [to, source], self._widening())
 
     # Multiplying
 
@@ -263,7 +271,7 @@ class Mmad:
         emit, lanes, rows, vectors = self.emit, self.lanes, range(self.rows), range(self.vectors)
         b, c = self._packed_panel(panel, self.wide), self.operand(0, self.wide)
         columns = [self._column(panel, j) for j in vectors]
-        zero, line = emit.splat(0, self.wide, lanes), self.element.c0 // self.group
+        zero = emit.splat(0, self.wide, lanes)
 
         def add_products(left: Values, k: Index, sums: Values) -> Values:
             right = [emit.load(b + (k * self.vectors + j) * lanes, lanes) for j in vectors]
@@ -288,8 +296,7 @@ class Mmad:
             ]
 
             def step(k: Index, sums: Values) -> Values:
-                at = a + k // line * self.rows * line + k % line
-                scalars = (emit.load_scalar(at + row * line) for row in rows)
+                scalars = (emit.load_scalar(a + row * self.depth + k) for row in rows)
                 return add_products([emit.broadcast(x, lanes) for x in scalars], k, sums)
 
             sums = emit.choose(
@@ -298,12 +305,19 @@ class Mmad:
                 lambda: [*first_row()] * self.rows,
                 lambda: [emit.load(at, lanes) for at in block],
             )
-            for position, total in enumerate(emit.fold(self.steps, "k", sums, step)):
+            sums = emit.fold(self.steps, "k", sums, step, self._unrolling)
+            for position, total in enumerate(sums):
                 if excess:
                     total = emit.value(arith.SubiOp(total, excess[position % self.vectors]))
                 emit.store(block[position], total)
 
         return multiply
+
+    @property
+    def _unrolling(self) -> int:
+        """Beside few multiply-adds, the loop's own instructions count. Many would be spilled."""
+        is_light = self.element != I8 and self.rows * self.vectors <= 8
+        return gcd(known_divisor(self.steps), _UNROLLED_STEPS) if is_light else 1
 
     def _multiply_add(self, total: SSAValue, x: SSAValue, y: SSAValue) -> SSAValue:
         if self.element != I8:

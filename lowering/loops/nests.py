@@ -20,6 +20,7 @@ from ascend_dialect.core.index import (
     at_most,
     equal,
     is_multiple,
+    known_divisor,
     less,
     minimum,
     select,
@@ -136,6 +137,8 @@ class _Nest:
                     self._leave_time()
                     self._emit_vector(run, at, run.count)
             return
+        if self.function is unchanged and outer and upper_bound(run.count) <= self.lanes:
+            return self._emit_short_copies(outer, run, pointers)
         line = CACHE_LINE // size
         is_long = is_worth_streaming(run.count * size) if self.streams else 0
         lines = select(is_long, run.count // line, 0)
@@ -158,6 +161,26 @@ class _Nest:
                         last = _advanced(at, run, run.count - tail)
                         self._emit_vector(run, last, tail if isinstance(tail, int) else lanes, mask)
 
+    def _emit_short_copies(
+        self, outer: Sequence[Loop], run: Loop, pointers: Sequence[Pointer]
+    ) -> None:
+        """Runs of at most a vector, whose length is known only at run time.
+
+        Masks would cost more than the copy. So there is a loop for each power of two, which moves
+        a run as two pieces of that length: 11 lanes are lanes 0 to 8 and 3 to 11.
+        """
+        emit, count = self.builder, run.count
+        for lanes in (1 << bit for bit in range(upper_bound(count).bit_length())):
+            if 2 * lanes <= known_divisor(count):
+                continue
+            starts = (0,) if lanes == upper_bound(count) else (0, count - lanes)
+            with emit.when(all_of(at_most(lanes, count), less(count, 2 * lanes))):
+                for at in iterate(emit, outer, pointers):
+                    self._leave_time()
+                    pieces = [self._compute(run, _advanced(at, run, x), lanes) for x in starts]
+                    for start, piece in zip(starts, pieces):
+                        emit.store(at[0] + start, piece)
+
     def _leave_time(self) -> None:
         """An engine prefetches during nontemporal stores. Let it do so during this plain one."""
         if self.streams:
@@ -171,12 +194,19 @@ class _Nest:
         mask: SSAValue | None = None,
         is_streamed: bool = False,
     ) -> None:
+        self.builder.store(
+            pointers[0], self._compute(run, pointers, lanes, mask), mask, is_streamed
+        )
+
+    def _compute(
+        self, run: Loop, pointers: Sequence[Pointer], lanes: int, mask: SSAValue | None = None
+    ) -> SSAValue:
         emit = self.builder
         sources = [
             emit.load(at, lanes, mask) if stride else emit.broadcast(emit.load_scalar(at), lanes)
             for at, stride in zip(pointers[1:], run.strides[1:])
         ]
-        emit.store(pointers[0], self.function(emit, lanes, sources), mask, is_streamed)
+        return self.function(emit, lanes, sources)
 
     def _emit_paired(self, loops: list[Loop], pointers: Sequence[Pointer]) -> bool:
         """Move runs of one block as tiles, so that each cache line is written at once."""
