@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ascend_dialect.errors import CompileError, unknown_name
-from ascend_dialect.interface.kernel_defaults import mark_shared_buffers
+from ascend_dialect.interface.shared_buffers import mark_shared_buffers
 from ascend_dialect.interface.stages import Stage, stage_of
 from ascend_dialect.ops.module_attrs import set_chip
 from ascend_dialect.reader.context import make_context

@@ -9,8 +9,7 @@ are its results. `ascend.blocks` and `ascend.threads` give its grid, and default
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import FunctionType, IntegerAttr, MemRefType, ModuleOp, StringAttr
@@ -48,7 +47,6 @@ from ascend_dialect.interface.functions import (
 )
 from ascend_dialect.interface.records import from_attribute
 from ascend_dialect.interface.roles import (
-    ABI_ROLES,
     Role,
     mark_argument,
     marked_role,
@@ -84,7 +82,7 @@ def complete_handwritten(module: ModuleOp) -> None:
             complete_kernel(module, kernel, [op for op in launches if op.kernel_name == name])
     for function in functions_of(module).values():
         is_described = SIGNATURE in function.attributes or KERNEL in function.attributes
-        if is_public(function) and not is_described and _launches_in(function):
+        if is_public(function) and not is_described and launches_in(function):
             _adopt_host(module, function)
 
 
@@ -116,43 +114,7 @@ def launched_buffers(kernel: FuncOp) -> list[BlockArgument]:
     return [v for v, role in pairs if role is not Role.TILING and isinstance(v.type, MemRefType)]
 
 
-def mark_shared_buffers(module: ModuleOp) -> None:
-    """Where a launch passes one buffer as an output and as another tensor, mark that in place."""
-    functions, tracer = functions_of(module), Tracer()
-    launches: dict[str, list[LaunchOp]] = defaultdict(list)
-    for host in functions.values():
-        for launch in _launches_in(host) if KERNEL not in host.attributes else ():
-            launches[launch.kernel_name].append(launch)
-    for name, own in launches.items():
-        kernel = functions[name]
-        roles, parameters = argument_roles(kernel), launched_buffers(kernel)
-        for launch in own:
-            _mark_shared_buffers(kernel, roles, zip(launch.buffers, parameters), tracer)
-
-
-def _mark_shared_buffers(
-    kernel: FuncOp,
-    roles: Sequence[Role | None],
-    passed: Iterable[tuple[SSAValue, BlockArgument]],
-    tracer: Tracer,
-) -> None:
-    by_start: dict[tuple[SSAValue, Index], list[BlockArgument]] = defaultdict(list)
-    for buffer, parameter in passed:
-        if static_bytes(buffer) != 0 and roles[parameter.index] not in ABI_ROLES:
-            # A buffer that is chosen at run time is left to the checker.
-            with suppress(CompileError):
-                place = tracer.place(buffer)
-                by_start[shared_buffer(place.root), place.byte_offset].append(parameter)
-    for first, *others in by_start.values():
-        if all(roles[parameter.index] is Role.INPUT for parameter in (first, *others)):
-            continue
-        for other in others:
-            kept, merged = (kernel.args.index(shared_buffer(value)) for value in (first, other))
-            if kept != merged:
-                mark_argument(kernel, merged, in_place=kept)
-
-
-def _launches_in(function: FuncOp) -> list[LaunchOp]:
+def launches_in(function: FuncOp) -> list[LaunchOp]:
     return [op for op in function.walk() if isinstance(op, LaunchOp)]
 
 
@@ -281,7 +243,7 @@ def _adopt_host(module: ModuleOp, host: FuncOp) -> None:
     if not all(is_static) or host.function_type.outputs or len(host.body.blocks) > 1:
         message = f"without {SIGNATURE}, a host must take static buffers and return nothing"
         raise CompileError(message, host)
-    functions, launches, tracer = functions_of(module), _launches_in(host), Tracer()
+    functions, launches, tracer = functions_of(module), launches_in(host), Tracer()
     written: set[SSAValue] = set()
     for launch in launches:
         kernel = functions[launch.kernel_name]

@@ -121,6 +121,12 @@ def parse_values(
     return parser.parse_comma_separated_list(brackets, lambda: parse_value(parser))
 
 
+def parse_value_clause(parser: Parser, keyword: str) -> list[SSAValue]:
+    """`keyword(%x, %y)`, which may be left out."""
+    is_given = parser.parse_optional_keyword(keyword)
+    return parse_values(parser, parser.Delimiter.PAREN) if is_given else []
+
+
 def parse_word(parser: Parser, what: str) -> str:
     return parser.expect(parser.parse_optional_identifier, f"expected {what}")
 
@@ -176,6 +182,11 @@ def print_result_type(printer: Printer, op: Operation) -> None:
 def separated(items: Iterable[Mixed], separator: str = ", ") -> list[str | Mixed]:
     """`items` as parts for `print_syntax`."""
     return [part for item in items for part in (separator, item)][1:]
+
+
+def value_clause(keyword: str, values: Sequence[SSAValue]) -> list[str | Mixed]:
+    """The parts of what `parse_value_clause` reads."""
+    return [f" {keyword}(", *separated(values), ")"] if values else []
 
 
 @lru_cache(4096)

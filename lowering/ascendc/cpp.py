@@ -11,6 +11,7 @@ from itertools import chain, count
 from typing import ClassVar
 
 from ascend_dialect.core.index import INT64_MIN
+from ascend_dialect.hardware.chips import Chip
 
 WIDTH = 120
 INDENT = "    "
@@ -196,6 +197,10 @@ class Source:
         plain = re.sub(r"[^ -\[\]-~]|\?\?", "_", text)
         prefix = f"{INDENT * self.depth}// "
         self.lines += _wrap(plain, prefix, prefix)
+
+    def banner(self, chip: Chip) -> None:
+        cores = f"{chip.cores} AI cores"
+        self.comment(f"Written by ascend-dialect for the Ascend {chip.name}, with {cores}.")
 
     def verbatim(self, text: str) -> None:
         self.lines += (line and INDENT * self.depth + line for line in text.strip("\n").split("\n"))

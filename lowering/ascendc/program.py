@@ -50,9 +50,7 @@ def write_program(module: ModuleOp, hosts: Sequence[FuncOp]) -> str:
 
     out, chip = Source(), chip_of(module)
     flags = f"--npu-arch=dav-{chip.family.npu_arch}{' --enable-simt' if is_pure_simt else ''}"
-    out.comment(
-        f"Written by ascend-dialect for the Ascend {chip.name}, with {chip.cores} AI cores."
-    )
+    out.banner(chip)
     out.comment(f"Build it as a .asc file: bisheng FILE.asc {flags}")
     if hosts:
         out.comment(

@@ -71,9 +71,7 @@ def _struct_of(operator: Operator) -> TilingStruct:
 def _start_file(operator: Operator, headers: Sequence[str]) -> Source:
     out, chip = Source(), chip_of(operator.kernel.function)
     out.comment(f"{operator.type}: {operator.summary}.")
-    out.comment(
-        f"Written by ascend-dialect for the Ascend {chip.name}, with {chip.cores} AI cores."
-    )
+    out.banner(chip)
     out.blank()
     for header in headers:
         out.line(header if header.startswith("#") else f'#include "{header}"')

@@ -61,10 +61,11 @@ from xdsl.rewriter import InsertPoint
 
 from ascend_dialect.builder.emitter import Emitter, named
 from ascend_dialect.builder.walks import tiling_key_of
+from ascend_dialect.core.collector import without_collections
 from ascend_dialect.errors import CompileError
 from ascend_dialect.hardware.chips import CoreKind, Pipe
 from ascend_dialect.interface.contract import IN_ORDER, KernelKind, core_of, kind_of
-from ascend_dialect.interface.kernel_defaults import mark_shared_buffers
+from ascend_dialect.interface.shared_buffers import mark_shared_buffers
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.ops.instructions.cube import MmadOp
 from ascend_dialect.ops.instructions.sync import (
@@ -123,6 +124,7 @@ def with_automatic_sync(module: ModuleOp) -> ModuleOp:
     return module
 
 
+@without_collections()
 def _insert_sync(kernel: FuncOp, only_automatic: bool = False) -> None:
     numbering = KernelNumbering(kernel)
     ops = [op for op in numbering.start if isinstance(op, (Instruction, *SYNC_OPS))]

@@ -45,9 +45,9 @@ from ascend_dialect.interface.functions import (
     unique_name,
     works_on_tensors,
 )
-from ascend_dialect.interface.kernel_defaults import mark_shared_buffers
 from ascend_dialect.interface.records import size_symbol, to_attribute
 from ascend_dialect.interface.roles import ELEMENTWISE_UPDATE, Role
+from ascend_dialect.interface.shared_buffers import mark_shared_buffers
 from ascend_dialect.interface.signature import SIGNATURE, Signature
 from ascend_dialect.ops.attributes import bytes_type, element_of, layout_of, static_bytes
 from ascend_dialect.ops.operators.base import Operator

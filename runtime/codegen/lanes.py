@@ -19,18 +19,17 @@ from ascend_dialect.runtime.data.arrays import Array, dtype_of
 _MANY_HALVES = 8192
 
 
-def _extreme(pick: np.ufunc, merge_bits: np.ufunc) -> Callable[[Array, Array], Array]:
-    """NumPy may give either of two zeros, where IEEE 754 orders them by sign."""
+def with_ordered_zeros(pick: np.ufunc, prefers_negative: bool) -> Callable[[Any, Any], Any]:
+    """IEEE 754 orders -0 below +0, where NumPy's `pick` may return either."""
 
-    def extreme(x: Array, y: Array) -> Array:
+    def ordered(x: Any, y: Any) -> Any:
         result: Array = pick(x, y)
-        if x.dtype.kind != "f" or result.all():
+        if result.dtype.kind in "iu" or result.all():
             return result
-        bits = f"u{x.itemsize}"
-        zero: Array = merge_bits(x.view(bits), y.view(bits))
-        return np.where(np.equal(x, y), zero.view(x.dtype), result)
+        where: Any = np.where
+        return where(x == y, where(np.signbit(x) == prefers_negative, x, y), result)[()]
 
-    return extreme
+    return ordered
 
 
 _PRIMITIVES: dict[Primitive, Callable[[Array, Array], Array]] = {
@@ -38,8 +37,8 @@ _PRIMITIVES: dict[Primitive, Callable[[Array, Array], Array]] = {
     "sub": np.subtract,
     "mul": np.multiply,
     "div": np.divide,
-    "max": _extreme(np.maximum, np.bitwise_and),
-    "min": _extreme(np.minimum, np.bitwise_or),
+    "max": with_ordered_zeros(np.maximum, prefers_negative=False),
+    "min": with_ordered_zeros(np.minimum, prefers_negative=True),
     "and": np.bitwise_and,
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,

@@ -29,7 +29,7 @@ from xdsl.dialects import arith
 from xdsl.ir import Operation
 
 from ascend_dialect.hardware import scalar_math
-from ascend_dialect.runtime.codegen.lanes import ArrayLanes
+from ascend_dialect.runtime.codegen.lanes import ArrayLanes, with_ordered_zeros
 from ascend_dialect.runtime.codegen.values import find_dtype
 from ascend_dialect.runtime.data.arrays import Array, element_for
 
@@ -113,28 +113,16 @@ CONVERSIONS = {
 """Each keeps the number as far as its result can. The sign is that of its integer side."""
 
 
-def _with_ordered_zeros(pick: Function, prefers_negative: bool) -> Function:
-    """IEEE 754 orders -0 below +0, where NumPy's `pick` may return either."""
-
-    def ordered(x: Any, y: Any) -> Any:
-        keeps_x: Array = np.signbit(x) == prefers_negative
-        is_tie: Array = np.equal(x, y)
-        tie = np.where(keeps_x, np.asarray(x), np.asarray(y))
-        return np.where(is_tie, tie, np.asarray(pick(x, y)))[()]
-
-    return ordered
-
-
 FLOAT_OPS: dict[str, Function] = {
     "arith.addf": np.add,
     "arith.subf": np.subtract,
     "arith.mulf": np.multiply,
     "arith.divf": np.divide,
     "arith.negf": np.negative,
-    "arith.minimumf": _with_ordered_zeros(np.minimum, prefers_negative=True),
-    "arith.maximumf": _with_ordered_zeros(np.maximum, prefers_negative=False),
-    "arith.minnumf": _with_ordered_zeros(np.fmin, prefers_negative=True),
-    "arith.maxnumf": _with_ordered_zeros(np.fmax, prefers_negative=False),
+    "arith.minimumf": with_ordered_zeros(np.minimum, prefers_negative=True),
+    "arith.maximumf": with_ordered_zeros(np.maximum, prefers_negative=False),
+    "arith.minnumf": with_ordered_zeros(np.fmin, prefers_negative=True),
+    "arith.maxnumf": with_ordered_zeros(np.fmax, prefers_negative=False),
     "math.sqrt": np.sqrt,
 }
 

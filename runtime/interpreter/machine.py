@@ -14,7 +14,6 @@ clock, which gives the happens-before order that every schedule on the device mu
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Generator, Hashable, Sequence
 from contextlib import contextmanager
 from functools import reduce
@@ -23,6 +22,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from xdsl.ir import Operation
 
+from ascend_dialect.core.collector import without_collections
 from ascend_dialect.errors import AscendError, KernelError
 from ascend_dialect.hardware.chips import Chip, Pipe, Space
 from ascend_dialect.interface.contract import KernelKind
@@ -67,14 +67,8 @@ def _too_long() -> StepLimitError:
 @contextmanager
 def executing() -> Generator[None]:
     """Overflow is no error. The garbage collector is off, or it would keep rescanning the log."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    finally:
-        if was_collecting:
-            gc.enable()
+    with without_collections(), np.errstate(all="ignore"):
+        yield
 
 
 def _never(*_: object) -> bool:

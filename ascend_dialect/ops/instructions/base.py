@@ -374,11 +374,16 @@ class Instruction(MixedOp, Spelled):
         printer.print_op_attributes(self.attributes)
 
 
+def kernel_around(op: Operation) -> Operation:
+    """The function that `op` is, or is in. Outside any, its outermost op."""
+    while not isinstance(op, FuncOp) and (parent := op.parent_op()) is not None:
+        op = parent
+    return op
+
+
 def usable_bytes(within: Operation, space: Space) -> int:
     """How much of a memory buffers may take, in this kernel or the one around this op."""
-    kernel, chip = within, chip_of(within)
-    while not isinstance(kernel, FuncOp) and (parent := kernel.parent_op()) is not None:
-        kernel = parent
+    kernel, chip = kernel_around(within), chip_of(within)
     users = (op for op in kernel.walk() if isinstance(op, Instruction) and op.uses_reserved_ub)
     is_reserved = space is Space.UB and next(users, None) is not None
     return chip.capacity(space) - is_reserved * chip.family.reserved_ub_bytes

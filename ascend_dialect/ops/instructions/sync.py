@@ -7,8 +7,6 @@ from enum import Enum
 from typing import NamedTuple, Self
 
 from xdsl.dialects.builtin import I64, IntegerAttr, StringAttr, UnitAttr, i64
-from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
 from xdsl.irdl import IRDLOperation, irdl_op_definition, opt_prop_def, prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -28,6 +26,7 @@ from ascend_dialect.ops.base import (
     print_syntax,
     require,
 )
+from ascend_dialect.ops.instructions.base import kernel_around
 from ascend_dialect.ops.instructions.fields import Values
 from ascend_dialect.ops.instructions.spelling import (
     Call,
@@ -308,10 +307,7 @@ class CrossCoreWaitOp(NumberedFlag, CrossCoreOp):
 
     def ascendc(self, values: Values, chip: Chip) -> Spelling:
         """The mode is that of the kernel's sets of this id, where they agree."""
-        kernel: Operation = self
-        while not isinstance(kernel, FuncOp) and (parent := kernel.parent_op()) is not None:
-            kernel = parent
-        sets = (op for op in kernel.walk() if isinstance(op, CrossCoreSetOp))
+        sets = (op for op in kernel_around(self).walk() if isinstance(op, CrossCoreSetOp))
         modes = {op.mode.value for op in sets if op.id == self.id}
         pipe = "" if self.pipe is Pipe.S else f", PIPE_{self.pipe.name}"
         return Call(f"CrossCoreWaitFlag<{modes.pop() if len(modes) == 1 else 2}{pipe}>", self.id)

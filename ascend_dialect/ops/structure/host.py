@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IndexType, SymbolRefAttr, TensorType, i1
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
@@ -31,11 +31,13 @@ from ascend_dialect.ops.base import (
     constructor,
     parse_attributes,
     parse_value,
+    parse_value_clause,
     parse_values,
     print_syntax,
     require,
     require_buffer,
     separated,
+    value_clause,
 )
 from ascend_dialect.ops.structure.buffers import require_whole
 
@@ -136,13 +138,9 @@ class CallKernelOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        def clause(keyword: str) -> list[SSAValue]:
-            is_given = parser.parse_optional_keyword(keyword)
-            return parse_values(parser, parser.Delimiter.PAREN) if is_given else []
-
         kernel = parser.parse_symbol_name().data
         inputs = parse_values(parser, parser.Delimiter.PAREN)
-        sizes, shape = clause("sizes"), clause("shape")
+        sizes, shape = parse_value_clause(parser, "sizes"), parse_value_clause(parser, "shape")
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":", " before the types")
         start, types = parser.pos, parser.parse_function_type()
@@ -153,8 +151,7 @@ class CallKernelOp(IRDLOperation):
         return op
 
     def print(self, printer: Printer) -> None:
-        sizes = [" sizes(", *separated(self.sizes), ")"] if self.sizes else []
-        shape = [" shape(", *separated(self.shape), ")"] if self.shape else []
+        sizes, shape = value_clause("sizes", self.sizes), value_clause("shape", self.shape)
         inputs = "(", *separated(self.inputs), ")"
         print_syntax(printer, self, " ", self.kernel, *inputs, *sizes, *shape)
         printer.print_string(" : ")

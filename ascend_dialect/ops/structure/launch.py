@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import I64, IndexType, IntegerAttr, StringAttr, SymbolRefAttr, i1, i64
-from xdsl.ir import Block, Region, SSAValue
+from xdsl.ir import Block, Region
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
@@ -36,12 +36,14 @@ from ascend_dialect.ops.base import (
     parse_attributes,
     parse_mixed,
     parse_value,
+    parse_value_clause,
     parse_values,
     print_syntax,
     require,
     require_buffer,
     require_element,
     separated,
+    value_clause,
 )
 from ascend_dialect.ops.structure.buffers import require_sized, require_whole
 
@@ -92,17 +94,12 @@ class LaunchOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        def operands() -> list[SSAValue]:
-            return parse_values(parser, parser.Delimiter.PAREN)
-
-        kernel, buffers = parser.parse_symbol_name().data, operands()
-        return parse_attributes(
-            parser,
-            cls(kernel, buffers, operands() if parser.parse_optional_keyword("sizes") else []),
-        )
+        kernel = parser.parse_symbol_name().data
+        buffers = parse_values(parser, parser.Delimiter.PAREN)
+        return parse_attributes(parser, cls(kernel, buffers, parse_value_clause(parser, "sizes")))
 
     def print(self, printer: Printer) -> None:
-        sizes = [" sizes(", *separated(self.sizes), ")"] if self.sizes else []
+        sizes = value_clause("sizes", self.sizes)
         print_syntax(printer, self, " ", self.kernel, "(", *separated(self.buffers), ")", *sizes)
 
 

@@ -103,7 +103,8 @@ class OverlapRules:
             for row, enabled in zip(firsts.reshape(rows), _enabled(step).reshape(rows)):
                 # The hardware takes the count form as many repeats.
                 for part in (slice(lane, lane + lanes) for lane in range(0, len(row), lanes)):
-                    yield set(np.add.outer(row[part][enabled[part]], np.arange(size)).flat)
+                    touched = np.add.outer(row[part][enabled[part]], np.arange(size))
+                    yield set(map(int, touched.flat))
 
 
 def _enabled(step: Step) -> Array:

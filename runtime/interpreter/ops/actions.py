@@ -19,7 +19,8 @@ from ascend_dialect.runtime.interpreter.footprints import Footprint
 from ascend_dialect.runtime.interpreter.memory import Memory
 from ascend_dialect.runtime.interpreter.ops.compound import prepare_compound
 from ascend_dialect.runtime.interpreter.ops.mmad import PreparedMmad
-from ascend_dialect.runtime.interpreter.ops.steps import PreparedStep, in_turn, prepare
+from ascend_dialect.runtime.interpreter.ops.step_base import PreparedStep, in_turn
+from ascend_dialect.runtime.interpreter.ops.steps import prepare
 
 BYTES_PER_STEP = 1 << 12
 """An op costs one more step of the budget for each so many bytes that it touches."""

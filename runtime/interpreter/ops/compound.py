@@ -24,14 +24,14 @@ from ascend_dialect.runtime.interpreter.footprints import addresses
 from ascend_dialect.runtime.interpreter.lanes import reduced
 from ascend_dialect.runtime.interpreter.marks import all_undefined, bits_dtype
 from ascend_dialect.runtime.interpreter.memory import Memory
-from ascend_dialect.runtime.interpreter.ops.steps import (
+from ascend_dialect.runtime.interpreter.ops.step_base import (
     PreparedStep,
     Registers,
     Sources,
     UnboundStep,
-    prepare,
-    register_value,
 )
+from ascend_dialect.runtime.interpreter.ops.step_formulas import register_value
+from ascend_dialect.runtime.interpreter.ops.steps import prepare
 
 
 def prepare_compound(step: CompoundStep, elements: Sequence[Element]) -> list[PreparedStep]:

@@ -32,7 +32,8 @@ from ascend_dialect.runtime.interpreter.checks.shadow import Access
 from ascend_dialect.runtime.interpreter.footprints import Footprint
 from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.ops.actions import InstructionAction
-from ascend_dialect.runtime.interpreter.ops.steps import BoundStep, prepare
+from ascend_dialect.runtime.interpreter.ops.step_base import BoundStep
+from ascend_dialect.runtime.interpreter.ops.steps import prepare
 
 
 def inputs_of_copy_loop(loop: scf.ForOp) -> list[SSAValue] | None:

@@ -17,7 +17,7 @@ from ascend_dialect.runtime.interpreter.machine import PIPE_NUMBERS, Core
 from ascend_dialect.runtime.interpreter.memory import Buffer, Memory
 from ascend_dialect.runtime.interpreter.ops.actions import InstructionAction
 from ascend_dialect.runtime.interpreter.ops.mmad import PlacedMmad
-from ascend_dialect.runtime.interpreter.ops.steps import BoundStep
+from ascend_dialect.runtime.interpreter.ops.step_base import BoundStep
 from ascend_dialect.runtime.interpreter.ops.unit_flags import record_result
 
 _REMEMBERED_SIZES = 4096
