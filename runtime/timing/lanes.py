@@ -39,7 +39,8 @@ def choose(condition: Number, if_true: Number, if_false: Number) -> Number:
         return if_true if condition else if_false
     if not is_varying(if_true) and not is_varying(if_false) and if_true == if_false:
         return if_true
-    return np.where(np.asarray(condition, bool), _as_array(if_true), _as_array(if_false))
+    is_true: NDArray[np.bool_] = np.asarray(condition, np.bool_)
+    return np.where(is_true, _as_array(if_true), _as_array(if_false))
 
 
 def _as_array(value: Number) -> NDArray[Any]:

@@ -253,4 +253,5 @@ def _errors(got: Array, want: Array, floor: float) -> Array:
             return np.where(got == want, 0.0, np.maximum(errors, np.finfo(np.float64).eps))
         agrees = (x == y) | (np.isnan(x) & np.isnan(y))
         agrees |= np.isinf(x) & (x == want.astype(got.dtype).astype(np.float64))
-    return np.where(agrees, 0.0, np.where(np.isnan(errors), np.inf, errors))
+    errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+    return np.where(agrees, 0.0, errors)
