@@ -29,6 +29,7 @@ _SHARED = {
     "l2_latency_cycles": 200.0,
     "miss_latency_cycles": 400.0,
     "miss_queue_cycles": 1000.0,
+    "miss_queue_kib": 512.0,
     "miss_sharing": 0.5,
     "copy_issue_cycles": 28.0,
     "request_cycles": 4.0,
@@ -56,7 +57,7 @@ _PULL = 1.0
 """Towards the starting values, so that a constant which no row decides stays there."""
 _NUDGE = 0.08
 _LARGEST_STEP = 0.7
-_ROUNDS = 5
+_ROUNDS, _LEAST_GAIN = 10, 0.002
 _ROUGH_DETAIL = 3000
 
 
@@ -75,7 +76,7 @@ class Model:
             family = replace(family, timing=replace(family.timing, **constants))
             chip = replace(setup.chip, family=family)
             launches = (LaunchTime(*pair, chip) for pair in self._walk(setup, chip))
-            self._times[key] = sum(launch.time_us for launch in launches)
+            self._times[key] = sum(x.time_us - setup.omits_launch * x.overhead_us for x in launches)
         return self._times[key]
 
     def _walk(self, setup: Setup, chip: Chip) -> list[tuple[Walk, Traffic]]:
@@ -123,8 +124,8 @@ def fit(model: Model, rows: Sequence[Row], start: Constants) -> dict[str, float]
             curvature = slopes.T @ (trust[:, None] * slopes) + _PULL * identity
             step = -np.linalg.solve(curvature, slopes.T @ (trust * errors) + _PULL * x)
         step = np.clip(step, -_LARGEST_STEP, _LARGEST_STEP)
-        earlier, tries = x, (x + step * share for share in (1, 0.5, 0.25))
-        x = next((each for each in tries if loss(each) < loss(earlier)), earlier)
-        if loss(x) > 0.99 * loss(earlier):
+        # Times are maxima, so a whole step may jump over a kink, and the next one back again.
+        earlier, x = x, min((x + step * share for share in (1, 0.5, 0.25, 0)), key=loss)
+        if loss(x) > (1 - _LEAST_GAIN) * loss(earlier):
             break
     return constants(x)

@@ -11,11 +11,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import permutations
+from math import prod
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ascend_dialect import parse
+from ascend_dialect.core.index import ceil_div, round_up
 from ascend_dialect.hardware.chips import Chip, Space, get_chip
 from ascend_dialect.lowering.pipeline import LowerPass
 from ascend_dialect.ops.operators.clauses import MatmulClauses
@@ -57,6 +59,8 @@ class Setup:
     cores: int | None = None
     bypasses_l2: bool = False
     """Its first argument is read past L2, which only Ascend C can ask for."""
+    omits_launch: bool = False
+    """The published time is a core's own, the profiler's `aic_time`."""
 
     @property
     def chip(self) -> Chip:
@@ -133,7 +137,8 @@ def _chip_name(record: Record) -> str:
     if record["chip"].startswith("950"):
         return "950"
     is_smaller = record["cores"] == "20" or "may be a 20-core part" in record["note"]
-    named = record["chip"] if re.fullmatch(r"910B\d", record["chip"]) else "910B1"
+    unnamed = "910B2" if "1800 MHz" in record["note"] else "910B1"
+    named = record["chip"] if re.fullmatch(r"910B\d", record["chip"]) else unnamed
     return "910B3" if is_smaller else named
 
 
@@ -176,6 +181,7 @@ def _matmul(record: Record, chip: str) -> Setup | None:
     if variant.startswith("vendor library"):
         kind, clauses = Kind.LIBRARY, MatmulClauses()
     elif tiles := _tiles(record):
+        m, n = _for_the_busiest_core(record, (m, n), tiles[0])
         is_single = "pipes barely overlap" in record["note"]
         kind = Kind.SINGLE_BUFFERED if is_single else Kind.MATMUL
         kind = Kind.SMALL_M if variant == _SMALL_M else kind
@@ -194,7 +200,27 @@ def _matmul(record: Record, chip: str) -> Setup | None:
     is_wide = "C is fp32" in record["note"] or record["chip"] == "950"
     element = _ELEMENTS[record["dtype"]]
     text = kernels.matmul((m, n, k), element, (a, b), str(clauses), "f32" if is_wide else None)
-    return Setup(kind, text, chip, int(record["cores"]) if record["cores"] else None)
+    cores = int(record["cores"]) if record["cores"] else None
+    return Setup(kind, text, chip, cores, omits_launch="aic_time" in record["note"])
+
+
+def _for_the_busiest_core(
+    record: Record, sizes: Sequence[int], tile: Sequence[int]
+) -> Sequence[int]:
+    """M and N at which our even share of tiles is as large as the source's largest block.
+
+    8192 columns in blocks of 1536 leave the last cores idle, and take as long as 9216 would.
+    """
+    block = _noted(record, r"per-core (\d+x\d+)")
+    if block is None or not record["cores"]:
+        return sizes
+
+    def share(sizes: Sequence[int]) -> int:
+        return ceil_div(prod(map(ceil_div, sizes, tile)), int(record["cores"]))
+
+    sides = zip(sizes, map(int, block.split("x")), tile)
+    whole = [ceil_div(size, side) * round_up(side, unit) for size, side, unit in sides]
+    return max(sizes, whole, key=share)
 
 
 def _tiles(record: Record) -> tuple[tuple[int, ...], tuple[int, ...]] | None:

@@ -103,7 +103,9 @@ class Timing:
     miss_latency_cycles: float
     """What a read from memory adds to that."""
     miss_queue_cycles: float
-    """What it adds further when all the cores are reading."""
+    """What it adds further when memory's queues are full."""
+    miss_queue_kib: float
+    """The cores fill them by asking for this much at once."""
     miss_sharing: float
     """How far the wait for a miss is spread over all the cores that are reading."""
     copy_issue_cycles: float
@@ -285,20 +287,21 @@ A2 = Family(
     banks=Banks(groups=16, reads_per_group=1, banks_per_group=3, span_bytes=64 * KIB),
     timing=Timing(
         launch_us=2.57,
-        gm_efficiency=0.782,
-        miss_bytes_per_cycle=103,
-        nd2nz_miss_cycles=6.3,
-        l2_latency_cycles=135,
-        miss_latency_cycles=572,
+        gm_efficiency=0.786,
+        miss_bytes_per_cycle=105,
+        nd2nz_miss_cycles=6.11,
+        l2_latency_cycles=156,
+        miss_latency_cycles=552,
         miss_queue_cycles=1810,
-        miss_sharing=0.259,
+        miss_queue_kib=546,
+        miss_sharing=0.265,
         copy_issue_cycles=21.2,
-        request_cycles=2.88,
-        min_request_bytes=52.7,
-        conflict_cycles=0.0936,
-        unaligned_row_bytes=490,
-        mix_launch_us=11.3,
-        scattered_row_bytes=66.6,
+        request_cycles=2.65,
+        min_request_bytes=48.3,
+        conflict_cycles=0.102,
+        unaligned_row_bytes=493,
+        mix_launch_us=11.9,
+        scattered_row_bytes=70.9,
         vector_start_cycles=22,
     ),
 )
@@ -353,23 +356,24 @@ ASCEND_950 = Family(
     timing=Timing(
         launch_us=1.18,
         gm_efficiency=1.03,
-        miss_bytes_per_cycle=96.8,
-        nd2nz_miss_cycles=3.19,
-        l2_latency_cycles=451,
-        miss_latency_cycles=325,
-        miss_queue_cycles=672,
+        miss_bytes_per_cycle=95.7,
+        nd2nz_miss_cycles=3.29,
+        l2_latency_cycles=495,
+        miss_latency_cycles=293,
+        miss_queue_cycles=552,
+        miss_queue_kib=516,
         miss_sharing=0.51,
         copy_issue_cycles=39.3,
         request_cycles=1.55,
         min_request_bytes=84.6,
-        conflict_cycles=0.128,
-        unaligned_row_bytes=131,
-        simt_launch_us=4.05,
-        block_start_us=0.612,
-        simt_line_cycles=2,
-        simt_latency_cycles=1970,
+        conflict_cycles=0.124,
+        unaligned_row_bytes=129,
+        simt_launch_us=4.04,
+        block_start_us=0.613,
+        simt_line_cycles=2.07,
+        simt_latency_cycles=1980,
         mix_launch_us=11.3,
-        scattered_row_bytes=25.9,
+        scattered_row_bytes=23.3,
         vector_start_cycles=31,
     ),
 )

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 from ascend_dialect.core.elements import F32, FRACTAL_ROWS, Element
 from ascend_dialect.core.index import ceil_div, known, round_up
 from ascend_dialect.core.layout import Layout
-from ascend_dialect.hardware.chips import Chip, Space
+from ascend_dialect.hardware.chips import KIB, Chip, Space
 from ascend_dialect.ops.operators.clauses import MatmulClauses
 from ascend_dialect.ops.operators.matmul import part_depth
 
@@ -142,7 +142,7 @@ def estimate_us(problem: Matmul, clauses: MatmulClauses) -> float:
     memory, early = a.memory + b.memory, (rounds - 1) * chip.cores / tasks
     cycles = max((rounds - 1) * task * (1 + filled) / 2, memory * early)
     cycles += max(slices * step, memory * (1 - early))
-    cycles += _miss_latency(chip, tasks) + min(compute, step) + store
+    cycles += _miss_latency(chip, tasks, max(m, n) * depth * size) + min(compute, step) + store
     return timing.launch_us + cycles / chip.mhz + _padding_us(problem, clauses)
 
 
@@ -163,9 +163,10 @@ def _hit_rate(chip: Chip) -> float:
     return chip.family.paths[Space.GM, Space.L1].l2_rate or 1
 
 
-def _miss_latency(chip: Chip, tasks: int) -> float:
+def _miss_latency(chip: Chip, tasks: int, slice_bytes: float) -> float:
     timing = chip.family.timing
-    return timing.miss_latency_cycles + min(1, tasks / chip.cores) * timing.miss_queue_cycles
+    load = min(1, min(tasks, chip.cores) * slice_bytes / (timing.miss_queue_kib * KIB))
+    return timing.miss_latency_cycles + load * timing.miss_queue_cycles
 
 
 def _load(
@@ -215,7 +216,7 @@ def _load(
     fetches = 1 if is_across else 1 + (across / band - 1) * max(0, 1 - kept)
     miss_share = min(1, own * fetches / uses)
 
-    miss_latency = _miss_latency(chip, problem.batch * own * other)
+    miss_latency = _miss_latency(chip, problem.batch * own * other, slice_bytes)
     spread = 0.0
     if clauses.shuffle_k:
         # Cores that start at different slices share some of the misses out among them.

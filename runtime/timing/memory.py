@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ascend_dialect.hardware.chips import Chip, Family, Space
+from ascend_dialect.hardware.chips import KIB, Chip, Family, Space
 from ascend_dialect.ops.instructions.base import Instruction
 from ascend_dialect.runtime.timing.activities import Activity, Transfer, weighted
 from ascend_dialect.runtime.timing.costs import changes_layout, path_of
@@ -107,8 +107,9 @@ class Traffic:
         misses *= ~self.writes[:, None]
         alone = self._cycles_alone(chip.family, misses)
         service = self._shared_seconds(chip.family) * chip.mhz * 1e6
-        # A miss waits longer when more cores have requests in memory's queues.
-        load = min(1, self.rows.any(0).sum() / chip.cores)
+        # A miss waits longer the more is queued. Each busy core is taken to ask for as much.
+        queued = self.bytes * self.rows.any(0).sum()
+        load = np.minimum(1, queued / (timing.miss_queue_kib * KIB))
         miss_latency = timing.miss_latency_cycles + load * timing.miss_queue_cycles
         latency = timing.l2_latency_cycles + misses * miss_latency
         return TransferTimes(alone, service.tolist(), latency, timing.drift_us * chip.mhz)
@@ -224,8 +225,8 @@ class _Tiles:
         (starts,) = np.nonzero(is_new_tile | (np.diff(transfer, prepend=-1) != 0))
         self._cells = cells
         self.lanes = np.diff(starts, append=len(cells))
-        self.transfer = transfer[starts]
-        self.size = size.ravel()[cells[starts]]
+        self.transfer: NDArray[np.intp] = transfer[starts]
+        self.size: Floats = size.ravel()[cells[starts]]
         self.is_first = is_new_tile[starts]
 
     def by_transfer(self, values: Floats) -> Floats:
@@ -250,12 +251,12 @@ class _Tiles:
         time, total = clock[self.transfer], clock[-1]
         gaps = np.diff(time, prepend=0)
         (firsts,) = np.nonzero(self.is_first)
-        lasts = np.append(firsts[1:], len(time)) - 1
+        lasts = np.r_[firsts[1:], len(time)] - 1
         gaps[firsts] = time[firsts] + total - time[lasts]
         order = np.argsort(gaps)
         gap, size = gaps[order], sizes[order]
         held = (np.cumsum(gap * size) + gap * (total - np.cumsum(size))) / total
-        return (gaps > np.interp(capacity, np.append(0, held), np.append(0, gap))) & ~self.is_first
+        return (gaps > np.interp(capacity, np.r_[0, held], np.r_[0, gap])) & ~self.is_first
 
 
 def _cold_shares(

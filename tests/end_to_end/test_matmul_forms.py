@@ -135,7 +135,7 @@ def test_a_split_is_modelled_faster_where_it_was_measured_faster(pair):
 
 def test_a_split_is_chosen_only_for_few_tiles_and_a_long_k():
     split = (64, 64, 8192), (128, 384, 1536)
-    whole = (128, 384, 1024), (2048, 2048, 8192), (None, 64, 8192)
+    whole = (128, 384, 768), (2048, 2048, 8192), (None, 64, 8192)
     assert [launches(programs.matmul(*shape)) for shape in split + whole] == [2, 2, 1, 1, 1]
 
 

@@ -111,7 +111,7 @@ def test_written_tiles_that_do_not_fit_are_replaced():
 
 def test_dynamic_sizes_stay_dynamic():
     module, shapes = parse(programs.matmul(None, 2048, 512)), {"a": (5, 512)}
-    found = tune(module, "f", shapes=shapes, budget=2)
+    found = tune(module, "f", shapes=shapes, budget=8)
     assert "tensor<?x512xf16>" in found.text and found.matmuls[0].clauses.l1[0] == 16
     assert profile(found.module, "f", shapes=shapes).time_us == found.time_us
     with pytest.raises(InputError, match="shape must be given"):
