@@ -157,10 +157,10 @@ class Mmad:
                 self._fractals(product.b, product.b.view.transposed()),
             )
             panels, blocks = ceil_div(self.columns, self.vectors), ceil_div(self.m, self.rows)
-            pieces = ceil_div(self.k, self._piece_depth(b))
-            share = ceil_div(pieces, maximum(blocks, 1))
+            fractals = ceil_div(self.k, self.element.c0)
+            share = ceil_div(fractals, maximum(blocks, 1))
             lines = ceil_div(self._lines_to_prefetch(), maximum(panels * blocks, 1))
-            self._pack_b(b, 0, 0, pieces)
+            self._pack_b(b, 0, 0, fractals)
             for panel in emit.range(0, panels, 1, "panel"):
                 multiply = self._micro_kernel(panel)
                 for block in emit.range(0, blocks, 1, "block"):
@@ -175,7 +175,7 @@ class Mmad:
                                 b,
                                 minimum(panel + 1, panels - 1),
                                 first,
-                                minimum(first + share, pieces),
+                                minimum(first + share, fractals),
                             )
                     multiply(block * self.rows)
 
@@ -239,30 +239,25 @@ class Mmad:
             zeros = [Loop(count, (pitch,)), Loop(-k % 4, (1,))]
             emit_nest(emit, zeros, [packed + k], constant(_SIGN_BITS, I8))
 
-    def _piece_depth(self, b: Fractals) -> int:
-        """The least of K that is packed at once. A transposed B is shuffled by whole fractals."""
-        return self.group if b.across == 1 else self.element.c0
-
     def _pack_b(self, b: Fractals, panel: Index, start: Index, stop: Index) -> None:
-        """The pieces of a panel from `start` to `stop` along K."""
+        """The fractals of a panel from `start` to `stop` along K."""
         emit, lanes, group, c0 = self.emit, self.lanes, self.group, self.element.c0
         packed, width = self._packed_panel(panel, self._packed_type), self.vectors * lanes
-        depth = self._piece_depth(b)
-        for piece in emit.range(start, stop, 1, "piece"):
-            along, within = piece * depth // c0, piece * depth % c0
+        for along in emit.range(start, stop, 1, "along"):
             first, *others = (b.line(self._column(panel, j), along) for j in range(self.vectors))
             is_one_run = b.across == 1 and all(
                 other == first + j * lanes for j, other in enumerate(others, 1)
             )
             loops = [
-                Loop(depth // group, (width * group, b.along * group)),
+                Loop(c0 // group, (width * group, b.along * group)),
                 Loop(width if is_one_run else lanes, (group, b.across)),
                 Loop(group, (1, b.along)),
             ]
             for j in emit.range(0, 1 if is_one_run else self.vectors, 1, "j"):
-                to = packed + piece * depth * width + j * lanes * group
-                source = b.line(self._column(panel, j), along) + within * b.along
-                emit_nest(emit, loops, [to, source], self._widening())
+                to = packed + along * c0 * width + j * lanes * group
+                emit_nest(
+                    emit, loops, [to, b.line(self._column(panel, j), along)], self._widening()
+                )
 
     # Multiplying
 
