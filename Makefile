@@ -17,7 +17,7 @@ VENDOR_PACKAGE := ascendnpu-ir==1.2.0
 VENDOR_VENV ?= .venv-vendor
 CHECKERS = $(MLIR_BIN):$$PATH:$$(echo "$(abspath $(VENDOR_VENV))"/lib/*/site-packages/ascendnpuir/bin)
 
-.PHONY: demo install test test-docs test-external test-models lint format docs fuzz bench clean
+.PHONY: demo install test test-long test-external test-models lint format docs fuzz bench clean
 
 demo: $(VENV)/.cpp
 	$(RUN) examples/gather.mlir
@@ -37,10 +37,10 @@ install: $(VENV)/.plot
 test: $(VENV)/.dev
 	$(BIN)/python -m compileall -q ascend_dialect passes lowering runtime frontends tools
 	$(BIN)/lit -sv -j $(JOBS) tests/filecheck
-	$(BIN)/pytest -q -n $(JOBS) --dist worksteal
+	$(BIN)/pytest -q -n $(JOBS) --dist worksteal -m "not long"
 
-test-docs: $(VENV)/.dev
-	$(BIN)/pytest -q -n $(JOBS) --dist worksteal tests/docs
+test-long: $(VENV)/.dev
+	$(BIN)/pytest -q -n $(JOBS) --dist worksteal -m long
 
 test-external: $(VENV)/.dev
 	@export PATH="$(CHECKERS)"; \

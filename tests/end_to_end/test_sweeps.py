@@ -5,11 +5,14 @@
 
 import os
 
+import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from support import cases
 from support.programs import SCENARIO_AXES
+
+pytestmark = pytest.mark.long
 
 
 def sweep(examples):

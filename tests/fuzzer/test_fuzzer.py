@@ -13,6 +13,8 @@ from fuzzer.mutations import WEIGHTS, change_float
 from fuzzer.seeds import STAGES, seed
 from fuzzer.targets import TARGETS
 
+pytestmark = pytest.mark.long
+
 
 def test_a_short_run_finds_nothing(tmp_path):
     done = subprocess.run(

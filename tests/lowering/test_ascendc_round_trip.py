@@ -16,6 +16,8 @@ from support import cases
 from support.drawn_programs import KINDS, Draw
 from support.round_trip import assert_project_round_trip, assert_round_trip, run_main
 
+pytestmark = pytest.mark.long
+
 SWEEP = int(os.environ.get("SWEEP", 1))
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LONG = {"batched_matmul", "gather", "matmul", "optimized_matmul", "softmax", "transformer"}

@@ -7,6 +7,8 @@ import pytest
 from mutation.ascendc import HERE, mutants_of, sweep
 from mutation.examples import EXAMPLES
 
+pytestmark = pytest.mark.long
+
 EVERY = max(5 // int(os.environ.get("SWEEP", 1)), 1)
 
 

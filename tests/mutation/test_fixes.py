@@ -13,6 +13,8 @@ from ascend_dialect.runtime import Interpreter
 from support.ascendc import HEAD, TENSORS
 from support.fixes import with_fix
 
+pytestmark = pytest.mark.long
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 EVERY = max(5 // int(os.environ.get("SWEEP", 1)), 1)
 FLAG = re.compile(r"(?:set_flag |wait_flag |Flag<HardEvent::)(\w+)")

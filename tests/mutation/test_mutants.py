@@ -11,6 +11,8 @@ from mutation.mutants import Tally, judge
 from mutation.oracle import fault_of
 from mutation.sweep import MEETINGS, SUBJECTS, Meeting, sweep
 
+pytestmark = pytest.mark.long
+
 SCALE = int(os.environ.get("SWEEP", 1))
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

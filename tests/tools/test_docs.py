@@ -19,6 +19,7 @@ def workshop(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("page", WITHOUT_PYTORCH, ids=lambda page: page.name)
 def test_a_page_does_what_it_says(page, workshop):
     Reader(page.name in FULLY_CHECKED).follow(page.read_text("utf-8"))
