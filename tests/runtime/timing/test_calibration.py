@@ -36,7 +36,7 @@ def test_the_fit_recovers_known_constants_despite_an_outlier(model):
         row
         for row in ROWS
         if row.setup.kind is Kind.MATMUL and row.time_us < 60 and row.grade < "C"
-    ][::2]
+    ]
     rows = [replace(row, time_us=model.time_us(row.setup, truth)) for row in small]
     rows[0] = replace(rows[0], time_us=5 * rows[0].time_us)
     found = fit(model, rows, {"launch_us": 3.0, "gm_efficiency": 0.8})
