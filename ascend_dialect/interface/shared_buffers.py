@@ -13,22 +13,11 @@ from xdsl.ir import BlockArgument, SSAValue
 from ascend_dialect.builder.tracer import Tracer
 from ascend_dialect.core.index import Index
 from ascend_dialect.errors import CompileError
-from ascend_dialect.interface.contract import (
-    KERNEL,
-)
-from ascend_dialect.interface.functions import (
-    functions_of,
-)
+from ascend_dialect.interface.contract import KERNEL
+from ascend_dialect.interface.functions import functions_of
 from ascend_dialect.interface.kernel_defaults import argument_roles, launched_buffers, launches_in
-from ascend_dialect.interface.roles import (
-    ABI_ROLES,
-    Role,
-    mark_argument,
-    shared_buffer,
-)
-from ascend_dialect.ops.attributes import (
-    static_bytes,
-)
+from ascend_dialect.interface.roles import ABI_ROLES, Role, mark_argument, shared_buffer
+from ascend_dialect.ops.attributes import static_bytes
 from ascend_dialect.ops.structure.launch import LaunchOp
 
 

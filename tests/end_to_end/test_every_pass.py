@@ -4,6 +4,8 @@ import pytest
 
 from support import cases
 
+pytestmark = pytest.mark.long
+
 TILES = "l1 [16, 32, 32] l0 [16, 32, 16]"
 
 CASES = {

@@ -12,6 +12,8 @@ from support.hivm import HivmEngine
 from support.programs import function, tensor
 from support.round_trip import assert_round_trip, emit
 
+pytestmark = pytest.mark.long
+
 
 def layers(count, rows=None, width=16, hidden=32):
     """Layers of matmul, matmul and add, each from a module of its own."""

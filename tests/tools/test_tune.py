@@ -7,6 +7,8 @@ from ascend_dialect import load
 from ascend_dialect.runtime import profile
 from support import programs
 
+pytestmark = pytest.mark.long
+
 CASE = programs.matmul(256, 512, 1024).encode()
 
 

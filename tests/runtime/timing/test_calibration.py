@@ -9,6 +9,8 @@ from ascend_dialect.hardware.chips import A2
 from calibration.fit import Model, fit
 from calibration.rows import Kind, load_rows, pairs_of_tilings
 
+pytestmark = pytest.mark.long
+
 ROWS = [row for row in load_rows() if row.setup.chip.family is A2]
 
 

@@ -10,6 +10,8 @@ from ascend_dialect.runtime import Interpreter, profile, tune
 from support import matmuls as layers
 from support import programs
 
+pytestmark = pytest.mark.long
+
 DYNAMIC = programs.matmul(None, 1024, 4096)
 
 

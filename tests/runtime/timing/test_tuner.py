@@ -14,6 +14,8 @@ from ascend_dialect.runtime import Interpreter, profile, tune
 from support import matmuls as layers
 from support import programs
 
+pytestmark = pytest.mark.long
+
 CASE = programs.matmul(256, 512, 1024)
 SQUARE = MatmulClauses((256, 256, 128), (256, 256, 32))
 
