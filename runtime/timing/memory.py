@@ -251,12 +251,14 @@ class _Tiles:
         time, total = clock[self.transfer], clock[-1]
         gaps = np.diff(time, prepend=0)
         (firsts,) = np.nonzero(self.is_first)
-        lasts = np.r_[firsts[1:], len(time)] - 1
+        lasts = firsts + np.diff(firsts, append=len(time)) - 1
         gaps[firsts] = time[firsts] + total - time[lasts]
         order = np.argsort(gaps)
         gap, size = gaps[order], sizes[order]
         held = (np.cumsum(gap * size) + gap * (total - np.cumsum(size))) / total
-        return (gaps > np.interp(capacity, np.r_[0, held], np.r_[0, gap])) & ~self.is_first
+        start = np.zeros(1)
+        stay = np.interp(capacity, np.concatenate([start, held]), np.concatenate([start, gap]))
+        return (gaps > stay) & ~self.is_first
 
 
 def _cold_shares(
